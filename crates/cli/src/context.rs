@@ -1,0 +1,56 @@
+//! What the process was started with, read once and handed to the libraries as values.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use waypost_core::{Cancel, Clock, Date, Problem, file};
+
+use crate::args::Global;
+use crate::failure::Failure;
+use crate::output::Output;
+
+pub(crate) struct Context {
+    pub(crate) cwd: Utf8PathBuf,
+    /// Says `--date` for today, where that was given.
+    pub(crate) clock: Clock,
+    /// `--date`, for the commands that act differently without it.
+    pub(crate) date: Option<Date>,
+    /// `WAYPOST_ROLE`: set when an agent that waypost started is the caller.
+    pub(crate) role: Option<String>,
+    pub(crate) out: Output,
+}
+
+impl Context {
+    pub(crate) fn from_process(global: &Global) -> Result<Self, Failure> {
+        let cwd = std::env::current_dir()
+            .and_then(|cwd| Utf8PathBuf::try_from(cwd).map_err(|error| error.into_io_error()))
+            .map_err(|error| Problem::new(format!("cannot use the current folder: {error}")))?;
+        let clock = Clock::system();
+        Ok(Self {
+            cwd,
+            clock: global.date.map_or(clock, |date| clock.on(date)),
+            date: global.date,
+            role: std::env::var("WAYPOST_ROLE")
+                .ok()
+                .filter(|role| !role.is_empty()),
+            out: Output::new(global.json),
+        })
+    }
+
+    /// A path argument, made absolute.
+    pub(crate) fn path(&self, path: impl AsRef<Utf8Path>) -> Utf8PathBuf {
+        file::absolute(&self.cwd, path)
+    }
+
+    /// From now on Ctrl-C, SIGTERM and a closed terminal ask for a stop instead of killing the
+    /// process, so that children can be ended first.
+    pub(crate) fn cancel_on_signals(&self) -> Result<Cancel, Failure> {
+        let flag = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, Arc::clone(&flag)).map_err(Problem::new)?;
+        }
+        Ok(flag.into())
+    }
+}

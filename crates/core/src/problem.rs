@@ -1,0 +1,131 @@
+use std::fmt;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use miette::{Diagnostic, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan};
+
+use crate::text::printable;
+
+/// Something a user can mend: what is wrong, in which file and line, and what to do about it.
+///
+/// It displays as `path:line: message`. As a [`Diagnostic`] it also shows the line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem(Box<Facts>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Facts {
+    message: String,
+    help: Option<String>,
+    path: Option<Utf8PathBuf>,
+    line: Option<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Line {
+    number: usize,
+    text: String,
+}
+
+/// A line is quoted up to this many characters.
+const QUOTED_CHARS: usize = 200;
+
+impl Problem {
+    /// A problem with no place yet.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self(Box::new(Facts {
+            message: message.to_string(),
+            ..Facts::default()
+        }))
+    }
+
+    /// Adds what to do about it.
+    #[must_use]
+    pub fn with_help(mut self, help: impl fmt::Display) -> Self {
+        self.0.help = Some(help.to_string());
+        self
+    }
+
+    /// Names the file.
+    #[must_use]
+    pub fn in_file(mut self, path: impl Into<Utf8PathBuf>) -> Self {
+        self.0.path = Some(path.into());
+        self
+    }
+
+    /// Points at line `number` (from 1) of `text`, the whole file.
+    #[must_use]
+    pub fn at_line(mut self, text: &str, number: usize) -> Self {
+        let number = number.max(1);
+        let line = text.lines().nth(number - 1).unwrap_or_default();
+        let line = line.trim_start_matches('\u{feff}');
+        let line: String = line.chars().take(QUOTED_CHARS).collect();
+        self.0.line = Some(Line {
+            number,
+            text: printable(&line).into_owned(),
+        });
+        self
+    }
+
+    /// What is wrong, without the place.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// What to do about it.
+    pub fn advice(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    /// The file it is in.
+    pub fn path(&self) -> Option<&Utf8Path> {
+        self.0.path.as_deref()
+    }
+
+    /// The line it is on, from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.0.line.as_ref().map(|line| line.number)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.path(), self.line()) {
+            (Some(path), Some(line)) => write!(f, "{path}:{line}: ")?,
+            (Some(path), None) => write!(f, "{path}: ")?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl Diagnostic for Problem {
+    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
+        Some(Box::new(self.advice()?))
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(self.0.line.as_ref()?)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        let text = &self.0.line.as_ref()?.text;
+        let indent = text.len() - text.trim_start().len();
+        let span = LabeledSpan::underline((indent, text.trim().len()));
+        Some(Box::new(std::iter::once(span)))
+    }
+}
+
+impl SourceCode for Line {
+    fn read_span<'a>(
+        &'a self,
+        _: &SourceSpan,
+        _: usize,
+        _: usize,
+    ) -> Result<Box<dyn miette::SpanContents<'a> + 'a>, MietteError> {
+        let (bytes, whole) = (self.text.as_bytes(), (0, self.text.len()).into());
+        let contents = MietteSpanContents::new(bytes, whole, self.number - 1, 0, 1);
+        Ok(Box::new(contents))
+    }
+}

@@ -1,0 +1,96 @@
+//! Small helpers for text that users and agents wrote.
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+/// `text` without terminal escape sequences and control characters, so that it can only be
+/// read, not obeyed. Line feeds and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return Cow::Borrowed(text);
+    }
+    let mut clean = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '\x1b' if chars.next_if_eq(&'[').is_some() => {
+                while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
+                chars.next_if(|c| ('@'..='~').contains(c));
+            }
+            '\x1b' if chars.next_if(|c| "]PX^_".contains(*c)).is_some() => {
+                while chars.next_if(|c| !"\x07\x1b\n".contains(*c)).is_some() {}
+            }
+            '\x1b' => {
+                while chars.next_if(|c| (' '..='/').contains(c)).is_some() {}
+                chars.next_if(|c| ('0'..='~').contains(c));
+            }
+            c if is_unprintable(c) => {}
+            c => clean.push(c),
+        }
+    }
+    Cow::Owned(clean)
+}
+
+fn is_unprintable(c: char) -> bool {
+    let overrides_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    (c.is_control() && c != '\n' && c != '\t') || overrides_direction
+}
+
+/// `text` made [`printable`], on one line, and cut to `max_chars` with an ellipsis.
+pub fn one_line(text: &str, max_chars: usize) -> String {
+    let text = printable(text);
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().nth(max_chars).is_none() {
+        return line;
+    }
+    let kept = line.chars().take(max_chars.saturating_sub(1));
+    kept.chain(['…']).collect()
+}
+
+/// The known word that `typed` was most likely meant as. A far miss gets no suggestion.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let allowed = (typed.chars().count() / 3).max(1);
+    known
+        .into_iter()
+        .filter(|word| word.len().abs_diff(typed.len()) <= allowed * 4)
+        .map(|word| (strsim::osa_distance(&typed, &word.to_lowercase()), word))
+        .filter(|&(distance, _)| distance <= allowed)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, word)| word)
+}
+
+/// `count` and its noun, which takes an `s` unless the count is one.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The SHA-256 of `bytes`, in lowercase hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    base16ct::lower::encode_string(&Sha256::digest(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_go_and_text_stays() {
+        let text = "\x1b[1;31mred\x1b[0m \x1b]0;title\x07é\x1b]8;;x\x1b\\\u{9b}\r\n\x1b(B\tend\x1b";
+        assert_eq!(printable(text), "red é\n\tend");
+    }
+
+    #[test]
+    fn a_long_line_is_cut_between_characters() {
+        assert_eq!(one_line("один\nдва  три", 9), "один два…");
+        assert_eq!(one_line("a b", 3), "a b");
+    }
+
+    #[test]
+    fn only_a_near_miss_gets_a_suggestion() {
+        let known = ["protectedPaths", "verify"];
+        assert_eq!(nearest("protected_path", known), Some("protectedPaths"));
+        assert_eq!(nearest("colour", known), None);
+    }
+}

@@ -1,0 +1,10 @@
+//! End-to-end tests: the built binary, real repositories and real child processes.
+
+#![allow(
+    clippy::unwrap_used,
+    reason = "a test's helpers fail the test by panicking"
+)]
+
+mod sandbox;
+
+mod usage;
