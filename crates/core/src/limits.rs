@@ -2,3 +2,9 @@
 
 /// The size of a record, plan, roadmap or settings file, in bytes.
 pub const FILE_BYTES: u64 = 16 * 1024 * 1024;
+
+/// The keys in one header, those of nested maps included.
+pub const HEADER_KEYS: usize = 1_000;
+
+/// How deep the maps in a header may nest.
+pub const HEADER_DEPTH: usize = 32;
