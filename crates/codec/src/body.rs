@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use crate::header::Frame;
 use crate::lines::Lines;
@@ -9,8 +10,8 @@ use crate::{Line, fences};
 #[derive(Clone, Debug)]
 pub struct Body<'a> {
     lines: Lines<'a>,
-    /// Line numbers.
-    fenced: Vec<Range<usize>>,
+    /// Line numbers, found when first needed.
+    fenced: OnceLock<Vec<Range<usize>>>,
 }
 
 /// An unindented line of one to six `#`, then whitespace or nothing, outside fenced code.
@@ -49,7 +50,7 @@ impl<'a> Body<'a> {
     }
 
     pub(crate) fn from_lines(lines: Lines<'a>) -> Self {
-        let fenced = fences::find(lines.clone());
+        let fenced = OnceLock::new();
         Self { lines, fenced }
     }
 
@@ -70,7 +71,8 @@ impl<'a> Body<'a> {
 
     /// Every line, each saying whether it is fenced code.
     pub fn lines(&self) -> impl Iterator<Item = Line<'a>> {
-        let mut blocks = self.fenced.iter().peekable();
+        let blocks = self.fenced.get_or_init(|| fences::find(self.lines.clone()));
+        let mut blocks = blocks.iter().peekable();
         self.lines.clone().map(move |mut line| {
             while blocks.next_if(|block| block.end <= line.number).is_some() {}
             line.fenced = blocks
@@ -78,6 +80,12 @@ impl<'a> Body<'a> {
                 .is_some_and(|block| block.start <= line.number);
             line
         })
+    }
+
+    /// The lines above the first section.
+    pub fn preamble(&self) -> impl Iterator<Item = Line<'a>> {
+        self.lines()
+            .take_while(|line| line.heading().is_none_or(|heading| heading.level != 2))
     }
 
     /// Every heading.

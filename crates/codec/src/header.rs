@@ -126,7 +126,7 @@ impl<'a> Header<'a> {
         &self.body.text[self.inside.clone().unwrap_or_default()]
     }
 
-    /// What follows the header. This looks for fenced code, so keep the result.
+    /// What follows the header.
     pub fn body(&self) -> Body<'a> {
         Body::from_lines(self.body.clone())
     }

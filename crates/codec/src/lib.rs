@@ -18,19 +18,25 @@
 //! Every span is a range of bytes in the whole text, and every line number counts from 1 in it.
 
 mod body;
+mod facts;
 mod fences;
 mod header;
+mod kind;
 mod lines;
 mod parse;
 mod patch;
 mod scalar;
 mod splice;
+mod update;
 mod value;
 mod write;
 
 pub use body::{Body, Heading, Section};
+pub use facts::{Facts, Shape};
 pub use header::{Entry, Header};
+pub use kind::{Key, Kind, Refusal, Type, is_slug};
 pub use lines::Line;
 pub use patch::Patch;
 pub use splice::Splice;
+pub use update::{Policy, Update};
 pub use value::Value;

@@ -7,4 +7,5 @@
 
 mod body;
 mod header;
+mod kinds;
 mod lossless;
