@@ -8,3 +8,12 @@ pub const HEADER_KEYS: usize = 1_000;
 
 /// How deep the maps in a header may nest.
 pub const HEADER_DEPTH: usize = 32;
+
+/// The steps in one plan.
+pub const PLAN_STEPS: usize = 250_000;
+
+/// The length of a step's id, in bytes.
+pub const STEP_ID_BYTES: usize = 200;
+
+/// The scenarios that are compared at once.
+pub const PLAN_SCENARIOS: usize = 200;

@@ -61,6 +61,15 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|(_, word)| word)
 }
 
+/// `text` as lowercase ASCII words joined by hyphens: `José Núñez` gives `jose-nunez`. It is empty
+/// if the text has no letter or digit.
+pub fn slug(text: &str) -> String {
+    let ascii = deunicode::deunicode_with_tofu(text, " ").to_ascii_lowercase();
+    let words = ascii.split(|c: char| !c.is_ascii_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    words.join("-")
+}
+
 /// `count` and its noun, which takes an `s` unless the count is one.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

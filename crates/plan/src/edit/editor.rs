@@ -1,0 +1,234 @@
+//! The rules for a change that someone asks for, whichever way they ask.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+use waypost_core::text::slug;
+use waypost_core::{Date, Level, Minutes, Problem};
+
+use super::{add_revision, no_such_step, record_effort, set_fields};
+use crate::lint::{listed, quoted};
+use crate::parse::field::Key;
+use crate::{Actor, Facts, Kind, Plan, Progress, Step};
+
+/// Makes changes on someone's behalf, each with a dated line under `## Revisions`.
+///
+/// It refuses to add a lint error, to complete a step whose dependencies are open, and to pass or
+/// reassign a gate for anyone but the people that the gate names.
+#[derive(Clone, Copy, Debug)]
+pub struct Editor<'a> {
+    facts: &'a Facts,
+    today: Date,
+    by: Option<&'a str>,
+}
+
+/// A changed plan. It serializes without its text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Edited {
+    /// The whole new plan.
+    #[serde(skip)]
+    pub text: String,
+    /// The step that changed.
+    pub step: String,
+    /// What was added under `## Revisions`, after the date.
+    pub revision: String,
+    /// The final step's `earliest` before the change, if the plan could be scheduled.
+    pub earliest_before: Option<Date>,
+    /// The same, after it.
+    pub earliest: Option<Date>,
+    /// How many days later that is.
+    pub moved_days: Option<i64>,
+    /// The new status line.
+    pub line: Option<String>,
+}
+
+impl<'a> Editor<'a> {
+    /// An editor for nobody in particular, who can pass no gate. `role` is the caller's
+    /// `WAYPOST_ROLE`.
+    ///
+    /// # Errors
+    /// There is a role: an agent that waypost started may not change the plan that judges it.
+    pub fn new(facts: &'a Facts, today: Date, role: Option<&str>) -> Result<Self, Problem> {
+        if let Some(role) = role.map(quoted) {
+            let message = format!("WAYPOST_ROLE is {role}, and an agent may not change the plan");
+            return Err(Problem::new(message).with_help("ask a person to make this change"));
+        }
+        let by = None;
+        Ok(Self { facts, today, by })
+    }
+
+    /// The same editor, acting for `person`: a slug, or a name such as `Ada Moss`.
+    #[must_use]
+    pub fn by(self, person: &'a str) -> Self {
+        let by = Some(person.trim()).filter(|person| !person.is_empty());
+        Self { by, ..self }
+    }
+
+    /// Marks the step `id` done today, with the effort that it `took`.
+    ///
+    /// # Errors
+    /// There is no such step, it is done already, or a rule refuses.
+    pub fn done(&self, text: &str, id: &str, took: Option<Minutes>) -> Result<Edited, Problem> {
+        let before = Plan::parse(text);
+        let step = find(&before, id)?;
+        if step.is_done() {
+            let message = format!("{} is already {}", quoted(id), step.status);
+            return Err(Problem::new(message).at_line(text, step.line));
+        }
+        let status = Progress::Done(Some(self.today)).to_string();
+        let mut edited = set_fields(text, id, &[("status", &status)])?;
+        let mut note = format!("{id} done{}", self.signature());
+        if let Some(took) = took {
+            let who = self
+                .by
+                .map_or(String::new(), |by| format!("{}, ", key_of(by)));
+            edited = record_effort(&edited, id, took, &format!("{who}{}", self.today))?;
+            note += &format!(", took {took}");
+        }
+        self.conclude((text, &before), &edited, id, note)
+    }
+
+    /// Sets fields of the step `id`, as [`set_fields`] does.
+    ///
+    /// # Errors
+    /// There is no such step, a value spans lines or would not be read, or a rule refuses.
+    pub fn set(&self, text: &str, id: &str, fields: &[(&str, &str)]) -> Result<Edited, Problem> {
+        let before = Plan::parse(text);
+        let mut changes = Vec::new();
+        for &(key, value) in fields {
+            if let (None, Some(meant)) = (Key::named(key), Key::meant_by(key))
+                && !value.is_empty()
+            {
+                let problem = Problem::new(format!("{} is no field", quoted(key)));
+                return Err(problem.with_help(format!("did you mean `{}`?", meant.name())));
+            }
+            if value.trim().contains(['\n', '\r']) {
+                let message = format!("the value of {} must be one line", quoted(key));
+                return Err(Problem::new(message));
+            }
+            changes.push(match value.trim() {
+                "" => format!("{key} removed"),
+                value => format!("{key} set to {value}"),
+            });
+        }
+        let edited = set_fields(text, id, fields)?;
+        let note = format!("{id} changed{}: {}", self.signature(), changes.join("; "));
+        self.conclude((text, &before), &edited, id, note)
+    }
+
+    fn signature(&self) -> String {
+        let by = self.by.map(key_of);
+        by.map_or(String::new(), |by| format!(" by {by}"))
+    }
+
+    /// Judges the change by its outcome, so that no way of asking gets around a rule.
+    fn conclude(
+        &self,
+        (text, before): (&str, &Plan),
+        edited: &str,
+        id: &str,
+        revision: String,
+    ) -> Result<Edited, Problem> {
+        let edited = add_revision(edited, self.today, &revision);
+        let after = Plan::parse(&edited);
+        let (old, new) = (find(before, id)?, find(&after, id)?);
+        self.check_gate(old, new)
+            .and_then(|()| check_dependencies(&after, old, new))
+            .and_then(|()| self.check_lint(before, &after))
+            .map_err(|problem| problem.at_line(text, old.line))?;
+
+        let status = |plan: &Plan| plan.status(self.facts, self.today).ok();
+        let earliest_before = status(before).and_then(|status| status.earliest);
+        let status = status(&after);
+        let earliest = status.as_ref().and_then(|status| status.earliest);
+        Ok(Edited {
+            text: edited,
+            step: id.to_owned(),
+            revision,
+            earliest_before,
+            earliest,
+            moved_days: earliest.zip(earliest_before).map(|(a, b)| a.days_since(b)),
+            line: status.map(|status| status.line),
+        })
+    }
+
+    fn check_gate(&self, old: &Step, new: &Step) -> Result<(), Problem> {
+        let passes = (old.is_open() && !new.is_open()) || (new.is_done() && !old.is_done());
+        let gate = match (old.kind, new.kind) {
+            (Kind::Gate, _) => old,
+            (_, Kind::Gate) if passes => new,
+            _ => return Ok(()),
+        };
+        let named: Vec<_> = gate.actors.iter().filter_map(human).collect();
+        let is_handed_on = new.kind != old.kind || (new.actors != old.actors && !named.is_empty());
+        let is_named = self.by.is_some_and(|by| named.contains(&key_of(by)));
+        if is_named || !(passes || is_handed_on) {
+            return Ok(());
+        }
+        let (id, deed) = (quoted(&gate.id), if passes { "pass" } else { "reassign" });
+        Err(if named.is_empty() {
+            Problem::new(format!("the gate {id} names nobody who could {deed} it"))
+                .with_help("first give it a person as its `actor`")
+        } else {
+            let named = listed(&named, " or ");
+            Problem::new(format!("only {named} can {deed} the gate {id}"))
+                .with_help("they run this command themselves, with `--by` and their name")
+        })
+    }
+
+    fn check_lint(&self, before: &Plan, after: &Plan) -> Result<(), Problem> {
+        let errors = |plan: &Plan| {
+            let findings = plan.lint(self.facts).into_iter();
+            let errors = findings.filter(|finding| finding.level == Level::Error);
+            errors.map(|error| ((error.code, error.message), error.step))
+        };
+        // Counted, since a parse problem names no step and its line may have moved.
+        let mut known = HashMap::new();
+        errors(before).for_each(|error| *known.entry(error).or_insert(0) += 1);
+        let added = errors(after).find(|error| {
+            let left = known.entry(error.clone()).or_insert(0);
+            *left -= 1;
+            *left < 0
+        });
+        added.map_or(Ok(()), |((code, message), _)| {
+            let message = format!("this change would add an error: {message} [{code}]");
+            Err(Problem::new(message))
+        })
+    }
+}
+
+fn check_dependencies(plan: &Plan, old: &Step, new: &Step) -> Result<(), Problem> {
+    if old.is_done() || !new.is_done() {
+        return Ok(());
+    }
+    let after: HashSet<_> = old.after.iter().chain(&new.after).collect();
+    let open = plan.steps.iter().filter(|it| it.is_open());
+    let open: Vec<_> = open
+        .map(|it| &it.id)
+        .filter(|id| after.contains(id))
+        .collect();
+    if open.is_empty() {
+        return Ok(());
+    }
+    let message = format!("{} still waits on {}", quoted(&new.id), listed(&open, ", "));
+    Err(Problem::new(message).with_help("what it waits on must first be done or skipped"))
+}
+
+fn find<'p>(plan: &'p Plan, id: &str) -> Result<&'p Step, Problem> {
+    let known = plan.steps.iter().map(|step| step.id.as_str());
+    plan.step(id).ok_or_else(|| no_such_step(id, known))
+}
+
+/// The key of an actor who can decide.
+fn human(actor: &Actor) -> Option<String> {
+    matches!(actor, Actor::Person(_) | Actor::Outside(_)).then(|| key_of(&actor.to_string()))
+}
+
+/// One spelling for `Ada Moss` and `ada-moss`, and for an outside party with or without its label.
+fn key_of(name: &str) -> String {
+    let name = crate::value::after_prefix(name, "outside:").unwrap_or(name);
+    let slug = Some(slug(name)).filter(|slug| !slug.is_empty());
+    slug.unwrap_or_else(|| name.trim().to_owned())
+}

@@ -1,0 +1,303 @@
+//! A plan and its steps, as the file states them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use waypost_core::{Date, Minutes};
+
+use crate::Finding;
+use crate::graph::Graph;
+
+/// A parsed `PLAN.md`.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) graph: Graph,
+    pub(crate) scenarios: Vec<Scenario>,
+    /// Each person's minutes a week.
+    pub(crate) capacity: BTreeMap<String, Minutes>,
+    pub(crate) baseline_finish: Option<Date>,
+    pub(crate) buffer_days: Option<f64>,
+    pub(crate) problems: Vec<Finding>,
+    /// The file went on past the limit on steps.
+    pub(crate) cut_short: bool,
+}
+
+impl Plan {
+    /// The steps, in file order.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The first step with this id.
+    pub fn step(&self, id: &str) -> Option<&Step> {
+        self.steps.iter().find(|step| step.id == id)
+    }
+
+    /// The ids around one cycle of `after` links, each waiting on the next and the last on the
+    /// first, if the plan has any.
+    pub fn cycle(&self) -> Option<Vec<&str>> {
+        let cycle = self.graph.cycle()?;
+        Some(cycle.into_iter().map(|at| &*self.steps[at].id).collect())
+    }
+}
+
+/// One `###` heading under `## Steps`, with its fields. A value that does not parse is absent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The heading's first word.
+    pub id: String,
+    /// The rest of the heading.
+    pub title: String,
+    /// The heading's line, from 1.
+    pub line: usize,
+    /// `kind`. An unknown one is [`Kind::Work`], and a lint error.
+    pub kind: Kind,
+    /// `actor`, without repeats.
+    pub actors: Vec<Actor>,
+    /// `after`, as written: an item may name no step.
+    pub after: Vec<String>,
+    /// `status`.
+    pub status: Progress,
+    /// `effort`: working time.
+    pub effort: Option<Duration>,
+    /// `lead`: waiting time after the work.
+    pub lead: Option<Duration>,
+    /// `estimated`: what the effort was thought to be, before it was measured.
+    pub estimated: Option<Minutes>,
+    /// `range`: the 10th and 90th percentile of the effort, or else of the lead.
+    pub range: Option<(Minutes, Minutes)>,
+    /// `target`: the step does not finish before this day.
+    pub target: Option<Date>,
+    /// `window`.
+    pub window: Option<Window>,
+    /// `fallback`.
+    pub fallback: Option<String>,
+    /// `skill`.
+    pub skill: Option<String>,
+    /// `done-when`.
+    pub done_when: Option<String>,
+    /// `booked`.
+    pub booked: Option<String>,
+    /// Every `verify`: shell commands, verbatim but for surrounding backticks.
+    pub verify: Vec<String>,
+    /// `paths`: where the work may change files.
+    pub paths: Vec<String>,
+    /// `produces`: the files that the work must leave.
+    pub produces: Vec<String>,
+    /// Whether the step says `tests: may change`.
+    pub tests_may_change: bool,
+    /// The step's lines that are not known fields, joined by line feeds. Setting a field never
+    /// changes it.
+    pub description: String,
+    pub(crate) unknown_kind: Option<String>,
+    /// Why each line that looks like a field is not one.
+    pub(crate) ignored: Vec<String>,
+}
+
+impl Step {
+    /// Whether the step is neither done nor skipped.
+    pub fn is_open(&self) -> bool {
+        !matches!(self.status, Progress::Done(_) | Progress::Skipped)
+    }
+
+    /// Whether any actor is an outside party, or a person who is not on the team.
+    pub fn is_outside(&self, facts: &Facts) -> bool {
+        self.actors.iter().any(|actor| match actor {
+            Actor::Outside(_) => true,
+            Actor::Person(slug) => !facts.has_on_team(slug),
+            Actor::Agent | Actor::Invalid(_) => false,
+        })
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        matches!(self.status, Progress::Done(_))
+    }
+
+    /// Gates and milestones are moments, not stretches of time.
+    pub(crate) fn is_moment(&self) -> bool {
+        matches!(self.kind, Kind::Gate | Kind::Milestone)
+    }
+
+    /// Whether the team has yet to get this from someone it cannot direct.
+    pub(crate) fn is_open_request(&self, facts: &Facts) -> bool {
+        self.is_open() && self.kind != Kind::Wait && self.is_outside(facts)
+    }
+
+    pub(crate) fn people(&self) -> impl Iterator<Item = &str> {
+        self.actors.iter().filter_map(|actor| match actor {
+            Actor::Person(slug) => Some(slug.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The keys of the durations that do not say where they come from.
+    pub(crate) fn unsourced(&self) -> impl Iterator<Item = &'static str> {
+        [("effort", self.effort), ("lead", self.lead)]
+            .into_iter()
+            .filter(|(_, duration)| duration.is_some_and(|duration| duration.source.is_none()))
+            .map(|(key, _)| key)
+    }
+}
+
+/// What sort of step it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// Someone does something.
+    #[default]
+    Work,
+    /// Time passes.
+    Wait,
+    /// A named person decides.
+    Gate,
+    /// Something is delivered.
+    Milestone,
+}
+
+impl Kind {
+    /// Every kind.
+    pub const ALL: &[Self] = &[Self::Work, Self::Wait, Self::Gate, Self::Milestone];
+
+    /// The word for it in a plan.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Work => "work",
+            Self::Wait => "wait",
+            Self::Gate => "gate",
+            Self::Milestone => "milestone",
+        }
+    }
+}
+
+/// Who does a step. It displays as a plan writes it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Actor {
+    /// A coding agent.
+    Agent,
+    /// A person, by slug.
+    Person(String),
+    /// An outside party, by name.
+    Outside(String),
+    /// Text that is none of these.
+    Invalid(String),
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Agent => f.write_str("agent"),
+            Self::Outside(name) => write!(f, "outside: {name}"),
+            Self::Person(text) | Self::Invalid(text) => f.write_str(text),
+        }
+    }
+}
+
+/// A step's `status`. It displays as a plan writes it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Progress {
+    /// Not begun.
+    #[default]
+    Todo,
+    /// Begun.
+    Doing,
+    /// Stuck, for this reason.
+    Blocked(String),
+    /// Finished, on this day if one is given.
+    Done(Option<Date>),
+    /// Will not be done, and holds nothing back.
+    Skipped,
+}
+
+impl Progress {
+    /// The status word alone, without date or reason.
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Todo => "todo",
+            Self::Doing => "doing",
+            Self::Blocked(_) => "blocked",
+            Self::Done(_) => "done",
+            Self::Skipped => "skipped",
+        }
+    }
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Blocked(why) if why.trim().is_empty() => f.write_str("blocked: no reason given"),
+            Self::Blocked(why) => write!(f, "blocked: {why}"),
+            Self::Done(Some(date)) => write!(f, "done {date}"),
+            _ => f.write_str(self.word()),
+        }
+    }
+}
+
+/// An `effort` or a `lead`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Duration {
+    /// How long.
+    pub minutes: Minutes,
+    /// Where the number comes from, if the plan says.
+    pub source: Option<Source>,
+}
+
+/// Where a duration comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// `(estimate ...)`
+    Estimate,
+    /// `(measured ...)`
+    Measured,
+}
+
+/// The days within which a step is expected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// The first day.
+    pub start: Date,
+    /// The last day.
+    pub end: Date,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Scenario {
+    pub(crate) name: String,
+    pub(crate) working: bool,
+    /// Step ids with the targets that replace their own; each id once.
+    pub(crate) targets: Vec<(String, Date)>,
+}
+
+/// What a plan takes from its project's record.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Facts {
+    /// The owner's slug. The owner is always on the team.
+    pub owner: Option<String>,
+    /// The slugs of the co-leads, operators and contributors.
+    pub team: BTreeSet<String>,
+    /// Whether the project has no end, and so needs no milestone.
+    pub ongoing: bool,
+    /// The day that the project answers to.
+    pub deadline: Option<Date>,
+}
+
+impl Facts {
+    /// A finite project with no deadline.
+    pub fn new(owner: Option<&str>, team: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            owner: owner.map(str::to_owned),
+            team: team.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn has_on_team(&self, slug: &str) -> bool {
+        self.owner.as_deref() == Some(slug) || self.team.contains(slug)
+    }
+}

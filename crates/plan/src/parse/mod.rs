@@ -1,0 +1,197 @@
+//! From text to a [`Plan`], in one pass that reports a mistake and carries on.
+
+pub(crate) mod field;
+pub(crate) mod step;
+
+use std::collections::HashMap;
+
+use waypost_codec::{Body, Header, Line};
+use waypost_core::{Date, limits};
+
+use self::step::Draft;
+use crate::graph::Graph;
+use crate::lint::quoted;
+use crate::model::Scenario;
+use crate::{Finding, Plan, value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Section {
+    Steps,
+    Scenarios,
+    Revisions,
+    Other,
+}
+
+impl Section {
+    pub(crate) fn named(name: &str) -> Self {
+        match name.to_ascii_lowercase().as_str() {
+            "steps" => Self::Steps,
+            "scenarios" => Self::Scenarios,
+            "revisions" => Self::Revisions,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub(crate) fn too_many_steps() -> String {
+    let limit = limits::PLAN_STEPS;
+    format!("the plan has more than the limit of {limit} steps")
+}
+
+impl Plan {
+    /// Reads a plan. This never fails: what does not parse is a finding of [`Plan::lint`].
+    pub fn parse(text: &str) -> Self {
+        let mut plan = Self::default();
+        plan.read_header(text);
+        plan.read_body(&Body::of(text));
+        plan.graph = Graph::of(&plan.steps);
+        plan
+    }
+
+    fn read_header(&mut self, text: &str) {
+        let header = match Header::parse(text) {
+            Ok(header) => header,
+            Err(why) => return self.problem(1, format!("the header is not read: {why}")),
+        };
+        self.baseline_finish = header
+            .text("baseline_finish")
+            .and_then(|it| it.parse().ok());
+        if let Some(capacity) = header.get("capacity") {
+            self.capacity = value::capacity(&capacity.items().join(", "));
+        }
+        if let Some(buffer) = header
+            .get("buffer_days")
+            .filter(|it| it.as_text() != Some(""))
+        {
+            let days = buffer
+                .as_text()
+                .and_then(|it| it.trim().parse::<f64>().ok());
+            self.buffer_days = days.filter(|days| days.is_finite() && days.is_sign_positive());
+            if self.buffer_days.is_none() {
+                self.problem(1, "`buffer_days` must be a number, zero or more");
+            }
+        }
+    }
+
+    fn read_body(&mut self, body: &Body<'_>) {
+        let (mut section, mut draft) = (Section::Other, None::<Draft<'_>>);
+        let (mut damage, mut misfits) = (Damage::default(), Vec::new());
+        for line in body.lines() {
+            self.problems.extend(damage.check(&line));
+            let opens = |level| level == 2 || (level == 3 && section == Section::Steps);
+            if let Some(heading) = line.heading().filter(|heading| opens(heading.level)) {
+                let closed = draft.take().map(|it| it.close(&mut misfits));
+                self.steps.extend(closed);
+                if heading.level == 2 {
+                    section = Section::named(heading.text);
+                } else if self.steps.len() < limits::PLAN_STEPS {
+                    draft = Some(Draft::open(&heading, &mut self.problems));
+                } else {
+                    self.cut_short = true;
+                    self.problem(line.number, too_many_steps());
+                    break;
+                }
+            } else if let Some(draft) = &mut draft {
+                draft.read(&line);
+            } else if let Some(text) = list_item(&line) {
+                match section {
+                    Section::Scenarios => self.read_scenario(text, line.number),
+                    Section::Revisions => self.check_revision(text, line.number),
+                    Section::Steps | Section::Other => {}
+                }
+            }
+        }
+        self.steps.extend(draft.map(|it| it.close(&mut misfits)));
+        self.problems.extend(damage.unclosed_fence());
+        self.problems.append(&mut misfits);
+    }
+
+    fn read_scenario(&mut self, text: &str, line: usize) {
+        let working = value::after_prefix(text, "working:");
+        let (name, end) = working.map_or((text, ':'), |rest| (rest, '.'));
+        let name = name.split(end).next().unwrap_or(name).trim().to_owned();
+        let (mut targets, mut places) = (Vec::new(), HashMap::new());
+        for (id, day) in overrides(text) {
+            let Some(date) = Date::leading(day) else {
+                self.problem(line, format!("{} is not a real day", quoted(day)));
+                continue;
+            };
+            let place = *places.entry(id).or_insert_with(|| {
+                targets.push((id.to_owned(), date));
+                targets.len() - 1
+            });
+            targets[place].1 = date;
+        }
+        self.scenarios.push(Scenario {
+            name,
+            working: working.is_some(),
+            targets,
+        });
+    }
+
+    fn check_revision(&mut self, text: &str, line: usize) {
+        let split = text.split_once(char::is_whitespace);
+        if !split.is_some_and(|(day, _)| Date::is_shaped(day)) {
+            self.problem(line, "a revision is written `- YYYY-MM-DD <what changed>`");
+        }
+    }
+
+    fn problem(&mut self, line: usize, message: impl Into<String>) {
+        self.problems.push(Finding::unparsed(line, message));
+    }
+}
+
+/// The text of a list item that is neither empty, code nor a rule such as `* * *`.
+pub(crate) fn list_item<'a>(line: &Line<'a>) -> Option<&'a str> {
+    let has_text = |text: &&str| text.contains(|c: char| !c.is_whitespace() && !"-*".contains(c));
+    field::bullet(line.text).filter(|text| !line.fenced && has_text(text))
+}
+
+/// Every `<id> -> YYYY-MM-DD` in `text`.
+fn overrides(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let sides = text.split("->").zip(text.split("->").skip(1));
+    sides.filter_map(|(before, after)| {
+        let mut words = before.trim_end().rsplit(|c| !value::is_word_char(c));
+        let id = words.next().filter(|id| value::is_id(id))?;
+        let day = after.trim_start().get(..10)?;
+        Date::is_shaped(day).then_some((id, day))
+    })
+}
+
+/// Watches for what makes a whole stretch of the file mean something else.
+#[derive(Default)]
+struct Damage {
+    in_conflict: bool,
+    /// Where the unindented fence that is open began.
+    fence: Option<usize>,
+    last_is_fence: bool,
+}
+
+impl Damage {
+    fn check(&mut self, line: &Line<'_>) -> Option<Finding> {
+        let text = line.text;
+        if line.fenced {
+            let is_fence = |text: &str| text.starts_with("```") || text.starts_with("~~~");
+            self.last_is_fence = self.fence.is_some() && is_fence(text.trim_start());
+            self.fence = self.fence.or(is_fence(text).then_some(line.number));
+            return None;
+        }
+        self.fence = None;
+        let is_marker = |marker| {
+            let rest = text.strip_prefix(marker);
+            rest.is_some_and(|rest: &str| rest.is_empty() || rest.starts_with(' '))
+        };
+        // On its own, a row of `=` only underlines a heading.
+        let divides = self.in_conflict && is_marker("=======");
+        let (opens, closes) = (is_marker("<<<<<<<"), is_marker(">>>>>>>"));
+        self.in_conflict = opens || (self.in_conflict && !closes);
+        let message = "this is a merge-conflict marker; resolve the conflict";
+        (opens || divides || closes).then(|| Finding::unparsed(line.number, message))
+    }
+
+    fn unclosed_fence(&self) -> Option<Finding> {
+        let line = self.fence.filter(|_| !self.last_is_fence)?;
+        let message = "this code fence never closes, so nothing below it is read";
+        Some(Finding::unparsed(line, message))
+    }
+}

@@ -1,0 +1,158 @@
+//! From a step's lines to a [`Step`].
+
+use waypost_codec::{Heading, Line};
+use waypost_core::{Minutes, limits};
+
+use super::field::{Field, KEYS, Key, near_miss};
+use crate::lint::quoted;
+use crate::{Finding, Step, value};
+
+/// A step heading's id and title.
+pub(crate) fn id_and_title(heading: &str) -> (&str, &str) {
+    let split = heading.split_once(char::is_whitespace);
+    split.map_or((heading, ""), |(id, title)| (id, title.trim_start()))
+}
+
+/// A step whose lines are still being read.
+pub(super) struct Draft<'a> {
+    step: Step,
+    /// The last value of each key.
+    values: [&'a str; KEYS.len()],
+    /// The field on the line above, with its value.
+    above: Option<(Key, &'a str)>,
+    has_prose: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn open(heading: &Heading<'_>, problems: &mut Vec<Finding>) -> Self {
+        let (id, title) = id_and_title(heading.text);
+        let mut problem = |message| problems.push(Finding::unparsed(heading.line, message));
+        let kept = &id[..id.floor_char_boundary(limits::STEP_ID_BYTES)];
+        if kept.len() < id.len() {
+            let limit = limits::STEP_ID_BYTES;
+            problem(format!("the step's id is over the limit of {limit} bytes"));
+        } else if title.is_empty() {
+            problem("a step's heading is `### <id> <title>`, and this has no title".to_owned());
+        } else if !value::is_id(id) {
+            let rule = "a lowercase letter, then lowercase letters and digits, such as `s01`";
+            problem(format!("{} is no step id: that is {rule}", quoted(id)));
+        }
+        let step = Step {
+            id: kept.to_owned(),
+            title: title.to_owned(),
+            line: heading.line,
+            ..Step::default()
+        };
+        Self {
+            step,
+            values: [""; _],
+            above: None,
+            has_prose: false,
+        }
+    }
+
+    pub(super) fn read(&mut self, line: &Line<'a>) {
+        let field = Field::of(line.text).filter(|_| !line.fenced);
+        if let Some((key, value)) = field.and_then(|it| Some((Key::named(it.key)?, it.rest.trim())))
+        {
+            self.values[key as usize] = value;
+            self.above = Some((key, value));
+            if key == Key::Verify {
+                let command = Some(value::without_backticks(value)).filter(|it| !it.is_empty());
+                self.step.verify.extend(command.map(str::to_owned));
+            }
+            return;
+        }
+        let is_blank = line.text.trim().is_empty();
+        if is_blank {
+            // A value may have been put in a block below its key.
+            self.above.take_if(|(_, value)| !value.is_empty());
+        } else {
+            self.check_for_lost_field(line);
+            self.has_prose |= field.is_none();
+        }
+        if !is_blank || !self.step.description.is_empty() {
+            self.step.description.extend([line.text, "\n"]);
+        }
+    }
+
+    fn check_for_lost_field(&mut self, line: &Line<'_>) {
+        let is_indented = line.text.starts_with(char::is_whitespace);
+        let runs_on = self.above.take().filter(|&(key, value)| match value {
+            "" | "|" | ">" => is_indented || line.fenced,
+            _ if key == Key::Verify => value.ends_with(['\\', '&', '|']) || is_indented,
+            _ => is_indented && value.ends_with(','),
+        });
+        let missed = (!line.fenced).then(|| near_miss(line.text, !self.has_prose));
+        let why = missed.flatten().or_else(|| {
+            let key = runs_on?.0.name();
+            Some(format!("all of `{key}` must be on the line of its key"))
+        });
+        let message = why.map(|why| format!("line {} is not read as a field: {why}", line.number));
+        self.step.ignored.extend(message);
+    }
+
+    /// The step. Values that do not parse are added to `problems`.
+    pub(super) fn close(self, problems: &mut Vec<Finding>) -> Step {
+        let (values, mut step) = (self.values, self.step);
+        let text = |key: Key| Some(values[key as usize]).filter(|value| !value.is_empty());
+        let owned = |key| text(key).map(str::to_owned);
+        let list = |key| value::items(values[key as usize]);
+        let paths = |key| list(key).map(|it| it.trim_matches('`').to_owned());
+
+        let mut misfits = Vec::new();
+        let mut strict = Reader(&values, &mut misfits);
+        step.effort = strict.read(Key::Effort, value::duration, "a duration such as 1h30m");
+        step.lead = strict.read(Key::Lead, value::duration, "a duration such as 5d");
+        step.target = strict.read(Key::Target, value::target, "a real day, YYYY-MM-DD");
+        step.window = strict.read(Key::Window, value::window, WINDOW);
+        let status = strict.read(Key::Status, value::status, STATUS);
+        step.status = status.unwrap_or_default();
+        problems.extend(
+            misfits
+                .into_iter()
+                .map(|it| Finding::unparsed(step.line, it)),
+        );
+
+        let mut lenient = Reader(&values, &mut step.ignored);
+        let minutes = |text: &str| Minutes::leading(text).map(|(minutes, _)| minutes);
+        let may_change = |text: &str| text.eq_ignore_ascii_case("may change").then_some(());
+        step.estimated = lenient.read(Key::Estimated, minutes, "a duration such as 1h30m");
+        step.range = lenient.read(Key::Range, value::range, "a range such as 2h..8h");
+        step.tests_may_change = lenient.read(Key::Tests, may_change, TESTS).is_some();
+
+        let kind = text(Key::Kind).and_then(value::kind);
+        step.kind = kind.unwrap_or_default();
+        step.unknown_kind = kind.is_none().then(|| owned(Key::Kind)).flatten();
+        step.actors = value::actors(values[Key::Actor as usize]);
+        step.after = list(Key::After).map(str::to_owned).collect();
+        step.paths = paths(Key::Paths).collect();
+        step.produces = paths(Key::Produces).collect();
+        step.fallback = owned(Key::Fallback);
+        step.skill = owned(Key::Skill);
+        step.done_when = owned(Key::DoneWhen);
+        step.booked = owned(Key::Booked);
+        step.description.truncate(step.description.trim_end().len());
+        step
+    }
+}
+
+const WINDOW: &str = "two real days in order, YYYY-MM-DD..YYYY-MM-DD";
+const STATUS: &str = "todo, doing, skipped, done, done YYYY-MM-DD or blocked: <why>";
+const TESTS: &str = "`may change`, its only value (a command goes in `verify`)";
+
+/// A step's values, and a list for the ones that do not fit.
+struct Reader<'a>(&'a [&'a str], &'a mut Vec<String>);
+
+impl Reader<'_> {
+    fn read<T>(&mut self, key: Key, parse: impl Fn(&str) -> Option<T>, form: &str) -> Option<T> {
+        let text = Some(self.0[key as usize]).filter(|text| !text.is_empty())?;
+        let value = parse(text);
+        if value.is_none() {
+            let (key, text) = (key.name(), quoted(text));
+            self.1
+                .push(format!("`{key}` is {text}, which is not {form}"));
+        }
+        value
+    }
+}
