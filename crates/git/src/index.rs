@@ -1,0 +1,233 @@
+//! The files of a work tree as a tree, by way of an index.
+
+use std::fs::File;
+use std::io;
+
+use camino::Utf8Path;
+use camino_tempfile::Utf8TempDir;
+
+use crate::command::Git;
+use crate::{Oid, Repo, Result};
+
+/// How the files of a work tree differ from its index.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Dirt {
+    /// Tracked files that are edited, deleted or in conflict.
+    pub changed: Vec<String>,
+    /// Files that are neither tracked nor ignored. A nested repository ends in `/`.
+    pub untracked: Vec<String>,
+}
+
+/// The work tree's own index, or a throwaway one.
+pub(crate) struct Index<'a> {
+    repo: &'a Repo,
+    scratch: Option<Utf8TempDir>,
+}
+
+/// `git ls-files`, sorted by what it says of each path. Names stay bytes: they go back to git.
+#[derive(Default)]
+struct Listing {
+    changed: Vec<Vec<u8>>,
+    untracked: Vec<Vec<u8>>,
+    /// Marked so that git does not look at them, which hides edits.
+    hidden: Vec<Vec<u8>>,
+}
+
+impl Repo {
+    /// The tree that the files would make if all were committed now: tracked and unignored ones,
+    /// less the paths in `exclude` and all below them. The index and the refs are not changed.
+    pub fn snapshot(&self, exclude: &[&str]) -> Result<Oid> {
+        let index = Index::copy_of(self)?;
+        let is_wanted = |path: &str| {
+            !exclude
+                .iter()
+                .any(|top| Utf8Path::new(path).starts_with(top))
+        };
+        index.stage(is_wanted)?;
+        index.unstage_all_under(exclude)?;
+        index.write_tree()
+    }
+
+    /// Stages every change to tracked files, and the untracked ones that `is_wanted` accepts.
+    /// Returns the tree of the index.
+    pub fn stage(&self, is_wanted: impl FnMut(&str) -> bool) -> Result<Oid> {
+        let index = Index::own(self);
+        index.stage(is_wanted)?;
+        index.write_tree()
+    }
+
+    /// Takes `paths` out of the index, leaving their files. Returns the tree of the index.
+    pub fn unstage(&self, paths: &[&str]) -> Result<Oid> {
+        let index = Index::own(self);
+        index.remove(paths)?;
+        index.write_tree()
+    }
+
+    /// How the files differ from the index.
+    pub fn dirt(&self) -> Result<Dirt> {
+        let listing = Index::own(self).list()?;
+        let text = |paths: Vec<Vec<u8>>| {
+            paths
+                .iter()
+                .map(|path| String::from_utf8_lossy(path).into_owned())
+                .collect()
+        };
+        Ok(Dirt {
+            changed: text(listing.changed),
+            untracked: text(listing.untracked),
+        })
+    }
+
+    /// Every path whose file or index entry differs from HEAD, untracked ones included.
+    pub fn uncommitted(&self) -> Result<Vec<String>> {
+        let status = self
+            .git("status --porcelain -z --untracked-files=all --no-renames")
+            .text()?;
+        let paths = status.split('\0').filter_map(|entry| entry.get(3..));
+        Ok(paths.map(str::to_owned).collect())
+    }
+
+    /// Makes `paths`, in the index and on disk, as `tree` has them; one that it lacks is removed.
+    /// Each must be in the index or in `tree`. A restored file gets a fresh modification time.
+    pub fn restore(&self, tree: &Oid, paths: &[&str]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let words =
+            "restore --staged --worktree --pathspec-from-file=- --pathspec-file-nul --source";
+        self.git(words).arg(tree).paths(paths).run()
+    }
+
+    /// Makes the index and every tracked file as `tree` has them. HEAD does not move.
+    pub fn restore_all(&self, tree: &Oid) -> Result<()> {
+        self.git("read-tree --reset -u --no-sparse-checkout")
+            .arg(tree)
+            .run()
+    }
+
+    /// `tree` without `paths`.
+    pub fn tree_without(&self, tree: &Oid, paths: &[&str]) -> Result<Oid> {
+        let index = Index::of_tree(self, tree)?;
+        index.remove(paths)?;
+        index.write_tree()
+    }
+}
+
+impl<'a> Index<'a> {
+    fn own(repo: &'a Repo) -> Self {
+        Self {
+            repo,
+            scratch: None,
+        }
+    }
+
+    pub(crate) fn of_tree(repo: &'a Repo, tree: &Oid) -> Result<Self> {
+        let index = Self {
+            repo,
+            scratch: Some(camino_tempfile::tempdir()?),
+        };
+        index.git("read-tree").arg(tree).run()?;
+        Ok(index)
+    }
+
+    /// A copy knows which files are unchanged without reading them. It keeps the original's
+    /// modification time, by which git tells the entries that it cannot be sure of.
+    fn copy_of(repo: &'a Repo) -> Result<Self> {
+        let scratch = camino_tempfile::tempdir()?;
+        match File::open(repo.git_dir.join("index")) {
+            Ok(mut original) => {
+                let mut copy = File::create(scratch.path().join("index"))?;
+                io::copy(&mut original, &mut copy)?;
+                copy.set_modified(original.metadata()?.modified()?)?;
+            }
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+            Err(_) => {
+                if let Some(head) = repo.resolve("HEAD")? {
+                    return Self::of_tree(repo, &head);
+                }
+            }
+        }
+        Ok(Self {
+            repo,
+            scratch: Some(scratch),
+        })
+    }
+
+    pub(crate) fn git(&self, words: &'static str) -> Git<'_> {
+        let git = self.repo.git(words).setting("core.fsmonitor=false");
+        match &self.scratch {
+            Some(scratch) => git.var("GIT_INDEX_FILE", scratch.path().join("index")),
+            None => git,
+        }
+    }
+
+    fn list(&self) -> Result<Listing> {
+        let words = "ls-files -z -v --cached --modified --others --exclude-standard";
+        let mut listing = Listing::default();
+        for entry in self.git(words).bytes()?.split(|&byte| byte == 0) {
+            let [tag, b' ', path @ ..] = entry else {
+                continue;
+            };
+            let on_disk = || self.repo.top.join(&*String::from_utf8_lossy(path)).exists();
+            let list = match tag {
+                b'?' => &mut listing.untracked,
+                b'C' | b'M' => &mut listing.changed,
+                // A sparse checkout leaves files out on purpose; that is no deletion.
+                b'S' if on_disk() => &mut listing.hidden,
+                b'a'..=b'z' => &mut listing.hidden,
+                _ => continue,
+            };
+            if list.last().is_none_or(|last| last != path) {
+                list.push(path.to_vec());
+            }
+        }
+        Ok(listing)
+    }
+
+    fn stage(&self, mut is_wanted: impl FnMut(&str) -> bool) -> Result<()> {
+        let Listing {
+            changed,
+            mut untracked,
+            hidden,
+        } = self.list()?;
+        if !hidden.is_empty() {
+            self.git("update-index --no-assume-unchanged -z --stdin")
+                .paths(&hidden)
+                .run()?;
+            self.git("update-index --no-skip-worktree -z --stdin")
+                .paths(&hidden)
+                .run()?;
+        }
+        if !changed.is_empty() || !hidden.is_empty() {
+            self.git("add --update --sparse").run()?;
+        }
+        // A nested repository is no file of this one, and without a commit it cannot be staged.
+        untracked.retain(|path| !path.ends_with(b"/") && is_wanted(&String::from_utf8_lossy(path)));
+        if !untracked.is_empty() {
+            self.git("update-index --add --remove --replace -z --stdin")
+                .paths(&untracked)
+                .run()?;
+        }
+        Ok(())
+    }
+
+    fn unstage_all_under(&self, paths: &[&str]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let words = "rm -r --cached --force --quiet --sparse --ignore-unmatch \
+            --pathspec-from-file=- --pathspec-file-nul";
+        self.git(words).paths(paths).run()
+    }
+
+    fn remove(&self, paths: &[&str]) -> Result<()> {
+        self.git("update-index --force-remove -z --stdin")
+            .paths(paths)
+            .run()
+    }
+
+    pub(crate) fn write_tree(&self) -> Result<Oid> {
+        self.git("write-tree").oid()
+    }
+}

@@ -1,0 +1,40 @@
+//! Every `git` command line that waypost runs, typed. It is the real `git`, so hooks, signing and
+//! credentials work as the user has set them up.
+//!
+//! Invariant: this crate knows nothing of goals or runs, and decides by exit status and
+//! machine-readable output, never by the wording of a message.
+//!
+//! ```
+//! use waypost_git::Repo;
+//! use waypost_process::Launcher;
+//!
+//! let folder = camino_tempfile::tempdir()?;
+//! let launcher = Launcher::new(std::env::vars_os(), Default::default());
+//! let repo = Repo::init(folder.path(), "main", &launcher)?;
+//! let before = repo.snapshot(&[])?;
+//! std::fs::write(folder.path().join("new.txt"), "hello")?;
+//! let changes = repo.changes(&before, &repo.snapshot(&[])?)?;
+//! assert_eq!(changes[0].path, "new.txt");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod command;
+mod commits;
+mod error;
+mod fast_forward;
+mod index;
+mod oid;
+mod refs;
+mod remote;
+mod repo;
+mod trees;
+mod worktrees;
+
+pub use commits::{Commit, Merge};
+pub use error::{Error, Refusal, Result};
+pub use fast_forward::Advance;
+pub use index::Dirt;
+pub use oid::Oid;
+pub use refs::is_valid_branch;
+pub use repo::{Repo, without_repository_vars};
+pub use trees::{Change, ChangeKind};

@@ -1,0 +1,110 @@
+//! Branches and revisions.
+
+use crate::{Oid, Repo, Result};
+
+/// Whether git accepts `name` for a branch.
+pub fn is_valid_branch(name: &str) -> bool {
+    let is_valid_part =
+        |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
+    name.split('/').all(is_valid_part)
+        && !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
+        && !["..", "@{"]
+            .iter()
+            .any(|forbidden| name.contains(forbidden))
+        && !name.starts_with('-')
+        && !name.ends_with('.')
+        && !matches!(name, "@" | "HEAD")
+}
+
+pub(crate) fn full(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+impl Repo {
+    /// The commit that `revision` names, if it names one.
+    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        let git = self.git("rev-parse --quiet --verify --end-of-options");
+        let reply = git.arg(format!("{revision}^{{commit}}")).reply()?;
+        Ok(reply.text().parse().ok())
+    }
+
+    /// The commit at the tip of `branch`, if there is such a branch.
+    pub fn tip(&self, branch: &str) -> Result<Option<Oid>> {
+        let [tip] = self.tips([branch])?;
+        Ok(tip)
+    }
+
+    /// The tips of several branches, in one call.
+    pub fn tips<const N: usize>(&self, branches: [&str; N]) -> Result<[Option<Oid>; N]> {
+        let names = branches.map(full);
+        let git = self
+            .git("for-each-ref")
+            .arg("--format=%(objectname) %(refname)");
+        let listing = git.args(&names).text()?;
+        Ok(names.map(|name| {
+            let mut rows = listing.lines().filter_map(|row| row.split_once(' '));
+            rows.find(|row| row.1 == name)?.0.parse().ok()
+        }))
+    }
+
+    /// The branch that is checked out here; none if HEAD is detached.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        let name = self.git("symbolic-ref --quiet HEAD").optional()?;
+        Ok(name.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
+    }
+
+    /// Whether `commit` is in the history of `tip`, or is `tip`. An unknown commit is not.
+    pub fn contains(&self, tip: &Oid, commit: &Oid) -> Result<bool> {
+        let git = self.git("merge-base --is-ancestor").args([commit, tip]);
+        Ok(tip == commit || git.reply()?.status == 0)
+    }
+
+    /// The newest commit that both have in their history.
+    pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Oid> {
+        self.git("merge-base").args([one, other]).oid()
+    }
+
+    /// Creates `branch` at `commit`; it must not exist yet.
+    pub fn create_branch(&self, branch: &str, commit: &Oid) -> Result<()> {
+        self.git("update-ref")
+            .args([&full(branch), commit.as_str(), ""])
+            .run()
+    }
+
+    /// Deletes `branch`, if it exists.
+    pub fn delete_branch(&self, branch: &str) -> Result<()> {
+        self.git("update-ref -d").arg(full(branch)).run()
+    }
+
+    /// Moves what is checked out here to `commit`, leaving the index and the files as they are.
+    pub fn move_head(&self, commit: &Oid) -> Result<()> {
+        self.git("update-ref HEAD").arg(commit).run()
+    }
+
+    /// Lets go of the checked-out branch, leaving the index and the files as they are.
+    pub fn detach(&self, commit: &Oid) -> Result<()> {
+        self.git("update-ref --no-deref HEAD").arg(commit).run()
+    }
+
+    /// Makes `branch` the checked-out one, leaving the index and the files as they are.
+    pub fn attach(&self, branch: &str) -> Result<()> {
+        self.git("symbolic-ref HEAD").arg(full(branch)).run()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_valid_branch;
+
+    #[test]
+    fn branch_names_follow_gits_rules() {
+        for name in ["goal/G1", "goal/2027-03-02-сарай/s01", "a.b"] {
+            assert!(is_valid_branch(name), "{name}");
+        }
+        for name in [
+            "", "-x", "a..b", "a/.b", "a.lock", "a.", "a b", "a//b", "a@{1}",
+        ] {
+            assert!(!is_valid_branch(name), "{name}");
+        }
+    }
+}

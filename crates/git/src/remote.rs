@@ -1,0 +1,62 @@
+//! Fetching and pushing single branches.
+
+use crate::refs::full;
+use crate::{Oid, Refusal, Repo, Result};
+
+impl Repo {
+    /// The tip of `branch` on `remote`, if it has that branch.
+    pub fn remote_tip(&self, remote: &str, branch: &str) -> Result<Option<Oid>> {
+        let name = full(branch);
+        let listing = self.git("ls-remote --").args([remote, &name]).text()?;
+        let mut rows = listing.lines().filter_map(|row| row.split_once('\t'));
+        rows.find(|row| row.1 == name)
+            .map(|row| row.0.parse())
+            .transpose()
+    }
+
+    /// Fetches `branch` from `remote` and returns its tip, if it has that branch.
+    pub fn fetch(&self, remote: &str, branch: &str) -> Result<Option<Oid>> {
+        let tracking = format!("refs/remotes/{remote}/{branch}");
+        let git =
+            self.git("fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --");
+        match git
+            .args([remote, &format!("+{}:{tracking}", full(branch))])
+            .run()
+        {
+            Ok(()) => self.resolve(&tracking),
+            Err(_) if self.remote_tip(remote, branch)?.is_none() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Pushes `commit` to `branch` on `remote`, with the user's hooks. It is a fast-forward, or
+    /// else, if `replacing` is given, replaces exactly that commit.
+    pub fn push(
+        &self,
+        remote: &str,
+        branch: &str,
+        commit: &Oid,
+        replacing: Option<&Oid>,
+    ) -> Result<Option<Refusal>> {
+        let name = full(branch);
+        let lease = replacing.map(|old| format!("--force-with-lease={name}:{old}"));
+        let git = self.git("push --porcelain --no-follow-tags").args(lease);
+        git.args(["--", remote, &format!("{commit}:{name}")])
+            .with_hooks()
+            .refusal()
+    }
+
+    /// Deletes `branch` on `remote` if it is still at `tip`.
+    pub fn delete_remote_branch(
+        &self,
+        remote: &str,
+        branch: &str,
+        tip: &Oid,
+    ) -> Result<Option<Refusal>> {
+        let name = full(branch);
+        let git = self
+            .git("push --porcelain")
+            .arg(format!("--force-with-lease={name}:{tip}"));
+        git.args(["--", remote, &format!(":{name}")]).refusal()
+    }
+}

@@ -1,0 +1,118 @@
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_process::Launcher;
+
+use crate::Result;
+use crate::command::Git;
+
+/// What `git rev-parse --local-env-vars` names as pointing at one repository. A hook's children
+/// inherit them, and they beat the working directory.
+const REPOSITORY_VARS: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// `launcher` without the variables that would point a child's git at another repository than
+/// the one it runs in.
+pub fn without_repository_vars(launcher: Launcher) -> Launcher {
+    launcher.without_vars(REPOSITORY_VARS)
+}
+
+/// One work tree of a repository. Paths are relative to its top, with `/` between folders.
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub(crate) top: Utf8PathBuf,
+    /// This work tree's own index and HEAD are here.
+    pub(crate) git_dir: Utf8PathBuf,
+    /// What all work trees share is here.
+    pub(crate) common_dir: Utf8PathBuf,
+    pub(crate) launcher: Launcher,
+}
+
+impl Repo {
+    /// The work tree that holds `folder`, if any. Outside one, git need not be installed.
+    pub fn discover(folder: &Utf8Path, launcher: &Launcher) -> Result<Option<Self>> {
+        let in_repository = folder.ancestors().any(|above| above.join(".git").exists());
+        if !in_repository && folder.is_absolute() {
+            return Ok(None);
+        }
+        Self::open(folder, launcher).map(Some)
+    }
+
+    /// Makes `folder` a repository whose first branch is `branch`.
+    pub fn init(folder: &Utf8Path, branch: &str, launcher: &Launcher) -> Result<Self> {
+        let init = Git::new(&for_git(launcher), folder, "init --quiet --initial-branch");
+        init.arg(branch).run()?;
+        Self::open(folder, launcher)
+    }
+
+    pub(crate) fn open(folder: &Utf8Path, launcher: &Launcher) -> Result<Self> {
+        let launcher = for_git(launcher);
+        let words = "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir";
+        let places = Git::new(&launcher, folder, words).text()?;
+        let mut places = places.lines().map(Utf8PathBuf::from);
+        let mut next = || places.next().unwrap_or_default();
+        Ok(Self {
+            top: next(),
+            git_dir: next(),
+            common_dir: next(),
+            launcher,
+        })
+    }
+
+    /// The same work tree, with git started by another launcher.
+    #[must_use]
+    pub fn launched_by(&self, launcher: &Launcher) -> Self {
+        let launcher = for_git(launcher);
+        Self {
+            launcher,
+            ..self.clone()
+        }
+    }
+
+    /// The top of the work tree.
+    pub fn top(&self) -> &Utf8Path {
+        &self.top
+    }
+
+    /// git's major and minor version.
+    pub fn version(&self) -> Result<(u32, u32)> {
+        let text = self.git("version").text()?;
+        let mut numbers = text.split([' ', '.']).filter_map(|word| word.parse().ok());
+        Ok((numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)))
+    }
+
+    /// A configuration value, such as `user.name` or `remote.origin.url`.
+    pub fn config(&self, key: &str) -> Result<Option<String>> {
+        self.git("config --get --").arg(key).optional()
+    }
+
+    /// Whether git knows who is committing.
+    pub fn has_identity(&self) -> Result<bool> {
+        Ok(self.git("var GIT_COMMITTER_IDENT").refusal()?.is_none())
+    }
+
+    pub(crate) fn git(&self, words: &'static str) -> Git<'_> {
+        Git::new(&self.launcher, &self.top, words)
+    }
+}
+
+fn for_git(launcher: &Launcher) -> Launcher {
+    without_repository_vars(launcher.clone())
+        .with_var("LC_MESSAGES", "C")
+        .with_var("GIT_TERMINAL_PROMPT", "0")
+        // Reading must not take the lock of an index that someone else is using.
+        .with_var("GIT_OPTIONAL_LOCKS", "0")
+        // A replacement ref would let one tree pass for another.
+        .with_var("GIT_NO_REPLACE_OBJECTS", "1")
+}

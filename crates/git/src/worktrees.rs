@@ -1,0 +1,166 @@
+//! Linked work trees that the caller owns outright: these calls discard what is in their way.
+
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::refs::full;
+use crate::{Oid, Repo, Result};
+
+/// What git keeps in a work tree's own folder while a command is unfinished.
+pub(crate) const UNFINISHED: [&str; 7] = [
+    "MERGE_HEAD",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "BISECT_LOG",
+    "rebase-merge",
+    "rebase-apply",
+    "sequencer",
+];
+
+impl Repo {
+    /// Adds a work tree at `path`, detached at `commit`.
+    pub fn add_worktree(&self, path: &Utf8Path, commit: &Oid) -> Result<Self> {
+        let git = self
+            .git("worktree add --quiet --detach --")
+            .args([path.as_str(), commit.as_str()]);
+        git.setting("core.sparseCheckout=false")
+            .setting("core.logAllRefUpdates=true")
+            .run()?;
+        let added = self.worktree(path);
+        added.ok_or_else(|| io::Error::other(format!("git made no work tree at {path}")).into())
+    }
+
+    /// The linked work tree of this repository at `path`, if that is one.
+    pub fn worktree(&self, path: &Utf8Path) -> Option<Self> {
+        let git_dir = linked_path(&path.join(".git"), "gitdir: ")?
+            .canonicalize_utf8()
+            .ok()?;
+        let is_ours = git_dir.parent()?.parent()? == self.common_dir.canonicalize_utf8().ok()?;
+        is_ours.then(|| Self {
+            top: path.to_owned(),
+            git_dir,
+            ..self.clone()
+        })
+    }
+
+    /// Deletes the work tree at `path` and its registration, however half-made. Unlike
+    /// `git worktree prune`, this leaves every other registration alone.
+    pub fn remove_worktree(&self, path: &Utf8Path) -> Result<()> {
+        let registrations = self.common_dir.join("worktrees");
+        for entry in registrations
+            .read_dir_utf8()
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let is_for_path = match linked_path(&entry.path().join("gitdir"), "") {
+                Some(link) => link == path.join(".git"),
+                None => path
+                    .file_name()
+                    .is_some_and(|name| entry.file_name().starts_with(name)),
+            };
+            if is_for_path {
+                remove(entry.path())?;
+            }
+        }
+        Ok(remove(path)?)
+    }
+
+    /// The work tree that has `branch` checked out.
+    pub(crate) fn holder_of(&self, branch: &str) -> Result<Option<(Self, Oid)>> {
+        let listing = self.git("worktree list --porcelain -z").text()?;
+        let wanted = format!("branch {}", full(branch));
+        for record in listing.split("\0\0") {
+            let field = |name| {
+                record
+                    .split('\0')
+                    .find_map(|field| field.strip_prefix(name))
+            };
+            if let (Some(top), Some(head)) = (field("worktree "), field("HEAD "))
+                && record.split('\0').any(|field| field == wanted)
+                && field("prunable").is_none()
+            {
+                let holder = if top == self.top {
+                    self.clone()
+                } else {
+                    Self::open(top.into(), &self.launcher)?
+                };
+                return Ok(Some((holder, head.parse()?)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Makes the files exactly `commit`, but for ignored ones, on `branch` (which is created or
+    /// moved there) or else detached.
+    pub fn check_out(&self, commit: &Oid, branch: Option<&str>) -> Result<()> {
+        let git = self
+            .git("checkout --quiet --force")
+            .setting("core.sparseCheckout=false");
+        match branch {
+            Some(branch) => git.args(["-B", branch]),
+            None => git.arg("--detach"),
+        }
+        .args([commit.as_str(), "--"])
+        .run()?;
+        self.git("clean --quiet -d --force --force").run()?;
+        self.update_submodules()
+    }
+
+    /// Puts every submodule at the commit that the index names, with nothing edited or added.
+    pub fn update_submodules(&self) -> Result<()> {
+        if self.top.join(".gitmodules").is_file() {
+            self.git("submodule update --quiet --init --recursive --force --checkout")
+                .run()?;
+            self.git("submodule foreach --quiet --recursive git clean -qdff")
+                .run()?;
+        }
+        Ok(())
+    }
+
+    /// Forgets an unfinished merge, rebase or the like. The files stay as they are.
+    pub fn forget_unfinished(&self) -> Result<()> {
+        Ok(UNFINISHED
+            .iter()
+            .try_for_each(|name| remove(&self.git_dir.join(name)))?)
+    }
+
+    /// Whether a rebase, a cherry-pick, a merge or the like is unfinished here.
+    pub fn unfinished(&self) -> Option<&'static str> {
+        UNFINISHED
+            .into_iter()
+            .find(|name| self.git_dir.join(name).exists())
+    }
+
+    /// Removes the locks that a killed git left in this linked work tree's own folder.
+    pub fn remove_own_locks(&self) -> Result<()> {
+        let mut folders =
+            Vec::from_iter((self.git_dir != self.common_dir).then(|| self.git_dir.clone()));
+        while let Some(folder) = folders.pop() {
+            for entry in folder.read_dir_utf8()?.flatten() {
+                if entry.file_type()?.is_dir() {
+                    folders.push(entry.into_path());
+                } else if entry.path().extension() == Some("lock") {
+                    remove(entry.path())?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The path that `file` holds after `prefix`, which may be relative to the file.
+fn linked_path(file: &Utf8Path, prefix: &str) -> Option<Utf8PathBuf> {
+    let text = fs_err::read_to_string(file).ok()?;
+    let path = text.strip_prefix(prefix)?.strip_suffix('\n')?;
+    Some(waypost_core::file::absolute(file.parent()?, path))
+}
+
+pub(crate) fn remove(path: &Utf8Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs_err::remove_dir_all(path),
+        Ok(_) => fs_err::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}

@@ -1,0 +1,144 @@
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use camino::Utf8Path;
+use waypost_core::Cancel;
+
+use crate::child::Running;
+use crate::{Captured, Ending, Job, RunError, Stream};
+
+const STDERR_BYTES: usize = 1 << 20;
+
+/// What children are started with: their whole environment, and the handle that cancels them.
+#[derive(Clone)]
+#[must_use]
+pub struct Launcher {
+    variables: Arc<BTreeMap<OsString, OsString>>,
+    cancel: Cancel,
+}
+
+impl Launcher {
+    /// A launcher whose children get exactly `variables`.
+    pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>, cancel: Cancel) -> Self {
+        let variables = Arc::new(variables.into_iter().collect());
+        Self { variables, cancel }
+    }
+
+    /// The same, with one variable set.
+    pub fn with_var(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        Arc::make_mut(&mut self.variables).insert(name.into(), value.as_ref().to_owned());
+        self
+    }
+
+    /// The same, without these variables.
+    pub fn without_vars(mut self, names: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        let variables = Arc::make_mut(&mut self.variables);
+        for name in names {
+            variables.remove(name.as_ref());
+        }
+        self
+    }
+
+    /// The same, for children that must not be cut short by a request to stop.
+    pub fn uncancellable(self) -> Self {
+        let cancel = Cancel::default();
+        Self { cancel, ..self }
+    }
+
+    /// A variable's value, if it is set, not empty and Unicode.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        let value = self.variables.get(OsStr::new(name))?.to_str()?;
+        Some(value).filter(|value| !value.is_empty())
+    }
+
+    /// The handle that cancels this launcher's children.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
+    /// The executable that `program` means for a child started in `folder`.
+    pub fn find(&self, program: &str, folder: &Utf8Path) -> Option<PathBuf> {
+        let is_executable = |path: &PathBuf| {
+            let metadata = path.metadata();
+            metadata.is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+        };
+        let folder = folder.as_std_path();
+        if program.contains('/') {
+            return Some(folder.join(program)).filter(is_executable);
+        }
+        // A relative entry of PATH would let a work tree supply its own `git` or `sh`.
+        std::env::split_paths(self.variables.get(OsStr::new("PATH"))?)
+            .filter(|entry| Path::is_absolute(entry))
+            .map(|entry| entry.join(program))
+            .find(is_executable)
+    }
+
+    /// Runs `job` to its end, handing its output to `sink` as it comes. Whatever happens, no
+    /// member of the child's process group is left running.
+    pub fn run(
+        &self,
+        job: &Job,
+        mut sink: impl FnMut(Stream, &[u8]) -> io::Result<()>,
+    ) -> Result<Ending, RunError> {
+        if self.cancel.is_requested() {
+            return Ok(Ending::Cancelled);
+        }
+        let program = || job.argv.first().cloned().unwrap_or_default();
+        let running = self
+            .command(job)
+            .and_then(|command| Running::start(command, job));
+        running
+            .map_err(|source| RunError::Start {
+                program: program(),
+                source,
+            })?
+            .watch(job, &self.cancel, &mut sink)
+            .map_err(|source| RunError::Output {
+                program: program(),
+                source,
+            })
+    }
+
+    /// Runs `job` and keeps its output in memory. For programs whose output is bounded.
+    pub fn capture(&self, job: &Job) -> Result<Captured, RunError> {
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let ending = self.run(job, |stream, bytes| {
+            match stream {
+                Stream::Out => stdout.extend_from_slice(bytes),
+                Stream::Err if stderr.len() < STDERR_BYTES => stderr.extend_from_slice(bytes),
+                Stream::Err => {}
+            }
+            Ok(())
+        })?;
+        Ok(Captured {
+            ending,
+            stdout,
+            stderr,
+        })
+    }
+
+    fn command(&self, job: &Job) -> io::Result<Command> {
+        let not_found = || io::Error::new(io::ErrorKind::NotFound, "no such executable");
+        let (program, arguments) = job.argv.split_first().ok_or_else(not_found)?;
+        let mut command = Command::new(self.find(program, &job.folder).ok_or_else(not_found)?);
+        command.args(arguments).current_dir(&job.folder);
+        command.env_clear().envs(self.variables.iter());
+        // Some programs trust `PWD` over their real working directory.
+        if job.folder.is_absolute() {
+            command.env("PWD", &job.folder);
+        }
+        Ok(command)
+    }
+}
+
+/// Shows no values: an environment holds secrets.
+impl fmt::Debug for Launcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Launcher").finish_non_exhaustive()
+    }
+}
