@@ -17,3 +17,6 @@ pub const STEP_ID_BYTES: usize = 200;
 
 /// The scenarios that are compared at once.
 pub const PLAN_SCENARIOS: usize = 200;
+
+/// The length of a goal's id, which becomes part of file and branch names.
+pub const GOAL_ID_BYTES: usize = 100;

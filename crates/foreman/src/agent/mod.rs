@@ -1,0 +1,143 @@
+//! The contract with an implementer or a reviewer, and the programs that meet it.
+
+use std::io;
+
+use camino::Utf8Path;
+use serde::{Deserialize, Serialize};
+use waypost_core::{Problem, Timestamp};
+use waypost_process::{Ending, Launcher};
+
+/// Something that takes a prompt and works in a folder. What it claims decides nothing.
+pub trait Agent: Send + Sync {
+    /// Whether it can be started from `root`, without paying for a turn.
+    fn check(&self, root: &Utf8Path, launcher: &Launcher) -> Result<(), Problem>;
+
+    /// Takes one turn, telling `activity` in a line what it is doing. An error means that its
+    /// log could not be written; an agent that cannot start replies [`Setback::Unavailable`].
+    fn take_turn(&self, turn: &Turn<'_>, activity: &mut dyn FnMut(&str)) -> io::Result<Reply>;
+}
+
+/// What an agent is started for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// To change the files.
+    Implementer,
+    /// To read and judge.
+    Reviewer,
+}
+
+impl Role {
+    /// Its name, as `WAYPOST_ROLE` has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Implementer => "implementer",
+            Self::Reviewer => "reviewer",
+        }
+    }
+}
+
+/// One call of an agent.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Turn<'a> {
+    /// What it is started for.
+    pub role: Role,
+    /// The goal's id.
+    pub goal: &'a str,
+    /// The attempt, from 1.
+    pub attempt: u32,
+    /// Where it works.
+    pub folder: &'a Utf8Path,
+    /// What it is asked.
+    pub prompt: &'a str,
+    /// A file that already holds the prompt.
+    pub prompt_file: &'a Utf8Path,
+    /// Where it may write its result. The folder exists; the file does not.
+    pub result_file: &'a Utf8Path,
+    /// Where its output is appended. The folder exists.
+    pub log_file: &'a Utf8Path,
+    /// The conversation to go on with, on a repair.
+    pub session: Option<&'a Session>,
+    /// Starts it. The forge's tokens are already out of this environment.
+    pub launcher: &'a Launcher,
+}
+
+/// What is known after a turn.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Reply {
+    /// How the process ended, if it started.
+    pub ending: Option<Ending>,
+    /// Why this turn was not an ordinary one.
+    pub setback: Option<Setback>,
+    /// A reviewer's verdict and its reasons.
+    pub verdict: Option<(Verdict, String)>,
+    /// Its last words, bounded.
+    pub said: String,
+    /// What this turn alone cost.
+    pub cost_usd: Option<f64>,
+    /// What this turn alone used.
+    pub tokens: Option<Tokens>,
+    /// How to go on with this conversation.
+    pub session: Option<Session>,
+}
+
+/// Why a turn was not an ordinary one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Setback {
+    /// A rate limit: try again later, at this time if one was stated.
+    TryLater(Option<Timestamp>),
+    /// It cannot start or is not logged in, as this sentence says.
+    Unavailable(String),
+    /// It asks for a person.
+    Escalation {
+        /// The kind of question, in its own word.
+        reason: String,
+        /// The question.
+        detail: String,
+    },
+}
+
+/// What a reviewer decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// The work may be merged.
+    Approve,
+    /// It goes back to the implementer.
+    ChangesRequested,
+}
+
+/// Tokens that a model read and wrote.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tokens {
+    /// Read, from a cache or not.
+    pub input: u64,
+    /// Written.
+    pub output: u64,
+}
+
+impl std::ops::AddAssign for Tokens {
+    fn add_assign(&mut self, more: Self) {
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+    }
+}
+
+/// A conversation that an agent can take up again. The foreman only stores it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct Session {
+    /// Whose conversation it is; another agent starts afresh.
+    pub agent: String,
+    /// The agent's name for it.
+    pub id: String,
+    /// Its cost so far, for agents that report running totals.
+    pub cost_usd: f64,
+    /// Its tokens so far, likewise.
+    pub tokens: Tokens,
+}

@@ -1,0 +1,222 @@
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use camino::Utf8Path;
+use petgraph::algo::{kosaraju_scc, toposort};
+use petgraph::graph::{DiGraph, NodeIndex};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use waypost_core::text::nearest;
+use waypost_core::{Problem, file};
+
+use super::json::{self, Version};
+use super::{Goal, GoalId, Priority};
+
+/// Goals whose ids are unique and whose dependencies exist and hold no cycle.
+#[derive(Clone, Debug, Default)]
+pub struct Goals {
+    goals: Vec<Goal>,
+    /// By lowercase id.
+    positions: HashMap<String, usize>,
+    ranks: Vec<Rank>,
+}
+
+/// The lowest starts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank {
+    /// Its own, or that of the most urgent goal that waits on it.
+    pub(crate) priority: Priority,
+    /// The minutes from its start to the end of the longest chain that waits on it.
+    chain: Reverse<u64>,
+    position: usize,
+}
+
+/// The goals of a project, `.supervisor/goals.json`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = r#"an object such as {"goals": []}"#)]
+#[schemars(rename = "Goals")]
+struct Written {
+    /// This file's JSON Schema, for editors.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    #[serde(default, rename = "schemaVersion")]
+    _version: Version,
+    /// The goals. Their order breaks ties.
+    goals: Vec<Goal>,
+}
+
+/// A problem, and the quoted words by which its line can be found.
+type Mistake = (Problem, Vec<String>);
+
+impl Goals {
+    /// Checks `goals` as a whole.
+    pub fn new(goals: Vec<Goal>) -> Result<Self, Problem> {
+        Self::checked(goals).map_err(|(problem, _)| problem)
+    }
+
+    /// Reads the goals of `root`.
+    pub fn read(root: &Utf8Path) -> Result<Self, Problem> {
+        let path = root.join(".supervisor/goals.json");
+        let Some(text) = file::optional(file::read_decoded(&path))? else {
+            let problem = Problem::new("there is no such file").in_file(path);
+            return Err(problem.with_help(
+                "`waypost foreman init` writes one; for a plan's steps, add `--project DIR`",
+            ));
+        };
+        let written: Written = json::parse(&path, &text)?;
+        Self::checked(written.goals).map_err(|(problem, words)| {
+            let words: Vec<_> = words.iter().map(String::as_str).collect();
+            problem
+                .in_file(path)
+                .at_line(&text, json::line_with(&text, &words).unwrap_or(1))
+        })
+    }
+
+    /// The JSON Schema of `goals.json`.
+    pub fn schema() -> serde_json::Value {
+        schemars::schema_for!(Written).into()
+    }
+
+    /// The goals, as they were listed.
+    pub fn iter(&self) -> impl Iterator<Item = &Goal> {
+        self.goals.iter()
+    }
+
+    /// The goal with this id, in any letter case.
+    pub fn get(&self, id: &str) -> Result<&Goal, Problem> {
+        let position = self.positions.get(&id.to_ascii_lowercase());
+        position
+            .map(|&position| &self.goals[position])
+            .ok_or_else(|| {
+                let help = match nearest(id, self.iter().map(|goal| goal.id.as_str())) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "`waypost foreman status` lists the goals".to_owned(),
+                };
+                Problem::new(format!("there is no goal `{id}`")).with_help(help)
+            })
+    }
+
+    /// Every goal with its rank, the first to start first.
+    pub(crate) fn ranked(&self) -> Vec<(&Goal, Rank)> {
+        let mut ranked: Vec<_> = self.iter().zip(self.ranks.iter().copied()).collect();
+        ranked.sort_by_key(|&(_, rank)| rank);
+        ranked
+    }
+
+    fn checked(goals: Vec<Goal>) -> Result<Self, Mistake> {
+        let mut all = Self {
+            goals,
+            ..Self::default()
+        };
+        for (position, goal) in all.goals.iter().enumerate() {
+            let problem = if all
+                .positions
+                .insert(goal.id.as_str().to_ascii_lowercase(), position)
+                .is_some()
+            {
+                Problem::new(format!("two goals have the id `{}`", goal.id))
+                    .with_help("ids must differ in more than letter case")
+            } else if goal.title.trim().is_empty() {
+                Problem::new(format!("`{}` has an empty title", goal.id))
+                    .with_help("say in a line what it is")
+            } else if goal.verify.iter().any(|line| line.trim().is_empty()) {
+                Problem::new(format!(
+                    "`{}` has an empty `verify` line, which always passes",
+                    goal.id
+                ))
+                .with_help("fill it in or remove it")
+            } else {
+                continue;
+            };
+            return Err((problem, words_to(position, [])));
+        }
+        let graph = all.link()?;
+        let order = toposort(&graph, None).map_err(|cycle| all.cycle(&graph, cycle.node_id()))?;
+        all.rank(&graph, &order);
+        Ok(all)
+    }
+
+    /// Edges run from a goal to those that wait on it. Dependencies get their goal's spelling.
+    fn link(&mut self) -> Result<DiGraph<(), ()>, Mistake> {
+        let mut graph = DiGraph::new();
+        let nodes: Vec<_> = self.iter().map(|_| graph.add_node(())).collect();
+        for (position, &node) in nodes.iter().enumerate() {
+            let spelt =
+                self.goals[position]
+                    .depends_on
+                    .iter()
+                    .map(|id| match self.get(id.as_str()) {
+                        Ok(goal) => Ok(goal.id.clone()),
+                        Err(problem) => Err((problem, words_to(position, [id]))),
+                    });
+            let spelt: Vec<GoalId> = spelt.collect::<Result<_, _>>()?;
+            for id in &spelt {
+                graph.add_edge(
+                    nodes[self.positions[&id.as_str().to_ascii_lowercase()]],
+                    node,
+                    (),
+                );
+            }
+            self.goals[position].depends_on = spelt;
+        }
+        Ok(graph)
+    }
+
+    fn cycle(&self, graph: &DiGraph<(), ()>, suspect: NodeIndex) -> Mistake {
+        let mut cycle = kosaraju_scc(graph)
+            .into_iter()
+            .find(|group| group.len() > 1)
+            .unwrap_or(vec![suspect]);
+        cycle.sort();
+        let ids: Vec<_> = cycle
+            .iter()
+            .take(20)
+            .map(|node| self.goals[node.index()].id.as_str())
+            .collect();
+        let problem = Problem::new(format!(
+            "these goals wait on each other in a cycle: {}",
+            ids.join(", ")
+        ));
+        (
+            problem.with_help("remove one of their `dependsOn` entries"),
+            words_to(cycle[0].index(), []),
+        )
+    }
+
+    fn rank(&mut self, graph: &DiGraph<(), ()>, order: &[NodeIndex]) {
+        let estimates: Vec<_> = self
+            .iter()
+            .filter_map(|goal| Some(u64::from(goal.estimate?.get())))
+            .collect();
+        let typical = estimates
+            .iter()
+            .sum::<u64>()
+            .checked_div(estimates.len() as u64)
+            .unwrap_or(1);
+        let own = self.iter().enumerate().map(|(position, goal)| Rank {
+            priority: goal.priority,
+            chain: Reverse(
+                goal.estimate
+                    .map_or(typical, |minutes| minutes.get().into())
+                    .max(1),
+            ),
+            position,
+        });
+        self.ranks = own.collect();
+        for node in order.iter().rev() {
+            let waiting = || graph.neighbors(*node).map(|next| self.ranks[next.index()]);
+            let priority = waiting().map(|rank| rank.priority).min();
+            let chain = waiting().map(|rank| rank.chain.0).max().unwrap_or(0);
+            let rank = &mut self.ranks[node.index()];
+            rank.priority =
+                priority.map_or(rank.priority, |inherited| inherited.min(rank.priority));
+            rank.chain.0 += chain;
+        }
+    }
+}
+
+/// The way to the goal at `position`: past that many `"id"` keys, and on to `further`.
+fn words_to<const N: usize>(position: usize, further: [&GoalId; N]) -> Vec<String> {
+    let ids = std::iter::repeat_n("id".to_owned(), position + 1);
+    ids.chain(further.map(GoalId::to_string)).collect()
+}

@@ -1,0 +1,87 @@
+//! Reading JSON so that a mistake is shown on its line, with the likely fix.
+
+use camino::Utf8Path;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use waypost_core::Problem;
+use waypost_core::text::nearest;
+
+const CURRENT: u32 = 1;
+
+/// The version of a file's format. 1 is the only one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "u32", into = "u32")]
+#[schemars(inline, extend("const" = CURRENT))]
+pub(crate) struct Version;
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        match version {
+            CURRENT => Ok(Self),
+            0 => Err("there is no format version 0".to_owned()),
+            _ => Err(format!(
+                "format version {version} is from a newer waypost; this one reads version {CURRENT}"
+            )),
+        }
+    }
+}
+
+impl From<Version> for u32 {
+    fn from(_: Version) -> Self {
+        CURRENT
+    }
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(path: &Utf8Path, text: &str) -> Result<T, Problem> {
+    /// A newer file may have keys that this version does not know; its version explains them.
+    #[derive(Deserialize)]
+    struct Versioned {
+        #[serde(default, rename = "schemaVersion")]
+        _version: Version,
+    }
+
+    serde_json::from_str(text).map_err(|error| {
+        let newer = serde_json::from_str::<Versioned>(text).err();
+        let error = newer
+            .filter(|_| text.contains("\"schemaVersion\""))
+            .unwrap_or(error);
+        explain(&error).in_file(path).at_line(text, error.line())
+    })
+}
+
+fn explain(error: &serde_json::Error) -> Problem {
+    let whole = error.to_string();
+    let message = whole
+        .rsplit_once(" at line ")
+        .map_or(&*whole, |(message, _)| message);
+    if !error.is_data() {
+        return Problem::new(format!("this is not valid JSON: {message}"))
+            .with_help("JSON has straight double quotes, no comments and no trailing commas");
+    }
+    let what = match message.split(" `").next() {
+        Some("unknown field") => "key",
+        Some("unknown variant") => "value",
+        _ => return Problem::new(message),
+    };
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let typed = quoted.next().unwrap_or_default();
+    let known: Vec<_> = quoted.filter(|name| !name.starts_with('$')).collect();
+    let help = match nearest(typed, known.iter().copied()) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => format!("known here: {}", known.join(", ")),
+    };
+    Problem::new(format!("unknown {what} `{typed}`")).with_help(help)
+}
+
+/// The first line that holds each of `words` in quotes, in that order, for a mistake that only
+/// shows once the whole file is read.
+pub(super) fn line_with(text: &str, words: &[&str]) -> Option<usize> {
+    let mut at = 0;
+    for word in words {
+        at += text[at..].find(&format!("\"{word}\""))? + 1;
+    }
+    Some(text[..at].matches('\n').count() + 1)
+}

@@ -1,0 +1,236 @@
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+
+use camino::{Utf8Component, Utf8Path};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use waypost_core::{Problem, file};
+use waypost_git::is_valid_branch;
+
+use super::json::{self, Version};
+use super::{AgentSettings, ForgeSettings, Priority, VersionControl};
+
+/// The foreman's settings, `.supervisor/project.json`.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// This file's JSON Schema, for editors.
+    #[serde(rename = "$schema")]
+    schema: Option<String>,
+    #[serde(default)]
+    schema_version: Version,
+    /// The project's name, for prompts and reports.
+    pub name: Option<String>,
+    /// Files that every implementer is told to read.
+    #[serde(default)]
+    pub sources: Vec<String>,
+    /// Decisions that no implementer may reopen.
+    #[serde(default)]
+    pub frozen_decisions: Vec<String>,
+    /// The agent that does the work.
+    pub implementer: AgentSettings,
+    /// An agent that reviews it. With none, the checks are the review.
+    pub reviewer: Option<AgentSettings>,
+    /// Ignored files, such as `.env`, copied into each worktree and never committed.
+    #[serde(default)]
+    pub copy: Vec<String>,
+    /// Shell lines that make a worktree ready, such as `npm ci`.
+    #[serde(default)]
+    pub setup: Vec<String>,
+    /// Shell lines that every goal must pass, after its own.
+    #[serde(default)]
+    pub verify: Vec<String>,
+    /// Shell lines run only on the merged base.
+    #[serde(default)]
+    pub post_merge: Vec<String>,
+    /// How long one line may run.
+    #[serde(default = "half_an_hour")]
+    pub verify_timeout_seconds: NonZeroU64,
+    /// Whether to make sure that the tests read the worktree, and not the user's checkout.
+    #[serde(default = "yes")]
+    pub check_isolation: bool,
+    /// Where the tests are. Default: the usual folders and file names.
+    pub test_paths: Option<Vec<String>>,
+    /// Paths that no goal may change.
+    #[serde(default)]
+    pub protected_paths: Vec<String>,
+    /// Whether a person approves each merge.
+    #[serde(default)]
+    pub permissions: Permissions,
+    /// The run is complete when the goals of this priority or higher have passed. Default: all.
+    pub stop_priority: Option<Priority>,
+    /// What a goal and a run may use.
+    #[serde(default)]
+    pub limits: Limits,
+    /// How work reaches the base branch.
+    #[serde(default)]
+    pub version_control: VersionControl,
+}
+
+fn half_an_hour() -> NonZeroU64 {
+    NonZeroU64::MIN.saturating_add(1799)
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// Whether a person approves each merge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Permissions {
+    /// No routine approval is asked for.
+    #[default]
+    FullAuto,
+    /// Each merge waits for a person's review.
+    Ask,
+}
+
+/// What a goal and a run may use.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Attempts per goal, counted across runs.
+    pub max_attempts: NonZeroU32,
+    /// Goals worked on side by side.
+    pub jobs: NonZeroUsize,
+    /// Checks run side by side.
+    pub check_jobs: NonZeroUsize,
+    /// How often a failing project `verify` line is run again.
+    pub reruns: u32,
+    /// Once a run has cost this much, no agent is started.
+    pub max_cost_usd: Option<f64>,
+    /// Once a run has taken this long, no agent is started.
+    pub max_minutes: Option<f64>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_attempts: NonZeroU32::MIN.saturating_add(3),
+            jobs: NonZeroUsize::MIN,
+            check_jobs: NonZeroUsize::MIN,
+            reruns: 1,
+            max_cost_usd: None,
+            max_minutes: None,
+        }
+    }
+}
+
+impl Settings {
+    /// The defaults, around the one setting that has none.
+    pub fn new(implementer: AgentSettings) -> Self {
+        Self {
+            schema: None,
+            schema_version: Version,
+            name: None,
+            sources: Vec::new(),
+            frozen_decisions: Vec::new(),
+            implementer,
+            reviewer: None,
+            copy: Vec::new(),
+            setup: Vec::new(),
+            verify: Vec::new(),
+            post_merge: Vec::new(),
+            verify_timeout_seconds: half_an_hour(),
+            check_isolation: yes(),
+            test_paths: None,
+            protected_paths: Vec::new(),
+            permissions: Permissions::default(),
+            stop_priority: None,
+            limits: Limits::default(),
+            version_control: VersionControl::default(),
+        }
+    }
+
+    /// Reads the settings of `root`, if it has any.
+    pub fn read(root: &Utf8Path) -> Result<Option<Self>, Problem> {
+        let path = root.join(".supervisor/project.json");
+        let Some(text) = file::optional(file::read_decoded(&path))? else {
+            return Ok(None);
+        };
+        let settings: Self = json::parse(&path, &text)?;
+        match settings.mistake() {
+            Some((key, problem)) => {
+                let line = json::line_with(&text, &[key]).unwrap_or(1);
+                Err(problem.in_file(path).at_line(&text, line))
+            }
+            None => Ok(Some(settings)),
+        }
+    }
+
+    /// The JSON Schema of `project.json`.
+    pub fn schema() -> serde_json::Value {
+        schemars::schema_for!(Self).into()
+    }
+
+    /// What the types cannot rule out, and the key it is under.
+    pub(crate) fn mistake(&self) -> Option<(&'static str, Problem)> {
+        let control = &self.version_control;
+        let leaves_root = |path: &&String| {
+            let mut parts = Utf8Path::new(path).components();
+            !parts.all(|part| matches!(part, Utf8Component::Normal(_) | Utf8Component::CurDir))
+        };
+        let lines = [
+            ("setup", &self.setup),
+            ("verify", &self.verify),
+            ("postMerge", &self.post_merge),
+        ];
+        let caps = [
+            ("maxCostUsd", self.limits.max_cost_usd),
+            ("maxMinutes", self.limits.max_minutes),
+        ];
+        let (key, message, help) = if let Some(path) = self.copy.iter().find(leaves_root) {
+            (
+                "copy",
+                format!("`{path}` is not inside the root"),
+                "name it from the root, as in `.env`",
+            )
+        } else if let Some((key, _)) = lines
+            .iter()
+            .find(|(_, lines)| lines.iter().any(|line| line.trim().is_empty()))
+        {
+            (
+                *key,
+                "an empty line always passes".to_owned(),
+                "fill it in or remove it",
+            )
+        } else if let Some((key, _)) = caps
+            .iter()
+            .find(|(_, cap)| cap.is_some_and(|cap| cap < 0.0))
+        {
+            (
+                *key,
+                "a cap cannot be negative".to_owned(),
+                "leave it out to have no cap",
+            )
+        } else if !is_valid_branch(&format!("{}x", control.branch_prefix)) {
+            (
+                "branchPrefix",
+                format!("no branch name can start with `{}`", control.branch_prefix),
+                "try `goal/`",
+            )
+        } else if let Some(base) = control
+            .base_branch
+            .as_ref()
+            .filter(|base| !is_valid_branch(base))
+        {
+            (
+                "baseBranch",
+                format!("`{base}` is no branch name"),
+                "`git branch` lists the branches",
+            )
+        } else if control.forge != (ForgeSettings::Local {}) && control.remote.is_none() {
+            (
+                "forge",
+                "this forge needs a remote to push to".to_owned(),
+                r#"add "remote": "origin" beside it"#,
+            )
+        } else {
+            return None;
+        };
+        Some((key, Problem::new(message).with_help(help)))
+    }
+}

@@ -1,0 +1,115 @@
+//! Where pull requests live, and who merges them.
+
+use serde::{Deserialize, Serialize};
+use waypost_git::Oid;
+
+use crate::agent::Verdict;
+use crate::config::MergeMethod;
+
+/// A place for pull requests. The foreman may be killed at any instant and then asks again, so
+/// every method must be safe to repeat.
+pub trait Forge: Send + Sync {
+    /// Whether it can be reached and will let us in.
+    fn check(&self) -> Result<(), ForgeError>;
+
+    /// Opens a pull request for the branch, or brings its open one up to date.
+    fn propose(&self, proposal: &Proposal<'_>) -> Result<PullRequest, ForgeError>;
+
+    /// Records a review of the commit `head`.
+    fn review(
+        &self,
+        pr: &PullRequest,
+        head: &Oid,
+        verdict: Verdict,
+        body: &str,
+    ) -> Result<(), ForgeError>;
+
+    /// Waits for the forge's own checks of `head`, and names those that did not pass.
+    fn failed_checks(&self, pr: &PullRequest, head: &Oid) -> Result<Vec<String>, ForgeError>;
+
+    /// The commit that it was merged as, if it was, by anyone.
+    fn merged_as(&self, pr: &PullRequest) -> Result<Option<Oid>, ForgeError>;
+
+    /// Merges it, provided that its head is still the approved one.
+    fn merge(&self, pr: &PullRequest, landing: &Landing<'_>) -> Result<Merged, ForgeError>;
+}
+
+/// The forge could not be reached, or would not do it. Never holds a token.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ForgeError(String);
+
+impl ForgeError {
+    /// An error that says what went wrong and, where that is known, what to do.
+    pub fn new(message: impl std::fmt::Display) -> Self {
+        Self(message.to_string())
+    }
+}
+
+/// What a pull request should say.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Proposal<'a> {
+    /// The branch with the work, already pushed.
+    pub branch: &'a str,
+    /// The branch to merge it into.
+    pub base: &'a str,
+    /// The tip of `branch`.
+    pub head: &'a Oid,
+    /// One line.
+    pub title: &'a str,
+    /// The proof in brief, as Markdown.
+    pub body: &'a str,
+}
+
+/// A pull request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PullRequest {
+    /// Its number on the forge.
+    pub number: u64,
+    /// Its address; on the local forge, its file.
+    pub url: String,
+}
+
+impl PullRequest {
+    /// The pull request with this number and address.
+    pub fn new(number: u64, url: impl Into<String>) -> Self {
+        Self {
+            number,
+            url: url.into(),
+        }
+    }
+}
+
+/// A merge that has been verified.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Landing<'a> {
+    /// The approved tip of the branch.
+    pub head: &'a Oid,
+    /// The tip of the base that it was merged with.
+    pub onto: &'a Oid,
+    /// The verified result. A forge that makes its own commit ignores it.
+    pub commit: &'a Oid,
+    /// How to merge.
+    pub method: MergeMethod,
+    /// The message of the commit that lands: a subject, a blank line and the rest.
+    pub message: &'a str,
+}
+
+/// What came of asking for a merge.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Merged {
+    /// The base now holds it, as this commit.
+    As(Oid),
+    /// The base moved, so the merge must be made and verified again.
+    BaseMoved,
+    /// The branch is no longer at the approved commit: someone else pushed to it.
+    HeadMoved,
+    /// The base takes only branches that already contain its tip.
+    Behind,
+    /// A person must act first, as this sentence says: approve it there, or clear the way.
+    Waiting(String),
+}
