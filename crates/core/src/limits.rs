@@ -20,3 +20,8 @@ pub const PLAN_SCENARIOS: usize = 200;
 
 /// The length of a goal's id, which becomes part of file and branch names.
 pub const GOAL_ID_BYTES: usize = 100;
+/// How much of a check's output its log keeps, in bytes: half from the start, half from the end.
+pub const LOG_BYTES: usize = 4 * 1024 * 1024;
+
+/// The length of one line of an event log, in bytes.
+pub const EVENT_BYTES: usize = 1024 * 1024;

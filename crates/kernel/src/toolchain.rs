@@ -1,0 +1,247 @@
+//! The commands that a project is set up and checked with, told from the files at its top.
+
+use camino::Utf8Path;
+use serde::Serialize;
+use serde_json::Value;
+use waypost_core::file;
+
+/// One way in which a project is built. Every command is a shell line to run at its top.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Toolchain {
+    /// `Rust`, `Node`, `Python`, `Go` or `make`.
+    pub name: &'static str,
+    /// Such as `cargo`, `pnpm` or `uv`.
+    pub package_manager: &'static str,
+    /// What makes a fresh checkout ready for its checks.
+    pub setup: Vec<String>,
+    /// What builds it.
+    pub build: Option<String>,
+    /// What runs its tests.
+    pub test: Option<String>,
+    /// What lints it.
+    pub lint: Option<String>,
+}
+
+/// The toolchains of the project at `top`. It reads a few files and starts nothing.
+///
+/// A makefile counts only where no other toolchain has tests, as it mostly wraps their commands.
+pub fn detect(top: &Utf8Path) -> Vec<Toolchain> {
+    let top = Top(top);
+    let found = [rust(top), node(top), python(top), go(top)];
+    let mut found: Vec<_> = found.into_iter().flatten().collect();
+    if found.iter().all(|toolchain| toolchain.test.is_none()) {
+        found.extend(make(top));
+    }
+    found
+}
+
+#[derive(Clone, Copy)]
+struct Top<'a>(&'a Utf8Path);
+
+impl Top<'_> {
+    fn has(self, name: &str) -> bool {
+        self.0.join(name).exists()
+    }
+
+    /// A file that cannot be read tells nothing.
+    fn text(self, name: &str) -> String {
+        file::read_decoded(&self.0.join(name)).unwrap_or_default()
+    }
+
+    /// The names in the folder `name`.
+    fn list(self, name: &str) -> Vec<String> {
+        let entries = self.0.join(name).read_dir_utf8().into_iter().flatten();
+        entries.flatten().map(|it| it.file_name().into()).collect()
+    }
+}
+
+fn rust(top: Top<'_>) -> Option<Toolchain> {
+    let all = match top.text("Cargo.toml").contains("[workspace") {
+        true => " --workspace",
+        false => "",
+    };
+    top.has("Cargo.toml").then(|| Toolchain {
+        name: "Rust",
+        package_manager: "cargo",
+        setup: Vec::new(),
+        build: Some(format!("cargo build{all}")),
+        test: Some(format!("cargo test{all}")),
+        lint: Some(format!("cargo clippy{all} --all-targets")),
+    })
+}
+
+fn go(top: Top<'_>) -> Option<Toolchain> {
+    top.has("go.mod").then(|| Toolchain {
+        name: "Go",
+        package_manager: "go",
+        setup: Vec::new(),
+        build: Some("go build ./...".into()),
+        test: Some("go test ./...".into()),
+        lint: Some("go vet ./...".into()),
+    })
+}
+
+fn node(top: Top<'_>) -> Option<Toolchain> {
+    const LOCKFILES: [(&str, &str, &str); 5] = [
+        ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
+        ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
+        ("bun.lock", "bun", "bun install --frozen-lockfile"),
+        ("bun.lockb", "bun", "bun install --frozen-lockfile"),
+        ("package-lock.json", "npm", "npm ci"),
+    ];
+    let package: Value = serde_json::from_str(&top.text("package.json")).ok()?;
+    let locked = LOCKFILES.into_iter().find(|(name, ..)| top.has(name));
+    let (_, manager, install) = locked.unwrap_or(("", "npm", "npm install"));
+    let needs = ["dependencies", "devDependencies", "workspaces"];
+    let needs_install = locked.is_some() || needs.iter().any(|key| package.get(key).is_some());
+    let script = |name: &str| {
+        // What `npm init` writes is a script that always fails.
+        let body = package["scripts"][name].as_str()?;
+        (!body.contains("no test specified")).then(|| match (name, manager) {
+            ("test", "npm" | "pnpm" | "yarn") => format!("{manager} test"),
+            _ => format!("{manager} run {name}"),
+        })
+    };
+    Some(Toolchain {
+        name: "Node",
+        package_manager: manager,
+        setup: Vec::from_iter(needs_install.then(|| install.to_owned())),
+        build: script("build"),
+        test: script("test"),
+        lint: script("lint"),
+    })
+}
+
+fn python(top: Top<'_>) -> Option<Toolchain> {
+    const REQUIREMENTS: [&str; 2] = ["requirements.txt", "requirements-dev.txt"];
+    const SETTINGS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
+    let is_test = |name: &String| name.starts_with("test") && name.ends_with(".py");
+    let folders = ["tests", "test", "."];
+    let tests = folders
+        .into_iter()
+        .find(|it| top.list(it).iter().any(is_test));
+    let files = || SETTINGS.into_iter().chain(REQUIREMENTS);
+    if tests.is_none() && !files().any(|name| top.has(name)) {
+        return None;
+    }
+    let settings: String = files().map(|name| top.text(name)).collect();
+
+    let (manager, run, setup) = if top.has("uv.lock") {
+        ("uv", "uv run ", vec!["uv sync".into()])
+    } else if top.has("poetry.lock") {
+        ("poetry", "poetry run ", vec!["poetry install".into()])
+    } else {
+        let lists = REQUIREMENTS.into_iter().filter(|name| top.has(name));
+        let mut wanted: Vec<_> = lists.map(|name| format!("-r {name}")).collect();
+        if top.has("setup.py") || settings.contains("[project]") {
+            wanted.push("-e .".into());
+        }
+        let install = format!("python3 -m pip install {}", wanted.join(" "));
+        let setup = Vec::from_iter((!wanted.is_empty()).then_some(install));
+        ("pip", "", setup)
+    };
+    let names_pytest = settings.contains("pytest") || top.has("pytest.ini");
+    let test = match tests {
+        Some(folder) if !names_pytest && uses_unittest(top, folder) => {
+            Some(format!("{run}python3 -m unittest discover -s {folder}"))
+        }
+        None if !names_pytest && !top.has("tests") => None,
+        _ => Some(format!("{run}python3 -m pytest")),
+    };
+    let has_ruff = settings.contains("ruff") || top.has("ruff.toml");
+    Some(Toolchain {
+        name: "Python",
+        package_manager: manager,
+        setup,
+        build: None,
+        test,
+        lint: has_ruff.then(|| format!("{run}ruff check .")),
+    })
+}
+
+/// Whether every test file in `folder` is one that `unittest` runs; it skips others in silence.
+fn uses_unittest(top: Top<'_>, folder: &str) -> bool {
+    let names = top.list(folder).into_iter();
+    let mut tests = names.filter(|name| name.starts_with("test") && name.ends_with(".py"));
+    tests.all(|name| top.text(&format!("{folder}/{name}")).contains("TestCase"))
+}
+
+fn make(top: Top<'_>) -> Option<Toolchain> {
+    let names = ["GNUmakefile", "makefile", "Makefile"];
+    let makefile = top.text(names.into_iter().find(|name| top.has(name))?);
+    let target = |name: &str| {
+        let mut rests = makefile.lines().filter_map(|line| line.strip_prefix(name));
+        let is_rule = |rest: &str| rest.starts_with(':') && !rest.starts_with(":=");
+        rests
+            .any(|rest| is_rule(rest.trim_start()))
+            .then(|| format!("make {name}"))
+    };
+    Some(Toolchain {
+        name: "make",
+        package_manager: "make",
+        setup: Vec::new(),
+        build: target("build").or_else(|| target("all")),
+        test: target("test").or_else(|| target("check")),
+        lint: target("lint"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The setup and test commands found among `files`.
+    fn commands(files: &[(&str, &str)]) -> String {
+        let dir = camino_tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            file::replace(&dir.path().join(name), text).unwrap();
+        }
+        let found = detect(dir.path()).into_iter();
+        let lines: Vec<_> = found
+            .flat_map(|it| it.setup.into_iter().chain(it.test))
+            .collect();
+        lines.join("; ")
+    }
+
+    #[test]
+    fn each_kind_of_project_gets_its_usual_commands() {
+        let package = (
+            "package.json",
+            "\u{feff}{\"scripts\": {\"test\": \"vitest\"}}",
+        );
+        let untested = (
+            "package.json",
+            r#"{"scripts": {"test": "echo no test specified"}}"#,
+        );
+        let makefile = ("Makefile", "test := 1\r\ncheck: all\r\n");
+        let cases: &[(&[_], _)] = &[
+            (&[], ""),
+            (
+                &[("Cargo.toml", "[workspace]"), makefile],
+                "cargo test --workspace",
+            ),
+            (&[("go.mod", ""), package], "npm test; go test ./..."),
+            (&[package, ("package-lock.json", "")], "npm ci; npm test"),
+            (&[untested, makefile], "make check"),
+            (
+                &[("pyproject.toml", "pytest"), ("uv.lock", "")],
+                "uv sync; uv run python3 -m pytest",
+            ),
+            (
+                &[
+                    ("requirements.txt", ""),
+                    ("tests/test_a.py", "def test_a(): pass"),
+                ],
+                "python3 -m pip install -r requirements.txt; python3 -m pytest",
+            ),
+            (
+                &[("tests/test_a.py", "class A(unittest.TestCase): pass")],
+                "python3 -m unittest discover -s tests",
+            ),
+        ];
+        for (files, expected) in cases {
+            assert_eq!(commands(files), *expected);
+        }
+    }
+}
