@@ -25,3 +25,13 @@ pub const LOG_BYTES: usize = 4 * 1024 * 1024;
 
 /// The length of one line of an event log, in bytes.
 pub const EVENT_BYTES: usize = 1024 * 1024;
+
+/// How much of the start of one agent turn's output its log keeps, in bytes. Past that, only the
+/// last [`AGENT_TEXT_BYTES`] follow.
+pub const AGENT_LOG_BYTES: usize = 32 * 1024 * 1024;
+
+/// The length of one event that a coding agent prints, in bytes. A longer one is only logged.
+pub const AGENT_EVENT_BYTES: usize = 1024 * 1024;
+
+/// The size of an agent's result file, and of the end of its reply that is read, in bytes.
+pub const AGENT_TEXT_BYTES: usize = 256 * 1024;

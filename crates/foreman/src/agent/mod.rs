@@ -1,11 +1,19 @@
 //! The contract with an implementer or a reviewer, and the programs that meet it.
 
+mod answer;
+mod installed;
+mod output;
+mod preset;
+mod turn;
+
 use std::io;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use waypost_core::{Problem, Timestamp};
 use waypost_process::{Ending, Launcher};
+
+pub use installed::installed_presets;
 
 /// Something that takes a prompt and works in a folder. What it claims decides nothing.
 pub trait Agent: Send + Sync {
@@ -25,6 +33,8 @@ pub enum Role {
     Implementer,
     /// To read and judge.
     Reviewer,
+    /// To read, and to write a text that comes back whole in [`Reply::said`].
+    Drafter,
 }
 
 impl Role {
@@ -33,6 +43,7 @@ impl Role {
         match self {
             Self::Implementer => "implementer",
             Self::Reviewer => "reviewer",
+            Self::Drafter => "drafter",
         }
     }
 }
@@ -61,6 +72,55 @@ pub struct Turn<'a> {
     pub session: Option<&'a Session>,
     /// Starts it. The forge's tokens are already out of this environment.
     pub launcher: &'a Launcher,
+}
+
+impl<'a> Turn<'a> {
+    /// The first attempt of a new conversation, for no goal. Set those fields to change that.
+    pub fn new(
+        role: Role,
+        folder: &'a Utf8Path,
+        prompt: &'a str,
+        files: &'a TurnFiles,
+        launcher: &'a Launcher,
+    ) -> Self {
+        Self {
+            role,
+            goal: "",
+            attempt: 1,
+            folder,
+            prompt,
+            prompt_file: &files.prompt,
+            result_file: &files.result,
+            log_file: &files.log,
+            session: None,
+            launcher,
+        }
+    }
+}
+
+/// The files of one turn, side by side in a folder.
+#[derive(Clone, Debug)]
+pub struct TurnFiles {
+    prompt: Utf8PathBuf,
+    result: Utf8PathBuf,
+    log: Utf8PathBuf,
+}
+
+impl TurnFiles {
+    /// Writes `prompt` into `folder`, and removes the result of an earlier turn there.
+    pub fn create(folder: &Utf8Path, prompt: &str) -> io::Result<Self> {
+        let files = Self {
+            prompt: folder.join("prompt.md"),
+            result: folder.join("result.json"),
+            log: folder.join("agent.log"),
+        };
+        fs_err::create_dir_all(folder)?;
+        fs_err::write(&files.prompt, prompt)?;
+        match fs_err::remove_file(&files.result) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Ok(files),
+        }
+    }
 }
 
 /// What is known after a turn.
