@@ -95,6 +95,18 @@ impl Clock {
             .unwrap_or_else(|| Timestamp::of(OffsetDateTime::now_utc()))
     }
 
+    /// The instant at which local clocks show what UTC's show at `wall`, summer time included.
+    pub fn at_local(&self, wall: Timestamp) -> Timestamp {
+        let less_offset_at = |guess: Timestamp| {
+            let time = OffsetDateTime::from_unix_timestamp(guess.0 / 1000).ok();
+            let time = time.filter(|_| self.now.is_none());
+            let offset = time.and_then(|time| UtcOffset::local_offset_at(time).ok());
+            Timestamp(wall.0 - i64::from(offset.unwrap_or(self.offset).whole_seconds()) * 1000)
+        };
+        // The first guess may fall on the other side of a change of the clocks.
+        less_offset_at(less_offset_at(wall))
+    }
+
     /// The local day.
     pub fn today(&self) -> Date {
         self.today

@@ -17,7 +17,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod blocks;
 pub mod edit;
+mod forecast;
+mod gantt;
 mod graph;
 mod lint;
 mod model;
@@ -27,6 +30,9 @@ mod skeleton;
 mod status;
 pub mod value;
 
+pub use blocks::{Blocks, FreeTime, Proposal, Unplaced};
+pub use forecast::{Basis, Criticality, Forecast, Overrun};
+pub use gantt::Picture;
 pub use lint::{Finding, PERSON_EFFORT_LIMIT};
 pub use model::{Actor, Duration, Facts, Kind, Plan, Progress, Source, Step, Window};
 pub use schedule::{Optimized, Row, Schedule};

@@ -2,6 +2,7 @@
 
 pub(crate) mod engine;
 pub(crate) mod ledger;
+mod optimize;
 
 use std::collections::HashMap;
 
