@@ -38,3 +38,6 @@ pub const AGENT_EVENT_BYTES: usize = 1024 * 1024;
 
 /// The size of an agent's result file, and of the end of its reply that is read, in bytes.
 pub const AGENT_TEXT_BYTES: usize = 256 * 1024;
+
+/// The size of one answer from a forge's HTTP API, in bytes.
+pub const FORGE_REPLY_BYTES: u64 = 16 * 1024 * 1024;

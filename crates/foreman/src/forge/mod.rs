@@ -1,10 +1,21 @@
 //! Where pull requests live, and who merges them.
 
+mod api;
+mod connect;
+#[cfg(feature = "gitea")]
+mod gitea;
+mod github;
+#[cfg(feature = "gitea")]
+mod http;
+mod server;
+
 use serde::{Deserialize, Serialize};
 use waypost_git::Oid;
 
 use crate::agent::Verdict;
 use crate::config::MergeMethod;
+
+pub(crate) use connect::{git_access, hosted};
 
 /// A place for pull requests. The foreman may be killed at any instant and then asks again, so
 /// every method must be safe to repeat.
