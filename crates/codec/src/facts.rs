@@ -1,5 +1,7 @@
 //! A document's facts: its header over the bold labels that older documents keep in their body.
 
+use std::borrow::Cow;
+
 use serde::{Serialize, Serializer};
 
 use crate::{Body, Header, Key, Kind, Line, Type, Value};
@@ -9,7 +11,7 @@ use crate::{Body, Header, Key, Kind, Line, Type, Value};
 /// It serializes as a JSON object.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Facts<'a> {
-    entries: Vec<(&'a str, Value<'a>)>,
+    entries: Vec<(Cow<'a, str>, Value<'a>)>,
     shape: Shape,
 }
 
@@ -28,7 +30,8 @@ pub enum Shape {
 impl<'a> Facts<'a> {
     /// The facts of the document with this `header` and `body`.
     pub fn of(header: &Header<'a>, body: &Body<'a>, kind: &Kind) -> Self {
-        let mut entries = labelled(body, kind);
+        let labels = labelled(body, kind).into_iter();
+        let mut entries: Vec<_> = labels.map(|(key, value)| (Cow::from(key), value)).collect();
         let shape = match (header.is_present(), entries.is_empty()) {
             (true, _) => Shape::Frontmatter,
             (false, false) => Shape::Labels,
@@ -42,7 +45,7 @@ impl<'a> Facts<'a> {
                 .find(|(key, _)| *key == entry.key)
             {
                 Some(label) => label.1 = entry.value.clone(),
-                None => entries.push((entry.key, entry.value.clone())),
+                None => entries.push((entry.key.into(), entry.value.clone())),
             }
         }
         Self { entries, shape }
@@ -61,8 +64,19 @@ impl<'a> Facts<'a> {
     }
 
     /// Every fact.
-    pub fn iter(&self) -> impl Iterator<Item = (&'a str, &Value<'a>)> {
-        self.entries.iter().map(|(key, value)| (*key, value))
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value<'a>)> {
+        self.entries.iter().map(|(key, value)| (&**key, value))
+    }
+
+    /// The same facts, no longer borrowing from the document.
+    pub fn into_owned(self) -> Facts<'static> {
+        let own =
+            |(key, value): (Cow<'a, str>, Value<'a>)| (key.into_owned().into(), value.into_owned());
+        let entries = self.entries.into_iter().map(own).collect();
+        Facts {
+            entries,
+            shape: self.shape,
+        }
     }
 
     /// Where they came from.

@@ -41,3 +41,5 @@ pub const AGENT_TEXT_BYTES: usize = 256 * 1024;
 
 /// The size of one answer from a forge's HTTP API, in bytes.
 pub const FORGE_REPLY_BYTES: u64 = 16 * 1024 * 1024;
+/// How many levels of subprojects there may be below a top project.
+pub const PROJECT_DEPTH: usize = 8;
