@@ -1,7 +1,7 @@
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use waypost_core::{Problem, file};
+use waypost_core::{Date, Problem, file};
 
 use crate::record::Source;
 
@@ -120,6 +120,11 @@ impl Folder {
         last_name(&self.dir)
     }
 
+    /// Its name without the date that it may start with.
+    pub fn undated_slug(&self) -> &str {
+        undated(self.slug())
+    }
+
     /// The project in whose `projects/` it sits.
     pub fn enclosing(&self) -> Option<&Utf8Path> {
         self.place.enclosing.as_deref()
@@ -203,6 +208,14 @@ impl Folder {
         let text = file::read(&path)?;
         Ok(Source { path, text })
     }
+}
+
+pub(crate) fn undated(slug: &str) -> &str {
+    let rest = slug
+        .split_at_checked(10)
+        .filter(|(day, _)| Date::is_shaped(day));
+    rest.and_then(|(_, rest)| rest.strip_prefix('-'))
+        .unwrap_or(slug)
 }
 
 /// Like `file_name`, without parsing the whole path.

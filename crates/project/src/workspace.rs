@@ -121,7 +121,7 @@ impl Workspace {
 
     pub(crate) fn no_such_project(&self, slug: &str, folders: &[Folder]) -> Problem {
         let slugs = || folders.iter().map(Folder::slug);
-        let dated = slugs().find(|known| known.get(11..) == Some(slug));
+        let dated = slugs().find(|known| crate::folder::undated(known) == slug);
         let problem = Problem::new(format!(
             "no project under {} is called `{slug}`",
             self.root()

@@ -1,13 +1,20 @@
 //! The commands. Each turns its arguments into one library call and renders the result.
 
+mod records;
+
 use crate::context::Context;
 use crate::failure::Outcome;
 
 #[derive(Debug, clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    #[command(flatten)]
+    Records(records::Command),
+}
 
 impl Command {
-    pub(crate) fn run(self, _context: &Context) -> Outcome {
-        match self {}
+    pub(crate) fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Records(command) => command.run(context),
+        }
     }
 }

@@ -22,6 +22,9 @@ use crate::host::normal_identity;
 use crate::record::is_done;
 use crate::{Folder, Project, Role, Workspace};
 
+/// How the name of a folder starts while it is being filled.
+const STAGING: &str = ".new-";
+
 /// A project that was just made.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,8 +57,7 @@ impl Workspace {
             fs::create_dir_all(self.root())
                 .map_err(|error| failed(FileError::io(self.root(), error)))?;
         }
-        let _lock = file::lock_for_edit(&self.root().join(new.folder_name().replace('/', "")))
-            .map_err(failed)?;
+        let _lock = file::lock_for_edit(&self.root().join(STAGING)).map_err(failed)?;
         let draft = self.draft(new)?;
         draft.create().map_err(failed)?;
         Ok(Scaffolded {
@@ -227,7 +229,7 @@ impl Draft {
         fs::create_dir_all(shelf).map_err(failed)?;
         let mut builder = camino_tempfile::Builder::new();
         let builder = builder
-            .prefix(".new-")
+            .prefix(STAGING)
             .permissions(fs::Permissions::from_mode(0o777));
         let staging = builder.tempdir_in(shelf).map_err(failed)?;
         for (name, text) in &self.files {

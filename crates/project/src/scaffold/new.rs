@@ -3,6 +3,7 @@
 use waypost_core::Date;
 use waypost_core::text::one_line;
 
+use crate::folder::undated;
 use crate::{ProjectKind, Role};
 
 /// The longest slug that [`slugify`] makes.
@@ -189,9 +190,9 @@ impl NewProject {
     }
 
     pub(super) fn folder_name(&self) -> String {
-        match self.slug.split_at_checked(10) {
-            Some((day, rest)) if Date::is_shaped(day) && rest.starts_with('-') => self.slug.clone(),
-            _ => format!("{}-{}", self.date, self.slug),
+        match undated(&self.slug) != self.slug {
+            true => self.slug.clone(),
+            false => format!("{}-{}", self.date, self.slug),
         }
     }
 }

@@ -1,0 +1,92 @@
+//! The commands that keep project records.
+
+mod brief;
+mod lint;
+mod listing;
+mod record;
+mod scaffold;
+
+use camino::Utf8PathBuf;
+use waypost_core::Problem;
+use waypost_ops::GitHost;
+use waypost_process::Launcher;
+use waypost_project::Workspace;
+
+use crate::context::Context;
+use crate::failure::{Failure, Outcome, Status};
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Command {
+    /// Make a project: PROJECT.md, STATE.md and PLAN.md
+    Scaffold(Box<scaffold::Args>),
+    /// List the open projects, the freshest first
+    List(listing::ListArgs),
+    /// Show all that it takes to resume a project
+    Brief(brief::Args),
+    /// Find records by their facts, closed projects' too
+    Query(listing::QueryArgs),
+    /// Check every record and plan under a root
+    Lint(lint::Args),
+    /// Print a record, or with --json its parsed header and body
+    Read(record::ReadArgs),
+    /// Record that someone checked a record against a source
+    Verify(record::VerifyArgs),
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Scaffold(args) => args.run(context),
+            Self::List(args) => args.run(context),
+            Self::Brief(args) => args.run(context),
+            Self::Query(args) => args.run(context),
+            Self::Lint(args) => args.run(context),
+            Self::Read(args) => args.run(context),
+            Self::Verify(args) => args.run(context),
+        }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+struct Root {
+    /// The folder of projects [default: the nearest projects/ or superprojects/, here or above]
+    #[arg(long, value_name = "DIR")]
+    root: Option<Utf8PathBuf>,
+}
+
+impl Root {
+    fn workspace(&self, context: &Context) -> Workspace {
+        let workspace = self.quiet_workspace(context);
+        if !workspace.root().is_dir() {
+            context
+                .out
+                .note(format!("note: there is no folder {}", workspace.root()));
+        }
+        workspace
+    }
+
+    /// For the commands that do not mind a missing root.
+    fn quiet_workspace(&self, context: &Context) -> Workspace {
+        let workspace = match &self.root {
+            Some(root) => Workspace::new(context.path(root), context.clock),
+            None => Workspace::nearest(&context.cwd, context.clock),
+        };
+        workspace.with_host(git_host())
+    }
+}
+
+fn git_host() -> GitHost {
+    GitHost::new(Launcher::new(std::env::vars_os(), Default::default()))
+}
+
+/// An option's text. It may start with one `-`, but with two it is surely the next option.
+fn value(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() || text.starts_with("--") {
+        return Err("a value is needed here");
+    }
+    Ok(text.to_owned())
+}
+
+fn refused(problems: Vec<Problem>) -> Failure {
+    Failure::all(Status::Findings, problems)
+}

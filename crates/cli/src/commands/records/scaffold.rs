@@ -1,0 +1,175 @@
+//! `waypost scaffold`, in its short and its long form.
+
+use waypost_core::{Date, Problem};
+use waypost_project::{NewPlan, NewProject, ProjectKind, Scaffolded, Workspace};
+
+use super::{Root, git_host, refused, value};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome, Status};
+
+#[derive(Debug, clap::Args)]
+#[command(
+    override_usage = "waypost scaffold <NAME> --goal <TEXT> [OPTIONS]\n       \
+        waypost scaffold --name <TEXT> --goal <TEXT> --date <YYYY-MM-DD> <CHOICES> [OPTIONS]",
+    mut_args = |arg| {
+        let is_text = arg.get_value_names().is_some_and(|names| names == ["TEXT"]);
+        if is_text { arg.value_parser(value).allow_hyphen_values(true) } else { arg }
+    }
+)]
+pub(crate) struct Args {
+    /// The project's name. Given this way, all but --goal is chosen for you
+    #[arg(id = "title", value_name = "NAME", conflicts_with = "name")]
+    title: Option<String>,
+    /// What the project is for, in one line
+    #[arg(long, value_name = "TEXT")]
+    goal: String,
+    /// The project's name, with every choice spelt out
+    #[arg(long, value_name = "TEXT", required_unless_present = "title")]
+    name: Option<String>,
+    /// Whether it ends with a deliverable, or recurs
+    #[arg(long, value_parser = ["finite", "ongoing"], default_value = "finite")]
+    kind: String,
+    /// What exists at the end [default: the goal]
+    #[arg(long, value_name = "TEXT")]
+    deliverable: Option<String>,
+    /// When it is due
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    deadline: Option<Date>,
+    /// Where it stands [default: not started]
+    #[arg(long, value_name = "TEXT")]
+    phase: Option<String>,
+    /// How often an ongoing project recurs [default: weekly]
+    #[arg(long, value_name = "TEXT")]
+    cadence: Option<String>,
+    /// The full folder name of the project to put it in
+    #[arg(long, value_name = "TEXT")]
+    parent: Option<String>,
+    /// Where the work lives [default: here]
+    #[arg(long, value_name = "TEXT")]
+    repo: Option<String>,
+    /// The repository that holds the record, as org/repo
+    #[arg(long, value_name = "TEXT")]
+    source_of_truth: Option<String>,
+    /// What the next action waits for
+    #[arg(long, value_name = "TEXT")]
+    dependency: Option<String>,
+    /// Write no PLAN.md
+    #[arg(long, alias = "no-map")]
+    no_plan: bool,
+    #[command(flatten)]
+    root: Root,
+    #[command(flatten)]
+    choices: Choices,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Choices (all required with --name)")]
+struct Choices {
+    /// The folder's name, after the date [default: from the name]
+    #[arg(long, required_unless_present = "title", value_parser = slug)]
+    slug: Option<String>,
+    /// The owner's slug [default: from git's user.name]
+    #[arg(long, value_name = "TEXT", required_unless_present = "title")]
+    owner: Option<String>,
+    /// The record in a line [default: the goal]
+    #[arg(long, value_name = "TEXT", required_unless_present = "title")]
+    summary: Option<String>,
+    /// When the record is worth opening
+    #[arg(long, value_name = "TEXT", required_unless_present = "title")]
+    read_when: Option<String>,
+    /// Where the record may go: keep, home or share [default: keep]
+    #[arg(long, value_name = "TEXT", required_unless_present = "title")]
+    keep: Option<String>,
+    /// Who the record is for
+    #[arg(long, value_name = "TEXT", required_unless_present = "title")]
+    audience: Option<String>,
+    /// Who acts next [default: the owner]
+    #[arg(long, value_name = "TEXT", required_unless_present = "title")]
+    actor: Option<String>,
+    /// The first thing to do [default: the goal]
+    #[arg(long, value_name = "TEXT", required_unless_present = "title")]
+    next_action: Option<String>,
+}
+
+fn slug(text: &str) -> Result<String, &'static str> {
+    let slug = waypost_codec::is_slug(text).then(|| text.to_owned());
+    slug.ok_or("a slug has only lowercase letters, digits and `-`")
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let short = self.title.is_some();
+        if !short && context.date.is_none() {
+            let problem = Problem::new("with --name, --date is required too");
+            return Err(Failure::usage(problem.with_help(
+                "or use the short form: waypost scaffold NAME --goal GOAL",
+            )));
+        }
+        let root = context.path(self.root.root.as_deref().unwrap_or("projects".into()));
+        let workspace = Workspace::new(root, context.clock).with_host(git_host());
+        let new = self.into_project(context, &workspace);
+        let made = workspace.scaffold(&new).map_err(refused)?;
+        if !context.out.wants_json_or_is_piped() {
+            context.out.line(account(context, &new, &made))?;
+            return Ok(Status::Success);
+        }
+        context.out.json(&made)?;
+        if short {
+            context.out.note(account(context, &new, &made));
+        }
+        Ok(Status::Success)
+    }
+
+    fn into_project(self, context: &Context, workspace: &Workspace) -> NewProject {
+        let (short, given) = (self.title.is_some(), self.choices);
+        let name = self.title.or(self.name).unwrap_or_default();
+        let owner = given.owner.or_else(|| git_host().user_slug(&context.cwd));
+        let mut new = NewProject::with_defaults(
+            &name,
+            &self.goal,
+            owner.as_deref().unwrap_or("me"),
+            workspace.today(),
+        );
+        let mut record = new.context.unwrap_or_default();
+        record.summary = given.summary.unwrap_or(record.summary);
+        record.read_when = given.read_when.unwrap_or(record.read_when);
+        record.keep = given.keep.unwrap_or(record.keep);
+        record.audience = given.audience.unwrap_or(record.audience);
+        record.next_actor = given.actor.or(record.next_actor);
+        record.dependency = self.dependency;
+        (new.context, new.state_context) = (Some(record.clone()), Some(record));
+        new.slug = given.slug.unwrap_or(new.slug);
+        new.next_action = given.next_action.or(new.next_action);
+        new.deliverable = self.deliverable.or(new.deliverable);
+        new.source_of_truth = self
+            .source_of_truth
+            .or_else(|| short.then(|| workspace.identity())?);
+        (new.deadline, new.phase, new.cadence) = (self.deadline, self.phase, self.cadence);
+        (new.parent, new.repo) = (self.parent, self.repo);
+        if self.kind == "ongoing" {
+            new.kind = ProjectKind::Ongoing;
+        }
+        new.plan = match (self.no_plan, short) {
+            (true, _) => NewPlan::None,
+            (false, true) => NewPlan::ForAgent,
+            (false, false) => NewPlan::ForOwner,
+        };
+        new
+    }
+}
+
+/// What was chosen, and what to do next.
+fn account(context: &Context, new: &NewProject, made: &Scaffolded) -> String {
+    let dir = made.dir.strip_prefix(&context.cwd).unwrap_or(&made.dir);
+    let owner = new.people.first().map_or("", |owner| &owner.slug);
+    let keep = new.context.as_ref().map_or("keep", |record| &record.keep);
+    let next = match (made.plan, &new.plan) {
+        (true, NewPlan::ForAgent) => format!(
+            "Next:\n  1. In {dir}/PLAN.md, fill in `verify:` with a command that passes only once \
+             the step is done.\n  2. Run `waypost drive --agent claude`."
+        ),
+        (true, _) => format!("Next: list the steps in {dir}/PLAN.md."),
+        (false, _) => format!("Next: describe it in {dir}/PROJECT.md."),
+    };
+    format!("Made {dir} (owner: {owner}, keep: {keep}).\n{next}")
+}

@@ -1,0 +1,66 @@
+use camino::Utf8Path;
+use waypost_core::{Problem, file};
+use waypost_project::{Folder, Workspace};
+
+/// The project that a user in the folder `cwd` means.
+///
+/// `named` is a project's folder, its slug, or its slug without the date. With no name, it is the
+/// project that `cwd` is in, or else the only open one.
+pub fn choose_project(
+    workspace: &Workspace,
+    cwd: &Utf8Path,
+    named: Option<&str>,
+) -> Result<Folder, Problem> {
+    let project_at = |dir: &Utf8Path| {
+        let folder = dir.is_dir().then(|| Folder::at(dir))?;
+        (folder.record_path().exists() || folder.has_state()).then_some(folder)
+    };
+    match named {
+        Some(name) => match project_at(&file::absolute(cwd, name)) {
+            Some(folder) => Ok(folder),
+            None => workspace
+                .find(name)
+                .or_else(|unknown| by_undated_slug(workspace, name).ok_or(unknown)),
+        },
+        None => match cwd
+            .ancestors()
+            .filter_map(project_at)
+            .find(Folder::has_record)
+        {
+            Some(folder) => Ok(folder),
+            None => only_open_project(workspace),
+        },
+    }
+}
+
+fn by_undated_slug(workspace: &Workspace, name: &str) -> Option<Folder> {
+    let mut folders = workspace.folders();
+    folders.retain(|folder| folder.undated_slug() == name);
+    if folders.len() > 1 {
+        folders.retain(|folder| !folder.is_filed());
+    }
+    folders.pop().filter(|_| folders.is_empty())
+}
+
+fn only_open_project(workspace: &Workspace) -> Result<Folder, Problem> {
+    let mut listing = workspace.list_with_snoozed();
+    match (&listing.projects[..], listing.problems.pop()) {
+        // It may be the one that is meant.
+        (_, Some(unreadable)) => Err(unreadable.why),
+        ([only], None) => Ok(Folder::at(&only.dir)),
+        ([], None) => Err(Problem::new(format!(
+            "there is no open project under {}",
+            workspace.root()
+        ))
+        .with_help("make one with `waypost scaffold NAME --goal GOAL`")),
+        (several, None) => {
+            let slugs: Vec<_> = several
+                .iter()
+                .take(5)
+                .map(|project| project.slug.as_str())
+                .collect();
+            Err(Problem::new(format!("{} projects are open", several.len()))
+                .with_help(format!("name one, such as {}", slugs.join(", "))))
+        }
+    }
+}

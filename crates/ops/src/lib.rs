@@ -1,0 +1,26 @@
+//! The operations on projects that span several crates, for the command line and MCP alike.
+//!
+//! Invariant: every operation returns a value. None prints, and none repeats what one library does.
+//!
+//! ```
+//! use waypost_core::Clock;
+//! use waypost_project::{NewProject, Workspace};
+//!
+//! let folder = camino_tempfile::tempdir()?;
+//! let workspace = Workspace::new(folder.path().join("projects"), Clock::system());
+//! let new = NewProject::with_defaults("Shed", "A dry shed", "ada", workspace.today());
+//! workspace.scaffold(&new).expect("the root is empty");
+//!
+//! let shed = waypost_ops::choose_project(&workspace, folder.path(), None)?;
+//! let brief = waypost_ops::Brief::of(&workspace, &shed)?;
+//! assert_eq!(brief.project.goal.as_deref(), Some("A dry shed"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod brief;
+mod choose;
+mod git_host;
+
+pub use brief::{Brief, Decision, Drift, PlanBrief, ReadyStep};
+pub use choose::choose_project;
+pub use git_host::GitHost;
