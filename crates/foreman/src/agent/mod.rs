@@ -4,6 +4,8 @@ mod answer;
 mod installed;
 mod output;
 mod preset;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 use std::io;

@@ -17,7 +17,7 @@ use super::{Landing, Merged, Proposal, PullRequest};
 use crate::agent::Verdict;
 use crate::config::MergeMethod;
 
-const TIMEOUT: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const NEEDS_LOGIN: i32 = 4;
 /// What `gh` says where asking again cannot help. Anything else may be the network.
 const REFUSALS: &[&str] = &[

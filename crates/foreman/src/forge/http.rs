@@ -13,7 +13,7 @@ use waypost_process::Launcher;
 use super::api::Fault;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const TIMEOUT: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const TICK: Duration = Duration::from_millis(50);
 
 /// A secret, and the variable that it came from. It has no `Debug`, so it cannot be printed.

@@ -8,6 +8,9 @@ mod github;
 #[cfg(feature = "gitea")]
 mod http;
 mod server;
+#[cfg(test)]
+mod tests;
+mod wait;
 
 use serde::{Deserialize, Serialize};
 use waypost_git::Oid;

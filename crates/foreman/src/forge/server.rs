@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use waypost_core::Cancel;
 use waypost_core::text::one_line;
 use waypost_git::Oid;
 
 use super::api::{Api, Asked, Fault, State, View};
+use super::wait::{self, Pacer};
 use super::{Forge, ForgeError, Landing, Merged, Proposal, PullRequest};
 use crate::agent::Verdict;
 
@@ -20,66 +21,13 @@ const SAID_CHARS: usize = 600;
 /// How often the forge may blame one tip of the base before a person is asked.
 const BLAMES: u8 = 3;
 
-/// How long each thing is waited for.
-#[derive(Clone, Copy)]
-struct Patience {
-    first_pause: Duration,
-    longest_pause: Duration,
-    /// For a forge that does not answer.
-    outage: Duration,
-    /// For a push to show in its pull request.
-    push: Duration,
-    /// For a first check, which until it starts looks the same as none.
-    unlikely_check: Duration,
-    likely_check: Duration,
-    checks: Duration,
-    /// For the forge to work out that it can merge.
-    mergeable: Duration,
-    queue: Duration,
-}
-
-const PATIENCE: Patience = Patience {
-    first_pause: Duration::from_millis(250),
-    longest_pause: Duration::from_secs(10),
-    outage: Duration::from_secs(7),
-    push: Duration::from_secs(3),
-    unlikely_check: Duration::from_millis(700),
-    likely_check: Duration::from_secs(30),
-    checks: Duration::from_secs(60 * 60),
-    mergeable: Duration::from_secs(30),
-    queue: Duration::from_secs(10 * 60),
-};
-
-/// Ever longer pauses between looks at one thing.
-struct Wait<'a> {
-    server: &'a Server,
-    started: Instant,
-    pause: Duration,
-}
-
-impl Wait<'_> {
-    /// Pauses and says true, unless `limit` has passed since the first look.
-    fn within(&mut self, limit: Duration) -> Result<bool, ForgeError> {
-        if self.started.elapsed() >= limit {
-            return Ok(false);
-        }
-        self.server.cancel.sleep(self.pause);
-        self.pause = (self.pause * 2).min(self.server.patience.longest_pause);
-        if self.server.cancel.is_requested() {
-            return Err(ForgeError::new("interrupted"));
-        }
-        Ok(true)
-    }
-}
-
 pub(super) struct Server {
     api: Box<dyn Api>,
     tokens: Vec<String>,
     has_ci: AtomicBool,
     /// How often each pull request was turned away on account of each tip of the base.
     blames: Mutex<HashMap<(u64, Oid), u8>>,
-    patience: Patience,
-    cancel: Cancel,
+    pub(super) pacer: Pacer,
 }
 
 impl Server {
@@ -94,16 +42,7 @@ impl Server {
             tokens,
             has_ci: has_ci.into(),
             blames: Mutex::default(),
-            patience: PATIENCE,
-            cancel,
-        }
-    }
-
-    fn wait(&self) -> Wait<'_> {
-        Wait {
-            server: self,
-            started: Instant::now(),
-            pause: self.patience.first_pause,
+            pacer: Pacer::new(cancel),
         }
     }
 
@@ -113,13 +52,11 @@ impl Server {
         limit: Duration,
         request: impl Fn() -> Result<T, Fault>,
     ) -> Result<T, ForgeError> {
-        // The clock starts at the first failure, which may itself have been a long timeout.
-        let mut wait = None;
+        let mut wait = self.pacer.wait();
         loop {
             match request() {
                 Ok(answer) => return Ok(answer),
-                Err(Fault::Passing(_))
-                    if wait.get_or_insert_with(|| self.wait()).within(limit)? => {}
+                Err(Fault::Passing(_)) if wait.within(limit)? => {}
                 Err(Fault::Passing(said) | Fault::Lasting(said)) => {
                     return Err(ForgeError::new(self.sentence(&said)));
                 }
@@ -128,7 +65,7 @@ impl Server {
     }
 
     fn ask<T>(&self, request: impl Fn() -> Result<T, Fault>) -> Result<T, ForgeError> {
-        self.retry(self.patience.outage, request)
+        self.retry(wait::OUTAGE, request)
     }
 
     fn without_tokens(&self, text: &str) -> String {
@@ -153,10 +90,10 @@ impl Server {
 
     /// The pull request, once it shows `head` or has had time to.
     fn view_at(&self, pr: &PullRequest, head: &Oid) -> Result<View, ForgeError> {
-        let mut wait = self.wait();
+        let mut wait = self.pacer.wait();
         loop {
             let view = self.ask(|| self.api.view(pr))?;
-            if view.head == *head || !wait.within(self.patience.push)? {
+            if view.head == *head || !wait.within(wait::PUSH)? {
                 return Ok(view);
             }
         }
@@ -168,7 +105,7 @@ impl Server {
         head: &Oid,
         for_the_first: Duration,
     ) -> Result<Vec<String>, ForgeError> {
-        let mut wait = self.wait();
+        let mut wait = self.pacer.wait();
         loop {
             let checks = self.ask(|| self.api.checks(pr, head))?;
             let named = |passed: Option<bool>| -> Vec<_> {
@@ -178,14 +115,14 @@ impl Server {
             let (failed, running) = (named(Some(false)), named(None));
             let limit = match checks.as_deref() {
                 // If the head has really moved, the merge will say so.
-                None => self.patience.push,
+                None => wait::PUSH,
                 Some([]) => for_the_first,
                 Some(_) => {
                     self.has_ci.store(true, Ordering::Relaxed);
                     if running.is_empty() || !failed.is_empty() {
                         return Ok(failed);
                     }
-                    self.patience.checks
+                    wait::CHECKS
                 }
             };
             if wait.within(limit)? {
@@ -214,11 +151,11 @@ impl Server {
                 "checks of {url} have failed: {failed}"
             )));
         }
-        let mut wait = self.wait();
+        let mut wait = self.pacer.wait();
         loop {
             match self.ask(|| self.look_and_merge(pr, landing))? {
                 Asked::Accepted => return self.await_queue(pr, landing.head),
-                Asked::NotYet(_) if wait.within(self.patience.mergeable)? => {}
+                Asked::NotYet(_) if wait.within(wait::MERGEABLE)? => {}
                 Asked::NotYet(said) | Asked::Refused(Merged::Waiting(said)) => {
                     return Ok(Merged::Waiting(self.sentence(&format!("{url}: {said}"))));
                 }
@@ -240,11 +177,11 @@ impl Server {
     }
 
     fn await_queue(&self, pr: &PullRequest, head: &Oid) -> Result<Merged, ForgeError> {
-        let mut wait = self.wait();
+        let mut wait = self.pacer.wait();
         loop {
             if let Some(settled) = settled(pr, self.ask(|| self.api.view(pr))?, head) {
                 return Ok(settled);
-            } else if !wait.within(self.patience.queue)? {
+            } else if !wait.within(wait::QUEUE)? {
                 let sentence = format!("{} is queued, and not merged yet", pr.url);
                 return Ok(Merged::Waiting(sentence));
             }
@@ -274,7 +211,7 @@ fn settled(pr: &PullRequest, view: View, head: &Oid) -> Option<Merged> {
 
 impl Forge for Server {
     fn check(&self) -> Result<(), ForgeError> {
-        self.retry(self.patience.first_pause * 2, || self.api.reach())
+        self.retry(wait::FIRST_CONTACT, || self.api.reach())
     }
 
     fn propose(&self, proposal: &Proposal<'_>) -> Result<PullRequest, ForgeError> {
@@ -317,9 +254,9 @@ impl Forge for Server {
 
     fn failed_checks(&self, pr: &PullRequest, head: &Oid) -> Result<Vec<String>, ForgeError> {
         let for_the_first = if self.has_ci.load(Ordering::Relaxed) {
-            self.patience.likely_check
+            wait::LIKELY_CHECK
         } else {
-            self.patience.unlikely_check
+            wait::UNLIKELY_CHECK
         };
         self.await_checks(pr, head, for_the_first)
     }
