@@ -43,3 +43,5 @@ pub const AGENT_TEXT_BYTES: usize = 256 * 1024;
 pub const FORGE_REPLY_BYTES: u64 = 16 * 1024 * 1024;
 /// How many levels of subprojects there may be below a top project.
 pub const PROJECT_DEPTH: usize = 8;
+/// The number of phases in a run.
+pub const RUN_PHASES: usize = 1000;

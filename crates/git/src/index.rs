@@ -1,9 +1,9 @@
 //! The files of a work tree as a tree, by way of an index.
 
 use std::fs::File;
-use std::io;
+use std::panic::resume_unwind;
+use std::{io, thread};
 
-use camino::Utf8Path;
 use camino_tempfile::Utf8TempDir;
 
 use crate::command::Git;
@@ -32,21 +32,42 @@ struct Listing {
     untracked: Vec<Vec<u8>>,
     /// Marked so that git does not look at them, which hides edits.
     hidden: Vec<Vec<u8>>,
+    /// Tracked, but at or below a path that the caller wants left out.
+    excluded: Vec<Vec<u8>>,
 }
 
 impl Repo {
     /// The tree that the files would make if all were committed now: tracked and unignored ones,
     /// less the paths in `exclude` and all below them. The index and the refs are not changed.
     pub fn snapshot(&self, exclude: &[&str]) -> Result<Oid> {
+        Ok(self.snapshot_with_nested(exclude)?.0)
+    }
+
+    /// [`Repo::snapshot`], and the untracked repositories below the top, which it leaves out.
+    pub fn snapshot_with_nested(&self, exclude: &[&str]) -> Result<(Oid, Vec<String>)> {
         let index = Index::copy_of(self)?;
-        let is_wanted = |path: &str| {
-            !exclude
-                .iter()
-                .any(|top| Utf8Path::new(path).starts_with(top))
-        };
-        index.stage(is_wanted)?;
-        index.unstage_all_under(exclude)?;
-        index.write_tree()
+        // Looking at every tracked file and finding the untracked ones take about equally long.
+        let (updated, listing) = thread::scope(|scope| {
+            let updated = scope.spawn(|| index.update());
+            let listing = index.list_with(&[], exclude);
+            (
+                updated.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                listing,
+            )
+        });
+        let listing = updated.and(listing)?;
+        let nested = listing
+            .untracked
+            .iter()
+            .filter_map(|path| path.strip_suffix(b"/"));
+        let nested = nested
+            .map(|path| String::from_utf8_lossy(path).into_owned())
+            .collect();
+        if !listing.excluded.is_empty() {
+            index.remove(&listing.excluded)?;
+        }
+        index.stage_listed(listing, |_| true)?;
+        Ok((index.git("write-tree --missing-ok").oid()?, nested))
     }
 
     /// Stages every change to tracked files, and the untracked ones that `is_wanted` accepts.
@@ -157,20 +178,33 @@ impl<'a> Index<'a> {
     pub(crate) fn git(&self, words: &'static str) -> Git<'_> {
         let git = self.repo.git(words).setting("core.fsmonitor=false");
         match &self.scratch {
-            Some(scratch) => git.var("GIT_INDEX_FILE", scratch.path().join("index")),
+            Some(scratch) => git
+                .setting("index.skipHash=true")
+                .setting("core.splitIndex=false")
+                .var("GIT_INDEX_FILE", scratch.path().join("index")),
             None => git,
         }
     }
 
     fn list(&self) -> Result<Listing> {
-        let words = "ls-files -z -v --cached --modified --others --exclude-standard";
+        self.list_with(&["--modified"], &[])
+    }
+
+    fn list_with(&self, options: &[&str], exclude: &[&str]) -> Result<Listing> {
+        let git = self.git("ls-files -z -v --cached --others --exclude-standard");
         let mut listing = Listing::default();
-        for entry in self.git(words).bytes()?.split(|&byte| byte == 0) {
+        for entry in git.args(options).bytes()?.split(|&byte| byte == 0) {
             let [tag, b' ', path @ ..] = entry else {
                 continue;
             };
             let on_disk = || self.repo.top.join(&*String::from_utf8_lossy(path)).exists();
+            let is_excluded = exclude.iter().any(|top| {
+                let below = path.strip_prefix(top.trim_end_matches('/').as_bytes());
+                matches!(below, Some([] | [b'/', ..]))
+            });
             let list = match tag {
+                b'?' if is_excluded => continue,
+                _ if is_excluded => &mut listing.excluded,
                 b'?' => &mut listing.untracked,
                 b'C' | b'M' => &mut listing.changed,
                 // A sparse checkout leaves files out on purpose; that is no deletion.
@@ -185,12 +219,21 @@ impl<'a> Index<'a> {
         Ok(listing)
     }
 
-    fn stage(&self, mut is_wanted: impl FnMut(&str) -> bool) -> Result<()> {
+    fn stage(&self, is_wanted: impl FnMut(&str) -> bool) -> Result<()> {
+        self.stage_listed(self.list()?, is_wanted)
+    }
+
+    fn stage_listed(
+        &self,
+        listing: Listing,
+        mut is_wanted: impl FnMut(&str) -> bool,
+    ) -> Result<()> {
         let Listing {
             changed,
             mut untracked,
             hidden,
-        } = self.list()?;
+            ..
+        } = listing;
         if !hidden.is_empty() {
             self.git("update-index --no-assume-unchanged -z --stdin")
                 .paths(&hidden)
@@ -200,7 +243,7 @@ impl<'a> Index<'a> {
                 .run()?;
         }
         if !changed.is_empty() || !hidden.is_empty() {
-            self.git("add --update --sparse").run()?;
+            self.update()?;
         }
         // A nested repository is no file of this one, and without a commit it cannot be staged.
         untracked.retain(|path| !path.ends_with(b"/") && is_wanted(&String::from_utf8_lossy(path)));
@@ -212,16 +255,11 @@ impl<'a> Index<'a> {
         Ok(())
     }
 
-    fn unstage_all_under(&self, paths: &[&str]) -> Result<()> {
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let words = "rm -r --cached --force --quiet --sparse --ignore-unmatch \
-            --pathspec-from-file=- --pathspec-file-nul";
-        self.git(words).paths(paths).run()
+    fn update(&self) -> Result<()> {
+        self.git("add --update --sparse").run()
     }
 
-    fn remove(&self, paths: &[&str]) -> Result<()> {
+    fn remove(&self, paths: &[impl AsRef<[u8]>]) -> Result<()> {
         self.git("update-index --force-remove -z --stdin")
             .paths(paths)
             .run()

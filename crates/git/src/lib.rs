@@ -28,6 +28,7 @@ mod records;
 mod refs;
 mod remote;
 mod repo;
+mod survey;
 mod trees;
 mod worktrees;
 

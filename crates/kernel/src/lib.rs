@@ -1,7 +1,8 @@
 //! Proof that work was done, and the phased run that is built on it.
 //!
 //! [`proof`] runs a command and keeps a receipt, measures scope, finds deliverables, logs events
-//! and draws the report. [`toolchain`] finds the commands that a project is checked with.
+//! and draws the report. [`phases`] adds a plan in a folder, with gates and an audit. [`toolchain`]
+//! finds the commands that a project is checked with.
 //!
 //! Invariant: this crate knows no agent and no forge, and never changes git's index or refs.
 //!
@@ -15,5 +16,6 @@
 //! assert_eq!(missing[0].entry, "MANUAL.md");
 //! ```
 
+pub mod phases;
 pub mod proof;
 pub mod toolchain;

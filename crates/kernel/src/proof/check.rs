@@ -163,7 +163,7 @@ impl Evidence {
 }
 
 /// A log without the two lines that waypost puts around the output.
-pub(crate) fn output_in(log: &str) -> &str {
+fn output_in(log: &str) -> &str {
     let Some(rest) = log.strip_prefix("command: ") else {
         return log;
     };

@@ -14,9 +14,12 @@ mod paths;
 mod receipt;
 pub mod report;
 
+pub(crate) use check::log_name;
 pub use check::{Check, Evidence};
+pub(crate) use deliverable::Finder;
 pub use deliverable::{Lack, Missing, missing_deliverables};
 pub use events::{Event, EventLog};
 pub use excerpt::excerpt;
+pub(crate) use log::sha256_of;
 pub use paths::{PathSet, out_of_scope};
 pub use receipt::{Ending, EvidenceState, Inspection, Receipt};

@@ -103,6 +103,20 @@ impl Item {
 }
 
 impl CriterionClass {
+    /// What plans call it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Mechanical => "mechanical",
+            Self::Human => "human",
+            Self::TrustPrior => "trust-prior",
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let all = [Self::Mechanical, Self::Human, Self::TrustPrior];
+        all.into_iter().find(|class| class.name() == name)
+    }
+
     pub(super) fn badge(self) -> Badge {
         // A class says who can tell, not that it holds, so none gets a tick.
         match self {

@@ -1,0 +1,272 @@
+//! A phase's gate: its evidence, its commands and its scope.
+
+use std::fmt;
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use super::history::{HANDOFF_FAILURES, abridged};
+use super::lines::Lines;
+use super::manifest::{Manifest, Phase, PhaseStatus};
+use super::run::{Result, Run};
+use super::scope::{SNAPSHOT, Scope};
+use super::work_tree::Tree;
+use crate::proof::report::TrustDebt;
+use crate::proof::{EvidenceState, Finder, Inspection};
+
+/// The verdict of a phase's gate.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Gate {
+    /// Whether there is no error.
+    pub passed: bool,
+    /// The phase.
+    pub phase: i64,
+    /// The terms of the plan that differ from its seal.
+    pub contract_changed: Vec<String>,
+    /// What stands behind each of the phase's commands.
+    pub evidence: Vec<LogState>,
+    /// The changes. `None` where the gate failed before it looked at the work.
+    pub scope: Option<Scope>,
+    /// How many of the phase's criteria rest on the agent's word.
+    pub trust_debt: Option<TrustDebt>,
+    /// The folder of the phase's evidence.
+    pub evidence_root: Utf8PathBuf,
+    /// Everything that fails it.
+    pub errors: Vec<String>,
+    /// What to do about a failure that was counted.
+    pub next: Option<Recovery>,
+}
+
+/// What stands behind one command of one phase.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LogState {
+    /// The phase.
+    pub phase: i64,
+    /// The command's id.
+    pub id: String,
+    /// Its shell line.
+    pub command: String,
+    /// What its log and receipt say.
+    #[serde(flatten)]
+    pub inspection: Inspection,
+}
+
+/// The rung of the recovery ladder that a failed gate has reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub enum Recovery {
+    /// The first failure: record a diagnosis and try again.
+    #[serde(rename = "FAILURE_PROBE")]
+    Probe,
+    /// The second: write a narrow fix spec and carry it out.
+    #[serde(rename = "FAILURE_ESCALATE")]
+    Escalate,
+    /// From the third: the phase is blocked, and a person takes over.
+    #[serde(rename = "FAILURE_HANDOFF")]
+    Handoff,
+}
+
+impl fmt::Display for Recovery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Run {
+    /// Judges the phase `id`, and gives it and the run the status that follows. With `strict`,
+    /// or in a strict run, only verified evidence counts.
+    pub fn gate(&self, id: i64, strict: bool) -> Result<Gate> {
+        let mut gate = Gate {
+            phase: id,
+            evidence_root: self.evidence_root(id),
+            ..Gate::default()
+        };
+        let (_lock, mut manifest) = match self.lock().and_then(|it| Ok((it, self.manifest()?))) {
+            Ok(opened) => opened,
+            Err(problem) => {
+                gate.errors.push(format!("manifest: {problem}"));
+                return Ok(gate);
+            }
+        };
+        self.seal_once(&manifest)?;
+        gate.errors = obstacles(&manifest, id);
+        if let Some(phase) = manifest.phase(id).filter(|_| gate.errors.is_empty()) {
+            self.events
+                .append(&self.phase_event("phase.gate.start", id))?;
+            let tree = self.judge(&manifest, phase, strict, &mut gate)?;
+            let status = self.conclude(phase, &tree, &mut gate)?;
+            manifest.settle(id, status);
+            self.save(&mut manifest)?;
+        }
+        Ok(gate)
+    }
+
+    fn judge(
+        &self,
+        manifest: &Manifest,
+        phase: &Phase,
+        strict: bool,
+        gate: &mut Gate,
+    ) -> Result<Tree> {
+        let standing = self.check_seal(manifest, strict)?;
+        let work = self.work_tree()?;
+        let tree = work.tree()?;
+        gate.errors.extend(standing.failure());
+        gate.errors.extend(self.missing_evidence(phase));
+        gate.evidence = self.log_states(manifest, phase, &tree.hash);
+        for log in &gate.evidence {
+            if let Some(reason) = log.objection(standing.strict) {
+                let LogState { id, command, .. } = log;
+                let error =
+                    format!("mandatory command failed/missing: {id} ({command}) - {reason}");
+                gate.errors.push(error);
+            }
+        }
+        let scope = self.scope(manifest, &[phase], &work, &tree)?;
+        match &scope {
+            Scope::Skipped => self
+                .events
+                .append(&self.phase_event("phase.scope.skipped", phase.id))?,
+            Scope::BaselineNotFound { baseline } => {
+                gate.errors.push(format!("baseline not found: {baseline}"))
+            }
+            Scope::Measured { outside, .. } if outside.is_empty() => {}
+            Scope::Measured { outside, .. } => {
+                let count = outside.len();
+                gate.errors.push(format!(
+                    "{count} changed file(s) outside phase allowed_paths"
+                ));
+            }
+        }
+        gate.scope = Some(scope);
+        gate.trust_debt = Some(phase.trust_debt());
+        gate.contract_changed = standing.changed;
+        gate.passed = gate.errors.is_empty();
+        Ok(tree)
+    }
+
+    /// Puts the verdict on record. The manifest is written after this, so a kill in between
+    /// leaves a phase to gate again, never a complete one without its pass.
+    fn conclude(&self, phase: &Phase, tree: &Tree, gate: &mut Gate) -> Result<PhaseStatus> {
+        let mut verdict = self.verdict("phase.gate", gate.passed);
+        verdict.phase = Some(phase.id);
+        if let Some(Scope::Measured { changed, outside }) = &gate.scope {
+            verdict = verdict.with("changed", abridged(changed));
+            if !outside.is_empty() {
+                verdict = verdict.with("outside", abridged(outside));
+            }
+            if gate.passed {
+                self.keep(SNAPSHOT, &tree.snapshot)?;
+            }
+        }
+        if gate.passed {
+            self.events.append(&verdict)?;
+            return Ok(PhaseStatus::Complete);
+        }
+        self.events
+            .append(&verdict.with("errors", abridged(&gate.errors)))?;
+        let next = match self.failures_in_a_row(Some(phase.id))? {
+            HANDOFF_FAILURES.. => Recovery::Handoff,
+            2 => Recovery::Escalate,
+            _ => Recovery::Probe,
+        };
+        gate.next = Some(next);
+        Ok(match (next, phase.status) {
+            (Recovery::Handoff, _) | (_, PhaseStatus::Blocked) => PhaseStatus::Blocked,
+            _ => PhaseStatus::InProgress,
+        })
+    }
+
+    pub(super) fn missing_evidence(&self, phase: &Phase) -> Vec<String> {
+        let folder = self.evidence_root(phase.id);
+        let mut places = [Finder::new(&folder), Finder::new(&self.root)];
+        let entries = phase.required_evidence.iter();
+        let missing = entries.filter(|entry| !places.iter_mut().any(|it| it.has_evidence(entry)));
+        missing
+            .map(|entry| format!("missing evidence: {entry}"))
+            .collect()
+    }
+
+    pub(super) fn log_states(
+        &self,
+        manifest: &Manifest,
+        phase: &Phase,
+        tree: &str,
+    ) -> Vec<LogState> {
+        let logs = self.logs(phase.id);
+        let states = manifest.commands_of(phase).map(|(id, command)| LogState {
+            phase: phase.id,
+            id: id.to_owned(),
+            command: command.to_owned(),
+            inspection: logs.inspect(id, command, tree),
+        });
+        states.collect()
+    }
+}
+
+/// Why the gate cannot even be tried. That is no failure of the work, so it is not counted.
+fn obstacles(manifest: &Manifest, id: i64) -> Vec<String> {
+    let flaws = manifest
+        .flaws
+        .iter()
+        .map(|flaw| format!("manifest: {}", flaw.text));
+    let mut obstacles: Vec<_> = flaws.collect();
+    match manifest.phase(id) {
+        None => obstacles.push(format!("phase {id} not found")),
+        Some(phase) if obstacles.is_empty() => {
+            let unmet = manifest.unmet(phase).into_iter();
+            obstacles.extend(unmet.map(|id| format!("dependency {id} not complete")));
+        }
+        Some(_) => {}
+    }
+    obstacles
+}
+
+impl LogState {
+    /// Why it does not pass, if it does not.
+    pub(super) fn objection(&self, strict: bool) -> Option<String> {
+        let Inspection { state, failure, .. } = &self.inspection;
+        let doubted = strict && *state != EvidenceState::Verified;
+        let doubt = || format!("{state}, and strict mode needs verified: run `waypost run exec`");
+        failure.clone().or_else(|| doubted.then(doubt))
+    }
+
+    /// Its `EVIDENCE` line, if there is a log.
+    pub(super) fn line(&self) -> Option<String> {
+        let state = self.inspection.state;
+        (state != EvidenceState::Absent).then(|| format!("EVIDENCE {}: {state}", self.id))
+    }
+}
+
+impl fmt::Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut out, phase) = (Lines::default(), self.phase);
+        out.listed("CONTRACT_CHANGED", &self.contract_changed);
+        out.each(self.evidence.iter().filter_map(LogState::line));
+        match &self.scope {
+            Some(Scope::Skipped) => out.line("SCOPE_CHECK skipped (no git baseline)"),
+            Some(Scope::Measured { changed, outside }) if outside.is_empty() => {
+                let count = changed.len();
+                out.line(format!(
+                    "SCOPE_CHECK pass ({count} changed file(s) in scope)"
+                ))
+            }
+            Some(Scope::Measured { outside, .. }) => out.listed("SCOPE_DRIFT", outside),
+            Some(Scope::BaselineNotFound { .. }) | None => &mut out,
+        };
+        out.each(
+            self.trust_debt
+                .map(|debt| format!("TRUST_DEBT phase {phase}: {debt}")),
+        );
+        if self.passed {
+            out.line("PHASE_GATE_VERIFY pass")
+                .line(format!("Phase: {phase}"));
+            out.line(format!("Evidence root: {}", self.evidence_root));
+        }
+        out.listed("PHASE_GATE_VERIFY fail", &self.errors);
+        out.each(self.next.map(|step| format!("Next: {step}")))
+            .fmt(f)
+    }
+}

@@ -1,0 +1,102 @@
+//! From planning to work: fix the starting point, and tell the agent when to stop.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::lines::Lines;
+use super::manifest::{Manifest, NO_GIT, PhaseStatus, RunStatus};
+use super::mirrors;
+use super::run::{Result, Run};
+use super::scope::SNAPSHOT;
+use super::seal::{Contract, SEAL};
+use super::validate::Validation;
+
+/// What [`Run::handoff`] gave. It displays as the goal or, failing that, as the errors.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Handoff {
+    /// Whether the plan is fit to hand over.
+    #[serde(flatten)]
+    pub validation: Validation,
+    /// The line to paste into the agent, if it is.
+    pub goal: Option<String>,
+}
+
+impl Run {
+    /// Validates and seals the plan. Where work has not begun, it also pins the baseline and
+    /// takes a snapshot, so that the user's own edits are no phase's drift.
+    pub fn handoff(&self) -> Result<Handoff> {
+        let opened = self.lock().and_then(|lock| Ok((lock, self.manifest()?)));
+        let (_lock, mut manifest) = match opened {
+            Ok(opened) => opened,
+            Err(problem) => {
+                let errors = vec![problem.to_string()];
+                let validation = Validation {
+                    errors,
+                    ..Validation::default()
+                };
+                return Ok(Handoff {
+                    validation,
+                    goal: None,
+                });
+            }
+        };
+        if manifest.flaws.is_empty() {
+            mirrors::create_missing(&self.root, &manifest, &self.baseline(&manifest))?;
+        }
+        let validation = self.validation(&manifest);
+        if validation.passed {
+            if !self.has_begun(&manifest)? {
+                self.fix_the_start(&mut manifest)?;
+            }
+            self.seal_once(&manifest)?;
+        }
+        let root = &self.root;
+        let goal = validation.passed.then(|| {
+            format!(
+                "/goal \"Execute {root} following {root}/PROTOCOL.md until AUDIT_COMPLETE, \
+                RUN_REPORT_WRITTEN and SUPERGOAL_RUN_COMPLETE appear, with no FAILURE_HANDOFF or \
+                AUDIT_HANDOFF.\""
+            )
+        });
+        Ok(Handoff { validation, goal })
+    }
+
+    /// Statuses move only at a gate, so the events count too: a second hand-off must not make
+    /// the agent's edits look like the user's.
+    fn has_begun(&self, manifest: &Manifest) -> Result<bool> {
+        let moved = manifest
+            .phases
+            .iter()
+            .any(|it| it.status != PhaseStatus::Pending);
+        let work = self.last_of(&["phase.start", "command.exec", "phase.gate.start"], 1)?;
+        Ok(moved || manifest.status.is_in_flight() || !work.is_empty())
+    }
+
+    fn fix_the_start(&self, manifest: &mut Manifest) -> Result<()> {
+        let (work, before) = (self.work_tree()?, self.baseline(manifest));
+        let revision = if before == NO_GIT { "HEAD" } else { &before };
+        if let Some(commit) = work.resolve(revision)? {
+            manifest.set("baseline_ref", commit.as_str());
+            self.keep(SNAPSHOT, &work.tree()?.snapshot)?;
+            if let Some(mut sealed) = self.kept::<Contract>(SEAL)?
+                && sealed.get("baseline_ref").is_some_and(|it| *it == before)
+            {
+                sealed.insert("baseline_ref".into(), commit.as_str().into());
+                self.keep(SEAL, &sealed)?;
+            }
+        }
+        manifest.set_status(RunStatus::ReadyToDispatch);
+        self.save(manifest)
+    }
+}
+
+impl fmt::Display for Handoff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.goal {
+            Some(goal) => Lines::default().line(goal).fmt(f),
+            None => self.validation.fmt(f),
+        }
+    }
+}

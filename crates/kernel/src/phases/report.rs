@@ -1,0 +1,270 @@
+//! A run as a report. Statuses in run.json can be typed by anyone, so only verdicts in the event
+//! log make a phase passed or a run done.
+
+mod phase;
+
+use std::collections::HashMap;
+use std::panic::resume_unwind;
+use std::thread;
+
+use camino::Utf8PathBuf;
+use serde_json::Value;
+use waypost_core::file;
+use waypost_core::text::counted;
+
+use super::history::{AUDIT_FAIL, AUDIT_PASS, GATE_FAIL, GATE_PASS, listed};
+use super::manifest::{Manifest, NO_GIT, PhaseStatus, RunStatus};
+use super::run::{Result, Run, STATE};
+use super::validate::LEGACY;
+use crate::proof::Event;
+use crate::proof::report::{Action, ItemStatus, Note, Report, Tone, Verdict};
+
+/// Attempts and the timeline are drawn from this many of the last events of their kinds.
+const STORY_EVENTS: usize = 2000;
+
+/// What the event log has for the report.
+struct Past {
+    verdicts: HashMap<i64, Event>,
+    /// The latest audit, if no gate has run since.
+    audit: Option<Event>,
+    /// Work, commands and gates, oldest first.
+    story: Vec<Event>,
+    amendments: Vec<Event>,
+    last: Vec<Event>,
+    count: usize,
+}
+
+impl Run {
+    /// Writes `report.html`, in any status, and returns its path.
+    pub fn write_report(&self) -> Result<Utf8PathBuf> {
+        let mut report = match self.is_legacy() {
+            true => self.legacy_report()?,
+            false => self.report(&self.manifest()?)?,
+        };
+        report.written = Some(self.clock.now());
+        let path = self.root.join("report.html");
+        file::replace(&path, report.to_html())?;
+        self.events.append(&self.event("report.write"))?;
+        Ok(path)
+    }
+
+    fn legacy_report(&self) -> Result<Report> {
+        let (status, phase) = self.legacy_state()?;
+        let title = self.root.file_name().unwrap_or_default();
+        let text = format!(
+            "{LEGACY}: this run has no run.json, so nothing in it was checked. Its STATE.md reads:"
+        );
+        Ok(Report {
+            summary: Some(format!("By its own account: {status}, at phase {phase}.")),
+            notes: vec![Note {
+                verbatim: Some(file::read_decoded(&self.root.join(STATE))?),
+                ..Note::new(Tone::Warning, text)
+            }],
+            ..Report::new(title, "phase", Verdict::Waiting)
+        })
+    }
+
+    fn report(&self, manifest: &Manifest) -> Result<Report> {
+        let (tree, past) = thread::scope(|scope| {
+            let past = scope.spawn(|| self.past(manifest));
+            let tree = self.work_tree().and_then(|work| work.tree());
+            (
+                tree,
+                past.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            )
+        });
+        // A report is most needed when something is broken, git included.
+        let (tree, past) = (tree.map(|tree| tree.hash), past?);
+        let hash = tree.as_deref().unwrap_or_default();
+
+        let mut report = Report::new(manifest.title(), "phase", Verdict::Unfinished);
+        report.task = manifest.text("task").map(str::to_owned);
+        report.items = self.items(manifest, &past, hash);
+        self.add_verdict(&mut report, manifest, &past);
+        report.notes = self.notes(manifest, &past, hash);
+        let unhashed = tree
+            .err()
+            .map(|problem| format!("The files could not be compared with the receipts: {problem}"));
+        report
+            .notes
+            .extend(unhashed.map(|text| Note::new(Tone::Bad, text)));
+        let facts = [
+            ("Run", manifest.id().to_owned()),
+            ("Status", manifest.status.to_string()),
+            ("Baseline", self.baseline(manifest)),
+            ("Trust debt", manifest.trust_debt().to_string()),
+            (
+                "Strict",
+                if manifest.strict { "yes" } else { "no" }.to_owned(),
+            ),
+            ("Events", past.count.to_string()),
+        ];
+        report.facts = facts.map(|(label, value)| (label.to_owned(), value)).into();
+        (report.events, report.event_count) = (past.last, past.count);
+        Ok(report)
+    }
+
+    fn past(&self, manifest: &Manifest) -> Result<Past> {
+        let kinds = [
+            "phase.start",
+            "command.exec",
+            "failure.probe",
+            GATE_PASS,
+            GATE_FAIL,
+        ];
+        let latest = self
+            .last_of(&[AUDIT_PASS, AUDIT_FAIL, GATE_PASS, GATE_FAIL], 1)?
+            .pop();
+        Ok(Past {
+            verdicts: self.verdicts(manifest)?,
+            audit: latest.filter(|event| event.kind.starts_with("audit")),
+            story: self.last_of(&kinds, STORY_EVENTS)?,
+            amendments: self.last_of(&["plan.amend", "contract.changed"], 50)?,
+            last: self.events.last(Report::EVENTS_SHOWN)?,
+            count: self.events.count()?,
+        })
+    }
+
+    fn add_verdict(&self, report: &mut Report, manifest: &Manifest, past: &Past) {
+        let audit = past.audit.as_ref().map(|event| event.kind.as_str());
+        let mut phases = manifest.phases.iter().zip(&report.items);
+        let unproved = phases.find(|(_, item)| item.status != ItemStatus::Passed);
+        let next = manifest.next_phase().or(unproved.map(|(phase, _)| phase));
+        let step = |who, what: &str, command, rest: &str| {
+            Action::new(who, what).with_command(self.command_line(command, rest))
+        };
+        let (verdict, summary, action) = match next {
+            _ if !manifest.flaws.is_empty() => (
+                Verdict::Waiting,
+                "The plan is not valid, so nothing can pass.".to_owned(),
+                step("You", "Mend the plan, then check it.", "validate-run", ""),
+            ),
+            Some(phase) if phase.status == PhaseStatus::Blocked => {
+                let (id, what) = (
+                    phase.id.to_string(),
+                    "Read why below and mend the cause, then run its checks and its gate.",
+                );
+                let gate = self.command_line("gate-phase", &id);
+                let summary = format!(
+                    "Phase {id}, {}, is blocked: it keeps failing its gate.",
+                    phase.name
+                );
+                (
+                    Verdict::Waiting,
+                    summary,
+                    step("You", what, "exec", &format!("{id}\n{gate}")),
+                )
+            }
+            Some(phase) => (
+                Verdict::Unfinished,
+                format!(
+                    "Phase {}, {}, has not passed its gate yet.",
+                    phase.id, phase.name
+                ),
+                step("Agent", "Carry on by PROTOCOL.md.", "resume", ""),
+            ),
+            None if audit == Some(AUDIT_PASS) && manifest.status == RunStatus::Complete => {
+                let what = match manifest.trust_debt().is_high() {
+                    true => "Review the changes closely: many criteria rest on the agent’s word.",
+                    false => "Look over the changes in your checkout, and keep them.",
+                };
+                let summary = "Every phase passed its gate, and the final audit found no gap.";
+                (Verdict::Done, summary.to_owned(), Action::new("You", what))
+            }
+            None if manifest.status == RunStatus::Blocked => (
+                Verdict::Waiting,
+                "The final audit keeps failing.".to_owned(),
+                step(
+                    "You",
+                    "Close the gaps below, then audit again.",
+                    "audit",
+                    "",
+                ),
+            ),
+            None if audit == Some(AUDIT_FAIL) => (
+                Verdict::Unfinished,
+                "Every phase passed its gate, but the final audit found gaps.".to_owned(),
+                step(
+                    "Agent",
+                    "Close the gaps below, then audit again.",
+                    "audit",
+                    "",
+                ),
+            ),
+            None => (
+                Verdict::Unfinished,
+                "Every phase passed its gate, but the final audit has not.".to_owned(),
+                step("Agent", "Run the audit.", "audit", ""),
+            ),
+        };
+        (report.verdict, report.summary, report.next) = (verdict, Some(summary), vec![action]);
+    }
+
+    fn notes(&self, manifest: &Manifest, past: &Past, tree: &str) -> Vec<Note> {
+        let gaps = past
+            .audit
+            .as_ref()
+            .map(|audit| listed(audit, "gaps"))
+            .unwrap_or_default();
+        let unsealed = self
+            .standing(manifest)
+            .map_or_else(|it| vec![it.to_string()], |it| it.changed);
+        let mut amendments: Vec<_> = past.amendments.iter().map(amendment).collect();
+        amendments.dedup();
+        let lists = [
+            (
+                Tone::Bad,
+                "The plan has errors:".to_owned(),
+                manifest.errors(),
+            ),
+            (
+                Tone::Bad,
+                format!("The last audit found {}:", counted(gaps.len(), "gap")),
+                gaps,
+            ),
+            (
+                Tone::Bad,
+                "The plan differs from the one that was sealed, in:".to_owned(),
+                unsealed,
+            ),
+            (
+                Tone::Warning,
+                "The plan was changed during the run:".to_owned(),
+                amendments,
+            ),
+        ];
+        let lists = lists
+            .into_iter()
+            .filter(|(.., details)| !details.is_empty());
+        let lists = lists.map(|(tone, text, details)| Note {
+            details,
+            ..Note::new(tone, text)
+        });
+
+        let passed = past.audit.as_ref().filter(|audit| audit.kind == AUDIT_PASS);
+        let audited = passed
+            .and_then(|audit| audit.data.get("tree"))
+            .and_then(Value::as_str);
+        let remarks = [
+            (
+                self.baseline(manifest) == NO_GIT,
+                "Scope checks were skipped: the run has no git baseline.",
+            ),
+            (
+                audited.is_some_and(|it| it != tree),
+                "Files have changed since the audit, which does not speak for them.",
+            ),
+        ];
+        let remarks = remarks.into_iter().filter(|&(holds, _)| holds);
+        lists
+            .chain(remarks.map(|(_, text)| Note::new(Tone::Warning, text)))
+            .collect()
+    }
+}
+
+fn amendment(event: &Event) -> String {
+    match event.kind.as_str() {
+        "plan.amend" => format!("plan.amend: {}", event.summary()),
+        kind => format!("{kind}: {}", listed(event, "fields").join(", ")),
+    }
+}

@@ -1,0 +1,144 @@
+//! Each phase as an item of the report.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+use waypost_core::Timestamp;
+
+use super::Past;
+use crate::phases::audit::status_gap;
+use crate::phases::gate::LogState;
+use crate::phases::history::{GATE_FAIL, GATE_PASS, listed};
+use crate::phases::manifest::{Manifest, Phase, PhaseStatus};
+use crate::phases::run::Run;
+use crate::proof::report::{Attempt, CheckResult, Item, ItemStatus, Span};
+use crate::proof::{Event, EvidenceState, Finder};
+
+impl Run {
+    pub(super) fn items(&self, manifest: &Manifest, past: &Past, tree: &str) -> Vec<Item> {
+        let phases = manifest.phases.iter();
+        let logs: Vec<_> = phases
+            .map(|it| self.log_states(manifest, it, tree))
+            .collect();
+        let proofs = logs
+            .iter()
+            .flatten()
+            .filter(|log| log.inspection.is_proof());
+        let proofs: HashMap<_, _> = proofs.map(|log| (log.id.as_str(), log)).collect();
+        let check = |log: &LogState| {
+            // A later phase has passed the same command on this very tree.
+            let outrun =
+                log.inspection.state == EvidenceState::Stale && log.inspection.failure.is_none();
+            let log = proofs
+                .get(log.id.as_str())
+                .filter(|_| outrun)
+                .unwrap_or(&log);
+            CheckResult::new(
+                &log.command,
+                &log.inspection,
+                self.logs(log.phase).excerpt(&log.id),
+            )
+        };
+        let items = manifest.phases.iter().zip(&logs).map(|(phase, logs)| Item {
+            checks: logs.iter().map(check).collect(),
+            ..self.item(phase, past)
+        });
+        items.collect()
+    }
+
+    fn item(&self, phase: &Phase, past: &Past) -> Item {
+        let story: Vec<_> = past
+            .story
+            .iter()
+            .filter(|it| it.phase == Some(phase.id))
+            .collect();
+        let verdict = past.verdicts.get(&phase.id);
+        let gap = status_gap(phase, &past.verdicts);
+        let status = match phase.status {
+            _ if gap.is_none() => ItemStatus::Passed,
+            PhaseStatus::Blocked => ItemStatus::Blocked,
+            PhaseStatus::Pending if story.is_empty() => ItemStatus::Pending,
+            _ => ItemStatus::InProgress,
+        };
+        let passes = story
+            .iter()
+            .copied()
+            .filter(|event| event.kind == GATE_PASS);
+        let changed: BTreeSet<_> = passes
+            .chain(verdict)
+            .flat_map(|it| listed(it, "changed"))
+            .collect();
+
+        let files = Finder::new(&self.evidence_root(phase.id)).count_files();
+        let last =
+            verdict.map(|it| format!("{} at {}", it.kind.trim_start_matches("phase.gate."), it.ts));
+        let facts = [
+            ("Status", Some(phase.status.to_string())),
+            ("Last gate", last),
+            ("Evidence files", Some(files.to_string())),
+        ];
+        let facts = facts
+            .into_iter()
+            .filter_map(|(label, it)| Some((label.to_owned(), it?)));
+        Item {
+            reason: gap
+                .filter(|_| phase.is_complete())
+                .map(|gap| format!("It is marked complete, but {gap}.")),
+            criteria: phase.criteria.clone(),
+            attempts: attempts(&story),
+            files_changed: changed.into_iter().collect(),
+            spans: spans(&story),
+            facts: facts.collect(),
+            ..Item::new(phase.id.to_string(), &phase.name, status)
+        }
+    }
+}
+
+fn attempts(story: &[&Event]) -> Vec<Attempt> {
+    let mut attempts = Vec::<Attempt>::new();
+    for event in story {
+        match (event.kind.as_str(), attempts.last_mut()) {
+            (GATE_PASS, _) => attempts.push(Attempt::new(true, "Passed the gate.")),
+            (GATE_FAIL, _) => {
+                let outside = listed(event, "outside").into_iter();
+                let outside = outside.map(|path| format!("out of scope: {path}"));
+                attempts.push(Attempt {
+                    caught: listed(event, "errors").into_iter().chain(outside).collect(),
+                    ..Attempt::new(false, "Failed the gate.")
+                });
+            }
+            ("failure.probe", Some(failed)) if !failed.passed => {
+                failed.outcome = format!(
+                    "Failed the gate. The agent’s diagnosis: {}",
+                    event.summary()
+                );
+            }
+            _ => {}
+        }
+    }
+    attempts
+}
+
+/// Each event ends a stretch of work, or of repair after a failed gate; a command is a stretch too.
+fn spans(story: &[&Event]) -> Vec<Span> {
+    let (mut spans, mut since, mut activity) = (Vec::new(), None::<Timestamp>, "work");
+    for event in story {
+        let Some(end) = Timestamp::parse(&event.ts) else {
+            continue;
+        };
+        let took = event.data.get("duration_ms").and_then(Value::as_i64);
+        let start =
+            Timestamp::from_unix_millis(end.unix_millis().saturating_sub(took.unwrap_or(0)));
+        spans.extend(
+            since
+                .filter(|&since| since < start)
+                .map(|it| Span::new(activity, it, start)),
+        );
+        spans.extend(took.map(|_| Span::new("checks", start, end)));
+        since = (event.kind != GATE_PASS).then_some(end);
+        if event.kind == GATE_FAIL {
+            activity = "repair";
+        }
+    }
+    spans
+}

@@ -1,0 +1,93 @@
+//! The plan as it was agreed, so that whoever does the work cannot quietly change its terms.
+
+use serde_json::{Map, Value};
+
+use super::manifest::Manifest;
+use super::run::{Result, Run};
+
+pub(super) const SEAL: &str = "seal";
+
+/// The terms of a plan by name, such as `strict`, `commands.c1` and `phases.2.allowed_paths`.
+pub(super) type Contract = Map<String, Value>;
+
+/// How a plan stands to its seal.
+#[derive(Default)]
+pub(super) struct Standing {
+    /// The names of the terms that differ.
+    pub(super) changed: Vec<String>,
+    /// Whether either version is strict.
+    pub(super) strict: bool,
+}
+
+impl Standing {
+    /// Why a gate or an audit fails on this account, if it does.
+    pub(super) fn failure(&self) -> Option<String> {
+        (self.strict && !self.changed.is_empty()).then(|| {
+            "contract changed in strict mode: restore the plan, or record plan.amend with a --message".to_owned()
+        })
+    }
+}
+
+impl Run {
+    pub(super) fn seal(&self, manifest: &Manifest) -> Result<()> {
+        self.keep(SEAL, &self.contract(manifest))
+    }
+
+    /// Seals a valid plan that has no seal yet. Call it under the lock.
+    pub(super) fn seal_once(&self, manifest: &Manifest) -> Result<()> {
+        if manifest.flaws.is_empty() && self.kept::<Contract>(SEAL)?.is_none() {
+            self.seal(manifest)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn standing(&self, manifest: &Manifest) -> Result<Standing> {
+        let now = self.contract(manifest);
+        let sealed: Option<Contract> = self.kept(SEAL)?;
+        let sealed = sealed.as_ref().unwrap_or(&now);
+        let added = now.keys().filter(|name| !sealed.contains_key(*name));
+        let differing = sealed
+            .keys()
+            .filter(|name| sealed.get(*name) != now.get(*name));
+        Ok(Standing {
+            changed: differing.chain(added).cloned().collect(),
+            strict: manifest.strict || sealed.get("strict") == Some(&Value::Bool(true)),
+        })
+    }
+
+    /// The standing for a gate or an audit, which puts a change on record.
+    pub(super) fn check_seal(&self, manifest: &Manifest, strict: bool) -> Result<Standing> {
+        let mut standing = self.standing(manifest)?;
+        standing.strict |= strict;
+        if !standing.changed.is_empty() {
+            let fields = super::history::abridged(&standing.changed);
+            self.events
+                .append(&self.event("contract.changed").with("fields", fields))?;
+        }
+        Ok(standing)
+    }
+
+    fn contract(&self, manifest: &Manifest) -> Contract {
+        let mut terms = Contract::new();
+        terms.insert("baseline_ref".into(), self.baseline(manifest).into());
+        terms.insert("strict".into(), manifest.strict.into());
+        let mut commands: Vec<_> = manifest.commands.iter().collect();
+        commands.sort();
+        for (id, line) in commands {
+            terms.insert(format!("commands.{id}"), line.as_str().into());
+        }
+        terms.insert(
+            "phases".into(),
+            manifest.phases.iter().map(|it| it.id).collect(),
+        );
+        for phase in &manifest.phases {
+            let fields = manifest.raw["phases"][phase.index].as_object();
+            for (key, value) in fields.into_iter().flatten() {
+                if key != "status" && key != "id" {
+                    terms.insert(format!("phases.{}.{key}", phase.id), value.clone());
+                }
+            }
+        }
+        terms
+    }
+}
