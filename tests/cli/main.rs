@@ -7,4 +7,5 @@
 
 mod sandbox;
 
+mod run;
 mod usage;

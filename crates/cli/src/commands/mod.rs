@@ -1,6 +1,7 @@
 //! The commands. Each turns its arguments into one library call and renders the result.
 
 mod records;
+mod run;
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -9,12 +10,16 @@ use crate::failure::Outcome;
 pub(crate) enum Command {
     #[command(flatten)]
     Records(records::Command),
+    /// Hold an agent that works in your own checkout to a phased plan
+    #[command(subcommand)]
+    Run(run::Command),
 }
 
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         match self {
             Self::Records(command) => command.run(context),
+            Self::Run(command) => command.run(context),
         }
     }
 }
