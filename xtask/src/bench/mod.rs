@@ -1,5 +1,7 @@
 //! Speed as ratios: both sides of each are measured in one run, on one machine.
 
+mod kernel;
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -10,7 +12,7 @@ use crate::workspace;
 /// A group of measurements: given the binary and an empty folder, it returns its rows.
 type Suite = fn(&Utf8Path, &Utf8Path) -> Result<Vec<Row>>;
 
-const SUITES: &[(&str, Suite)] = &[];
+const SUITES: &[(&str, Suite)] = &[("kernel", kernel::suite)];
 
 #[derive(clap::Args)]
 pub struct Args {
