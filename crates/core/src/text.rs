@@ -65,6 +65,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 /// if the text has no letter or digit.
 pub fn slug(text: &str) -> String {
     let ascii = deunicode::deunicode_with_tofu(text, " ").to_ascii_lowercase();
+    let ascii = ascii.replace('\'', "");
     let words = ascii.split(|c: char| !c.is_ascii_alphanumeric());
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     words.join("-")

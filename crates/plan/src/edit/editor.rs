@@ -137,6 +137,7 @@ impl<'a> Editor<'a> {
         self.check_gate(old, new)
             .and_then(|()| check_dependencies(&after, old, new))
             .and_then(|()| self.check_lint(before, &after))
+            .and_then(|()| check_all_is_read(old, new))
             .map_err(|problem| problem.at_line(text, old.line))?;
 
         let status = |plan: &Plan| plan.status(self.facts, self.today).ok();
@@ -214,6 +215,14 @@ fn check_dependencies(plan: &Plan, old: &Step, new: &Step) -> Result<(), Problem
     }
     let message = format!("{} still waits on {}", quoted(&new.id), listed(&open, ", "));
     Err(Problem::new(message).with_help("what it waits on must first be done or skipped"))
+}
+
+fn check_all_is_read(old: &Step, new: &Step) -> Result<(), Problem> {
+    let added = new
+        .ignored
+        .last()
+        .filter(|_| new.ignored.len() > old.ignored.len());
+    added.map_or(Ok(()), |why| Err(Problem::new(why)))
 }
 
 fn find<'p>(plan: &'p Plan, id: &str) -> Result<&'p Step, Problem> {

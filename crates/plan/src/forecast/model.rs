@@ -89,8 +89,10 @@ impl Overrun {
         let (median, spread) = if learnt {
             let mean = logs.iter().sum::<f64>() / samples as f64;
             let squares: f64 = logs.iter().map(|log| (log - mean).powi(2)).sum();
-            let spread = (squares / (samples - 1) as f64).sqrt();
-            (mean.exp(), spread.max(MIN_SPREAD))
+            let spread = (squares / (samples - 1) as f64).sqrt().max(MIN_SPREAD);
+            // Efforts add up, so the fit keeps the average factor, whatever the true shape.
+            let average = logs.iter().map(|log| log.exp()).sum::<f64>() / samples as f64;
+            (average / (spread.powi(2) / 2.0).exp(), spread)
         } else {
             default
         };
@@ -109,8 +111,9 @@ impl Overrun {
         match ChiSquared::new(samples - 1.0) {
             Ok(chi_squared) if self.learnt => {
                 let spread = self.spread * ((samples - 1.0) / random.sample(chi_squared)).sqrt();
-                let mean = self.median.ln() + luck * spread * (1.0 / samples + DRIFT).sqrt();
-                LogNormal { mean, spread }
+                let same_average = self.median.ln() + (self.spread.powi(2) - spread.powi(2)) / 2.0;
+                let shared = luck * spread * (1.0 / samples + DRIFT).sqrt();
+                LogNormal::new(same_average + shared, spread)
             }
             _ => LogNormal::new(self.median.ln(), self.spread).given(luck),
         }

@@ -164,7 +164,7 @@ pub(crate) fn near_miss(line: &str, among_fields: bool) -> Option<String> {
         return Some(format!("{} is no field; write `{meant}`", quoted(typed)));
     };
     let name = key.name();
-    if !key.is_read() || !(is_item || among_fields || key == Key::Verify) {
+    if !key.is_read() || !(is_item || among_fields || typed == name || key == Key::Verify) {
         None
     } else if line.starts_with(char::is_whitespace) {
         Some(format!(

@@ -20,7 +20,8 @@ pub(super) struct Draft<'a> {
     values: [&'a str; KEYS.len()],
     /// The field on the line above, with its value.
     above: Option<(Key, &'a str)>,
-    has_prose: bool,
+    /// Whether this is still the list that opens the step.
+    among_fields: bool,
 }
 
 impl<'a> Draft<'a> {
@@ -47,7 +48,7 @@ impl<'a> Draft<'a> {
             step,
             values: [""; _],
             above: None,
-            has_prose: false,
+            among_fields: true,
         }
     }
 
@@ -67,9 +68,10 @@ impl<'a> Draft<'a> {
         if is_blank {
             // A value may have been put in a block below its key.
             self.above.take_if(|(_, value)| !value.is_empty());
+            self.among_fields &= self.values.iter().all(|value| value.is_empty());
         } else {
             self.check_for_lost_field(line);
-            self.has_prose |= field.is_none();
+            self.among_fields &= field.is_some();
         }
         if !is_blank || !self.step.description.is_empty() {
             self.step.description.extend([line.text, "\n"]);
@@ -83,7 +85,7 @@ impl<'a> Draft<'a> {
             _ if key == Key::Verify => value.ends_with(['\\', '&', '|']) || is_indented,
             _ => is_indented && value.ends_with(','),
         });
-        let missed = (!line.fenced).then(|| near_miss(line.text, !self.has_prose));
+        let missed = (!line.fenced).then(|| near_miss(line.text, self.among_fields));
         let why = missed.flatten().or_else(|| {
             let key = runs_on?.0.name();
             Some(format!("all of `{key}` must be on the line of its key"))

@@ -5,10 +5,20 @@
     reason = "a test's helpers fail the test by panicking"
 )]
 
+mod blocks;
+mod edit;
+mod forecast;
+mod gantt;
+mod parse;
+mod properties;
+mod schedule;
 mod vectors;
 
 use waypost_core::Date;
-use waypost_plan::Facts;
+use waypost_plan::{Facts, Plan, Schedule, Status};
+
+/// A Wednesday.
+const TODAY: &str = "2026-10-07";
 
 fn facts() -> Facts {
     Facts::new(Some("alex"), ["sam", "kim"])
@@ -16,4 +26,26 @@ fn facts() -> Facts {
 
 fn day(text: &str) -> Date {
     text.parse().unwrap()
+}
+
+/// A plan's text from `id key: value; key: value` lines. Alex has five hours a week.
+fn text(steps: &[impl AsRef<str>]) -> String {
+    let mut text = "---\ncapacity: alex 5h/week\n---\n## Steps\n".to_owned();
+    for step in steps {
+        let (id, fields) = step.as_ref().split_once(' ').unwrap();
+        text += &format!("\n### {id} Step {id}\n- {}\n", fields.replace("; ", "\n- "));
+    }
+    text
+}
+
+fn plan(steps: &[impl AsRef<str>]) -> Plan {
+    Plan::parse(&text(steps))
+}
+
+fn schedule(plan: &Plan) -> Schedule<'_> {
+    plan.schedule(day(TODAY), None).unwrap()
+}
+
+fn status(plan: &Plan) -> Status {
+    schedule(plan).status(&facts())
 }

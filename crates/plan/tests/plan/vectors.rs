@@ -48,3 +48,33 @@ fn every_reference_plan_gets_its_answer_however_it_was_saved() {
         }
     }
 }
+
+#[test]
+fn the_search_comes_within_half_a_percent_of_proven_optima() {
+    let cases = cases(include_str!("../vectors/plan-optimal.json"));
+    // The smaller plans, which an unoptimized build searches quickly.
+    let is_small = |case: &&Value| case["plan"].as_str().unwrap().matches("###").count() <= 25;
+    let excess = |case: &Value| {
+        let date = |key: &str| day(case[key].as_str().unwrap());
+        let plan = Plan::parse(case["plan"].as_str().unwrap());
+        let schedule = plan.schedule(date("date"), None).unwrap();
+        let default = schedule.status(&facts()).earliest.unwrap();
+        assert_eq!(default, date("default_earliest"));
+        let status = schedule.optimize().status(&facts());
+        let (found, best) = (status.earliest.unwrap(), date("optimal_earliest"));
+        assert_eq!(
+            status.optimized.unwrap().saved_days,
+            default.days_since(found)
+        );
+        assert!(found >= best);
+        found.days_since(best) as f64 / best.days_since(date("date")) as f64
+    };
+    let excesses: Vec<_> = cases
+        .iter()
+        .filter(is_small)
+        .step_by(2)
+        .map(excess)
+        .collect();
+    assert_eq!(excesses.len(), 5);
+    assert!(excesses.iter().sum::<f64>() / 5.0 <= 0.005, "{excesses:?}");
+}
