@@ -8,4 +8,5 @@
 mod sandbox;
 
 mod run;
+mod draft;
 mod usage;

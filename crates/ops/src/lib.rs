@@ -19,8 +19,10 @@
 
 mod brief;
 mod choose;
+mod draft;
 mod git_host;
 
 pub use brief::{Brief, Decision, Drift, PlanBrief, ReadyStep};
 pub use choose::choose_project;
+pub use draft::{Drafted, Drafter};
 pub use git_host::GitHost;

@@ -1,0 +1,191 @@
+//! `waypost draft`: from an idea to a plan.
+
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+use waypost_core::Problem;
+use waypost_core::text::{counted, one_line};
+use waypost_foreman::agent::{Agent, installed_presets};
+use waypost_foreman::config::{AgentSettings, Program, Settings};
+use waypost_git::Repo;
+use waypost_ops::{Drafted, Drafter, GitHost};
+use waypost_process::Launcher;
+use waypost_project::Workspace;
+
+use crate::context::Context;
+use crate::failure::{Failure, Outcome, Status};
+use crate::output::{BOLD, WARN};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// What you want, in your own words
+    #[arg(value_parser = idea)]
+    idea: String,
+    /// claude, codex, gemini, opencode, aider, or a command line [default: the implementer in
+    /// .supervisor/project.json, else the one agent that is installed]
+    #[arg(long, value_name = "PRESET")]
+    agent: Option<AgentSettings>,
+    /// The owner's slug [default: from git's user.name]
+    #[arg(long, value_name = "SLUG", value_parser = slug)]
+    owner: Option<String>,
+    /// The folder of projects [default: the nearest projects/ here or above, else a new one]
+    #[arg(long, value_name = "DIR")]
+    root: Option<Utf8PathBuf>,
+}
+
+fn idea(text: &str) -> Result<String, &'static str> {
+    let has_words = !one_line(text, 2).is_empty();
+    has_words
+        .then(|| text.to_owned())
+        .ok_or("say what you want")
+}
+
+fn slug(text: &str) -> Result<String, &'static str> {
+    let slug = waypost_codec::is_slug(text).then(|| text.to_owned());
+    slug.ok_or("a slug has only lowercase letters, digits and `-`")
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Outcome {
+        let launcher = Launcher::new(std::env::vars_os(), context.cancel_on_signals()?);
+        let launcher = waypost_git::without_repository_vars(launcher);
+        let repo = Repo::discover(&context.cwd, &launcher)?;
+        let top = repo.as_ref().map_or(context.cwd.as_path(), Repo::top);
+        let settings = Settings::read(top).map_err(Failure::usage)?;
+        let forge = settings.as_ref().map(|it| &it.version_control.forge);
+        let launcher = launcher.without_vars(forge.iter().flat_map(|it| it.token_variables()));
+        // With settings, a drive needs no `--agent`, which would replace them.
+        let is_configured = settings.is_some();
+        let typed = self.agent.map(|agent| found_from(context, agent));
+        let agent = typed.or(settings.map(|it| it.implementer));
+        let agent = agent
+            .map_or_else(|| only_agent(&launcher), Ok)
+            .map_err(Failure::usage)?;
+        agent.check(top, &launcher).map_err(Failure::usage)?;
+
+        let host = GitHost::new(launcher.clone());
+        let owner = self.owner.or_else(|| host.user_slug(&context.cwd));
+        let workspace = workspace(context, self.root, top).with_host(host);
+        let scratch = camino_tempfile::Builder::new()
+            .prefix("waypost-draft-")
+            .tempdir();
+        let scratch = scratch.map_err(Problem::new)?;
+        let spinner = spinner();
+        let drafted = Drafter::new(&agent, top, scratch.path(), &launcher).draft(
+            &workspace,
+            &self.idea,
+            owner.as_deref().unwrap_or("me"),
+            &mut |doing| spinner.set_message(doing.to_owned()),
+        );
+        spinner.finish_and_clear();
+        match drafted {
+            Ok(drafted) => show(context, &drafted, (!is_configured).then_some(&agent))
+                .map(|()| Status::Success),
+            Err(_) if launcher.cancel().is_requested() => Ok(Status::Interrupted),
+            Err(mut problems) => {
+                let help = format!("the agent's log, and any draft, are in {}", scratch.keep());
+                let last = problems.pop().map(|last| last.with_help(help));
+                Err(Failure::all(
+                    Status::Findings,
+                    problems.into_iter().chain(last),
+                ))
+            }
+        }
+    }
+}
+
+/// The agent starts at the repository's top, but its path was typed here.
+fn found_from(context: &Context, mut agent: AgentSettings) -> AgentSettings {
+    if let Program::Command(argv) = &mut agent.program
+        && let Some(program) = argv.first_mut().filter(|it| it.contains('/'))
+    {
+        *program = context.path(&program).into();
+    }
+    agent
+}
+
+fn only_agent(launcher: &Launcher) -> Result<AgentSettings, Problem> {
+    let installed = installed_presets(launcher);
+    let options: Vec<_> = installed
+        .iter()
+        .map(|it| format!("`--agent {it}`"))
+        .collect();
+    match installed[..] {
+        [only] => Ok(only.into()),
+        [] => Err(Problem::new("no coding agent is installed").with_help(
+            "install claude, codex, gemini, opencode or aider, or give a command with --agent",
+        )),
+        _ => Err(Problem::new("several coding agents are installed")
+            .with_help(format!("choose one: {}", options.join(" or ")))),
+    }
+}
+
+/// A folder of projects above the repository is not this repository's, and no drive would find it.
+fn workspace(context: &Context, root: Option<Utf8PathBuf>, top: &Utf8Path) -> Workspace {
+    let nearest = Workspace::nearest(&context.cwd, context.clock);
+    match root {
+        Some(root) => Workspace::new(context.path(root), context.clock),
+        None if nearest.root().is_dir() && nearest.root().starts_with(top) => nearest,
+        None => Workspace::new(top.join("projects"), context.clock),
+    }
+}
+
+/// Draws only on a terminal.
+fn spinner() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} drafting {elapsed} {wide_msg:.dim}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let spinner = ProgressBar::new_spinner().with_style(style);
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    spinner
+}
+
+fn show(
+    context: &Context,
+    drafted: &Drafted,
+    agent: Option<&AgentSettings>,
+) -> Result<(), Failure> {
+    let (out, steps, dir) = (context.out, drafted.plan.steps(), &drafted.project.dir);
+    for warning in &drafted.warnings {
+        out.note(format!("warning: {warning}"));
+    }
+    if out.wants_json() {
+        let steps = steps.iter().map(|step| {
+            json!({
+                "id": step.id, "title": step.title, "verify": step.verify,
+                "mayChangeTests": step.tests_may_change,
+            })
+        });
+        return out.json(&json!({
+            "dir": dir, "folder": drafted.project.folder, "steps": steps.collect::<Vec<_>>(),
+            "warnings": drafted.warnings, "turns": drafted.turns, "costUsd": drafted.cost_usd,
+        }));
+    }
+    let dir = dir.strip_prefix(&context.cwd).unwrap_or(dir);
+    let cost = drafted.cost_usd.map(|cost| format!(", ${cost:.2}"));
+    let size = counted(steps.len(), "step");
+    out.line(format!(
+        "Drafted {dir}/PLAN.md ({size}{}).\n",
+        cost.unwrap_or_default()
+    ))?;
+    for step in steps {
+        out.styled(BOLD, format!("{} {}", step.id, step.title))?;
+        for line in &step.verify {
+            out.line(format!("    verify: {line}"))?;
+        }
+        if step.tests_may_change {
+            out.styled(WARN, "    may change existing tests")?;
+        }
+    }
+    let agent = match agent.map(|agent| &agent.program) {
+        Some(Program::Preset { preset, .. }) => format!(" --agent {preset}"),
+        Some(_) => " --agent AGENT".to_owned(),
+        None => String::new(),
+    };
+    let dir = shlex::try_quote(dir.as_str()).unwrap_or_default();
+    out.line(format!(
+        "\nNothing has been run. An agent wrote those `verify:` lines, and a drive runs them with \
+         your rights.\nRead them, then: waypost drive {dir}{agent}"
+    ))
+}
