@@ -17,6 +17,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 
 fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
     call.flags("-p --output-format stream-json --verbose");
+    ask.allow_prompt_folder("--add-dir", call);
     if ask.edits() {
         // `--dangerously-skip-permissions` is refused as root.
         call.flags("--permission-mode acceptEdits --allowedTools Bash");

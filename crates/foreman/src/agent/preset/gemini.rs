@@ -25,6 +25,7 @@ priority = 999
 
 fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
     call.flags("-o stream-json --skip-trust");
+    ask.allow_prompt_folder("--include-directories", call);
     if ask.edits() {
         call.flags("--approval-mode yolo");
     } else {

@@ -78,6 +78,13 @@ impl Ask<'_> {
         call.argv.extend_from_slice(self.args);
     }
 
+    /// The prompt names files beside itself, such as a long diff, outside the agent's folder.
+    fn allow_prompt_folder(&self, option: &'static str, call: &mut Call) {
+        if let Some(folder) = self.turn.prompt_file.parent() {
+            call.option(option, folder);
+        }
+    }
+
     /// A file of this turn's own, outside the folder that the agent works in.
     fn side_file(&self, extension: &str) -> Utf8PathBuf {
         self.turn.prompt_file.with_extension(extension)

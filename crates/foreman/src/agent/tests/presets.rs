@@ -89,10 +89,14 @@ fn a_repair_resumes_the_conversation_and_counts_only_its_own_usage() {
         (
             Claude,
             2,
-            "--permission-mode acceptEdits --allowedTools Bash --resume s1",
+            "--add-dir DIR/turn --permission-mode acceptEdits --allowedTools Bash --resume s1",
         ),
         (Codex, 2, "-C DIR --sandbox workspace-write resume s1 -"),
-        (Gemini, 1, "--skip-trust --approval-mode yolo --resume s1"),
+        (
+            Gemini,
+            1,
+            "--include-directories DIR/turn --approval-mode yolo --resume s1",
+        ),
         (Opencode, 1, "--dir DIR --auto --session s1"),
         (Aider, 1, aider),
     ] {
