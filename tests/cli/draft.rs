@@ -57,7 +57,9 @@ fn an_idea_becomes_a_project_and_its_checks_are_shown_but_not_run() {
     --- stderr
     ");
     assert_eq!(sandbox.git("status --porcelain"), "?? projects/");
-    sandbox.waypost("lint --date 2027-03-01").exits(0);
+    let lint = sandbox.waypost("lint --date 2027-03-01").json();
+    let findings = lint["findings"].as_array().unwrap();
+    assert!(findings.iter().all(|it| it["level"] != "error"), "{lint}");
     let prompt = sandbox.read("../home/prompt1");
     for part in [
         "> Greet people by name",
