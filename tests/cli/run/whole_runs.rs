@@ -121,11 +121,8 @@ fn a_gap_that_the_audit_finds_is_fixed() {
     let gap = "AUDIT_GAPS\n- phase 2: deliverable docs/*.md missing - empty\nNext: phases/audit-fix-1.md\n";
     assert!(transcript.contains(gap), "{transcript}");
     assert_eq!(project.statuses(), "COMPLETE complete complete");
-    assert!(
-        project
-            .get("report.html")
-            .contains("deliverable docs/*.md missing")
-    );
+    let report = project.get("report.html");
+    assert!(report.contains("An earlier audit found") && report.contains("docs/*.md missing"));
 }
 
 #[test]
@@ -176,7 +173,7 @@ fn drift_fails_the_gate_until_it_is_undone() {
     assert!(
         project
             .get("report.html")
-            .contains("out of scope: tests/greet.sh")
+            .contains("out of scope: <code>tests/greet.sh<")
     );
 }
 

@@ -41,7 +41,7 @@ impl Run {
     /// Checks every phase again, with its deliverables, and completes the run if nothing is
     /// amiss. With `strict`, or in a strict run, every command must have passed on this tree.
     pub fn audit(&self, strict: bool) -> Result<Audit> {
-        let (_lock, mut manifest) = match self.lock().and_then(|it| Ok((it, self.manifest()?))) {
+        let (_lock, mut manifest) = match self.open_for_edit() {
             Ok(opened) => opened,
             Err(problem) => {
                 let gaps = vec![format!("manifest: {problem}")];

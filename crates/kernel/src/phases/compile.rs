@@ -117,7 +117,6 @@ impl Run {
             )?);
         }
         self.start_over(&mut manifest, "run.compiled")?;
-        create_folder(&self.root.join("evidence"))?;
         mirrors::create_missing(&self.root, &manifest, &self.baseline(&manifest))?;
         Ok(Compiled {
             manifest: self.root.join(MANIFEST),

@@ -52,8 +52,7 @@ impl Run {
         ids: &[String],
         mut each: impl FnMut(&Executed),
     ) -> Result<Vec<Executed>> {
-        let lock = self.lock()?;
-        let manifest = self.manifest()?;
+        let (lock, manifest) = self.open_for_edit()?;
         let found = manifest.phase(phase);
         let found = found.ok_or_else(|| Problem::new(format!("phase {phase} not found")))?;
         let commands = registered(
@@ -66,11 +65,14 @@ impl Run {
         self.run_all(&commands, &self.logs(phase), |ran| {
             let status = if ran.receipt.passed() { "pass" } else { "fail" };
             let event = self.phase_event("command.exec", phase).with_status(status);
-            let event = event
-                .with("id", ran.id.as_str())
-                .with("exit", ran.receipt.exit);
+            let Receipt {
+                exit, duration_ms, ..
+            } = ran.receipt;
+            let event = event.with("id", ran.id.as_str()).with("exit", exit);
+            // `ts` is to the second, which is too coarse for a timeline.
+            let event = event.with("ended_ms", self.clock.now().unix_millis());
             self.events
-                .append(&event.with("duration_ms", ran.receipt.duration_ms))?;
+                .append(&event.with("duration_ms", duration_ms))?;
             each(ran);
             Ok(())
         })

@@ -83,7 +83,7 @@ impl Run {
             evidence_root: self.evidence_root(id),
             ..Gate::default()
         };
-        let (_lock, mut manifest) = match self.lock().and_then(|it| Ok((it, self.manifest()?))) {
+        let (_lock, mut manifest) = match self.open_for_edit() {
             Ok(opened) => opened,
             Err(problem) => {
                 gate.errors.push(format!("manifest: {problem}"));

@@ -27,24 +27,21 @@ impl Run {
     /// Validates and seals the plan. Where work has not begun, it also pins the baseline and
     /// takes a snapshot, so that the user's own edits are no phase's drift.
     pub fn handoff(&self) -> Result<Handoff> {
-        let opened = self.lock().and_then(|lock| Ok((lock, self.manifest()?)));
-        let (_lock, mut manifest) = match opened {
-            Ok(opened) => opened,
-            Err(problem) => {
-                let errors = vec![problem.to_string()];
-                let validation = Validation {
-                    errors,
-                    ..Validation::default()
-                };
-                return Ok(Handoff {
-                    validation,
-                    goal: None,
-                });
-            }
+        let refused = |errors| Handoff {
+            validation: Validation {
+                errors,
+                ..Validation::default()
+            },
+            goal: None,
         };
-        if manifest.flaws.is_empty() {
-            mirrors::create_missing(&self.root, &manifest, &self.baseline(&manifest))?;
-        }
+        let (_lock, mut manifest) = match self.open_for_edit() {
+            Ok((_, manifest)) if !manifest.flaws.is_empty() => {
+                return Ok(refused(manifest.errors()));
+            }
+            Ok(opened) => opened,
+            Err(problem) => return Ok(refused(vec![problem.to_string()])),
+        };
+        mirrors::create_missing(&self.root, &manifest, &self.baseline(&manifest))?;
         let validation = self.validation(&manifest);
         if validation.passed {
             if !self.has_begun(&manifest)? {

@@ -9,7 +9,7 @@ use waypost_core::file;
 use waypost_core::text::one_line;
 
 use super::manifest::{Manifest, Phase};
-use super::run::{Result, STATE, remove};
+use super::run::{Result, STATE, create_folder, remove};
 
 const PROTOCOL: &str = include_str!("PROTOCOL.md");
 const PHASE_STATUSES: [&str; 4] = ["pending", "in_progress", "complete", "blocked"];
@@ -18,6 +18,11 @@ pub(super) fn spec_path(root: &Utf8Path, phase: i64) -> Utf8PathBuf {
     root.join(format!("phases/phase-{phase}.md"))
 }
 
+pub(super) fn evidence_root(root: &Utf8Path, phase: i64) -> Utf8PathBuf {
+    root.join(format!("evidence/phase-{phase}"))
+}
+
+/// Also makes the folders that the specs tell the agent to put evidence in.
 pub(super) fn create_missing(root: &Utf8Path, manifest: &Manifest, baseline: &str) -> Result<()> {
     let specs = manifest.phases.iter();
     let specs = specs.map(|phase| (spec_path(root, phase.id), spec(manifest, phase)));
@@ -27,6 +32,11 @@ pub(super) fn create_missing(root: &Utf8Path, manifest: &Manifest, baseline: &st
     ];
     for (path, text) in specs.chain(others).filter(|(path, _)| !path.exists()) {
         file::replace(&path, text)?;
+    }
+    for phase in &manifest.phases {
+        for kind in ["commands", "diffs", "screenshots"] {
+            create_folder(&evidence_root(root, phase.id).join(kind))?;
+        }
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 
 mod phase;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::panic::resume_unwind;
 use std::thread;
 
@@ -17,7 +17,7 @@ use super::manifest::{Manifest, NO_GIT, PhaseStatus, RunStatus};
 use super::run::{Result, Run, STATE};
 use super::validate::LEGACY;
 use crate::proof::Event;
-use crate::proof::report::{Action, ItemStatus, Note, Report, Tone, Verdict};
+use crate::proof::report::{Action, CriterionClass, ItemStatus, Note, Report, Tone, Verdict};
 
 /// Attempts and the timeline are drawn from this many of the last events of their kinds.
 const STORY_EVENTS: usize = 2000;
@@ -29,7 +29,8 @@ struct Past {
     audit: Option<Event>,
     /// Work, commands and gates, oldest first.
     story: Vec<Event>,
-    amendments: Vec<Event>,
+    /// Changes to the plan and failed audits, oldest first.
+    incidents: Vec<Event>,
     last: Vec<Event>,
     count: usize,
 }
@@ -119,7 +120,7 @@ impl Run {
             verdicts: self.verdicts(manifest)?,
             audit: latest.filter(|event| event.kind.starts_with("audit")),
             story: self.last_of(&kinds, STORY_EVENTS)?,
-            amendments: self.last_of(&["plan.amend", "contract.changed"], 50)?,
+            incidents: self.last_of(&["plan.amend", "contract.changed", AUDIT_FAIL], 200)?,
             last: self.events.last(Report::EVENTS_SHOWN)?,
             count: self.events.count()?,
         })
@@ -166,7 +167,7 @@ impl Run {
             None if audit == Some(AUDIT_PASS) && manifest.status == RunStatus::Complete => {
                 let what = match manifest.trust_debt().is_high() {
                     true => "Review the changes closely: many criteria rest on the agent’s word.",
-                    false => "Look over the changes in your checkout, and keep them.",
+                    false => "Review the changes in your checkout.",
                 };
                 let summary = "Every phase passed its gate, and the final audit found no gap.";
                 (Verdict::Done, summary.to_owned(), Action::new("You", what))
@@ -198,6 +199,13 @@ impl Run {
             ),
         };
         (report.verdict, report.summary, report.next) = (verdict, Some(summary), vec![action]);
+        if verdict == Verdict::Done {
+            let criteria = manifest.phases.iter().flat_map(|phase| &phase.criteria);
+            let by_eye = criteria.filter(|it| it.class == CriterionClass::Human);
+            report
+                .next
+                .extend(by_eye.map(|it| Action::new("You", format!("Check by eye: {}", it.text))));
+        }
     }
 
     fn notes(&self, manifest: &Manifest, past: &Past, tree: &str) -> Vec<Note> {
@@ -209,8 +217,12 @@ impl Run {
         let unsealed = self
             .standing(manifest)
             .map_or_else(|it| vec![it.to_string()], |it| it.changed);
-        let mut amendments: Vec<_> = past.amendments.iter().map(amendment).collect();
+        let (audits, amendments): (Vec<_>, Vec<_>) =
+            past.incidents.iter().partition(|it| it.kind == AUDIT_FAIL);
+        let mut amendments: Vec<_> = amendments.into_iter().map(amendment).collect();
         amendments.dedup();
+        let earlier = audits.into_iter().flat_map(|audit| listed(audit, "gaps"));
+        let earlier: BTreeSet<_> = earlier.filter(|gap| !gaps.contains(gap)).collect();
         let lists = [
             (
                 Tone::Bad,
@@ -231,6 +243,11 @@ impl Run {
                 Tone::Warning,
                 "The plan was changed during the run:".to_owned(),
                 amendments,
+            ),
+            (
+                Tone::Plain,
+                "An earlier audit found:".to_owned(),
+                Vec::from_iter(earlier),
             ),
         ];
         let lists = lists

@@ -85,6 +85,17 @@ struct Parser {
 
 impl Roadmap {
     pub(super) fn parse(text: &str) -> Result<Self, Problem> {
+        // An escape code before a heading would hide its phase.
+        let is_control = |c: char| c.is_control() && c != '\t';
+        if let Some(index) = text
+            .lines()
+            .position(|line| line.trim_end().contains(is_control))
+        {
+            let problem = Problem::new(
+                "this line holds a control character, such as a colour code or a lone CR",
+            );
+            return Err(problem.at_line(text, index + 1));
+        }
         let mut parser = Parser::default();
         for (number, line) in syntax::lines(text) {
             parser

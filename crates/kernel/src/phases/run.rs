@@ -91,6 +91,10 @@ impl Run {
         Manifest::read(&self.root.join(MANIFEST))
     }
 
+    pub(super) fn open_for_edit(&self) -> Result<(EditLock, Manifest)> {
+        Ok((self.lock()?, self.manifest()?))
+    }
+
     /// Writes the manifest, then the mirror of its statuses.
     pub(super) fn save(&self, manifest: &mut Manifest) -> Result<()> {
         manifest.set("last_update", self.clock.now().to_string());
@@ -145,7 +149,7 @@ impl Run {
     }
 
     pub(super) fn evidence_root(&self, phase: i64) -> Utf8PathBuf {
-        self.root.join(format!("evidence/phase-{phase}"))
+        mirrors::evidence_root(&self.root, phase)
     }
 
     pub(super) fn logs(&self, phase: i64) -> Evidence {

@@ -124,14 +124,8 @@ impl WorkTree {
     fn hash_without_git(&self) -> io::Result<String> {
         let mut listing = Vec::new();
         for path in self.walk()? {
-            let full = self.top.as_std_path().join(&path);
-            let facts = full.symlink_metadata()?;
-            let content = if facts.is_symlink() {
-                text::sha256(fs::read_link(&full)?.as_os_str().as_bytes()) + " link"
-            } else {
-                let executable = facts.permissions().mode() & 0o100 != 0;
-                format!("{} {executable}", sha256_of(&File::open(&full)?)?)
-            };
+            // What cannot be read cannot have swayed a check either.
+            let content = fingerprint(&self.top.as_std_path().join(&path)).unwrap_or_default();
             listing.extend(
                 [
                     path.as_os_str().as_bytes(),
@@ -149,7 +143,11 @@ impl WorkTree {
     pub(super) fn walk(&self) -> io::Result<Vec<PathBuf>> {
         let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
         while let Some(folder) = folders.pop() {
-            for entry in self.top.as_std_path().join(&folder).read_dir()? {
+            let entries = match self.top.as_std_path().join(&folder).read_dir() {
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => continue,
+                entries => entries?,
+            };
+            for entry in entries {
                 let entry = entry?;
                 let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
                 if kind.is_dir() && !self.is_own(&path) {
@@ -175,6 +173,15 @@ impl Snapshot {
             .map(|(path, hash)| format!("\0{path}\0{hash}"));
         text::sha256(format!("{}{}", self.tree, nested.collect::<String>()))
     }
+}
+
+fn fingerprint(path: &Path) -> io::Result<String> {
+    let facts = path.symlink_metadata()?;
+    if facts.is_symlink() {
+        return Ok(text::sha256(fs::read_link(path)?.as_os_str().as_bytes()) + " link");
+    }
+    let executable = facts.permissions().mode() & 0o100 != 0;
+    Ok(format!("{} {executable}", sha256_of(&File::open(path)?)?))
 }
 
 pub(super) fn real(path: &Utf8Path) -> Utf8PathBuf {

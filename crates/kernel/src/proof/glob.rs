@@ -49,11 +49,10 @@ impl Glob {
             return false;
         };
         let text: Vec<char> = middle.chars().collect();
-        let mut reached = vec![0];
-        for token in &self.tokens {
-            reached = token.advance(&reached, &text);
-        }
-        reached.contains(&text.len())
+        let reached = self.tokens.iter().try_fold(vec![0], |reached, token| {
+            Some(token.advance(&reached, &text)).filter(|next| !next.is_empty())
+        });
+        reached.is_some_and(|reached| reached.contains(&text.len()))
     }
 }
 
@@ -75,11 +74,10 @@ impl Token {
         }
     }
 
-    /// Where in `text` a match can stand after this token, in order, given where it could before.
+    /// Where in `text` a match can stand after this token, in order, given where it could
+    /// before, which is somewhere.
     fn advance(&self, reached: &[usize], text: &[char]) -> Vec<usize> {
-        let Some(&first) = reached.first() else {
-            return Vec::new();
-        };
+        let first = reached[0];
         let one_char = |accepts: &dyn Fn(char) -> bool| {
             let fitting = reached.iter();
             let fitting = fitting.filter(|&&at| text.get(at).is_some_and(|&c| accepts(c)));

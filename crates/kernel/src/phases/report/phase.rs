@@ -70,8 +70,7 @@ impl Run {
             .collect();
 
         let files = Finder::new(&self.evidence_root(phase.id)).count_files();
-        let last =
-            verdict.map(|it| format!("{} at {}", it.kind.trim_start_matches("phase.gate."), it.ts));
+        let last = verdict.map(|it| it.kind.trim_start_matches("phase.gate.").to_owned());
         let facts = [
             ("Status", Some(phase.status.to_string())),
             ("Last gate", last),
@@ -81,9 +80,15 @@ impl Run {
             .into_iter()
             .filter_map(|(label, it)| Some((label.to_owned(), it?)));
         Item {
-            reason: gap
-                .filter(|_| phase.is_complete())
-                .map(|gap| format!("It is marked complete, but {gap}.")),
+            reason: match gap {
+                Some(gap) if phase.is_complete() => {
+                    Some(format!("It is marked complete, but {gap}."))
+                }
+                _ if phase.commands.is_empty() => {
+                    Some("It has no command, so no machine checks its criteria.".to_owned())
+                }
+                _ => None,
+            },
             criteria: phase.criteria.clone(),
             attempts: attempts(&story),
             files_changed: changed.into_iter().collect(),
@@ -101,7 +106,7 @@ fn attempts(story: &[&Event]) -> Vec<Attempt> {
             (GATE_PASS, _) => attempts.push(Attempt::new(true, "Passed the gate.")),
             (GATE_FAIL, _) => {
                 let outside = listed(event, "outside").into_iter();
-                let outside = outside.map(|path| format!("out of scope: {path}"));
+                let outside = outside.map(|path| format!("out of scope: `{path}`"));
                 attempts.push(Attempt {
                     caught: listed(event, "errors").into_iter().chain(outside).collect(),
                     ..Attempt::new(false, "Failed the gate.")
@@ -123,17 +128,17 @@ fn attempts(story: &[&Event]) -> Vec<Attempt> {
 fn spans(story: &[&Event]) -> Vec<Span> {
     let (mut spans, mut since, mut activity) = (Vec::new(), None::<Timestamp>, "work");
     for event in story {
-        let Some(end) = Timestamp::parse(&event.ts) else {
+        let millis = |key| event.data.get(key).and_then(Value::as_i64);
+        let ended = millis("ended_ms").map(Timestamp::from_unix_millis);
+        let Some(end) = ended.or_else(|| Timestamp::parse(&event.ts)) else {
             continue;
         };
-        let took = event.data.get("duration_ms").and_then(Value::as_i64);
+        let took = millis("duration_ms");
         let start =
             Timestamp::from_unix_millis(end.unix_millis().saturating_sub(took.unwrap_or(0)));
-        spans.extend(
-            since
-                .filter(|&since| since < start)
-                .map(|it| Span::new(activity, it, start)),
-        );
+        // Less than a second may be nothing but the rounding of `ts`.
+        let worked = since.filter(|&since| start.since(since).as_secs() > 0);
+        spans.extend(worked.map(|since| Span::new(activity, since, start)));
         spans.extend(took.map(|_| Span::new("checks", start, end)));
         since = (event.kind != GATE_PASS).then_some(end);
         if event.kind == GATE_FAIL {

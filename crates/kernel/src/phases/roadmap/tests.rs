@@ -102,6 +102,7 @@ fn other_ways_to_type_it_give_the_same_plan() {
 #[test]
 fn what_cannot_be_read_is_refused_with_its_line() {
     for (clean, typed, line, cause) in [
+        ("## Phase", "\x1b[1m## Phase", 4, "control character"),
         ("Phase 4 -", "Phase 4.5 -", 4, "whole number"),
         ("## Appendix", "### Phase 5 - Lost", 20, "must read"),
         (

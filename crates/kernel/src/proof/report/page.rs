@@ -72,6 +72,15 @@ fn shorn(time: &str) -> String {
     one_line(&time.trim_end_matches("+00:00").replacen('T', " ", 1), 40)
 }
 
+/// Text and code by turns, where `text` has a few pairs of backticks.
+fn pieces(text: &str) -> Vec<&str> {
+    let pieces: Vec<_> = text.split('`').take(LISTED).collect();
+    match pieces.len() % 2 {
+        1 if text.len() <= VALUE_CHARS => pieces,
+        _ => vec![text],
+    }
+}
+
 fn is_web_address(text: &str) -> bool {
     text.starts_with("https://") || text.starts_with("http://")
 }
@@ -138,7 +147,7 @@ mod tests {
 
     #[test]
     fn every_value_stays_text() {
-        let page = full_of("\"><script>\x1b[31mx\x07\u{202e}").to_html();
+        let page = full_of("`<script>`\"><script>\x1b[31mx\x07\u{202e}").to_html();
         assert!(!page.contains("<script") && !page.contains(['\x1b', '\x07', '\u{202e}']));
         assert!(page.contains("&#34;&#62;&#60;script&#62;x"));
         assert!(page.contains("and 10 more") && page.contains("The last 80 of"));
