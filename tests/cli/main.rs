@@ -7,6 +7,6 @@
 
 mod sandbox;
 
-mod run;
 mod draft;
+mod run;
 mod usage;

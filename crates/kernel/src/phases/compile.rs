@@ -98,6 +98,8 @@ impl Run {
         }
         manifest.set_status(RunStatus::ReadyToDispatch);
         manifest.set("current_phase", manifest.current_phase());
+        // Its size is the last thing that can be wrong, and nothing has been written yet.
+        manifest.to_json()?;
 
         let open = roadmap
             .phases

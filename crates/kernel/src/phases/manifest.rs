@@ -131,8 +131,16 @@ impl Manifest {
         Ok(read::manifest(raw))
     }
 
-    pub(super) fn to_json(&self) -> String {
-        format!("{:#}\n", Value::Object(self.raw.clone()))
+    /// Fails rather than give a file that could not be read again.
+    pub(super) fn to_json(&self) -> Result<String, Problem> {
+        let json = serde_json::to_string_pretty(&self.raw).map_err(Problem::new)? + "\n";
+        if json.len() as u64 > limits::FILE_BYTES {
+            let limit = limits::FILE_BYTES >> 20;
+            return Err(Problem::new(format!(
+                "run.json would be larger than the limit of {limit} MiB"
+            )));
+        }
+        Ok(json)
     }
 
     /// A field of `run`, if it is text and not blank.

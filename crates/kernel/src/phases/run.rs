@@ -98,7 +98,7 @@ impl Run {
     /// Writes the manifest, then the mirror of its statuses.
     pub(super) fn save(&self, manifest: &mut Manifest) -> Result<()> {
         manifest.set("last_update", self.clock.now().to_string());
-        file::replace(&self.root.join(MANIFEST), manifest.to_json())?;
+        file::replace(&self.root.join(MANIFEST), manifest.to_json()?)?;
         mirrors::update_state(&self.root, manifest, &self.baseline(manifest))
     }
 

@@ -142,7 +142,10 @@ fn a_verdict_keeps_unknown_fields_and_the_order_of_keys() {
     expected["phases"][0]["status"] = json!("complete");
     expected["run"]["status"] = json!("IN_PROGRESS");
     expected["run"]["current_phase"] = json!(2);
-    assert_eq!(manifest.to_json(), format!("{expected:#}\n"));
+    assert_eq!(manifest.to_json().unwrap(), format!("{expected:#}\n"));
+
+    manifest.set("task", "x".repeat(limits::FILE_BYTES as usize));
+    assert!(manifest.to_json().is_err());
 }
 
 #[test]
