@@ -8,5 +8,7 @@
 mod sandbox;
 
 mod draft;
+mod import;
+mod plan;
 mod run;
 mod usage;

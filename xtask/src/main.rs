@@ -1,6 +1,7 @@
 //! The workspace's chores. Nothing here ships.
 
 mod bench;
+mod psplib;
 mod workspace;
 
 use clap::Parser;
@@ -10,10 +11,13 @@ use clap::Parser;
 enum Task {
     /// Rerun the ratios that the docs state, each beside its baseline
     Bench(bench::Args),
+    /// Check the scheduler against PSPLIB's published critical-path lengths
+    Psplib(psplib::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
+        Task::Psplib(args) => psplib::run(&args),
     }
 }

@@ -21,6 +21,9 @@ pub const PLAN_SCENARIOS: usize = 200;
 /// The runs of one forecast.
 pub const FORECAST_RUNS: u32 = 1_000_000;
 
+/// The links that an import infers from order or from nesting.
+pub const IMPORT_LINKS: usize = 1_000_000;
+
 /// The length of a goal's id, which becomes part of file and branch names.
 pub const GOAL_ID_BYTES: usize = 100;
 /// How much of a check's output its log keeps, in bytes: half from the start, half from the end.

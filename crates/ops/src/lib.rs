@@ -21,8 +21,10 @@ mod brief;
 mod choose;
 mod draft;
 mod git_host;
+mod plan_edit;
 
 pub use brief::{Brief, Decision, Drift, PlanBrief, ReadyStep};
 pub use choose::choose_project;
 pub use draft::{Drafted, Drafter};
 pub use git_host::GitHost;
+pub use plan_edit::edit_plan;

@@ -1,6 +1,8 @@
 //! Speed as ratios: both sides of each are measured in one run, on one machine.
 
+mod import;
 mod kernel;
+mod plan;
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +14,11 @@ use crate::workspace;
 /// A group of measurements: given the binary and an empty folder, it returns its rows.
 type Suite = fn(&Utf8Path, &Utf8Path) -> Result<Vec<Row>>;
 
-const SUITES: &[(&str, Suite)] = &[("kernel", kernel::suite)];
+const SUITES: &[(&str, Suite)] = &[
+    ("import", import::suite),
+    ("kernel", kernel::suite),
+    ("plan", plan::suite),
+];
 
 #[derive(clap::Args)]
 pub struct Args {

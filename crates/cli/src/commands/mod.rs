@@ -1,6 +1,8 @@
 //! The commands. Each turns its arguments into one library call and renders the result.
 
 mod draft;
+mod import;
+mod plan;
 mod records;
 mod run;
 
@@ -13,6 +15,11 @@ pub(crate) enum Command {
     Draft(draft::Args),
     #[command(flatten)]
     Records(records::Command),
+    /// Make a project from another tool's task list
+    Import(import::Args),
+    /// Check, schedule, forecast, draw and change a project's plan
+    #[command(subcommand, alias = "map")]
+    Plan(plan::Command),
     /// Hold an agent that works in your own checkout to a phased plan
     #[command(subcommand)]
     Run(run::Command),
@@ -23,6 +30,8 @@ impl Command {
         match self {
             Self::Draft(args) => args.run(context),
             Self::Records(command) => command.run(context),
+            Self::Import(args) => args.run(context),
+            Self::Plan(command) => command.run(context),
             Self::Run(command) => command.run(context),
         }
     }

@@ -189,7 +189,10 @@ impl Schedule<'_> {
             return Err(Problem::new(message).with_help("ask for one scenario at a time"));
         }
         let compare = plan.scenarios.iter().map(|scenario| {
-            let schedule = plan.schedule(self.today, Some(&scenario.name))?;
+            let mut schedule = plan.schedule(self.today, Some(&scenario.name))?;
+            if self.saved_days.is_some() {
+                schedule = schedule.optimize();
+            }
             let status = schedule.status(facts);
             Ok(ScenarioStatus {
                 name: scenario.name.clone(),

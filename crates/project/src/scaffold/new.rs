@@ -199,13 +199,7 @@ impl NewProject {
 
 /// A slug for a name in any script, if it has a letter or a digit.
 pub fn slugify(name: &str) -> Option<String> {
-    let ascii = deunicode::deunicode_with_tofu(name, " ")
-        .to_lowercase()
-        .replace('\'', "");
-    let words = ascii
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty());
-    let mut slug = words.collect::<Vec<_>>().join("-");
+    let mut slug = waypost_core::text::slug(name);
     if slug.len() > SLUG_CHARS {
         slug.truncate(slug[..=SLUG_CHARS].rfind('-').unwrap_or(SLUG_CHARS));
     }

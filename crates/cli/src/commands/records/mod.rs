@@ -12,6 +12,7 @@ use waypost_ops::GitHost;
 use waypost_process::Launcher;
 use waypost_project::Workspace;
 
+pub(super) use self::scaffold::slug;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 
@@ -75,7 +76,7 @@ impl Root {
     }
 }
 
-fn git_host() -> GitHost {
+pub(super) fn git_host() -> GitHost {
     GitHost::new(Launcher::new(std::env::vars_os(), Default::default()))
 }
 
@@ -87,6 +88,6 @@ fn value(text: &str) -> Result<String, &'static str> {
     Ok(text.to_owned())
 }
 
-fn refused(problems: Vec<Problem>) -> Failure {
+pub(super) fn refused(problems: Vec<Problem>) -> Failure {
     Failure::all(Status::Findings, problems)
 }

@@ -91,7 +91,7 @@ struct Choices {
     next_action: Option<String>,
 }
 
-fn slug(text: &str) -> Result<String, &'static str> {
+pub(crate) fn slug(text: &str) -> Result<String, &'static str> {
     let slug = waypost_codec::is_slug(text).then(|| text.to_owned());
     slug.ok_or("a slug has only lowercase letters, digits and `-`")
 }

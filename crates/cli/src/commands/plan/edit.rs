@@ -1,0 +1,86 @@
+//! `waypost plan done` and `waypost plan set`.
+
+use waypost_core::{Minutes, Problem};
+use waypost_plan::edit::{Edited, Editor};
+
+use super::{Which, days};
+use crate::context::Context;
+use crate::failure::{Outcome, Status};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct DoneArgs {
+    /// The step's id
+    step: String,
+    /// Who did it, by slug or name. A gate takes only the people it names
+    #[arg(long, value_name = "PERSON", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    by: String,
+    /// The effort it really took, such as 1h30m. Forecasts learn from it
+    #[arg(long, value_name = "DURATION")]
+    took: Option<Minutes>,
+    #[command(flatten)]
+    which: Which,
+}
+
+impl DoneArgs {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        edit(&self.which, context, |editor, text| {
+            editor.by(&self.by).done(text, &self.step, self.took)
+        })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct SetArgs {
+    /// The step's id
+    step: String,
+    /// The fields to set. An empty value removes one
+    #[arg(value_name = "KEY=VALUE", required = true, value_parser = field)]
+    fields: Vec<(String, String)>,
+    /// Who makes the change. To close or reassign a gate, one of the people it names
+    #[arg(long, value_name = "PERSON")]
+    by: Option<String>,
+    #[command(flatten)]
+    which: Which,
+}
+
+fn field(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write it as in status=doing")?;
+    Ok((key.trim().to_lowercase(), value.to_owned()))
+}
+
+impl SetArgs {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let fields: Vec<_> = self
+            .fields
+            .iter()
+            .map(|(key, it)| (&**key, &**it))
+            .collect();
+        let by = self.by.as_deref().unwrap_or_default();
+        edit(&self.which, context, |editor, text| {
+            editor.by(by).set(text, &self.step, &fields)
+        })
+    }
+}
+
+fn edit(
+    which: &Which,
+    context: &Context,
+    change: impl FnOnce(Editor<'_>, &str) -> Result<Edited, Problem>,
+) -> Outcome {
+    let (folder, today) = (which.folder(context)?, context.clock.today());
+    let edited = waypost_ops::edit_plan(&folder, today, context.role.as_deref(), change)?;
+    if context.out.wants_json() {
+        context.out.json(&edited)?;
+        return Ok(Status::Success);
+    }
+    context.out.line(&edited.revision)?;
+    if let Some((day, moved)) = edited.earliest.zip(edited.moved_days) {
+        context.out.line(match moved {
+            0 => format!("The earliest finish stays {day}."),
+            ..0 => format!("The earliest finish is {} sooner: {day}.", days(moved)),
+            1.. => format!("The earliest finish is {} later: {day}.", days(moved)),
+        })?;
+    }
+    edited.line.map_or(Ok(()), |line| context.out.line(line))?;
+    Ok(Status::Success)
+}

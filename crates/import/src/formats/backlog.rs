@@ -1,0 +1,203 @@
+//! Backlog.md: a Markdown file for each task.
+
+use std::collections::HashMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_core::{Problem, file};
+use waypost_plan::Progress;
+
+use super::yaml::Fields;
+use crate::task::{Link, List, Task, criteria_in, progress, quoted};
+
+/// Each folder of tasks, with the status that living there implies. Ids get reused, and links go
+/// to the first task that has one, so the live tasks come first.
+const SHELVES: [(&[&str], Option<&str>); 3] = [
+    (&["tasks", "completed"], None),
+    (&["drafts"], Some("draft")),
+    (&["archive/tasks", "archive/drafts"], Some("archived")),
+];
+const CONFIG: &str = "backlog.config.yml";
+
+/// Each configured status, in lowercase, with whether it is the last.
+type Statuses = HashMap<String, bool>;
+
+/// The folder that holds `tasks/`.
+pub(super) fn locate(path: &Utf8Path) -> Result<Utf8PathBuf, Problem> {
+    let named = settings(&path.join(CONFIG))?.and_then(|it| it.word("backlog_directory"));
+    let inside = named
+        .as_deref()
+        .into_iter()
+        .chain(["backlog", ".backlog", "."]);
+    let above = path.parent().filter(|_| path.ends_with("tasks"));
+    let mut roots = inside
+        .map(|name| file::absolute(path, name))
+        .chain(above.map(Utf8Path::to_owned));
+    let folders = || SHELVES.iter().flat_map(|shelf| shelf.0);
+    let found = roots.find(|root| folders().any(|name| root.join(name).is_dir()));
+    found.ok_or_else(|| {
+        let problem = Problem::new("there is no backlog/tasks folder here").in_file(path);
+        problem.with_help("name the repository, or the folder that holds `tasks`")
+    })
+}
+
+fn settings(path: &Utf8Path) -> Result<Option<Fields>, Problem> {
+    let text = path
+        .is_file()
+        .then(|| file::read_decoded(path))
+        .transpose()?;
+    Ok(text.map(|text| Fields::parse(text.lines())))
+}
+
+pub(super) fn read(root: &Utf8Path) -> Result<List, Problem> {
+    let (mut list, mut statuses) = (List::default(), Vec::new());
+    let outer = root
+        .ancestors()
+        .map(|it| it.join(CONFIG))
+        .find(|it| it.is_file());
+    for path in outer.into_iter().chain([root.join("config.yml")]) {
+        if let Some(settings) = settings(&path)? {
+            list.name = list.name.or(settings.word("project_name"));
+            statuses = Some(statuses)
+                .filter(|it| !it.is_empty())
+                .unwrap_or(settings.items("statuses"));
+        }
+    }
+    let places = statuses.iter().zip(1..);
+    let statuses = places
+        .map(|(it, place)| (it.to_lowercase(), place == statuses.len()))
+        .collect();
+    for (folders, implied) in SHELVES {
+        let first = list.tasks.len();
+        for &folder in folders {
+            let implied = implied.or((folder == "completed").then_some("done"));
+            for path in super::entries(&root.join(folder))?
+                .iter()
+                .filter(|it| is_task(it))
+            {
+                let at = format!("{folder}/{}", super::file_name(path));
+                match file::read_decoded(path) {
+                    Ok(text) => add_task(&text, at, implied, &statuses, &mut list),
+                    Err(error) => {
+                        list.warn(&at, format!("left out: {}", Problem::from(error).message()))
+                    }
+                }
+            }
+        }
+        list.tasks[first..].sort_by_cached_key(|task| numbers(&task.id));
+    }
+    Ok(list)
+}
+
+fn is_task(path: &Utf8Path) -> bool {
+    let name = super::file_name(path).to_lowercase();
+    name.ends_with(".md") && name != "readme.md" && !name.starts_with('.')
+}
+
+fn add_task(text: &str, at: String, implied: Option<&str>, statuses: &Statuses, list: &mut List) {
+    let mut lines = text.trim_start().lines();
+    let is_fence = |line: &str| line.trim_end() == "---";
+    if !lines.next().is_some_and(is_fence) || !lines.clone().any(is_fence) {
+        return list.warn(&at, "left out: it has no header between two `---` lines");
+    }
+    let fields = Fields::parse(lines.by_ref().take_while(|line| !is_fence(line)));
+    let body: Vec<_> = lines.collect();
+    let id = fields.word("id").unwrap_or_else(|| {
+        list.warn(
+            &at,
+            "this task has no id, so it gets the one in its file's name",
+        );
+        let name = super::file_name(Utf8Path::new(&at)).trim_end_matches(".md");
+        name.split(' ').next().unwrap_or(name).to_owned()
+    });
+    if fields.word("onStatusChange").is_some() {
+        list.warn(
+            &at,
+            "`onStatusChange` is a command; it is kept as text and never run",
+        );
+    }
+    let status = match implied.and_then(progress) {
+        Some(status) => status,
+        None => status(
+            &fields.word("status").unwrap_or_default(),
+            statuses,
+            &at,
+            list,
+        ),
+    };
+    let mut keys = keys(&id);
+    if implied == Some("draft") {
+        // Drafts are numbered on their own, so a bare number never means one.
+        keys.truncate(1);
+    }
+    let needs = fields.items("dependencies");
+    let needs = needs.iter().flat_map(|item| item.split(',')).map(link);
+    let prose: Vec<_> = body
+        .iter()
+        .copied()
+        .filter(|line| !is_marker(line))
+        .collect();
+    list.tasks.push(Task {
+        title: fields.prose("title"),
+        acceptance: criteria_in(&body.join("\n")),
+        body: vec![prose.join("\n")],
+        other: fields.rest(&["id", "title", "dependencies"]),
+        needs: needs.collect(),
+        parent: fields.word("parent_task_id").as_deref().map(link),
+        at,
+        id,
+        keys,
+        status,
+        ..Task::default()
+    });
+}
+
+/// The last of the configured statuses means finished, whatever it is called.
+fn status(word: &str, configured: &Statuses, at: &str, list: &mut List) -> Progress {
+    match (configured.get(&word.to_lowercase()), progress(word)) {
+        (Some(true), _) => Progress::Done(None),
+        (Some(_), None) => Progress::Todo,
+        (None, Some(Progress::Skipped)) => {
+            list.warn(
+                at,
+                format!("the status {} is taken as skipped", quoted(word)),
+            );
+            Progress::Skipped
+        }
+        _ => list.status(at, word),
+    }
+}
+
+/// Such as `<!-- SECTION:DESCRIPTION:BEGIN -->`.
+fn is_marker(line: &str) -> bool {
+    let line = line.trim();
+    line.starts_with("<!-- ") && (line.ends_with(":BEGIN -->") || line.ends_with(":END -->"))
+}
+
+fn link(id: &str) -> Link {
+    let id = id.trim().to_owned();
+    Link {
+        keys: keys(&id),
+        id,
+    }
+}
+
+/// `TASK-007.1` is `task-7.1`, or failing that any task numbered `7.1`.
+fn keys(id: &str) -> Vec<String> {
+    let prefix = id.trim_end_matches(is_numeric).to_lowercase();
+    let number: Vec<_> = numbers(id).iter().map(u64::to_string).collect();
+    match number.join(".").as_str() {
+        "" => vec![id.to_lowercase()],
+        number => vec![format!("{prefix}{number}"), format!("#{number}")],
+    }
+}
+
+fn numbers(id: &str) -> Vec<u64> {
+    let tail = id.rsplit(|c| !is_numeric(c)).next().unwrap_or_default();
+    tail.split('.')
+        .filter_map(|part| part.parse().ok())
+        .collect()
+}
+
+fn is_numeric(c: char) -> bool {
+    c.is_ascii_digit() || c == '.'
+}

@@ -1,0 +1,91 @@
+//! One task's line: `- [ ] T003 [P] [US1] Rows in rows.py (depends on T001)`.
+
+use crate::task::Link;
+
+/// The id and the tags are looked for among this many words.
+const LEADING_WORDS: usize = 12;
+/// The longest range, as in `T001-T009`, that is spelt out.
+const LONGEST_RANGE: u32 = 100;
+
+pub(super) struct TaskLine<'a> {
+    /// What stands in the checkbox.
+    pub(super) mark: char,
+    pub(super) id: Option<&'a str>,
+    pub(super) tags: Vec<&'a str>,
+    pub(super) text: &'a str,
+}
+
+impl<'a> TaskLine<'a> {
+    pub(super) fn parse(line: &'a str) -> Option<Self> {
+        let item = line.trim().strip_prefix(['-', '*', '+'])?.trim_start();
+        let mut inside = item.strip_prefix('[')?.chars();
+        let mark = inside.next()?;
+        let mut text = inside.as_str().strip_prefix(']')?.trim_start();
+        let (mut id, mut tags) = (None, Vec::new());
+        for _ in 0..LEADING_WORDS {
+            let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+            let bare = word.trim_matches(['*', '`', '~', ':', '.', '[', ']']);
+            let tag = text.strip_prefix('[').and_then(|it| it.split_once(']'));
+            if id.is_none() && is_id(bare) {
+                (id, text) = (Some(bare), rest.trim_start());
+            } else if let Some((tag, rest)) = tag.filter(|(_, rest)| !rest.starts_with('(')) {
+                tags.push(tag);
+                text = rest.trim_start();
+            } else if id.is_none() && !word.is_empty() && !word.contains(char::is_alphanumeric) {
+                // An emoji before the id.
+                text = rest.trim_start();
+            } else {
+                break;
+            }
+        }
+        if let Some((before, _)) = text
+            .strip_suffix("-->")
+            .and_then(|it| it.rsplit_once("<!--"))
+        {
+            text = before.trim_end();
+        }
+        Some(Self {
+            mark,
+            id,
+            tags,
+            text,
+        })
+    }
+
+    pub(super) fn is_parallel(&self) -> bool {
+        self.tags.iter().any(|tag| tag.eq_ignore_ascii_case("P"))
+    }
+
+    pub(super) fn has_story(&self) -> bool {
+        let number = |tag: &str| tag.to_uppercase().strip_prefix("US")?.parse::<u32>().ok();
+        self.tags.iter().any(|tag| number(tag).is_some())
+    }
+
+    pub(super) fn dependencies(&self) -> Vec<Link> {
+        let text = self.text.to_ascii_uppercase().replace('–', "-");
+        let lists = text
+            .split("DEPENDS ON")
+            .skip(1)
+            .filter_map(|it| it.split(')').next());
+        let words = lists.flat_map(|list| list.split(|c: char| !c.is_alphanumeric() && c != '-'));
+        let ids = words.filter(|word| is_id(word)).flat_map(spelt_out);
+        ids.map(Link::exactly).collect()
+    }
+}
+
+/// `T012`, `T012a`, `T003b-fix`, or the placeholder `TXXX`.
+fn is_id(word: &str) -> bool {
+    let rest = word.strip_prefix(['T', 't']).unwrap_or_default();
+    rest.starts_with(|c: char| c.is_ascii_digit()) || rest.starts_with("XX")
+}
+
+fn spelt_out(id: &str) -> Vec<String> {
+    let range = id[1..].split_once("-T").and_then(|(first, last)| {
+        let (from, to): (u32, u32) = (first.parse().ok()?, last.parse().ok()?);
+        (to.checked_sub(from)? <= LONGEST_RANGE).then_some((from..=to, first.len().min(9)))
+    });
+    match range {
+        Some((numbers, width)) => numbers.map(|it| format!("T{it:0width$}")).collect(),
+        None => vec![id.to_owned()],
+    }
+}

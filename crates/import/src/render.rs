@@ -1,0 +1,130 @@
+//! Writing the plan. The source's text goes into a heading or a value on one line, or else into a
+//! block quote, so it can never start a line of its own.
+
+use std::fmt::{self, Formatter};
+
+use waypost_core::text::{counted, one_line, printable};
+use waypost_core::{Date, Problem, limits};
+use waypost_plan::Progress;
+
+use crate::links::After;
+use crate::task::{List, Task};
+
+const TITLE_CHARS: usize = 120;
+
+pub(crate) fn plan(
+    list: &List,
+    after: &[After],
+    tool: &str,
+    date: Date,
+) -> Result<String, Problem> {
+    let plan = fmt::from_fn(|f| {
+        writeln!(
+            f,
+            "---\nplan_version: \"1\"\nbaseline: {date}\n---\n# Plan\n
+Imported from {tool}. Quoted text is the source's own. A step marked done is the source's
+claim, which nothing has verified. Give each open step a `verify` command before a drive."
+        )?;
+        quote(list.about.iter().map(String::as_str), f)?;
+        writeln!(f, "\n## Steps")?;
+        for (at, task) in list.tasks.iter().enumerate() {
+            step(at, task, &after[at], f)?;
+        }
+        milestone(after, f)?;
+        warnings(list, f)?;
+        let tasks = counted(list.tasks.len(), "task");
+        writeln!(
+            f,
+            "\n## Revisions\n- {date} baseline: {tasks} imported from {tool}"
+        )
+    });
+    let (plan, limit) = (plan.to_string(), limits::FILE_BYTES);
+    if plan.len() as u64 > limit {
+        let message = format!(
+            "the plan would be larger than the limit of {} MiB",
+            limit >> 20
+        );
+        return Err(Problem::new(message).with_help("import a part, such as only the open tasks"));
+    }
+    Ok(plan)
+}
+
+fn step(at: usize, task: &Task, after: &After, f: &mut Formatter<'_>) -> fmt::Result {
+    let title = one_line(&task.title, TITLE_CHARS);
+    let shown = if title.is_empty() { "Untitled" } else { &title };
+    writeln!(f, "\n### {} {shown}\n- actor: agent", ids([at]))?;
+    field("source-id", &task.id, f)?;
+    if let Some(effort) = task.effort {
+        writeln!(f, "- effort: {effort} (estimate, imported)")?;
+    }
+    field("after", &ids(after.all()), f)?;
+    field("done-when", &task.acceptance.join("; "), f)?;
+    if task.status != Progress::Todo {
+        field("status", &task.status.to_string(), f)?;
+    }
+    if !after.inferred.is_empty() {
+        let inferred = ids(after.inferred.iter().copied());
+        writeln!(
+            f,
+            "\nIts wait on {inferred} is inferred, not stated in the source."
+        )?;
+    }
+    let whole_title = title.ends_with('…').then_some(task.title.as_str());
+    let (body, other) = (task.body.iter().map(String::as_str), task.other.join("\n"));
+    quote(whole_title.into_iter().chain(body).chain([&*other]), f)
+}
+
+fn milestone(after: &[After], f: &mut Formatter<'_>) -> fmt::Result {
+    let mut awaited = vec![false; after.len()];
+    after
+        .iter()
+        .flat_map(After::all)
+        .for_each(|at| awaited[at] = true);
+    let ends = ids((0..after.len()).filter(|&at| !awaited[at]));
+    writeln!(
+        f,
+        "\n### m1 Every imported task is done\n- kind: milestone\n- after: {ends}"
+    )
+}
+
+fn warnings(list: &List, f: &mut Formatter<'_>) -> fmt::Result {
+    if list.warnings.is_empty() {
+        return Ok(());
+    }
+    writeln!(f, "\n## Import warnings\n")?;
+    for warning in &list.warnings {
+        let line = format!("{}: {}", warning.at, warning.message);
+        writeln!(f, "> - {}", one_line(&line, usize::MAX))?;
+    }
+    Ok(())
+}
+
+fn ids(steps: impl IntoIterator<Item = usize>) -> String {
+    let ids: Vec<_> = steps.into_iter().map(|at| format!("s{}", at + 1)).collect();
+    ids.join(", ")
+}
+
+fn field(key: &str, value: &str, f: &mut Formatter<'_>) -> fmt::Result {
+    match one_line(value, usize::MAX).as_str() {
+        "" => Ok(()),
+        value => writeln!(f, "- {key}: {value}"),
+    }
+}
+
+/// A quote for each paragraph, so that a code fence left open in one does not swallow the next.
+fn quote<'a>(paragraphs: impl Iterator<Item = &'a str>, f: &mut Formatter<'_>) -> fmt::Result {
+    for paragraph in paragraphs.filter(|it| !it.trim().is_empty()) {
+        writeln!(f)?;
+        let lines = paragraph
+            .trim_end()
+            .trim_start_matches(['\r', '\n'])
+            .lines();
+        for line in lines.flat_map(|line| line.split(['\r', '\u{2028}', '\u{2029}'])) {
+            match printable(line).trim_end() {
+                "" => writeln!(f, ">")?,
+                line => writeln!(f, "> {line}")?,
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+use waypost_import::Format::SpecKit;
+
+use crate::{import, read};
+
+const TASKS: &str = "---
+description: Task list
+---
+# Tasks: Export
+## Phase 1: Setup
+- [X] T001 Folder
+## Phase 2: Foundational
+- [ ] T002 [P] [Foundational] Schema
+- [ ] T003 [P] Logging
+## Phase 3: User Story 1 - CSV (Priority: P1) 🎯
+**Goal**: Clerks get CSV
+**Independent Test**: Export two rows
+### Tests
+- [ ] T004 [P] [US1] Test
+### Implementation
+- [ ] T005 [P] [US1] Header
+  - keep the order
+## Étape 4 : Récit 2
+- [ ] T006 [US2] Import (depends on T004)
+## Phase 5: Polish
+- [ ] T007 Docs
+## Dependencies
+Setup comes first.
+";
+
+#[test]
+fn phases_run_in_turn_and_stories_side_by_side() {
+    let spec = "### User Story 1 - CSV\n1. **Given** rows, **When** exported, **Then** CSV\n### Edge Cases\nGiven none";
+    let files = [
+        ("specs/001-export/tasks.md", TASKS),
+        ("specs/001-export/spec.md", spec),
+    ];
+    let imported = import(&SpecKit, &files);
+    let expected = [
+        "Folder done <",
+        "Schema todo <s1",
+        "Logging todo <s1",
+        "Test todo <s2 s3",
+        "Header todo <s4",
+        "Import (depends on T004) todo <s4 s2 s3",
+        "Docs todo <s5 s6",
+        "m1 todo <s7",
+    ];
+    assert_eq!(imported.outline(), expected);
+    let step = imported.step("s5");
+    let criteria = "Export two rows; Given rows, When exported, Then CSV";
+    assert_eq!(step.done_when.as_deref(), Some(criteria));
+    assert!(
+        step.description.contains("> - keep the order")
+            && step.description.contains("goal: Clerks get CSV")
+    );
+    assert_eq!(imported.import.name, "Export");
+    imported.warns(&[
+        ("tasks.md:22", "`Dependencies` has no task"),
+        ("tasks.md:8", "inferred"),
+    ]);
+}
+
+#[test]
+fn odd_ids_are_tasks_and_examples_are_not() {
+    let long = "word ".repeat(60);
+    let tasks = format!(
+        "```\n- [ ] T900 Example\n```\n<!--\n- [ ] T901 Sample\n-->\n* [x] **T012a**: A <!-- why -->\n\
+         - [ ] ✅ T003b-fix [P] B (Depends on t012A)\n- [~] TXXX [P] C\n- [ ] TXXX [P] {long}\n- [ ] No id\n\
+         ## Phase 9: Convergence\n- [ ] T020 [P] D\n- [ ] T021 [P] E\n- [ ] T022 [P] F (depends on T020-T021)\n"
+    );
+    let imported = import(&SpecKit, &[("tasks.md", tasks)]);
+    assert_eq!(
+        imported.outline()[..3],
+        ["A done <", "B (Depends on t012A) todo <s1", "C todo <s1"]
+    );
+    assert!(imported.step("s4").description.contains(long.trim()));
+    assert_eq!(imported.step("s7").after, ["s5", "s6", "s2", "s3", "s4"]);
+    let at = "tasks.md";
+    imported.warns(&[
+        (at, "`[~]`"),
+        ("tasks.md:11", "no id"),
+        (at, "duplicate id `TXXX`"),
+        (at, "inferred"),
+    ]);
+}
+
+#[test]
+fn one_of_several_features_must_be_named() {
+    let refusal = read(
+        &SpecKit,
+        &[("specs/1/tasks.md", TASKS), ("specs/2/tasks.md", TASKS)],
+    )
+    .unwrap_err();
+    assert!(refusal.advice().unwrap().ends_with("specs/2/tasks.md"));
+}
+
+#[test]
+fn a_list_that_implies_too_many_links_is_refused() {
+    let group: String = (0..1001)
+        .map(|at| format!("- [ ] T{at} [P] Task\n"))
+        .collect();
+    let refusal = read(
+        &SpecKit,
+        &[("tasks.md", format!("## A\n{group}## B\n{group}"))],
+    )
+    .unwrap_err();
+    assert!(refusal.message().contains("limit of 1000000 links"));
+}

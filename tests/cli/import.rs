@@ -1,0 +1,59 @@
+//! `waypost import`.
+
+use crate::sandbox::Sandbox;
+
+const ISSUES: &str = r#"{"id":"a-1","title":"Schema","status":"closed"}
+{"id":"a-2","title":"Export","estimated_minutes":90,"dependencies":[{"depends_on_id":"a-9","type":"blocks"}]}
+"#;
+
+#[test]
+fn an_import_makes_a_project_that_schedules_and_leaves_its_source() {
+    let sandbox = Sandbox::repository(&[(".beads/issues.jsonl", ISSUES)]);
+    let ran = sandbox.waypost("import beads . --date 2027-03-02").exits(0);
+    ran.says("Imported 2 tasks into projects/2027-03-02-work, with 1 warning.")
+        .says("warning: issues.jsonl:2: `a-2` waits on `a-9`");
+    assert_eq!(sandbox.git("status --porcelain"), "?? projects/");
+    assert!(
+        sandbox
+            .read("projects/2027-03-02-work/PROJECT.md")
+            .contains("owner: ada-moss")
+    );
+    assert_eq!(
+        sandbox.waypost("plan schedule").exits(0).json()["final"],
+        "m1"
+    );
+    assert!(
+        !sandbox
+            .waypost("lint --json")
+            .stdout
+            .contains(r#""level": "error""#)
+    );
+}
+
+#[test]
+fn a_second_import_never_replaces_the_first() {
+    let sandbox = Sandbox::new();
+    sandbox.write("export.jsonl", ISSUES);
+    let line =
+        "import beads export.jsonl --root p --slug shop --owner kim --date 2027-03-02 --json";
+    let report = sandbox.waypost(line).exits(0).json();
+    assert_eq!(report["dir"], "[TOP]/work/p/2027-03-02-shop");
+    assert_eq!(report["warnings"][0]["at"], "export.jsonl:2");
+    sandbox.waypost(line).exits(1).says("exists already");
+}
+
+#[test]
+fn a_source_that_cannot_be_read_makes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("prd.json", "{\n\"userStories\": [,]}");
+    sandbox
+        .waypost("import ralph .")
+        .exits(1)
+        .says("prd.json:2");
+    sandbox
+        .waypost("import speckit nowhere")
+        .exits(1)
+        .says("nowhere");
+    sandbox.waypost("import jira .").exits(2);
+    assert!(!sandbox.path("projects").exists());
+}
