@@ -121,7 +121,7 @@ impl CriterionClass {
         // A class says who can tell, not that it holds, so none gets a tick.
         match self {
             Self::Mechanical => Tone::Plain.badge("mechanical"),
-            Self::Human => Tone::Warning.badge("human: look at it"),
+            Self::Human => Tone::Plain.badge("human: by eye"),
             Self::TrustPrior => Tone::Warning.badge("trust-prior: agent’s word"),
         }
     }

@@ -5,7 +5,9 @@ use std::fmt;
 use serde::Serialize;
 use waypost_core::text::counted;
 
-use super::model::{CheckResult, CriterionClass, Item, ItemStatus, Report, Tone, Verdict};
+use super::model::{
+    CheckResult, CriterionClass, Item, ItemStatus, Report, ReviewKind, Tone, Verdict,
+};
 use crate::proof::EvidenceState;
 
 /// How many criteria rest on the agent's word. It displays as `1/8 trust-prior (12%)`.
@@ -111,9 +113,7 @@ fn on_trust(items: &[Item]) -> Tile {
     let criteria = items.iter().flat_map(|item| &item.criteria);
     let debt = TrustDebt::of(criteria.map(|criterion| criterion.class));
     let passing = |state| checks(items, |check| check.passes() && check.state == state);
-    let idle = checks(items, |check| {
-        check.passes() && check.state == EvidenceState::Verified && check.passed_before_work
-    });
+    let idle = items.iter().map(idle_checks).sum();
     let doubts = [
         (passing(EvidenceState::SelfReported), "self-reported"),
         (passing(EvidenceState::Stale), "run on older code"),
@@ -139,11 +139,36 @@ fn on_trust(items: &[Item]) -> Tile {
     }
 }
 
+/// The checks that passed before any work, less those that a trust-prior criterion counts already.
+fn idle_checks(item: &Item) -> usize {
+    let is_counted = |check: &CheckResult| {
+        let quoted = format!("`{}`", check.command);
+        let mut trusted = item
+            .criteria
+            .iter()
+            .filter(|it| it.class == CriterionClass::TrustPrior);
+        trusted.any(|criterion| criterion.text.contains(&quoted))
+    };
+    let idle = item
+        .checks
+        .iter()
+        .filter(|it| it.passed_before_work && it.passes());
+    idle.filter(|it| it.state == EvidenceState::Verified && !is_counted(it))
+        .count()
+}
+
 fn needs_a_person(report: &Report) -> Tile {
     let items = || report.items.iter();
     let with = |status| items().filter(|item| item.status == status).count();
     let passed = || items().filter(|item| item.status == ItemStatus::Passed);
-    let criteria = passed().flat_map(|item| &item.criteria);
+    let unseen = passed().filter(|item| {
+        let reviewed = item
+            .review
+            .as_ref()
+            .is_some_and(|it| it.kind == ReviewKind::Human);
+        !reviewed && item.person.is_none()
+    });
+    let criteria = unseen.flat_map(|item| &item.criteria);
     let to_see = criteria
         .filter(|it| it.class == CriterionClass::Human)
         .count();
