@@ -50,7 +50,7 @@ proptest! {
     #[test]
     fn imported_text_never_becomes_a_step_a_field_or_a_command(text in text_like_a_plan()) {
         let record = json!({
-            "id": text, "title": text, "description": text, "notes": text, "dependencies": [text],
+            "id": text, "title": format!("{text}."), "description": text, "notes": text, "dependencies": [text],
             "acceptanceCriteria": [text], "acceptance_criteria": text, format!("x{text}"): text,
         });
         let sources = [
