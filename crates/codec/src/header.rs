@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 use waypost_core::{Problem, limits};
 
 use crate::lines::Lines;
+use crate::scalar::{item_line, key_line, split_comment};
 use crate::{Body, Value, parse};
 
 pub(crate) const FENCE: &str = "---";
@@ -121,9 +122,15 @@ impl<'a> Header<'a> {
         self.get(key)?.as_text()
     }
 
-    /// The header's lines as they were typed, without the two fences.
-    pub fn source(&self) -> &'a str {
-        &self.body.text[self.inside.clone().unwrap_or_default()]
+    /// Every comment, on a line of its own or after a value, with its line number.
+    pub fn comments(&self) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
+        let lines = Lines::within(self.body.text, self.inside.clone().unwrap_or_default(), 2);
+        lines.filter_map(|line| {
+            let text = line.text.trim_start();
+            let raw = item_line(line.text).or_else(|| Some(key_line(text)?.1));
+            let comment = raw.map_or(text, |raw| split_comment(raw).1.trim_start());
+            comment.starts_with('#').then_some((line.number, comment))
+        })
     }
 
     /// What follows the header.

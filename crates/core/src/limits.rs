@@ -48,3 +48,9 @@ pub const FORGE_REPLY_BYTES: u64 = 16 * 1024 * 1024;
 pub const PROJECT_DEPTH: usize = 8;
 /// The number of phases in a run.
 pub const RUN_PHASES: usize = 1000;
+
+/// The size of one record in an export, whose whole body is parsed, in bytes.
+pub const EXPORT_BYTES: usize = 2 * 1024 * 1024;
+
+/// The refusals after which an export stops checking one record.
+pub const EXPORT_REFUSALS: usize = 1_000;

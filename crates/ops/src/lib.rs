@@ -17,14 +17,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod board;
 mod brief;
 mod choose;
 mod draft;
 mod git_host;
+mod moving;
 mod plan_edit;
 
+pub use board::Board;
 pub use brief::{Brief, Decision, Drift, PlanBrief, ReadyStep};
 pub use choose::choose_project;
 pub use draft::{Drafted, Drafter};
 pub use git_host::GitHost;
+pub use moving::{FolderMove, Moved, close, nest};
 pub use plan_edit::edit_plan;

@@ -6,7 +6,7 @@ use std::fmt::Display;
 
 use camino::Utf8PathBuf;
 use serde::{Serialize, Serializer};
-use waypost_core::{Date, Problem};
+use waypost_core::{Date, Problem, text};
 
 use crate::family::Slugs;
 use crate::record::{FAILURE, GOOD, NEXT_ACTION, OPEN_THREADS, Record, cadence_days, is_done};
@@ -98,6 +98,17 @@ pub struct Summary {
     pub good_looks_like: Option<String>,
     /// The section `What would make this a failure`.
     pub failure_clause: Option<String>,
+}
+
+impl Summary {
+    /// When it was last worked on, in words such as `3 days ago`.
+    pub fn worked(&self) -> Option<String> {
+        match self.stale_days.map(usize::try_from) {
+            Some(Ok(0)) => Some("today".to_owned()),
+            Some(Ok(days)) => Some(format!("{} ago", text::counted(days, "day"))),
+            _ => self.last_worked.clone(),
+        }
+    }
 }
 
 /// A project that is put aside.

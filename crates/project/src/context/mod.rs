@@ -26,7 +26,7 @@ pub use graph::{Backlink, Graph, Node};
 pub(crate) use graph::{Links, graph_findings, with_linked_files};
 pub use items::{Evidence, Origin, Relation};
 pub(crate) use items::{encode, items};
-pub use reference::{decoded_path, is_remote, reference_to, resolve};
+pub use reference::{decoded_path, is_remote, reference_to, relative_path, resolve};
 pub use validate::Validator;
 pub use verify::{Verification, Verified};
 

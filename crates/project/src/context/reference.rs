@@ -36,22 +36,23 @@ pub fn decoded_path(reference: &str) -> Option<String> {
     String::from_utf8(bytes).ok()
 }
 
-/// The relative reference that [`resolve`] takes from `record` to `target`, safe in a link.
-pub fn reference_to(record: &Utf8Path, target: &Utf8Path) -> String {
-    let folder = record.parent().unwrap_or(record);
+/// The path from `folder` to `target`. Both are absolute, with no `.` or `..` in them.
+pub fn relative_path(folder: &Utf8Path, target: &Utf8Path) -> Utf8PathBuf {
     let shared = folder
         .iter()
         .zip(target)
         .take_while(|(a, b)| a == b)
         .count();
-    let names = folder
-        .iter()
-        .skip(shared)
-        .map(|_| "..")
-        .chain(target.iter().skip(shared));
-    let path = names.collect::<Vec<_>>().join("/");
-    let mut reference = String::from(if path.is_empty() { "." } else { "" });
-    for c in path.chars() {
+    let up = folder.iter().skip(shared).map(|_| "..");
+    let path: Utf8PathBuf = up.chain(target.iter().skip(shared)).collect();
+    if path == "" { ".".into() } else { path }
+}
+
+/// The relative reference that [`resolve`] takes from `record` to `target`, safe in a link.
+pub fn reference_to(record: &Utf8Path, target: &Utf8Path) -> String {
+    let path = relative_path(record.parent().unwrap_or(record), target);
+    let mut reference = String::new();
+    for c in path.as_str().chars() {
         if c.is_whitespace() || c.is_control() || "%#?&()<>[]\\\"':`|".contains(c) {
             for byte in c.encode_utf8(&mut [0; 4]).bytes() {
                 let _ = write!(reference, "%{byte:02X}");

@@ -4,7 +4,6 @@ use waypost_core::text::{counted, one_line};
 use waypost_ops::{Brief, Decision, ReadyStep, choose_project};
 
 use super::Root;
-use super::listing::worked;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::{BOLD, DIM, Output};
@@ -40,10 +39,7 @@ fn show(context: &Context, brief: &Brief) -> Result<(), Failure> {
         Some(project.status.clone()),
         project.status_note.clone(),
         project.phase.clone(),
-        project
-            .last_worked
-            .as_ref()
-            .map(|_| format!("last worked {}", worked(project))),
+        project.worked().map(|when| format!("last worked {when}")),
         project.deadline.as_ref().map(|day| format!("due {day}")),
         project
             .snoozed_until

@@ -1,7 +1,6 @@
 //! `waypost list` and `waypost query`.
 
 use waypost_core::Problem;
-use waypost_core::text::counted;
 use waypost_project::{Listing, Matches, RecordKind, Summary};
 
 use super::Root;
@@ -53,7 +52,7 @@ fn show_listing(out: Output, listing: &Listing) -> Result<(), Failure> {
             project.slug.clone(),
             project.status.clone(),
             owner.unwrap_or_default(),
-            worked(project),
+            project.worked().unwrap_or_default(),
             action.unwrap_or_default(),
         ]
     };
@@ -71,15 +70,6 @@ fn show_listing(out: Output, listing: &Listing) -> Result<(), Failure> {
         )?;
     }
     show_problems(out, listing.problems.iter().map(|problem| &problem.why))
-}
-
-/// When a project was last worked on, from today.
-pub(super) fn worked(project: &Summary) -> String {
-    match project.stale_days.map(usize::try_from) {
-        Some(Ok(0)) => "today".to_owned(),
-        Some(Ok(days)) => format!("{} ago", counted(days, "day")),
-        _ => project.last_worked.clone().unwrap_or_default(),
-    }
 }
 
 impl QueryArgs {

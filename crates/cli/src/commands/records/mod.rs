@@ -1,8 +1,11 @@
 //! The commands that keep project records.
 
+mod board;
 mod brief;
+mod export;
 mod lint;
 mod listing;
+mod moving;
 mod record;
 mod scaffold;
 
@@ -32,6 +35,18 @@ pub(crate) enum Command {
     Read(record::ReadArgs),
     /// Record that someone checked a record against a source
     Verify(record::VerifyArgs),
+    /// Mark a project done, file it in done/ and mend the links that this would break
+    Close(moving::CloseArgs),
+    /// Check that a project has no unfinished subproject
+    CloseCheck(moving::CloseCheckArgs),
+    /// Move each subproject into its parent and mend the links that this would break
+    Nest(moving::MoveArgs),
+    /// Say where stray subprojects belong
+    NestPlan(moving::NestPlanArgs),
+    /// Check that some records may leave together, and print them as a bundle
+    Export(export::Args),
+    /// Write one HTML page of all open projects
+    Board(board::Args),
 }
 
 impl Command {
@@ -44,6 +59,12 @@ impl Command {
             Self::Lint(args) => args.run(context),
             Self::Read(args) => args.run(context),
             Self::Verify(args) => args.run(context),
+            Self::Close(args) => args.run(context),
+            Self::CloseCheck(args) => args.run(context),
+            Self::Nest(args) => args.nest(context),
+            Self::NestPlan(args) => args.run(context),
+            Self::Export(args) => args.run(context),
+            Self::Board(args) => args.run(context),
         }
     }
 }
