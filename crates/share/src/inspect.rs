@@ -164,12 +164,14 @@ impl Inspection<'_> {
             .refusals
             .iter()
             .any(|refusal| refusal.rule == Rule::RawHtml);
+        // A last line with no line break would not open an HTML block.
+        let body = format!("{body}\n");
         for extended in [false, true] {
             let (arena, mut options) = (comrak::Arena::new(), comrak::Options::default());
             (options.extension.table, options.extension.footnotes) = (extended, extended);
             options.parse.leave_footnote_definitions = true;
             options.parse.leave_link_reference_definitions = true;
-            for node in comrak::parse_document(&arena, body, &options).descendants() {
+            for node in comrak::parse_document(&arena, &body, &options).descendants() {
                 let data = node.data();
                 let line = first_line + data.sourcepos.start.line.saturating_sub(1);
                 match &data.value {
