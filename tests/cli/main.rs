@@ -10,5 +10,6 @@ mod sandbox;
 mod draft;
 mod import;
 mod plan;
+mod records;
 mod run;
 mod usage;

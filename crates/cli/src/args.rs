@@ -1,8 +1,13 @@
 //! The options that every command takes.
 
-use waypost_core::Date;
+use std::error::Error;
+use std::ffi::OsString;
+
+use clap::{CommandFactory, Parser};
+use waypost_core::{Date, NotADate};
 
 use crate::commands::Command;
+use crate::failure::Status;
 
 /// Hands a project to coding agents and gets back work that is proven, not claimed.
 #[derive(Debug, clap::Parser)]
@@ -23,4 +28,60 @@ pub(crate) struct Global {
     /// Take this day as today
     #[arg(long, global = true, value_name = "YYYY-MM-DD")]
     pub(crate) date: Option<Date>,
+}
+
+impl Cli {
+    /// Parses the process's arguments, or says what is wrong with them and exits.
+    pub(crate) fn from_process() -> Self {
+        let mut words: Vec<_> = std::env::args_os().collect();
+        let command = put_command_first(&mut words);
+        Self::try_parse_from(words).unwrap_or_else(|error| {
+            // To `verify` the day is part of the claim, so a bad one is a refusal.
+            let bad_day = error.source().is_some_and(|cause| cause.is::<NotADate>());
+            if bad_day && command.is_some_and(|command| command == "verify") {
+                let _ = error.print();
+                std::process::exit(Status::Findings as i32);
+            }
+            error.exit()
+        })
+    }
+}
+
+/// Moves the options that come before the command to just after its name, and returns that name.
+fn put_command_first(words: &mut [OsString]) -> Option<OsString> {
+    const SWITCHES: [&str; 5] = [
+        "--json",
+        "--write",
+        "--allow-external",
+        "--all-scenarios",
+        "--no-plan",
+    ];
+    let mut at = 1;
+    while let Some(option) = words
+        .get(at)?
+        .to_str()
+        .filter(|word| word.starts_with("--"))
+    {
+        match option {
+            "--" | "--help" | "--version" => return None,
+            _ => {
+                at += if SWITCHES.contains(&option) || option.contains('=') {
+                    1
+                } else {
+                    2
+                }
+            }
+        }
+    }
+    let name = words[at].clone();
+    if at > 1 {
+        let top = Cli::command();
+        let command = top.find_subcommand(&name)?;
+        let nested = words
+            .get(at + 1)
+            .and_then(|next| command.find_subcommand(next));
+        let names = 1 + usize::from(nested.is_some());
+        words[1..at + names].rotate_right(names);
+    }
+    Some(name)
 }

@@ -11,7 +11,7 @@ mod output;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::args::Cli;
 use crate::context::Context;
@@ -24,7 +24,7 @@ pub fn command() -> clap::Command {
 
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    let status = run(Cli::parse()).unwrap_or_else(|failure| failure.report());
+    let status = run(Cli::from_process()).unwrap_or_else(|failure| failure.report());
     ExitCode::from(status as u8)
 }
 

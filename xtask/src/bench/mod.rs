@@ -3,6 +3,7 @@
 mod import;
 mod kernel;
 mod plan;
+mod records;
 
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("import", import::suite),
     ("kernel", kernel::suite),
     ("plan", plan::suite),
+    ("records", records::suite),
 ];
 
 #[derive(clap::Args)]

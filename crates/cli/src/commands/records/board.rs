@@ -5,14 +5,14 @@ use waypost_core::Problem;
 use waypost_core::text::counted;
 use waypost_ops::Board;
 
-use super::Root;
+use super::{Root, path};
 use crate::context::Context;
 use crate::failure::{Outcome, Status};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The page to write, or - for stdout
-    #[arg(long, value_name = "FILE", default_value = "board.html")]
+    #[arg(long, value_name = "FILE", default_value = "board.html", value_parser = path)]
     out: Utf8PathBuf,
     #[command(flatten)]
     root: Root,

@@ -5,14 +5,14 @@ use waypost_core::Problem;
 use waypost_core::text::counted;
 use waypost_share::Export;
 
-use super::{refused, value};
+use super::{path, refused, value};
 use crate::context::Context;
 use crate::failure::{Outcome, Status};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// A record of the bundle; repeat it for each
-    #[arg(long = "file", value_name = "FILE", required = true)]
+    #[arg(long = "file", value_name = "FILE", required = true, value_parser = path)]
     files: Vec<Utf8PathBuf>,
     /// Where the bundle is to go: home or share
     #[arg(long, value_name = "WHERE", value_parser = value)]

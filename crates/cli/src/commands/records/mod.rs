@@ -72,7 +72,7 @@ impl Command {
 #[derive(Debug, clap::Args)]
 struct Root {
     /// The folder of projects [default: the nearest projects/ or superprojects/, here or above]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = path)]
     root: Option<Utf8PathBuf>,
 }
 
@@ -109,6 +109,10 @@ fn value(text: &str) -> Result<String, &'static str> {
     Ok(text.to_owned())
 }
 
-pub(super) fn refused(problems: Vec<Problem>) -> Failure {
+pub(super) fn path(text: &str) -> Result<Utf8PathBuf, &'static str> {
+    value(text).map(Into::into)
+}
+
+fn refused(problems: Vec<Problem>) -> Failure {
     Failure::all(Status::Findings, problems)
 }

@@ -4,14 +4,14 @@ use camino::Utf8PathBuf;
 use waypost_core::{Problem, file};
 use waypost_project::context::{Reading, Verification};
 
-use super::value;
+use super::{path, value};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct ReadArgs {
     /// The record
-    #[arg(long)]
+    #[arg(long, value_parser = path)]
     file: Utf8PathBuf,
 }
 
@@ -19,7 +19,7 @@ pub(crate) struct ReadArgs {
 #[command(after_help = "--date is required: it is the day of the check, and becomes `as_of`.")]
 pub(crate) struct VerifyArgs {
     /// The record
-    #[arg(long)]
+    #[arg(long, value_parser = path)]
     file: Utf8PathBuf,
     /// Who checked it
     #[arg(long, value_name = "WHO", value_parser = value, allow_hyphen_values = true)]
