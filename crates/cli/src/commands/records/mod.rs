@@ -109,10 +109,10 @@ fn value(text: &str) -> Result<String, &'static str> {
     Ok(text.to_owned())
 }
 
-pub(super) fn path(text: &str) -> Result<Utf8PathBuf, &'static str> {
+fn path(text: &str) -> Result<Utf8PathBuf, &'static str> {
     value(text).map(Into::into)
 }
 
-fn refused(problems: Vec<Problem>) -> Failure {
+pub(super) fn refused(problems: Vec<Problem>) -> Failure {
     Failure::all(Status::Findings, problems)
 }
