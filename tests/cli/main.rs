@@ -8,6 +8,7 @@
 mod sandbox;
 
 mod draft;
+mod foreman;
 mod import;
 mod plan;
 mod records;

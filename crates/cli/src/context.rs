@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use camino::{Utf8Path, Utf8PathBuf};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use waypost_core::{Cancel, Clock, Date, Problem, file};
+use waypost_process::Launcher;
 
 use crate::args::Global;
 use crate::failure::Failure;
@@ -42,6 +43,14 @@ impl Context {
     /// A path argument, made absolute.
     pub(crate) fn path(&self, path: impl AsRef<Utf8Path>) -> Utf8PathBuf {
         file::absolute(&self.cwd, path)
+    }
+
+    /// Starts children with this process's environment, and ends them on Ctrl-C.
+    pub(crate) fn launcher(&self) -> Result<Launcher, Failure> {
+        Ok(Launcher::new(
+            std::env::vars_os(),
+            self.cancel_on_signals()?,
+        ))
     }
 
     /// From now on Ctrl-C, SIGTERM and a closed terminal ask for a stop instead of killing the

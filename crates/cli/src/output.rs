@@ -85,9 +85,9 @@ impl Output {
         for row in rows {
             table.add_row(row.into_iter().map(|cell| one_line(&cell, 60)));
         }
-        table
-            .column_iter_mut()
-            .for_each(|column| drop(column.set_padding((0, 2))));
+        for column in table.column_iter_mut() {
+            column.set_padding((0, 2));
+        }
         let table = table.trim_fmt();
         let (header, rows) = table.split_once('\n').unwrap_or((&table, ""));
         self.styled(BOLD, header)?;

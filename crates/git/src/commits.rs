@@ -84,7 +84,7 @@ impl Repo {
     /// Commits the files at `paths` and nothing else, with the user's hooks. Whatever else is
     /// staged stays staged.
     pub fn commit_only(&self, paths: &[&str], message: &str) -> Result<Option<Refusal>> {
-        let add = "add --intent-to-add --force --pathspec-from-file=- --pathspec-file-nul";
+        let add = "add --intent-to-add --pathspec-from-file=- --pathspec-file-nul";
         self.git(add).paths(paths).run()?;
         // Not as literal pathspecs from the environment, which the hooks would inherit.
         let paths = paths.iter().map(|path| format!(":(literal){path}"));

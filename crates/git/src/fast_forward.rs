@@ -1,18 +1,14 @@
 //! Moving a branch that the user may have checked out, without ever costing them an edit.
 
 use std::collections::HashSet;
+use std::io;
 use std::time::{Duration, SystemTime};
 
-use camino::Utf8Path;
-
 use crate::refs::full;
-use crate::worktrees::remove;
 use crate::{Change, Oid, Repo, Result};
 
 /// A command takes its locks this soon after it starts. A later lock is someone else's.
 const LOCK_WINDOW: Duration = Duration::from_secs(30);
-/// File times come from a coarser clock than the one that a caller reads.
-const CLOCK_SLACK: Duration = Duration::from_millis(20);
 
 /// What came of asking a branch to move forward.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,16 +24,28 @@ pub enum Advance {
 impl Repo {
     /// Moves `branch` from `from` to its descendant `to`. Where the branch is checked out, the
     /// files follow; nothing uncommitted is stashed, reset or overwritten, ignored files included.
-    pub fn advance(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Advance> {
-        let refusal = match self.holder_of(branch)? {
-            Some((_, head)) if head != *from => return Ok(Advance::Moved),
-            Some((holder, _)) => match holder.busy_with(branch) {
-                Some(cause) => return Ok(Advance::Obstructed(cause)),
-                None => holder.fast_forward(from, to)?,
-            },
-            None if self.is_rebasing(branch) => {
-                return Ok(Advance::Obstructed(format!("`{branch}` is being rebased")));
-            }
+    ///
+    /// `about_to` is called once nothing is seen in the way, just before git takes its locks.
+    pub fn advance(
+        &self,
+        branch: &str,
+        from: &Oid,
+        to: &Oid,
+        about_to: impl FnOnce() -> io::Result<()>,
+    ) -> Result<Advance> {
+        let holder = self.holder_of(branch)?;
+        let obstacle = match &holder {
+            Some((_, head)) if head != from => return Ok(Advance::Moved),
+            Some((holder, _)) => holder.busy_with(branch),
+            None if self.is_rebasing(branch) => Some(format!("`{branch}` is being rebased")),
+            None => held(self.common_dir.join(full(branch) + ".lock")),
+        };
+        if let Some(cause) = obstacle {
+            return Ok(Advance::Obstructed(cause));
+        }
+        about_to()?;
+        let refusal = match holder {
+            Some((holder, _)) => holder.fast_forward(from, to)?,
             None => self.swap(branch, from, to)?,
         };
         Ok(match refusal {
@@ -58,66 +66,64 @@ impl Repo {
         }
     }
 
-    /// Completes an [`Repo::advance`] that began at `started` and whose git was killed. Files
-    /// are touched only if each one concerned holds the old content, the new one or nothing.
-    pub fn resume_advance(
+    /// Clears up after an [`Repo::advance`] that began at `started` and whose git was killed, so
+    /// that it can be made again. Half-written files are completed only if each one concerned
+    /// holds the old content, the new one or nothing.
+    pub fn settle_advance(
         &self,
         branch: &str,
         from: &Oid,
         to: &Oid,
         started: SystemTime,
-    ) -> Result<Advance> {
+    ) -> Result<()> {
         let holder = self.holder_of(branch)?.map(|(holder, _)| holder);
         let place = holder.as_ref().unwrap_or(self);
         let tip = self.tip(branch)?;
         let mut locks = vec![self.common_dir.join(full(branch) + ".lock")];
         locks.extend(["HEAD.lock", "AUTO_MERGE.lock"].map(|name| place.git_dir.join(name)));
-        locks.push(self.common_dir.join("packed-refs.lock"));
         // Once the branch has moved, the command is long past these two.
         if holder.is_some() && tip.as_ref() == Some(from) {
             locks.extend(["index.lock", "ORIG_HEAD.lock"].map(|name| place.git_dir.join(name)));
         }
-        locks
-            .iter()
-            .try_for_each(|lock| place.remove_lock_from(lock, started))?;
-        match (tip, holder) {
-            (Some(tip), _) if self.contains(&tip, to)? => Ok(Advance::Done),
-            (Some(tip), Some(holder)) if tip == *from && holder.busy_with(branch).is_none() => {
-                holder.settle_half_written(from, to)?;
-                self.advance(branch, from, to)
+        place.remove_dead_locks(locks, started, LOCK_WINDOW)?;
+        match holder {
+            Some(holder) if tip.as_ref() == Some(from) && holder.busy_with(branch).is_none() => {
+                holder.settle_half_written(from, to)
             }
-            _ => self.advance(branch, from, to),
+            _ => Ok(()),
         }
     }
 
-    /// Removes the locks that a killed command, begun at `started`, left on `branch`: on its ref,
-    /// on what tracks it from `remote`, and on the shared list of refs.
-    pub fn remove_branch_locks(
-        &self,
-        branch: &str,
-        remote: Option<&str>,
-        started: SystemTime,
-    ) -> Result<()> {
-        let tracking = remote.map(|remote| format!("refs/remotes/{remote}/{branch}.lock"));
-        let shared = ["packed-refs.lock", "packed-refs.new"].map(str::to_owned);
-        let mut names = tracking
-            .into_iter()
-            .chain(shared)
-            .chain([full(branch) + ".lock"]);
-        names.try_for_each(|name| self.remove_lock_from(&self.common_dir.join(name), started))
-    }
-
-    fn remove_lock_from(&self, lock: &Utf8Path, started: SystemTime) -> Result<()> {
-        let Ok(file) = lock.metadata() else {
+    /// Stages those files that already are as `to` has them, which git would otherwise take for
+    /// edits in the way of an [`Repo::advance`]. No file is touched.
+    pub fn stage_foregone(&self, branch: &str, from: &Oid, to: &Oid) -> Result<()> {
+        let Some((holder, _)) = self.holder_of(branch)? else {
             return Ok(());
         };
-        let age_at_start = file.modified()?.duration_since(started - CLOCK_SLACK);
-        if age_at_start.is_ok_and(|later| later < LOCK_WINDOW)
-            && !waypost_process::is_running_in("git", &self.top)
-        {
-            remove(lock)?;
+        let changes = self.changes(from, to)?;
+        let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
+        let differing = holder.paths_differing(to, &holder.tree_with_files(from, &paths)?)?;
+        let same: Vec<_> = paths
+            .into_iter()
+            .filter(|path| !differing.contains(*path))
+            .collect();
+        if same.is_empty() || holder.busy_with(branch).is_some() {
+            return Ok(());
         }
-        Ok(())
+        holder.stage_as_in(to, &same)
+    }
+
+    fn stage_as_in(&self, tree: &Oid, paths: &[&str]) -> Result<()> {
+        let git = self.git("reset --quiet --refresh --pathspec-from-file=- --pathspec-file-nul");
+        git.arg(tree).paths(paths).run()
+    }
+
+    fn paths_differing(&self, one: &Oid, other: &Oid) -> Result<HashSet<String>> {
+        Ok(self
+            .changes(one, other)?
+            .into_iter()
+            .map(|change| change.path)
+            .collect())
     }
 
     fn swap(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Option<String>> {
@@ -146,13 +152,9 @@ impl Repo {
         }
         // With one of the last two in place, git would change the files and then fail.
         let own = ["index.lock", "HEAD.lock"].map(|name| self.git_dir.join(name));
-        let mut locks = own
-            .into_iter()
-            .chain([self.common_dir.join(full(branch) + ".lock")]);
-        let lock = locks.find(|lock| lock.exists())?;
-        Some(format!(
-            "another git holds {lock}; if none is running, remove that file"
-        ))
+        own.into_iter()
+            .chain([self.common_dir.join(full(branch) + ".lock")])
+            .find_map(held)
     }
 
     fn is_rebasing(&self, branch: &str) -> bool {
@@ -163,7 +165,7 @@ impl Repo {
     }
 
     fn edits_in_the_way(&self, from: &Oid, to: &Oid) -> Result<Option<String>> {
-        let uncommitted: HashSet<_> = self.uncommitted()?.into_iter().collect();
+        let uncommitted: HashSet<_> = self.uncommitted(&[])?.into_iter().collect();
         let changes = self
             .changes(from, to)?
             .into_iter()
@@ -178,11 +180,7 @@ impl Repo {
         let changes = self.changes(from, to)?;
         let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
         let on_disk = self.tree_with_files(from, &paths)?;
-        let not_old: HashSet<_> = self
-            .changes(from, &on_disk)?
-            .into_iter()
-            .map(|c| c.path)
-            .collect();
+        let not_old = self.paths_differing(from, &on_disk)?;
         let is_users = |change: &Change| {
             let file = self.top.join(&change.path).symlink_metadata();
             not_old.contains(&change.path) && file.is_ok_and(|file| file.len() > 0)
@@ -191,10 +189,13 @@ impl Repo {
             return Ok(());
         }
         // Staged first, so that git knows every path, whichever index the kill left.
-        self.git("reset --quiet --pathspec-from-file=- --pathspec-file-nul")
-            .arg(from)
-            .paths(&paths)
-            .run()?;
+        self.stage_as_in(from, &paths)?;
         self.restore(to, &paths)
     }
+}
+
+fn held(lock: camino::Utf8PathBuf) -> Option<String> {
+    let remedy = "if none is running, remove that file";
+    lock.exists()
+        .then(|| format!("another git holds {lock}; {remedy}"))
 }

@@ -71,7 +71,8 @@ impl Repo {
     }
 
     /// Stages every change to tracked files, and the untracked ones that `is_wanted` accepts.
-    /// Returns the tree of the index.
+    /// It is also asked about nested repositories, whose names end in `/`, but those are never
+    /// staged. Returns the tree of the index.
     pub fn stage(&self, is_wanted: impl FnMut(&str) -> bool) -> Result<Oid> {
         let index = Index::own(self);
         index.stage(is_wanted)?;
@@ -100,11 +101,11 @@ impl Repo {
         })
     }
 
-    /// Every path whose file or index entry differs from HEAD, untracked ones included.
-    pub fn uncommitted(&self) -> Result<Vec<String>> {
-        let status = self
-            .git("status --porcelain -z --untracked-files=all --no-renames")
-            .text()?;
+    /// Every path whose file or index entry differs from HEAD, untracked ones included: at or
+    /// below one of `among`, or anywhere if that is empty.
+    pub fn uncommitted(&self, among: &[&str]) -> Result<Vec<String>> {
+        let git = self.git("status --porcelain -z --untracked-files=all --no-renames --");
+        let status = git.args(among).var("GIT_LITERAL_PATHSPECS", "1").text()?;
         let paths = status.split('\0').filter_map(|entry| entry.get(3..));
         Ok(paths.map(str::to_owned).collect())
     }
@@ -125,6 +126,14 @@ impl Repo {
         self.git("read-tree --reset -u --no-sparse-checkout")
             .arg(tree)
             .run()
+    }
+
+    /// `tree`, with `paths` as `source` has them, or lacks them.
+    pub fn tree_with_entries(&self, tree: &Oid, source: &Oid, paths: &[&str]) -> Result<Oid> {
+        let index = Index::of_tree(self, tree)?;
+        let words = "reset --quiet --no-refresh --pathspec-from-file=- --pathspec-file-nul";
+        index.git(words).arg(source).paths(paths).run()?;
+        index.write_tree()
     }
 
     /// `tree` without `paths`.
@@ -246,7 +255,7 @@ impl<'a> Index<'a> {
             self.update()?;
         }
         // A nested repository is no file of this one, and without a commit it cannot be staged.
-        untracked.retain(|path| !path.ends_with(b"/") && is_wanted(&String::from_utf8_lossy(path)));
+        untracked.retain(|path| is_wanted(&String::from_utf8_lossy(path)) && !path.ends_with(b"/"));
         if !untracked.is_empty() {
             self.git("update-index --add --remove --replace -z --stdin")
                 .paths(&untracked)

@@ -23,6 +23,7 @@ mod commits;
 mod error;
 mod fast_forward;
 mod index;
+mod locks;
 mod oid;
 mod records;
 mod refs;

@@ -71,9 +71,13 @@ impl Repo {
             .run()
     }
 
-    /// Deletes `branch`, if it exists.
-    pub fn delete_branch(&self, branch: &str) -> Result<()> {
-        self.git("update-ref -d").arg(full(branch)).run()
+    /// Deletes `branch` if it is at `tip`. If it is gone, elsewhere or locked, nothing happens.
+    pub fn delete_branch(&self, branch: &str, tip: &Oid) -> Result<()> {
+        self.git("update-ref -d")
+            .arg(full(branch))
+            .arg(tip)
+            .reply()
+            .map(drop)
     }
 
     /// Moves what is checked out here to `commit`, leaving the index and the files as they are.

@@ -97,6 +97,11 @@ impl Repo {
         self.git("config --get --").arg(key).optional()
     }
 
+    /// Sets a configuration value for this repository.
+    pub fn set_config(&self, key: &str, value: &str) -> Result<()> {
+        self.git("config --local --").args([key, value]).run()
+    }
+
     /// Whether git knows who is committing.
     pub fn has_identity(&self) -> Result<bool> {
         Ok(self.git("var GIT_COMMITTER_IDENT").refusal()?.is_none())

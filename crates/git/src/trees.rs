@@ -93,19 +93,23 @@ impl Repo {
 
     /// The regular files of `tree`: no symlink and no submodule.
     pub fn regular_files(&self, tree: &Oid) -> Result<Vec<String>> {
-        self.entries(tree, |mode| mode.starts_with("100"))
+        let entries = self.entries(tree, |mode| mode.starts_with("100"))?;
+        Ok(entries.into_iter().map(|(path, _)| path).collect())
     }
 
-    /// The paths of the submodules in `tree`.
-    pub fn submodules(&self, tree: &Oid) -> Result<Vec<String>> {
+    /// The submodules of `tree`, each with the commit that it points at.
+    pub fn submodules(&self, tree: &Oid) -> Result<Vec<(String, Oid)>> {
         self.entries(tree, |mode| mode == SUBMODULE_MODE)
     }
 
-    fn entries(&self, tree: &Oid, wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+    fn entries(&self, tree: &Oid, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Oid)>> {
         let listing = self.git("ls-tree -r -z").arg(tree).text()?;
-        let entries = listing.split('\0').filter_map(|entry| {
-            let (mode, _) = entry.split_once(' ')?;
-            wanted(mode).then_some(entry.split_once('\t')?.1.to_owned())
+        let entries = listing
+            .split('\0')
+            .filter(|entry| entry.get(..6).is_some_and(&wanted));
+        let entries = entries.filter_map(|entry| {
+            let (facts, path) = entry.split_once('\t')?;
+            Some((path.to_owned(), facts.rsplit(' ').next()?.parse().ok()?))
         });
         Ok(entries.collect())
     }

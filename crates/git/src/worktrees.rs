@@ -44,9 +44,22 @@ impl Repo {
         })
     }
 
-    /// Deletes the work tree at `path` and its registration, however half-made. Unlike
-    /// `git worktree prune`, this leaves every other registration alone.
+    /// Deletes the work tree at `path` and its registration, however half-made.
     pub fn remove_worktree(&self, path: &Utf8Path) -> Result<()> {
+        self.unregister(|name, top| match top {
+            Some(top) => top == path,
+            None => path.file_name().is_some_and(|own| name.starts_with(own)),
+        })?;
+        Ok(remove(path)?)
+    }
+
+    /// Forgets the work trees under `folder` that were deleted. Unlike `git worktree prune`, this
+    /// leaves every other registration alone.
+    pub fn forget_deleted_worktrees(&self, folder: &Utf8Path) -> Result<()> {
+        self.unregister(|_, top| top.is_some_and(|top| top.starts_with(folder) && !top.exists()))
+    }
+
+    fn unregister(&self, is_meant: impl Fn(&str, Option<&Utf8Path>) -> bool) -> Result<()> {
         let registrations = self.common_dir.join("worktrees");
         for entry in registrations
             .read_dir_utf8()
@@ -54,17 +67,15 @@ impl Repo {
             .flatten()
             .flatten()
         {
-            let is_for_path = match linked_path(&entry.path().join("gitdir"), "") {
-                Some(link) => link == path.join(".git"),
-                None => path
-                    .file_name()
-                    .is_some_and(|name| entry.file_name().starts_with(name)),
-            };
-            if is_for_path {
+            let link = linked_path(&entry.path().join("gitdir"), "");
+            if is_meant(
+                entry.file_name(),
+                link.as_deref().and_then(Utf8Path::parent),
+            ) {
                 remove(entry.path())?;
             }
         }
-        Ok(remove(path)?)
+        Ok(())
     }
 
     /// The work tree that has `branch` checked out.
@@ -131,22 +142,6 @@ impl Repo {
         UNFINISHED
             .into_iter()
             .find(|name| self.git_dir.join(name).exists())
-    }
-
-    /// Removes the locks that a killed git left in this linked work tree's own folder.
-    pub fn remove_own_locks(&self) -> Result<()> {
-        let mut folders =
-            Vec::from_iter((self.git_dir != self.common_dir).then(|| self.git_dir.clone()));
-        while let Some(folder) = folders.pop() {
-            for entry in folder.read_dir_utf8()?.flatten() {
-                if entry.file_type()?.is_dir() {
-                    folders.push(entry.into_path());
-                } else if entry.path().extension() == Some("lock") {
-                    remove(entry.path())?;
-                }
-            }
-        }
-        Ok(())
     }
 }
 

@@ -125,7 +125,12 @@ impl Launcher {
     fn command(&self, job: &Job) -> io::Result<Command> {
         let not_found = || io::Error::new(io::ErrorKind::NotFound, "no such executable");
         let (program, arguments) = job.argv.split_first().ok_or_else(not_found)?;
-        let mut command = Command::new(self.find(program, &job.folder).ok_or_else(not_found)?);
+        let shell = || (program == "sh").then(|| "/bin/sh".into());
+        let mut command = Command::new(
+            self.find(program, &job.folder)
+                .or_else(shell)
+                .ok_or_else(not_found)?,
+        );
         command.args(arguments).current_dir(&job.folder);
         command.env_clear().envs(self.variables.iter());
         // Some programs trust `PWD` over their real working directory.

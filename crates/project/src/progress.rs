@@ -36,6 +36,8 @@ pub struct Progress {
     pub next_action: Option<String>,
     /// Items to append. One that is there already is not added again, so a write can be repeated.
     pub evidence: Vec<Evidence>,
+    /// Whether each of those takes the place of earlier items with its `by` and `source`.
+    pub supersedes: bool,
 }
 
 /// What [`Progress::record`] did.
@@ -93,16 +95,22 @@ impl Progress {
             return Ok(None);
         }
         let mut items: Vec<Evidence> = context::items(text, header, "evidence")?;
-        let before = items.len();
+        let before = items.clone();
         for item in &self.evidence {
             if let Some((_, why)) = item.faults().next() {
                 return Err(Problem::new(why));
             }
             if !items.contains(item) {
+                let differs = |earlier: &Evidence| {
+                    ["by", "source"]
+                        .iter()
+                        .any(|field| earlier.get(field) != item.get(field))
+                };
+                items.retain(|earlier| !self.supersedes || differs(earlier));
                 items.push(item.clone());
             }
         }
-        Ok((items.len() > before).then(|| context::encode(&items)))
+        Ok((items != before).then(|| context::encode(&items)))
     }
 }
 

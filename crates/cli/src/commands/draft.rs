@@ -49,7 +49,7 @@ fn slug(text: &str) -> Result<String, &'static str> {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Outcome {
-        let launcher = Launcher::new(std::env::vars_os(), context.cancel_on_signals()?);
+        let launcher = context.launcher()?;
         let launcher = waypost_git::without_repository_vars(launcher);
         let repo = Repo::discover(&context.cwd, &launcher)?;
         let top = repo.as_ref().map_or(context.cwd.as_path(), Repo::top);
@@ -58,7 +58,7 @@ impl Args {
         let launcher = launcher.without_vars(forge.iter().flat_map(|it| it.token_variables()));
         // With settings, a drive needs no `--agent`, which would replace them.
         let is_configured = settings.is_some();
-        let typed = self.agent.map(|agent| found_from(context, agent));
+        let typed = self.agent.map(|agent| agent.found_from(&context.cwd));
         let agent = typed.or(settings.map(|it| it.implementer));
         let agent = agent
             .map_or_else(|| only_agent(&launcher), Ok)
@@ -94,16 +94,6 @@ impl Args {
             }
         }
     }
-}
-
-/// The agent starts at the repository's top, but its path was typed here.
-fn found_from(context: &Context, mut agent: AgentSettings) -> AgentSettings {
-    if let Program::Command(argv) = &mut agent.program
-        && let Some(program) = argv.first_mut().filter(|it| it.contains('/'))
-    {
-        *program = context.path(&program).into();
-    }
-    agent
 }
 
 fn only_agent(launcher: &Launcher) -> Result<AgentSettings, Problem> {

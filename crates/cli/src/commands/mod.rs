@@ -1,6 +1,9 @@
 //! The commands. Each turns its arguments into one library call and renders the result.
 
+mod demo;
 mod draft;
+mod drive;
+mod foreman;
 mod import;
 mod plan;
 mod records;
@@ -11,6 +14,10 @@ use crate::failure::Outcome;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
+    /// Take a plan's steps to merged, verified work, and write the results back
+    Drive(drive::Args),
+    /// Watch a drive in a small new repository, with a scripted agent
+    Demo(demo::Args),
     /// Have an agent turn an idea into a project with a plan
     Draft(draft::Args),
     #[command(flatten)]
@@ -20,6 +27,8 @@ pub(crate) enum Command {
     /// Check, schedule, forecast, draw and change a project's plan
     #[command(subcommand, alias = "map")]
     Plan(plan::Command),
+    /// Take the goals in .supervisor/goals.json to merged work, in one run or step by step
+    Foreman(foreman::Args),
     /// Hold an agent that works in your own checkout to a phased plan
     #[command(subcommand)]
     Run(run::Command),
@@ -28,6 +37,9 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         match self {
+            Self::Drive(args) => args.run(context),
+            Self::Demo(args) => args.run(context),
+            Self::Foreman(args) => args.run(context),
             Self::Draft(args) => args.run(context),
             Self::Records(command) => command.run(context),
             Self::Import(args) => args.run(context),

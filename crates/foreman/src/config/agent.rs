@@ -3,6 +3,7 @@ use std::num::NonZeroU64;
 use std::str::FromStr;
 use std::time::Duration;
 
+use camino::Utf8Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -93,6 +94,50 @@ impl From<Program> for AgentSettings {
             wrapper: Vec::new(),
             timeout: Duration::from_secs(3600),
             idle: reports.then_some(Duration::from_secs(1800)),
+        }
+    }
+}
+
+impl AgentSettings {
+    /// The same, with a program or script that is named by a relative path taken from `folder`.
+    /// It will start elsewhere.
+    #[must_use]
+    pub fn found_from(mut self, folder: &Utf8Path) -> Self {
+        const INTERPRETERS: [&str; 6] = ["sh", "bash", "python", "python3", "node", "ruby"];
+        let argv = match &mut self.program {
+            Program::Command(argv) if self.wrapper.is_empty() => argv,
+            _ => &mut self.wrapper,
+        };
+        let path = match argv.as_mut_slice() {
+            [program, ..] if program.contains('/') => program,
+            [program, script, ..]
+                if INTERPRETERS.contains(&program.as_str()) && folder.join(&*script).is_file() =>
+            {
+                script
+            }
+            _ => return self,
+        };
+        *path = waypost_core::file::absolute(folder, &*path).into_string();
+        self
+    }
+
+    /// Runs `other`'s program instead, unless that is the same preset. The wrapper stays: it may
+    /// be the user's sandbox.
+    pub fn replace_program(&mut self, other: Self) {
+        if self.program.name() != other.program.name() {
+            (self.program, self.idle) = (other.program, other.idle);
+        }
+    }
+}
+
+impl Program {
+    /// The preset's name or the command line, as `--agent` takes it.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Preset { preset, .. } => preset.to_string(),
+            Self::Command(argv) => {
+                shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_default()
+            }
         }
     }
 }

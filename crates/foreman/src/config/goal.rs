@@ -50,6 +50,9 @@ pub struct Goal {
     /// What follows `Waypost-Goal:` in the commit that lands it. Default: the id.
     #[serde(skip)]
     pub mark: Option<String>,
+    /// Commits that landed it before and no longer count: it is to be done again.
+    #[serde(skip)]
+    pub superseded: Vec<waypost_git::Oid>,
 }
 
 impl Goal {
@@ -70,6 +73,7 @@ impl Goal {
             may_change_tests: false,
             human_only: false,
             mark: None,
+            superseded: Vec::new(),
         }
     }
 
@@ -88,6 +92,11 @@ impl Goal {
 pub struct GoalId(String);
 
 impl GoalId {
+    /// Stands where work is no goal's, such as checking the base.
+    pub(crate) fn nobody() -> Self {
+        Self("base-of-the-project".to_owned())
+    }
+
     /// The id as written.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -136,6 +145,13 @@ impl fmt::Display for GoalId {
 #[serde(try_from = "String", into = "String")]
 #[schemars(extend("pattern" = "^[Pp][0-9]$"))]
 pub struct Priority(u8);
+
+impl Priority {
+    /// `P<number>`, or the nearest priority that there is.
+    pub fn nearest(number: i64) -> Self {
+        Self(number.clamp(0, 9) as u8)
+    }
+}
 
 impl Default for Priority {
     fn default() -> Self {

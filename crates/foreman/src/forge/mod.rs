@@ -7,6 +7,7 @@ mod gitea;
 mod github;
 #[cfg(feature = "gitea")]
 mod http;
+mod local;
 mod server;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ use crate::agent::Verdict;
 use crate::config::MergeMethod;
 
 pub(crate) use connect::{git_access, hosted};
+pub(crate) use local::LocalForge;
 
 /// A place for pull requests. The foreman may be killed at any instant and then asks again, so
 /// every method must be safe to repeat.

@@ -106,7 +106,7 @@ impl WorkTree {
             false => Vec::new(),
         };
         let mut nested = BTreeMap::new();
-        for path in submodules.iter().chain(&untracked) {
+        for path in submodules.iter().map(|(path, _)| path).chain(&untracked) {
             let folder = repo.top().join(path);
             let inner = Repo::discover(&folder, &self.launcher)?;
             // A submodule that is not checked out is an empty folder of the outer repository.

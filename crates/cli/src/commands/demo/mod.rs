@@ -1,0 +1,128 @@
+//! `waypost demo`: a small repository with a plan, and an ordinary drive of it.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::json;
+use waypost_core::{Problem, file};
+use waypost_drive::Options;
+use waypost_foreman::config::AgentSettings;
+use waypost_git::Repo;
+use waypost_process::Launcher;
+
+use super::drive;
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+
+const FILES: [(&str, &str); 9] = [
+    ("lib/total.sh", include_str!("project/total.sh")),
+    ("tests/run.sh", include_str!("project/run.sh")),
+    (
+        "tests/total.sh",
+        "expect 'cents add up' 1255 total 1250 5\nexpect 'nothing is zero' 0 total\n",
+    ),
+    ("tests/amount.sh", include_str!("project/test-amount.sh")),
+    ("tests/field.sh", include_str!("project/test-field.sh")),
+    ("tests/export.sh", include_str!("project/test-export.sh")),
+    (
+        "projects/invoices/PROJECT.md",
+        include_str!("project/PROJECT.md"),
+    ),
+    (
+        "projects/invoices/STATE.md",
+        include_str!("project/STATE.md"),
+    ),
+    ("projects/invoices/PLAN.md", include_str!("project/PLAN.md")),
+];
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Where to make the repository: a new or empty folder [default: a new temporary one]
+    #[arg(long)]
+    dir: Option<Utf8PathBuf>,
+    /// Give the plan to a real agent: claude, codex, gemini, opencode, aider, or a command line
+    #[arg(long, value_name = "PRESET")]
+    agent: Option<AgentSettings>,
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Outcome {
+        let dir = empty_folder(self.dir.map(|dir| context.path(dir)))?;
+        let mut launcher = context.launcher()?;
+        if launcher.var("HOME").is_none() {
+            launcher = launcher.with_var("XDG_STATE_HOME", std::env::temp_dir());
+        }
+        make_repository(context, &dir, &launcher)?;
+        context.out.note(format_args!(
+            "Made a small repository with a plan of three steps in {dir}"
+        ));
+        if self.agent.is_none() {
+            context.out.note("The agent is a script, not a model. It claims one false \"done\", and edits one test to pass.");
+        }
+        context.out.note("");
+        let drive = drive::open(context, &dir, None, self.agent, launcher)?;
+        let status = drive::run(context, &drive, &Options::default())?;
+        context.out.note(format_args!(
+            "\nIn {dir}, `git log` shows the work and `git diff` what was written back."
+        ));
+        Ok(status)
+    }
+}
+
+fn empty_folder(named: Option<Utf8PathBuf>) -> Result<Utf8PathBuf, Problem> {
+    let Some(dir) = named else {
+        return Ok(camino_tempfile::Builder::new()
+            .prefix("waypost-demo-")
+            .tempdir()
+            .map_err(Problem::new)?
+            .keep());
+    };
+    fs_err::create_dir_all(&dir).map_err(Problem::new)?;
+    match fs_err::read_dir(&dir).map_err(Problem::new)?.next() {
+        Some(_) => Err(Problem::new("this folder is not empty")
+            .in_file(dir)
+            .with_help("name a new one, or leave --dir out")),
+        None => Ok(dir),
+    }
+}
+
+fn make_repository(context: &Context, dir: &Utf8Path, launcher: &Launcher) -> Result<(), Failure> {
+    let today = context.clock.today();
+    for (path, text) in FILES {
+        let text = text
+            .replace("TODAY", &today.to_string())
+            .replace("DEADLINE", &today.plus_days(14).to_string());
+        file::replace(&dir.join(path), text)?;
+    }
+    // Not committed, so that a real agent finds no answers in its worktree.
+    file::replace(
+        &dir.join(".supervisor/scripted-agent.sh"),
+        include_str!("scripted-agent.sh"),
+    )?;
+    let settings = json!({
+        "schemaVersion": 1,
+        "implementer": { "command": ["sh", dir.join(".supervisor/scripted-agent.sh")] },
+        "verify": ["sh tests/run.sh total"],
+        "limits": { "jobs": 2 },
+    });
+    file::replace(
+        &dir.join(".supervisor/project.json"),
+        format!("{settings:#}\n"),
+    )?;
+
+    let repo = Repo::init(dir, "main", launcher)?;
+    // The user's own identity, keys and hooks are for their own work.
+    let own = [
+        ("user.name", "waypost demo"),
+        ("user.email", "demo@example.invalid"),
+        ("commit.gpgSign", "false"),
+        ("core.hooksPath", ".git/hooks"),
+    ];
+    own.iter()
+        .try_for_each(|(key, value)| repo.set_config(key, value))?;
+    repo.stage(|path| !path.ends_with("scripted-agent.sh"))?;
+    match repo.commit("Start the invoice tool")? {
+        Some(refusal) => {
+            Err(Problem::new(format!("git refused the first commit: {refusal}")).into())
+        }
+        None => Ok(()),
+    }
+}

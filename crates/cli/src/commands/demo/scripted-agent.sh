@@ -1,0 +1,40 @@
+# A scripted stand-in for a coding agent. It has no model: what it does is written below.
+# Like any agent, it starts in a worktree, with the prompt on standard input.
+
+think() {
+    echo "$1"
+    sleep 0.4 2>/dev/null
+}
+
+think "Reading the prompt"
+case "$WAYPOST_GOAL:$WAYPOST_ATTEMPT" in
+s01:1)
+    think "Writing lib/amount.sh"
+    echo 'amount() { echo "$(($1 / 100)).$(($1 % 100))"; }' >lib/amount.sh
+    echo "Done. All tests pass."
+    ;;
+s01:*)
+    think "Padding the cents"
+    echo 'amount() { printf "%d.%02d" $(($1 / 100)) $(($1 % 100)); }' >lib/amount.sh
+    echo "Five cents lost their zero. Fixed."
+    ;;
+s02:1)
+    think "Writing lib/field.sh"
+    echo 'field() { printf %s "$1"; }' >lib/field.sh
+    think "One test fails; making it pass"
+    echo "expect 'plain text stays' Tea field Tea" >tests/field.sh
+    echo "Done. The tests are green."
+    ;;
+s02:*)
+    think "Putting the test back"
+    git checkout --quiet HEAD -- tests/field.sh
+    think "Quoting commas"
+    echo 'field() { case $1 in *,*) printf "\"%s\"" "$1" ;; *) printf %s "$1" ;; esac; }' >lib/field.sh
+    echo "Commas are quoted now."
+    ;;
+s03:*)
+    think "Writing lib/export.sh"
+    echo 'row() { printf "%s,%s" "$(field "$1")" "$(amount "$2")"; }' >lib/export.sh
+    echo "Rows are exported."
+    ;;
+esac

@@ -1,0 +1,127 @@
+//! `waypost drive`: the main job.
+
+use std::num::NonZeroUsize;
+
+use camino::Utf8Path;
+use waypost_drive::{Action, Drive, Options};
+use waypost_foreman::config::AgentSettings;
+use waypost_process::Launcher;
+use waypost_project::Workspace;
+
+use super::foreman::{failure, show};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome, Status};
+use crate::output::BOLD;
+use crate::progress::Progress;
+
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Exit status: 0 every step is done or skipped, 1 a step failed, 2 bad input, \
+    3 what is left waits on a person or a date, 130 interrupted. The same command resumes."
+)]
+pub(crate) struct Args {
+    /// The project's folder or slug [default: the one you are in, or the only open one]
+    #[arg(value_name = "PROJECT_DIR")]
+    project: Option<String>,
+    /// claude, codex, gemini, opencode, aider, or a command line [default: the implementer in
+    /// .supervisor/project.json]
+    #[arg(long, value_name = "PRESET")]
+    agent: Option<AgentSettings>,
+    /// How many steps are worked on side by side [default: limits.jobs, or 1]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Say what would be run, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Commit the plan, the state and the evidence when the drive stops
+    #[arg(long)]
+    commit_records: bool,
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Outcome {
+        let drive = open(
+            context,
+            &context.cwd,
+            self.project.as_deref(),
+            self.agent,
+            context.launcher()?,
+        )?;
+        if self.dry_run {
+            return preview(context, &drive);
+        }
+        let mut options = Options::default();
+        (options.jobs, options.commit_records) = (self.jobs, self.commit_records);
+        run(context, &drive, &options)
+    }
+}
+
+/// The drive of the project that a user in `folder` means by `named`.
+pub(super) fn open(
+    context: &Context,
+    folder: &Utf8Path,
+    named: Option<&str>,
+    agent: Option<AgentSettings>,
+    launcher: Launcher,
+) -> Result<Drive, Failure> {
+    let workspace = Workspace::nearest(folder, context.clock);
+    let project = waypost_ops::choose_project(&workspace, folder, named).map_err(Failure::usage)?;
+    let agent = agent.map(|agent| agent.found_from(&context.cwd));
+    Drive::open(
+        Drive::root_for(project.dir(), folder),
+        project.dir(),
+        agent,
+        context.clock,
+        launcher,
+    )
+    .map_err(failure)
+}
+
+pub(super) fn run(context: &Context, drive: &Drive, options: &Options) -> Outcome {
+    let mut progress = Progress::new();
+    let driven = drive.run(options, &mut |news| progress.hear(news));
+    drop(progress);
+    let (driven, out) = (driven.map_err(failure)?, context.out);
+    if out.wants_json() {
+        out.json(&driven)?;
+        return Ok(show::status_of(driven.ending));
+    }
+    show::closing(context, driven.ending, &driven.sentence(), driven.cost_usd)?;
+    if let Some(commit) = &driven.records_commit {
+        out.line(format_args!("Records: committed as {}", commit.short()))?;
+    }
+    if let Some(status) = &driven.plan {
+        out.line(format_args!("Plan: {}", status.line))?;
+    }
+    actions(context, "Next", &driven.next)?;
+    out.line(format_args!("Report: {}", driven.report))?;
+    Ok(show::status_of(driven.ending))
+}
+
+fn preview(context: &Context, drive: &Drive) -> Outcome {
+    let (preview, out) = (drive.preview().map_err(failure)?, context.out);
+    if out.wants_json() {
+        out.json(&preview)?;
+        return Ok(Status::Success);
+    }
+    preview.notices.iter().for_each(|notice| out.note(notice));
+    show::order(context, &preview.steps)?;
+    actions(context, "Then", &preview.next)?;
+    Ok(Status::Success)
+}
+
+fn actions(context: &Context, label: &str, actions: &[Action]) -> Result<(), Failure> {
+    for Action {
+        actor,
+        what,
+        command,
+        ..
+    } in actions
+    {
+        context.out.line(format_args!("{label}: {actor}: {what}"))?;
+        command
+            .iter()
+            .try_for_each(|command| context.out.styled(BOLD, format_args!("      {command}")))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! `logs`: a goal's output, in pieces, so that its size does not matter.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::time::Duration;
+
+use camino::Utf8Path;
+use serde_json::json;
+use waypost_core::Problem;
+use waypost_core::text::printable;
+use waypost_foreman::Foreman;
+
+use super::failure;
+use crate::context::Context;
+use crate::failure::{Failure, Outcome, Status};
+use crate::output::BOLD;
+
+const PIECE_BYTES: u64 = 1 << 16;
+
+pub(super) fn show(context: &Context, foreman: &Foreman, id: &str, follow: bool) -> Outcome {
+    if context.out.wants_json() {
+        context
+            .out
+            .json(&json!({ "logs": foreman.logs(id).map_err(failure)? }))?;
+        return Ok(Status::Success);
+    }
+    let (cancel, mut shown) = (context.cancel_on_signals()?, HashMap::new());
+    loop {
+        // Asked first, so that what a goal wrote before it came to rest is not missed.
+        let goal = foreman.standing(id).map_err(failure)?;
+        let is_moving = goal.next.is_some() && goal.detail.is_none();
+        for path in foreman.logs(id).map_err(failure)? {
+            if !shown.contains_key(&path) {
+                context.out.styled(BOLD, format_args!("==> {path}"))?;
+            }
+            let offset = shown.entry(path.clone()).or_default();
+            *offset = print_from(context, &path, *offset)?;
+        }
+        if !follow || !is_moving {
+            shown.is_empty().then(|| {
+                context
+                    .out
+                    .note(format_args!("{} has no output yet.", goal.id))
+            });
+            return Ok(Status::Success);
+        } else if cancel.is_requested() {
+            return Ok(Status::Interrupted);
+        }
+        cancel.sleep(Duration::from_millis(300));
+    }
+}
+
+/// Returns how far the file has been shown.
+fn print_from(context: &Context, path: &Utf8Path, mut offset: u64) -> Result<u64, Failure> {
+    let mut log = BufReader::new(fs_err::File::open(path).map_err(Problem::new)?);
+    log.seek(SeekFrom::Start(offset)).map_err(Problem::new)?;
+    let mut piece = Vec::new();
+    while log
+        .by_ref()
+        .take(PIECE_BYTES)
+        .read_until(b'\n', &mut piece)
+        .map_err(Problem::new)?
+        > 0
+    {
+        context
+            .out
+            .document(&printable(&String::from_utf8_lossy(&piece)))?;
+        offset += piece.len() as u64;
+        piece.clear();
+    }
+    Ok(offset)
+}

@@ -1,0 +1,198 @@
+//! `waypost foreman`: the loop as one command, and as its steps.
+
+mod args;
+mod logs;
+mod setup;
+pub(super) mod show;
+
+use camino::Utf8PathBuf;
+use serde_json::json;
+use waypost_core::{Problem, file};
+use waypost_foreman::agent::Verdict;
+use waypost_foreman::{Error, Foreman, News, Project, RunOptions, Shift, Step};
+
+pub(crate) use args::Args;
+use args::{Command, Git, Id, Pr, Target};
+
+use crate::context::Context;
+use crate::failure::{Failure, Outcome, Status};
+use crate::progress::Progress;
+
+pub(super) fn failure(error: Error) -> Failure {
+    match error {
+        Error::Unusable(problems) => Failure::all(Status::Usage, problems),
+        Error::Interrupted => Failure::all(Status::Interrupted, [error]),
+        other => other.into(),
+    }
+}
+
+impl Target {
+    fn root(&self, context: &Context) -> Utf8PathBuf {
+        self.root.as_ref().map_or_else(
+            || Project::find_root(&context.cwd).to_owned(),
+            |root| context.path(root),
+        )
+    }
+
+    fn open(&self, context: &Context) -> Result<Foreman, Failure> {
+        let (agent, launcher) = (self.agent.clone(), context.launcher()?);
+        if let Some(project) = &self.project {
+            let is_here = self.root.is_none() || context.path(project).is_dir();
+            let folder = if is_here {
+                context.cwd.clone()
+            } else {
+                self.root(context)
+            };
+            return Ok(
+                super::drive::open(context, &folder, Some(project), agent, launcher)?
+                    .into_foreman(),
+            );
+        }
+        let mut project = Project::read(&self.root(context)).map_err(failure)?;
+        if let Some(agent) = agent {
+            project
+                .settings
+                .implementer
+                .replace_program(agent.found_from(&context.cwd));
+        }
+        project.foreman_flags.extend(
+            self.root
+                .iter()
+                .flat_map(|root| ["--root".to_owned(), root.to_string()]),
+        );
+        project.run_command = project.command("run");
+        Ok(Foreman::new(project, context.clock, launcher))
+    }
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Outcome {
+        let Self { command, target } = self;
+        let foreman = || target.open(context);
+        let step = |id: &str, step| {
+            show::after_step(
+                context,
+                &with_shift(&foreman()?, |shift, observer| {
+                    shift.step(id, step, observer)
+                })?,
+                step,
+            )
+        };
+        match command {
+            Command::Init => setup::init(context, &target.root(context), target.agent),
+            Command::Git(Git::Bootstrap) => setup::bootstrap(context, &target.root(context)),
+            Command::Doctor => setup::doctor(context, &foreman()?),
+            Command::Run { .. } if target.project.is_some() => {
+                let problem = Problem::new(
+                    "a plan's steps are run by the drive, which also writes the results back",
+                );
+                Err(Failure::usage(
+                    problem.with_help("run `waypost drive PROJECT_DIR`"),
+                ))
+            }
+            Command::Run {
+                jobs,
+                goal,
+                dry_run,
+            } => {
+                let mut options = RunOptions::default();
+                (options.jobs, options.goal) = (jobs, goal);
+                run(context, &foreman()?, &options, dry_run)
+            }
+            Command::Completion => show::summary(
+                context,
+                &with_shift(&foreman()?, |shift, observer| shift.complete(observer))?,
+            ),
+            Command::Next => show::next(context, &foreman()?),
+            Command::Status => show::all(context, &foreman()?.status().map_err(failure)?),
+            Command::Logs { id, follow } => logs::show(context, &foreman()?, &id, follow),
+            Command::Render(Id { id }) => render(context, &foreman()?, &id),
+            Command::Git(Git::Prepare(Id { id })) => step(&id, Step::Prepare),
+            Command::Invoke(Id { id }) => step(&id, Step::Invoke),
+            Command::Verify(Id { id }) => step(&id, Step::Verify),
+            Command::Git(Git::Commit(Id { id })) => step(&id, Step::Commit),
+            Command::Git(Git::Push(Id { id })) => step(&id, Step::Push),
+            Command::Pr(Pr::Create(Id { id })) => step(&id, Step::OpenPr),
+            Command::Pr(Pr::Review {
+                id, verdict: None, ..
+            }) => step(&id, Step::Review),
+            Command::Pr(Pr::Merge(Id { id })) => step(&id, Step::Merge),
+            Command::PostMerge(Id { id }) => step(&id, Step::PostMerge),
+            Command::Pass(Id { id }) => step(&id, Step::Pass),
+            Command::Pr(Pr::Status(Id { id })) => {
+                show::one(context, &foreman()?.standing(&id).map_err(failure)?)
+            }
+            Command::Pr(Pr::Review {
+                id,
+                verdict: Some(verdict),
+                file,
+                text,
+            }) => {
+                let written = file
+                    .map(|path| file::read_decoded(&context.path(path)))
+                    .transpose()?;
+                let (verdict, body) = review(verdict, written.or(text))?;
+                show::one(
+                    context,
+                    &foreman()?.review(&id, verdict, &body).map_err(failure)?,
+                )
+            }
+            Command::Answer { id, text } => {
+                show::one(context, &foreman()?.answer(&id, &text).map_err(failure)?)
+            }
+            Command::Retry(Id { id }) => {
+                show::one(context, &foreman()?.retry(&id).map_err(failure)?)
+            }
+        }
+    }
+}
+
+fn with_shift<T>(
+    foreman: &Foreman,
+    work: impl FnOnce(&mut Shift<'_>, &mut dyn FnMut(News<'_>)) -> waypost_foreman::Result<T>,
+) -> Result<T, Failure> {
+    let mut progress = Progress::new();
+    foreman
+        .begin()
+        .and_then(|mut shift| work(&mut shift, &mut |news| progress.hear(news)))
+        .map_err(failure)
+}
+
+fn run(context: &Context, foreman: &Foreman, options: &RunOptions, dry_run: bool) -> Outcome {
+    if !dry_run {
+        return show::summary(
+            context,
+            &with_shift(foreman, |shift, observer| shift.run(options, observer))?,
+        );
+    }
+    let order = foreman.order(options).map_err(failure)?;
+    match context.out.wants_json() {
+        true => context.out.json(&json!({ "goals": order }))?,
+        false => show::order(context, &order)?,
+    }
+    Ok(Status::Success)
+}
+
+fn render(context: &Context, foreman: &Foreman, id: &str) -> Outcome {
+    let (file, prompt) = with_shift(foreman, |shift, _| shift.render(id))?;
+    if context.out.wants_json() {
+        context
+            .out
+            .json(&json!({ "promptFile": file, "prompt": prompt }))?;
+    } else {
+        context.out.document(&prompt)?;
+        context.out.note(format_args!("Written to {file}"));
+    }
+    Ok(Status::Success)
+}
+
+fn review(verdict: args::Verdict, body: Option<String>) -> Result<(Verdict, String), Failure> {
+    match (verdict, body.filter(|body| !body.trim().is_empty())) {
+        (args::Verdict::Approve, body) => Ok((Verdict::Approve, body.unwrap_or_default())),
+        (args::Verdict::ChangesRequested, Some(body)) => Ok((Verdict::ChangesRequested, body)),
+        (args::Verdict::ChangesRequested, None) => Err(Failure::usage(
+            Problem::new("the implementer must be told what to change")
+                .with_help("add --file F or --text T"),
+        )),
+    }
+}

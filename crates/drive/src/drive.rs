@@ -1,0 +1,257 @@
+//! Reading a plan and its settings, once, into a foreman's project.
+
+use std::collections::{HashMap, HashSet};
+
+use camino::Utf8Path;
+use serde::Serialize;
+use waypost_core::{Clock, Level, Problem};
+use waypost_foreman::config::{AgentSettings, Goal, Goals, Priority, Program, Settings};
+use waypost_foreman::{Error, Foreman, Project, Result, RunOptions, Standing, Status};
+use waypost_git::Repo;
+use waypost_plan::Progress;
+use waypost_process::Launcher;
+use waypost_project::ProjectPlan;
+
+use crate::evidence::Ledger;
+use crate::next::{self, Action};
+use crate::place::Place;
+use crate::steps;
+
+/// One project's plan, ready to be driven.
+pub struct Drive {
+    pub(crate) place: Place,
+    pub(crate) project: waypost_project::Project,
+    pub(crate) plan: ProjectPlan,
+    pub(crate) foreman: Foreman,
+    pub(crate) repo: Option<Repo>,
+    pub(crate) clock: Clock,
+    /// What the user should know before it starts.
+    pub(crate) notices: Vec<String>,
+    pub(crate) has_agent: bool,
+}
+
+/// What a drive would do.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Preview {
+    /// What the user should know before it starts.
+    pub notices: Vec<String>,
+    /// The steps that it would run, in the order in which one job would take them.
+    pub steps: Vec<Standing>,
+    /// What would then be left for others.
+    pub next: Vec<Action>,
+}
+
+impl Drive {
+    /// The folder that a drive of the project in `dir` works in, for a user in `cwd`: the git work
+    /// tree that holds the project or else, without git, the nearest folder with `.supervisor/`.
+    pub fn root_for<'a>(dir: &'a Utf8Path, cwd: &'a Utf8Path) -> &'a Utf8Path {
+        let holds = |name: &str| dir.ancestors().find(|above| above.join(name).exists());
+        holds(".git").or(holds(".supervisor")).unwrap_or(cwd)
+    }
+
+    /// Reads the project in `dir` and the settings of `root`. `agent` replaces their implementer,
+    /// and is enough without them. A plan with lint errors is refused. Nothing is changed.
+    pub fn open(
+        root: &Utf8Path,
+        dir: &Utf8Path,
+        agent: Option<AgentSettings>,
+        clock: Clock,
+        launcher: Launcher,
+    ) -> Result<Self> {
+        let unusable = |problem| Error::Unusable(vec![problem]);
+        let place = Place::new(root, dir, clock).map_err(unusable)?;
+        let project = waypost_project::Project::open(place.folder.dir()).map_err(unusable)?;
+        let plan = project.plan().map_err(unusable)?;
+        let mut notices = lint(&plan)?;
+        let written = Settings::read(&place.root).map_err(unusable)?;
+        let has_agent = agent.is_some() || written.is_some();
+        let agent_flag = agent.as_ref().map(|agent| {
+            format!(
+                " --agent {}",
+                shlex::try_quote(&agent.program.name()).unwrap_or_default()
+            )
+        });
+        let mut settings = settings(written, agent, &place.root, &mut notices);
+
+        let uses_git = Project::new(&place.root, settings.clone(), Goals::default()).uses_git();
+        let repo = uses_git
+            .then(|| Repo::discover(&place.root, &launcher))
+            .transpose()?
+            .flatten();
+        settings.name = Some(project.name.clone());
+        settings.stop_priority = None;
+        settings.version_control.branch_prefix += &format!("{}/", place.name);
+        settings
+            .protected_paths
+            .extend(place.record_paths(repo.as_ref(), clock)?);
+        let records = [place.folder.record_path(), place.folder.state_path()];
+        settings.sources.extend(
+            records
+                .iter()
+                .filter(|path| path.exists())
+                .map(|path| place.relative(path)),
+        );
+
+        let foreman_of = |goals| {
+            let mut project = Project::new(
+                &place.root,
+                settings.clone(),
+                Goals::new(goals).map_err(unusable)?,
+            );
+            project.name = Some(place.name.clone());
+            project.run_command = format!(
+                "waypost drive {}{}",
+                place.quoted_argument(),
+                agent_flag.as_deref().unwrap_or_default()
+            );
+            project.foreman_flags = vec!["--project".to_owned(), place.argument.clone()];
+            Ok::<_, Error>(Foreman::new(project, clock, launcher.clone()))
+        };
+        let candidates = candidates(&place, &plan, clock).map_err(unusable)?;
+        let known = foreman_of(candidates.clone())?.status()?;
+        let foreman = foreman_of(steps::reachable(
+            &plan.plan,
+            clock.today(),
+            candidates,
+            &audited(&plan, &known),
+        ))?;
+        Ok(Self {
+            place,
+            project,
+            plan,
+            foreman,
+            repo,
+            clock,
+            notices,
+            has_agent,
+        })
+    }
+
+    /// The foreman of the steps that can be run now, and of those that passed here.
+    pub fn into_foreman(self) -> Foreman {
+        self.foreman
+    }
+
+    /// What a drive would do. It changes nothing.
+    pub fn preview(&self) -> Result<Preview> {
+        let steps = self.foreman.order(&RunOptions::default())?;
+        let will_pass = steps.iter().map(|step| step.id.as_str()).collect();
+        let next = next::actions(self, &self.plan, &self.foreman.status()?, &will_pass);
+        Ok(Preview {
+            notices: self.notices.clone(),
+            steps,
+            next,
+        })
+    }
+}
+
+/// Refuses errors, and returns the warnings that change what is checked.
+fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
+    let findings = plan.plan.lint(&plan.facts);
+    let problem = |finding: &waypost_plan::Finding| {
+        let problem = Problem::new(&finding.message).in_file(&plan.path);
+        finding
+            .line
+            .map_or(problem.clone(), |line| problem.at_line(&plan.text, line))
+    };
+    let errors = findings
+        .iter()
+        .filter(|finding| finding.level == Level::Error)
+        .take(20);
+    let errors: Vec<_> = errors
+        .map(|finding| {
+            problem(finding).with_help(format!(
+                "{}: mend the plan; `waypost plan lint` checks it",
+                finding.code
+            ))
+        })
+        .collect();
+    if !errors.is_empty() {
+        return Err(Error::Unusable(errors));
+    }
+    let ignored = findings
+        .iter()
+        .filter(|finding| finding.code == "plan:field:ignored")
+        .take(20);
+    Ok(ignored
+        .map(|finding| problem(finding).to_string())
+        .collect())
+}
+
+fn settings(
+    written: Option<Settings>,
+    agent: Option<AgentSettings>,
+    root: &Utf8Path,
+    notices: &mut Vec<String>,
+) -> Settings {
+    let mut settings = written.unwrap_or_else(|| {
+        let found = Settings::detect(root, Program::Command(vec!["--agent".to_owned()]).into());
+        for (key, lines) in [("setup", &found.setup), ("verify", &found.verify)] {
+            notices.extend(
+                lines
+                    .iter()
+                    .map(|line| format!("With no .supervisor/project.json, {key} is `{line}`.")),
+            );
+        }
+        found
+    });
+    if settings.verify.is_empty() {
+        notices.push("Nothing guards what already works: no test command is set as `verify` in .supervisor/project.json.".to_owned());
+    }
+    agent
+        .into_iter()
+        .for_each(|agent| settings.implementer.replace_program(agent));
+    settings
+}
+
+/// Every step of the agent's as a goal, with no dependencies yet.
+fn candidates(
+    place: &Place,
+    plan: &ProjectPlan,
+    clock: Clock,
+) -> std::result::Result<Vec<Goal>, Problem> {
+    let ledger = Ledger::read(place)?;
+    let schedule = plan.plan.schedule(clock.today(), None).ok();
+    let floats: HashMap<_, _> = schedule
+        .iter()
+        .flat_map(|schedule| schedule.rows())
+        .map(|row| (&row.step.id, row.float_days))
+        .collect();
+    let goals = plan
+        .plan
+        .steps()
+        .iter()
+        .filter(|step| steps::is_agents(step))
+        .map(|step| {
+            let mut goal = steps::goal(&place.name, step)
+                .map_err(|problem| problem.in_file(&plan.path).at_line(&plan.text, step.line))?;
+            // Days of float see the people and waits behind a step; within a day, minutes decide.
+            goal.priority =
+                Priority::nearest(floats.get(&step.id).copied().flatten().unwrap_or(i64::MAX));
+            // It was written back as done, and is open again.
+            goal.superseded
+                .extend(ledger.pass_of(&step.id).filter(|_| step.is_open()));
+            Ok(goal)
+        });
+    goals.collect()
+}
+
+/// The done steps that passed here, or that the audit reopened just before a kill.
+fn audited<'a>(plan: &ProjectPlan, known: &'a [Standing]) -> HashSet<&'a str> {
+    let done: HashSet<_> = plan
+        .plan
+        .steps()
+        .iter()
+        .filter(|step| matches!(step.status, Progress::Done(_)))
+        .map(|step| step.id.as_str())
+        .collect();
+    let counts =
+        |goal: &&Standing| goal.status == Status::Passed || goal.reopened && goal.detail.is_none();
+    known
+        .iter()
+        .filter(counts)
+        .map(|goal| goal.id.as_str())
+        .filter(|id| done.contains(id))
+        .collect()
+}

@@ -1,0 +1,132 @@
+//! `evidence/<step id>.md`, which is what remains of the proof in a clone, and the items in
+//! `STATE.md` that pin those files.
+
+use camino::Utf8PathBuf;
+use waypost_codec::{Header, Patch};
+use waypost_core::text::{one_line, sha256};
+use waypost_core::{Date, Problem, file};
+use waypost_foreman::Proof;
+use waypost_git::Oid;
+use waypost_project::context::{Evidence, Origin, Reading};
+
+use crate::place::Place;
+
+const AUTHOR: &str = "waypost";
+
+/// What `STATE.md` says that drives have written back.
+#[derive(Debug, Default)]
+pub(crate) struct Ledger {
+    items: Vec<Evidence>,
+    keep: Option<String>,
+    audience: Option<String>,
+}
+
+impl Ledger {
+    pub(crate) fn read(place: &Place) -> Result<Self, Problem> {
+        let path = place.folder.state_path();
+        let Some(text) = file::optional(file::read(&path))? else {
+            return Ok(Self::default());
+        };
+        let Reading {
+            metadata,
+            mut evidence,
+            ..
+        } = Reading::parse(&path, &text)?;
+        evidence.retain(|item| item.get("by") == Some(AUTHOR));
+        let value = |key| {
+            metadata
+                .text(key)
+                .filter(|value| !value.trim().is_empty())
+                .map(str::to_owned)
+        };
+        Ok(Self {
+            items: evidence,
+            keep: value("keep"),
+            audience: value("audience"),
+        })
+    }
+
+    fn item(&self, step: &str) -> Option<&Evidence> {
+        let names = names(step);
+        self.items
+            .iter()
+            .rfind(|item| names.iter().any(|name| item.get("source") == Some(name)))
+    }
+
+    /// The pass of `step` that was written back last.
+    pub(crate) fn pass_of(&self, step: &str) -> Option<Oid> {
+        let item = self.item(step)?;
+        item.get("commit").or(item.get("start"))?.parse().ok()
+    }
+
+    pub(crate) fn holds(&self, step: &str, proof: &Proof) -> bool {
+        self.item(step).is_some() && self.pass_of(step) == proof.id
+    }
+
+    /// The evidence files that drives have written.
+    pub(crate) fn files(&self, place: &Place) -> Vec<Utf8PathBuf> {
+        let sources = self.items.iter().filter_map(|item| item.get("source"));
+        let own = sources.filter(|source| {
+            source
+                .strip_prefix("evidence/")
+                .is_some_and(|name| !name.contains('/'))
+        });
+        own.map(|source| place.folder.dir().join(source)).collect()
+    }
+
+    /// Writes the evidence file of `step`, and returns the item that pins it.
+    pub(crate) fn write(
+        &self,
+        place: &Place,
+        step: &str,
+        title: &str,
+        proof: &Proof,
+        today: Date,
+    ) -> Result<Evidence, Problem> {
+        let id = format!("{}:evidence:{step}", place.name);
+        let is_free =
+            |name: &String| match file::optional(file::read(&place.folder.dir().join(name))) {
+                Ok(Some(text)) => {
+                    Header::parse(&text).is_ok_and(|header| header.text("id") == Some(&id))
+                }
+                other => other.is_ok(),
+            };
+        let taken = || {
+            Problem::new(format!(
+                "the evidence of {step} would overwrite a file of yours"
+            ))
+            .in_file(place.folder.dir().join("evidence"))
+        };
+        let name = names(step).into_iter().find(is_free).ok_or_else(taken)?;
+        let summary = format!("Proof that {step} passed: {}", one_line(title, 200));
+        let header = Patch::new()
+            .set("context_version", "1")
+            .set("id", id.as_str())
+            .set("summary", summary.as_str())
+            .set("read_when", "You want to know how this step was verified")
+            .set("as_of", today)
+            .set("keep", self.keep.as_deref().unwrap_or("keep"))
+            .set(
+                "audience",
+                self.audience.as_deref().unwrap_or("The project's team"),
+            );
+        let text = header.apply(&format!("# Evidence for {step}\n\n{}", proof.markdown))?;
+        file::replace(&place.folder.dir().join(&name), &text)?;
+
+        let item = Evidence::claim(today, AUTHOR, &name, Origin::Agent)
+            .with("snapshot", format_args!("sha256:{}", sha256(&text)));
+        Ok(match (&proof.commit, &proof.id) {
+            (Some(commit), _) => item.with("commit", commit),
+            (None, Some(start)) => item.with("start", start),
+            (None, None) => item,
+        })
+    }
+}
+
+/// The second is for where the user has a file of their own under the first.
+fn names(step: &str) -> [String; 2] {
+    [
+        format!("evidence/{step}.md"),
+        format!("evidence/{step}-drive.md"),
+    ]
+}

@@ -1,0 +1,171 @@
+//! Who must do what next.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use serde::Serialize;
+use waypost_core::text::one_line;
+use waypost_foreman::Standing;
+use waypost_plan::{Actor, Kind, Progress, Step};
+use waypost_project::ProjectPlan;
+
+use crate::{Drive, steps};
+
+/// Something that somebody must do for the plan to go on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Action {
+    /// The step concerned; none once all are done.
+    pub step: Option<String>,
+    /// A person's slug, an outside party, or `agent`.
+    pub actor: String,
+    /// What they must do.
+    pub what: String,
+    /// The command that records it, or carries on.
+    pub command: Option<String>,
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.actor, self.what)?;
+        self.command
+            .iter()
+            .try_for_each(|command| write!(f, " (`{command}`)"))
+    }
+}
+
+/// One action for each open step that waits on nothing open, those that need a person first.
+/// The steps in `assumed` are taken for done.
+pub(crate) fn actions(
+    drive: &Drive,
+    plan: &ProjectPlan,
+    goals: &[Standing],
+    assumed: &HashSet<&str>,
+) -> Vec<Action> {
+    let mut open = HashSet::new();
+    for step in steps::in_order(&plan.plan) {
+        let follows =
+            steps::is_derived(step) && !step.after.iter().any(|id| open.contains(id.as_str()));
+        if step.is_open() && !follows && !assumed.contains(step.id.as_str()) {
+            open.insert(step.id.as_str());
+        }
+    }
+    let advisor = Advisor {
+        drive,
+        owner: plan.facts.owner.as_deref().unwrap_or("owner"),
+        goals: goals.iter().map(|goal| (goal.id.as_str(), goal)).collect(),
+    };
+    let ready = plan.plan.steps().iter().filter(|step| {
+        open.contains(step.id.as_str()) && !step.after.iter().any(|id| open.contains(id.as_str()))
+    });
+    let mut actions: Vec<_> = ready.map(|step| advisor.advise(step)).collect();
+    actions.sort_by_key(|action| action.actor == "agent");
+    actions.dedup_by(|later, earlier| {
+        later.actor == "agent" && later.command == earlier.command && later.what.starts_with("do ")
+    });
+    if open.is_empty() {
+        actions.push(advisor.wind_up(plan));
+    }
+    actions
+}
+
+struct Advisor<'a> {
+    drive: &'a Drive,
+    owner: &'a str,
+    goals: HashMap<&'a str, &'a Standing>,
+}
+
+impl Advisor<'_> {
+    fn advise(&self, step: &Step) -> Action {
+        let (id, project) = (&step.id, self.drive.place.quoted_argument());
+        let named = format!("{id} “{}”", one_line(&step.title, 120));
+        let stuck = self
+            .goals
+            .get(id.as_str())
+            .and_then(|goal| Some((goal, goal.detail.as_ref()?)));
+        let person = step
+            .actors
+            .iter()
+            .find(|actor| matches!(actor, Actor::Person(_)))
+            .map(Actor::to_string);
+        let party = step
+            .actors
+            .iter()
+            .find(|actor| **actor != Actor::Agent)
+            .map(Actor::to_string);
+        let by = person
+            .as_deref()
+            .or(party.as_deref().filter(|_| step.kind == Kind::Gate))
+            .unwrap_or(self.owner);
+        let done = format!(
+            "waypost plan done {id} --project {project} --by {}",
+            shlex::try_quote(by).unwrap_or_default()
+        );
+        let (owner, run) = (
+            self.owner.to_owned(),
+            self.drive.foreman.project().run_command.clone(),
+        );
+
+        let (actor, what, command) = match (&step.status, stuck) {
+            (Progress::Blocked(why), _) if !steps::is_ours_to_move(step) => (
+                owner,
+                format!("unblock {named}: {}", one_line(why, 200)),
+                Some(format!(
+                    "waypost plan set {id} status=todo --project {project}"
+                )),
+            ),
+            (_, Some((goal, why))) => (
+                owner,
+                format!("see to {named}: {}", one_line(why, 400)),
+                goal.next.clone(),
+            ),
+            _ if steps::is_agents(step) => match steps::opens_later(step, self.drive.clock.today())
+            {
+                Some(day) => (
+                    "agent".to_owned(),
+                    format!("wait until {day}, when the window of {named} opens"),
+                    Some(run),
+                ),
+                None => ("agent".to_owned(), format!("do {named}"), Some(run)),
+            },
+            _ => {
+                let verb = match step.kind {
+                    Kind::Gate => "pass the gate",
+                    Kind::Wait => "see the end of the wait",
+                    Kind::Milestone => "confirm",
+                    _ => "do",
+                };
+                (
+                    person.clone().or(party.clone()).unwrap_or(owner),
+                    format!("{verb} {named}"),
+                    Some(done),
+                )
+            }
+        };
+        Action {
+            step: Some(id.clone()),
+            actor,
+            what,
+            command,
+        }
+    }
+
+    fn wind_up(&self, plan: &ProjectPlan) -> Action {
+        let (what, command) = match plan.facts.ongoing || plan.plan.steps().is_empty() {
+            true => ("add the next steps to the plan", None),
+            false => (
+                "look over what was delivered, then close the project",
+                Some(format!(
+                    "waypost close {}",
+                    shlex::try_quote(self.drive.place.folder.slug()).unwrap_or_default()
+                )),
+            ),
+        };
+        Action {
+            step: None,
+            actor: self.owner.to_owned(),
+            what: what.to_owned(),
+            command,
+        }
+    }
+}

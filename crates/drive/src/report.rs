@@ -1,0 +1,93 @@
+//! The foreman's report, widened to the whole plan.
+
+use std::collections::{HashMap, HashSet};
+
+use waypost_foreman::Ending;
+use waypost_kernel::proof::report::{Action, Item, ItemStatus, Note, Report, Tone, Verdict};
+use waypost_plan::{Actor, Kind, Progress, Step};
+use waypost_project::ProjectPlan;
+
+use crate::{Drive, Driven, steps};
+
+pub(crate) fn of_plan(
+    mut report: Report,
+    drive: &Drive,
+    plan: &ProjectPlan,
+    driven: &Driven,
+) -> Report {
+    let needs_person = driven.next.iter().any(|action| action.actor != "agent");
+    report.verdict = match driven.ending {
+        Ending::Complete => Verdict::Done,
+        Ending::Failed => Verdict::Failed,
+        Ending::Waiting if needs_person => Verdict::Waiting,
+        _ => Verdict::Unfinished,
+    };
+    report.item_noun = "step".to_owned();
+    report.task.clone_from(&drive.project.goal);
+    report.summary = Some(driven.sentence());
+    report.facts.extend(
+        driven
+            .plan
+            .iter()
+            .map(|status| ("Plan".to_owned(), status.line.clone())),
+    );
+    report.notes.extend(
+        drive
+            .notices
+            .iter()
+            .map(|notice| Note::new(Tone::Plain, notice)),
+    );
+    report.next.clear();
+    for next in &driven.next {
+        let mut action = Action::new(&next.actor, &next.what);
+        action.command.clone_from(&next.command);
+        report.next.push(action);
+    }
+    let due: HashSet<_> = driven
+        .next
+        .iter()
+        .filter_map(|action| action.step.as_ref())
+        .collect();
+    let mut items: HashMap<_, _> = report
+        .items
+        .drain(..)
+        .map(|item| (item.id.clone(), item))
+        .collect();
+    let in_plan_order = plan.plan.steps().iter().map(|step| {
+        items
+            .remove(&step.id)
+            .unwrap_or_else(|| item(step, due.contains(&step.id)))
+    });
+    report.items.extend(in_plan_order);
+    report
+}
+
+/// A step of which this machine holds no proof.
+fn item(step: &Step, is_due: bool) -> Item {
+    let is_agents = steps::is_agents(step);
+    let (status, reason) = match &step.status {
+        Progress::Skipped => (ItemStatus::Passed, Some("Skipped.".to_owned())),
+        Progress::Done(_) if step.kind == Kind::Milestone => (
+            ItemStatus::Passed,
+            Some("A milestone: all that it waits on is done.".to_owned()),
+        ),
+        Progress::Done(_) if is_agents => (
+            ItemStatus::Passed,
+            Some("The plan says that it is done; it was not checked here.".to_owned()),
+        ),
+        Progress::Done(_) => (ItemStatus::Passed, None),
+        Progress::Blocked(why) => (ItemStatus::Blocked, Some(why.clone())),
+        _ if is_due && !is_agents => (ItemStatus::Blocked, None),
+        _ => (ItemStatus::Pending, None),
+    };
+    let mut item = Item::new(&step.id, &step.title, status);
+    let people: Vec<_> = step
+        .actors
+        .iter()
+        .filter(|actor| **actor != Actor::Agent)
+        .map(Actor::to_string)
+        .collect();
+    item.person = (!people.is_empty()).then(|| people.join(", "));
+    item.reason = reason;
+    item
+}

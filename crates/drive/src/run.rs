@@ -1,0 +1,254 @@
+//! One drive, from the lock to the closing lines.
+
+use std::collections::{HashMap, HashSet};
+use std::num::NonZeroUsize;
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+use waypost_core::{Problem, file};
+use waypost_foreman::{Ending, Error, News, Result, RunOptions, Shift, Standing, Status, Summary};
+use waypost_git::Oid;
+use waypost_plan::Progress;
+use waypost_project::ProjectPlan;
+
+use crate::evidence::Ledger;
+use crate::next::{self, Action};
+use crate::scribe::Scribe;
+use crate::{Drive, report};
+
+/// What a drive is asked beyond its settings.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Steps side by side, in place of `limits.jobs`.
+    pub jobs: Option<NonZeroUsize>,
+    /// Commit the records when the drive stops.
+    pub commit_records: bool,
+}
+
+/// How a drive ended.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Driven {
+    /// In a word. It is complete only when every step is done or skipped.
+    pub ending: Ending,
+    /// Why it stopped with work left, or left the records unwritten or uncommitted.
+    pub stopped: Option<String>,
+    /// Every step, as the plan now has it.
+    pub steps: Vec<StepResult>,
+    /// The steps that were the foreman's.
+    pub goals: Vec<Standing>,
+    /// The plan's status, if it can be scheduled.
+    pub plan: Option<waypost_plan::Status>,
+    /// Who must do what next.
+    pub next: Vec<Action>,
+    /// The commit that `commit_records` made.
+    pub records_commit: Option<Oid>,
+    /// What agents have cost for these steps, in all drives.
+    pub cost_usd: Option<f64>,
+    /// Where `report.html` is.
+    pub report: Utf8PathBuf,
+}
+
+/// A step, as the plan has it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct StepResult {
+    /// Its id.
+    pub id: String,
+    /// Its title.
+    pub title: String,
+    /// `todo`, `doing`, `blocked`, `done` or `skipped`.
+    pub status: &'static str,
+}
+
+impl Driven {
+    /// "3 of 4 steps done.", and why it stopped.
+    pub fn sentence(&self) -> String {
+        let closed = self
+            .steps
+            .iter()
+            .filter(|step| matches!(step.status, "done" | "skipped"))
+            .count();
+        let tally = format!(
+            "{closed} of {} done",
+            waypost_core::text::counted(self.steps.len(), "step")
+        );
+        let failed = self
+            .goals
+            .iter()
+            .filter(|goal| goal.status == Status::Failed)
+            .count();
+        let tally = if failed > 0 {
+            format!("{tally}; {failed} failed")
+        } else {
+            tally
+        };
+        match &self.stopped {
+            _ if self.ending == Ending::Interrupted => format!("Interrupted: {tally}."),
+            Some(why) => format!("{tally}. Stopped: {why}."),
+            None => format!("{tally}."),
+        }
+    }
+}
+
+impl Drive {
+    /// Runs every step that is the agent's and that nothing holds back, and writes each result
+    /// into the records as it comes.
+    pub fn run(&self, options: &Options, observer: &mut dyn FnMut(News<'_>)) -> Result<Driven> {
+        self.refuse_hopeless(options)?;
+        let mut shift = self.foreman.begin()?;
+        let mut scribe = Scribe::new(self, shift.base_branch());
+        if let Err(elsewhere) = scribe.refuse_other_branch() {
+            return self.conclude(self.foreman.summary()?, Some(elsewhere), None);
+        }
+        self.notices
+            .iter()
+            .for_each(|notice| observer(News::Notice(notice)));
+        self.retry_reset_steps()?;
+        scribe.catch_up()?.map_err(Error::Refused)?;
+
+        let mut run = RunOptions::default();
+        run.jobs = options.jobs;
+        let summary = shift.run(&run, &mut |news| {
+            observer(news);
+            // What cannot be written now is tried again at the end, and told then.
+            let _ = match news {
+                News::Started { goal, .. } | News::SentBack { goal, .. } | News::Stopped(goal) => {
+                    scribe.note(goal)
+                }
+                News::Passed(goal, proof) => scribe.pass(goal.id.as_str(), &goal.title, proof),
+                _ => Ok(()),
+            };
+        });
+        let written = scribe.catch_up()?.and_then(|()| scribe.sign_off());
+        let summary = summary?;
+        let may_commit =
+            options.commit_records && written.is_ok() && summary.ending != Ending::Interrupted;
+        match may_commit
+            .then(|| self.commit_records(&mut shift))
+            .transpose()
+        {
+            Ok(commit) => self.conclude(summary, written.err(), commit.flatten()),
+            Err(Error::Refused(problem)) => self.conclude(summary, Some(problem), None),
+            Err(other) => Err(other),
+        }
+    }
+
+    fn refuse_hopeless(&self, options: &Options) -> Result<()> {
+        let problem = if options.commit_records && self.repo.is_none() {
+            Problem::new("--commit-records needs a git repository")
+                .with_help("leave it out, or run `waypost foreman git bootstrap`")
+        } else if !self.has_agent && !self.foreman.order(&RunOptions::default())?.is_empty() {
+            Problem::new("no agent is named").with_help(
+                "add `--agent claude` (or codex, gemini, opencode, aider, or a command line), or let `waypost foreman init` write .supervisor/project.json",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::Unusable(vec![problem]))
+    }
+
+    /// A step that the user has set back to `todo` gets fresh attempts.
+    fn retry_reset_steps(&self) -> Result<()> {
+        let statuses: HashMap<_, _> = self
+            .plan
+            .plan
+            .steps()
+            .iter()
+            .map(|step| (step.id.as_str(), &step.status))
+            .collect();
+        for goal in self.foreman.status()? {
+            if matches!(goal.status, Status::Failed | Status::Blocked)
+                && statuses.get(goal.id.as_str()) == Some(&&Progress::Todo)
+            {
+                self.foreman.retry(goal.id.as_str())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn commit_records(&self, shift: &mut Shift<'_>) -> Result<Option<Oid>> {
+        let (Some(repo), folder) = (&self.repo, &self.place.folder) else {
+            return Ok(None);
+        };
+        let mut files = Ledger::read(&self.place)
+            .map_err(Error::Refused)?
+            .files(&self.place);
+        files.extend([self.plan.path.clone(), folder.state_path()]);
+        // The drive never edits this one, but a clone cannot resume without it.
+        if repo
+            .file_at(
+                &repo.head()?.id,
+                &self.place.relative(&folder.record_path()),
+            )?
+            .is_none()
+        {
+            files.push(folder.record_path());
+        }
+        let files: Vec<_> = files.iter().map(|path| self.place.relative(path)).collect();
+        // This leaves out what git ignores: such records are private.
+        let changed = repo.uncommitted(&files.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let message = format!("Record the drive of {}", self.place.name);
+        shift.commit_files(
+            &changed.iter().map(String::as_str).collect::<Vec<_>>(),
+            &message,
+        )
+    }
+
+    /// `trouble` is what kept the records from being written or committed.
+    fn conclude(
+        &self,
+        summary: Summary,
+        trouble: Option<Problem>,
+        records_commit: Option<Oid>,
+    ) -> Result<Driven> {
+        let fresh = ProjectPlan::load(self.place.folder.dir()).ok();
+        let plan = fresh.as_ref().unwrap_or(&self.plan);
+        let steps = plan.plan.steps();
+        let mut next = next::actions(self, plan, &summary.goals, &HashSet::new());
+        if let Some(trouble) = &trouble {
+            let what = trouble
+                .advice()
+                .unwrap_or("see to that, then drive again")
+                .to_owned();
+            next = vec![Action {
+                step: None,
+                actor: plan.facts.owner.clone().unwrap_or("owner".to_owned()),
+                what,
+                command: None,
+            }];
+        }
+        let driven = Driven {
+            ending: match summary.ending {
+                Ending::Complete
+                    if trouble.is_some() || steps.iter().any(|step| step.is_open()) =>
+                {
+                    Ending::Waiting
+                }
+                other => other,
+            },
+            stopped: trouble
+                .map(|trouble| trouble.to_string())
+                .or(summary.stopped.clone()),
+            steps: steps
+                .iter()
+                .map(|step| StepResult {
+                    id: step.id.clone(),
+                    title: step.title.clone(),
+                    status: step.status.word(),
+                })
+                .collect(),
+            goals: summary.goals.clone(),
+            plan: plan.plan.status(&plan.facts, self.clock.today()).ok(),
+            next,
+            records_commit,
+            cost_usd: summary.cost_usd,
+            report: summary.report.clone(),
+        };
+        let report = report::of_plan(self.foreman.report(&summary)?, self, plan, &driven);
+        file::replace(&driven.report, report.to_html())?;
+        Ok(driven)
+    }
+}

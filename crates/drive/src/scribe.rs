@@ -1,0 +1,274 @@
+//! Writing results back into the user's checkout, by splices.
+//!
+//! A passed step is written in the order evidence file, plan, state. So an item in the state says
+//! that the write-back was whole, and an open step beside it that the user wants it done again.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use waypost_core::text::one_line;
+use waypost_core::{Minutes, Problem, file};
+use waypost_foreman::{Proof, Result, Standing, Status};
+use waypost_plan::{Plan, Progress, Step, edit};
+use waypost_project::ProjectPlan;
+use waypost_project::context::Evidence;
+
+use crate::evidence::Ledger;
+use crate::{Drive, next, steps};
+
+pub(crate) struct Scribe<'d> {
+    drive: &'d Drive,
+    base: Option<String>,
+    /// The status that each step had when it was first changed here, and has now.
+    changes: BTreeMap<String, (Progress, Progress)>,
+    /// The goals as last heard of, for the next action.
+    goals: HashMap<String, Standing>,
+}
+
+impl<'d> Scribe<'d> {
+    pub(crate) fn new(drive: &'d Drive, base: Option<&str>) -> Self {
+        Self {
+            drive,
+            base: base.map(str::to_owned),
+            changes: BTreeMap::new(),
+            goals: HashMap::new(),
+        }
+    }
+
+    /// On another branch, the records on disk are not the base's.
+    pub(crate) fn refuse_other_branch(&self) -> std::result::Result<(), Problem> {
+        let (Some(repo), Some(base)) = (&self.drive.repo, &self.base) else {
+            return Ok(());
+        };
+        match repo.current_branch().map_err(Problem::new)? {
+            Some(branch) if branch == *base => Ok(()),
+            _ => Err(Problem::new(format!(
+                "the base branch `{base}` is not checked out, so the records cannot be written"
+            ))
+            .with_help(format!(
+                "run `git switch {base}`, then `{}`",
+                self.drive.foreman.project().run_command
+            ))),
+        }
+    }
+
+    /// Writes how a goal that has not passed stands.
+    pub(crate) fn note(&mut self, goal: &Standing) -> std::result::Result<(), Problem> {
+        let status = match (goal.status, &goal.detail) {
+            (Status::Blocked | Status::Failed, Some(why)) => steps::blocked(why),
+            _ => Progress::Doing,
+        };
+        self.goals.insert(goal.id.to_string(), goal.clone());
+        if self
+            .changes
+            .get(goal.id.as_str())
+            .is_some_and(|(_, now)| *now == status)
+        {
+            return Ok(());
+        }
+        self.refuse_other_branch()?;
+        self.edit_plan(
+            |scribe, text, plan| match scribe.own_step(plan, goal.id.as_str()) {
+                Some(step) if steps::is_ours_to_move(step) => scribe.set_status(text, step, status),
+                Some(step) if goal.reopened && matches!(step.status, Progress::Done(_)) => {
+                    let text = scribe.set_status(text, step, status)?;
+                    scribe.reopen_milestones(text, plan, &step.id)
+                }
+                _ => Ok(text),
+            },
+        )
+    }
+
+    /// Writes a passed goal back, or what a kill left of that to do.
+    pub(crate) fn pass(
+        &mut self,
+        id: &str,
+        title: &str,
+        proof: &Proof,
+    ) -> std::result::Result<(), Problem> {
+        self.goals.remove(id);
+        self.refuse_other_branch()?;
+        let (place, today) = (&self.drive.place, self.drive.clock.today());
+        let item = Ledger::read(place)?.write(place, id, title, proof, today)?;
+        self.edit_plan(|scribe, text, plan| {
+            let Some(step) = scribe
+                .own_step(plan, id)
+                .filter(|step| steps::is_ours_to_move(step))
+            else {
+                return Ok(text);
+            };
+            let text = scribe.set_status(text, step, Progress::Done(Some(today)))?;
+            match proof.worked {
+                Some(worked) => edit::record_effort(
+                    &text,
+                    id,
+                    Minutes::covering(worked).max(Minutes::new(1)),
+                    &format!("drive {today}"),
+                ),
+                None => Ok(text),
+            }
+        })?;
+        self.settle_milestones()?;
+        self.write_state(Some(item))
+    }
+
+    /// Brings the records level with the foreman's state.
+    pub(crate) fn catch_up(&mut self) -> Result<std::result::Result<(), Problem>> {
+        let (proofs, goals) = (self.drive.foreman.proofs()?, self.drive.foreman.status()?);
+        Ok((|| {
+            self.refuse_other_branch()?;
+            let ledger = Ledger::read(&self.drive.place)?;
+            for (goal, proof) in proofs
+                .iter()
+                .filter(|(goal, proof)| !ledger.holds(goal.id.as_str(), proof))
+            {
+                self.pass(goal.id.as_str(), &goal.title, proof)?;
+            }
+            for goal in goals
+                .iter()
+                .filter(|goal| !matches!(goal.status, Status::Pending | Status::Passed))
+            {
+                self.note(goal)?;
+            }
+            self.settle_milestones()
+        })())
+    }
+
+    /// Adds this drive's line under `## Revisions`, and the next action, if anything changed.
+    pub(crate) fn sign_off(&mut self) -> std::result::Result<(), Problem> {
+        let changed = self
+            .changes
+            .iter()
+            .filter(|(_, (before, now))| before != now);
+        let changed: Vec<_> = changed
+            .map(|(id, (_, now))| format!("{id} {}", now.word()))
+            .collect();
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let (today, note) = (
+            self.drive.clock.today(),
+            format!("drive: {}", one_line(&changed.join(", "), 400)),
+        );
+        self.edit_plan(|_, text, _| Ok(edit::add_revision(&text, today, &note)))?;
+        self.write_state(None)
+    }
+
+    /// The step `id`, unless the user has rewritten it since the drive read it.
+    fn own_step<'p>(&self, plan: &'p Plan, id: &str) -> Option<&'p Step> {
+        let mark = self
+            .drive
+            .foreman
+            .project()
+            .goals
+            .get(id)
+            .ok()?
+            .mark
+            .as_ref()?;
+        plan.step(id).filter(|step| {
+            steps::is_agents(step) && steps::mark(&self.drive.place.name, step) == *mark
+        })
+    }
+
+    fn set_status(
+        &mut self,
+        text: String,
+        step: &Step,
+        status: Progress,
+    ) -> std::result::Result<String, Problem> {
+        let text = if step.status == status {
+            text
+        } else {
+            edit::set_fields(&text, &step.id, &[("status", &status.to_string())])?
+        };
+        self.changes
+            .entry(step.id.clone())
+            .or_insert((step.status.clone(), step.status.clone()))
+            .1 = status;
+        Ok(text)
+    }
+
+    fn settle_milestones(&mut self) -> std::result::Result<(), Problem> {
+        let today = self.drive.clock.today();
+        self.edit_plan(|scribe, mut text, plan| {
+            let mut closed = HashSet::new();
+            for step in steps::in_order(plan) {
+                let is_reached =
+                    steps::is_derived(step) && step.after.iter().all(|id| closed.contains(id));
+                if is_reached {
+                    text = scribe.set_status(text, step, Progress::Done(Some(today)))?;
+                }
+                closed.extend((is_reached || !step.is_open()).then_some(&step.id));
+            }
+            Ok(text)
+        })
+    }
+
+    fn reopen_milestones(
+        &mut self,
+        mut text: String,
+        plan: &Plan,
+        id: &String,
+    ) -> std::result::Result<String, Problem> {
+        let mut behind = HashSet::from([id]);
+        for step in steps::in_order(plan)
+            .into_iter()
+            .filter(|step| step.kind == waypost_plan::Kind::Milestone)
+        {
+            if matches!(step.status, Progress::Done(_))
+                && step.after.iter().any(|id| behind.contains(id))
+            {
+                text = self.set_status(text, step, Progress::Todo)?;
+                behind.insert(&step.id);
+            }
+        }
+        Ok(text)
+    }
+
+    /// The plan is read again each time, so that an edit which the user saved meanwhile stays.
+    fn edit_plan(
+        &mut self,
+        change: impl FnOnce(&mut Self, String, &Plan) -> std::result::Result<String, Problem>,
+    ) -> std::result::Result<(), Problem> {
+        let path = &self.drive.plan.path;
+        let _lock = file::lock_for_edit(path)?;
+        let before = file::read(path)?;
+        let after = change(self, before.clone(), &Plan::parse(&before))
+            .map_err(|problem| problem.in_file(path))?;
+        if after != before {
+            file::replace(path, after)?;
+        }
+        Ok(())
+    }
+
+    fn write_state(&self, item: Option<Evidence>) -> std::result::Result<(), Problem> {
+        let dir = self.drive.place.folder.dir();
+        let goals: Vec<_> = self.goals.values().cloned().collect();
+        let actions = next::actions(
+            self.drive,
+            &ProjectPlan::load(dir)?,
+            &goals,
+            &HashSet::new(),
+        );
+        // The records may be shared, and an agent's command line is this machine's.
+        let (own, general) = (
+            &self.drive.foreman.project().run_command,
+            format!("waypost drive {}", self.drive.place.quoted_argument()),
+        );
+        let lines: Vec<_> = actions
+            .iter()
+            .take(10)
+            .map(|action| action.to_string().replace(own, &general))
+            .collect();
+        let mut progress = waypost_project::Progress::default();
+        progress.last_worked = Some(self.drive.clock.today());
+        progress.next_actor = actions.first().map(|action| action.actor.clone());
+        progress.next_action = match lines.as_slice() {
+            [] => None,
+            [only] => Some(only.clone()),
+            several => Some(format!("- {}", several.join("\n- "))),
+        };
+        progress.evidence.extend(item);
+        progress.supersedes = true;
+        progress.record(dir, &()).map(drop)
+    }
+}

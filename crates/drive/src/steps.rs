@@ -1,0 +1,143 @@
+//! Which steps are the agent's to do now, and what they are as goals.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use petgraph::algo::toposort;
+use petgraph::graph::DiGraph;
+use waypost_core::text::{one_line, sha256};
+use waypost_core::{Date, Problem};
+use waypost_foreman::config::{Goal, GoalId};
+use waypost_plan::{Actor, Kind, Plan, Progress, Step};
+
+/// Ends a `blocked:` status that the drive wrote, which a person's never does.
+const SIGNATURE: &str = "(drive)";
+
+pub(crate) fn blocked(why: &str) -> Progress {
+    Progress::Blocked(format!("{} {SIGNATURE}", one_line(why, 240)))
+}
+
+pub(crate) fn is_agents(step: &Step) -> bool {
+    step.kind == Kind::Work && step.actors == [Actor::Agent]
+}
+
+/// Open, and not held back by a person's `blocked:`.
+pub(crate) fn is_ours_to_move(step: &Step) -> bool {
+    match &step.status {
+        Progress::Blocked(why) => why.ends_with(SIGNATURE),
+        _ => step.is_open(),
+    }
+}
+
+/// The day on which its window opens, if that is still to come.
+pub(crate) fn opens_later(step: &Step, today: Date) -> Option<Date> {
+    step.window
+        .map(|window| window.start)
+        .filter(|&start| start > today)
+}
+
+/// Names this project's step as it is written now, so that another project's, or a rewritten
+/// one, is never taken for done.
+pub(crate) fn mark(project: &str, step: &Step) -> String {
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let prose = [
+        &step.title,
+        &step.description,
+        step.done_when.as_deref().unwrap_or_default(),
+    ]
+    .map(words);
+    let all = [
+        prose.join("\n"),
+        step.verify.join("\n"),
+        step.produces.join("\n"),
+    ];
+    format!("{project}/{} {}", step.id, &sha256(all.join("\0"))[..12])
+}
+
+pub(crate) fn goal(project: &str, step: &Step) -> Result<Goal, Problem> {
+    let mut goal = Goal::new(step.id.parse().map_err(Problem::new)?, &step.title);
+    let skill = step
+        .skill
+        .iter()
+        .map(|skill| format!("\n\nUse this skill: {skill}"));
+    goal.description = skill.fold(step.description.clone(), |text, skill| text + &skill);
+    goal.acceptance.extend(step.done_when.clone());
+    goal.verify.clone_from(&step.verify);
+    goal.allowed_paths.clone_from(&step.paths);
+    goal.deliverables.clone_from(&step.produces);
+    goal.may_change_tests = step.tests_may_change;
+    goal.estimate = step.effort.as_ref().map(|effort| effort.minutes);
+    goal.mark = Some(mark(project, step));
+    Ok(goal)
+}
+
+/// The steps, each after those that it waits on.
+pub(crate) fn in_order(plan: &Plan) -> Vec<&Step> {
+    let mut graph = DiGraph::<&Step, ()>::new();
+    let nodes: HashMap<_, _> = plan
+        .steps()
+        .iter()
+        .map(|step| (step.id.as_str(), graph.add_node(step)))
+        .collect();
+    for step in plan.steps() {
+        for &earlier in step.after.iter().filter_map(|id| nodes.get(id.as_str())) {
+            graph.add_edge(earlier, nodes[step.id.as_str()], ());
+        }
+    }
+    toposort(&graph, None)
+        .unwrap_or_default()
+        .into_iter()
+        .map(|node| graph[node])
+        .collect()
+}
+
+/// Of `candidates`, the goals that nothing but other goals holds back, each with the goals that it
+/// waits on. `audited` names the done steps that stay goals, since they passed here.
+pub(crate) fn reachable(
+    plan: &Plan,
+    today: Date,
+    candidates: Vec<Goal>,
+    audited: &HashSet<&str>,
+) -> Vec<Goal> {
+    let ids: HashMap<_, _> = candidates
+        .iter()
+        .map(|goal| (goal.id.to_string(), goal.id.clone()))
+        .collect();
+    // For each step that is not held back: the goals that must pass before it is out of the way.
+    let mut clears_after: HashMap<&str, BTreeSet<GoalId>> = HashMap::new();
+    let mut waits_on = HashMap::new();
+    for step in in_order(plan) {
+        let earlier = step
+            .after
+            .iter()
+            .map(|id| clears_after.get(id.as_str()))
+            .collect::<Option<Vec<_>>>();
+        let earlier =
+            earlier.map(|sets| sets.into_iter().flatten().cloned().collect::<BTreeSet<_>>());
+        let is_free = is_ours_to_move(step) && opens_later(step, today).is_none();
+        let clears = match (ids.get(&step.id), earlier) {
+            (Some(id), _) if audited.contains(step.id.as_str()) => {
+                waits_on.insert(id.clone(), BTreeSet::new());
+                BTreeSet::from([id.clone()])
+            }
+            _ if !step.is_open() => BTreeSet::new(),
+            (Some(id), Some(earlier)) if is_free => {
+                waits_on.insert(id.clone(), earlier);
+                BTreeSet::from([id.clone()])
+            }
+            (None, Some(earlier)) if is_derived(step) => earlier,
+            _ => continue,
+        };
+        clears_after.insert(&step.id, clears);
+    }
+    let reached = candidates.into_iter().filter_map(|mut goal| {
+        goal.depends_on = waits_on.remove(&goal.id)?.into_iter().collect();
+        Some(goal)
+    });
+    reached.collect()
+}
+
+/// A milestone that is done once all that it waits on is. One that waits on nothing says nothing
+/// that the drive could know.
+pub(crate) fn is_derived(step: &Step) -> bool {
+    step.kind == Kind::Milestone && !step.after.is_empty() && is_ours_to_move(step)
+}

@@ -1,0 +1,161 @@
+//! A project's worktrees. One that a goal is done with serves the next, at the same path and
+//! with its ignored files, so that builds stay warm.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_git::{Oid, Repo};
+
+use super::Notes;
+use crate::Result;
+use crate::config::GoalId;
+use crate::layout;
+
+#[derive(Debug)]
+pub(crate) struct Pool {
+    repo: Repo,
+    folder: Utf8PathBuf,
+    /// Which goal has `work-N`. On disk a goal has it once its notes stand beside it; until then
+    /// nothing in it is anyone's work.
+    holders: Mutex<BTreeMap<u32, GoalId>>,
+}
+
+impl Pool {
+    pub(crate) fn open(repo: &Repo, folder: &Utf8Path) -> Result<Self> {
+        fs_err::create_dir_all(folder)?;
+        let folder = folder.canonicalize_utf8()?;
+        repo.forget_deleted_worktrees(&folder)?;
+        let mut holders = BTreeMap::new();
+        for entry in folder.read_dir_utf8()?.flatten() {
+            let number = entry
+                .file_name()
+                .strip_prefix("work-")
+                .and_then(|rest| rest.strip_suffix(".json"));
+            if let Some(number) = number.and_then(|number| number.parse().ok())
+                && let Some(Notes {
+                    goal: Some(goal), ..
+                }) = layout::read_json(entry.path())?
+            {
+                holders.insert(number, goal);
+            }
+        }
+        Ok(Self {
+            repo: repo.clone(),
+            folder,
+            holders: Mutex::new(holders),
+        })
+    }
+
+    /// The worktree that `goal` has, as it was left.
+    pub(crate) fn find(&self, goal: &GoalId) -> Result<Option<Repo>> {
+        let Some(path) = self.path_of(goal) else {
+            return Ok(None);
+        };
+        let found = self
+            .repo
+            .worktree(&path)
+            .filter(|_| Self::notes_path(&path).exists());
+        if found.is_none() && path.exists() && Self::notes_path(&path).exists() {
+            // No longer a worktree, but it may hold work.
+            let mut names = (1..).map(|number| Utf8PathBuf::from(format!("{path}.lost-{number}")));
+            fs_err::rename(&path, names.find(|name| !name.exists()).unwrap_or_default())?;
+        }
+        Ok(found)
+    }
+
+    /// Gives `goal` a worktree with `branch` checked out at `commit`, whatever was in it.
+    pub(crate) fn assign(&self, goal: &GoalId, branch: &str, commit: &Oid) -> Result<Repo> {
+        let path = self.path_of(goal).unwrap_or_else(|| {
+            let mut holders = self.holders();
+            let number = (1..)
+                .find(|number| !holders.contains_key(number))
+                .unwrap_or_default();
+            holders.insert(number, goal.clone());
+            self.slot(number)
+        });
+        layout::remove(&Self::notes_path(&path))?;
+        let worktree = self.check_out(&path, commit, Some(branch))?;
+        layout::put_json(&Self::notes_path(&path), &Notes::for_goal(goal))?;
+        Ok(worktree)
+    }
+
+    pub(crate) fn release(&self, goal: &GoalId) -> Result<()> {
+        if let Some(path) = self.path_of(goal) {
+            layout::remove(&Self::notes_path(&path))?;
+        }
+        self.holders().retain(|_, holder| holder != goal);
+        Ok(())
+    }
+
+    /// The worktree `name`, where no implementer works, made exactly `commit`.
+    pub(crate) fn room(&self, name: &str, commit: &Oid) -> Result<Repo> {
+        self.check_out(&self.folder.join(name), commit, None)
+    }
+
+    pub(crate) fn remove_room(&self, name: &str) -> Result<()> {
+        self.remove(&self.folder.join(name))
+    }
+
+    /// Removes every worktree that holds no goal's work.
+    pub(crate) fn remove_idle(&self) -> Result<()> {
+        for entry in self.folder.read_dir_utf8()?.flatten() {
+            let path = entry.path();
+            if path.is_dir() && path.extension().is_none() && !Self::notes_path(path).exists() {
+                self.remove(path)?;
+            }
+        }
+        // These fail where something is left, which is as it should be.
+        let _ = self
+            .folder
+            .ancestors()
+            .take(2)
+            .try_for_each(std::fs::remove_dir);
+        Ok(())
+    }
+
+    pub(crate) fn notes_path(worktree: &Utf8Path) -> Utf8PathBuf {
+        worktree.with_extension("json")
+    }
+
+    fn check_out(&self, path: &Utf8Path, commit: &Oid, branch: Option<&str>) -> Result<Repo> {
+        let whole = path.with_extension("whole");
+        let worktree = match self.repo.worktree(path).filter(|_| whole.exists()) {
+            Some(worktree) => worktree,
+            None => {
+                // git reads every registration, so it trips over one that is being written.
+                let _alone = self.holders();
+                self.remove(path)?;
+                let worktree = self.repo.add_worktree(path, commit)?;
+                fs_err::write(whole, "")?;
+                worktree
+            }
+        };
+        worktree.remove_own_locks(branch)?;
+        worktree.forget_unfinished()?;
+        worktree.check_out(commit, branch)?;
+        Ok(worktree)
+    }
+
+    fn remove(&self, path: &Utf8Path) -> Result<()> {
+        layout::remove(&path.with_extension("whole"))?;
+        layout::remove(&path.with_extension("venv"))?;
+        Ok(self.repo.remove_worktree(path)?)
+    }
+
+    fn path_of(&self, goal: &GoalId) -> Option<Utf8PathBuf> {
+        let holders = self.holders();
+        holders
+            .iter()
+            .find(|(_, holder)| *holder == goal)
+            .map(|(&number, _)| self.slot(number))
+    }
+
+    fn slot(&self, number: u32) -> Utf8PathBuf {
+        self.folder.join(format!("work-{number}"))
+    }
+
+    fn holders(&self) -> MutexGuard<'_, BTreeMap<u32, GoalId>> {
+        self.holders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,212 @@
+//! Looking for what would stop a run, before it costs anything.
+
+use serde::Serialize;
+use waypost_core::text::counted;
+use waypost_core::{Level, Problem};
+
+use crate::agent::installed_presets;
+use crate::machine::some;
+use crate::site::Site;
+use crate::{Error, Foreman, Result};
+
+/// One thing that was looked at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// An error stops a run.
+    pub level: Level,
+    /// What was looked at: `goals`, `git`, `implementer`, `reviewer`, `forge` or `checks`.
+    pub check: &'static str,
+    /// What was found.
+    pub message: String,
+    /// What to do about it.
+    pub fix: Option<String>,
+}
+
+impl Diagnosis {
+    fn ok(check: &'static str, message: impl Into<String>) -> Self {
+        Self {
+            level: Level::Ok,
+            check,
+            message: message.into(),
+            fix: None,
+        }
+    }
+
+    fn warn(check: &'static str, message: impl Into<String>, fix: &str) -> Self {
+        Self {
+            level: Level::Warn,
+            fix: Some(fix.to_owned()),
+            ..Self::ok(check, message)
+        }
+    }
+
+    fn error(check: &'static str, problem: &Problem) -> Self {
+        Self {
+            level: Level::Error,
+            check,
+            message: problem.to_string(),
+            fix: problem.advice().map(str::to_owned),
+        }
+    }
+
+    fn of(check: &'static str, result: std::result::Result<String, Problem>) -> Self {
+        result.map_or_else(
+            |problem| Self::error(check, &problem),
+            |message| Self::ok(check, message),
+        )
+    }
+}
+
+impl Foreman {
+    /// Looks at the goals, git, the agents and the forge. It changes nothing.
+    pub fn doctor(&self) -> Result<Vec<Diagnosis>> {
+        let (root, settings) = (&self.project.root, &self.project.settings);
+        let launcher = self.launcher_for_work();
+        let mut found = self.diagnose_goals();
+        let agents = [
+            (
+                "implementer",
+                Some(&self.implementer),
+                Some(&settings.implementer),
+            ),
+            (
+                "reviewer",
+                self.reviewer.as_ref(),
+                settings.reviewer.as_ref(),
+            ),
+        ];
+        for (role, agent, written) in agents {
+            let Some(agent) = agent else { continue };
+            let ready = agent
+                .check(root, &launcher)
+                .and_then(|()| written.map_or(Ok(()), |it| it.check_login(root, &launcher)));
+            found.push(Diagnosis::of(
+                role,
+                ready.map(|()| "it can be started".to_owned()),
+            ));
+        }
+        let installed: Vec<_> = installed_presets(&launcher)
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        found.extend((!installed.is_empty()).then(|| {
+            Diagnosis::ok(
+                "implementer",
+                format!("installed presets: {}", some(&installed)),
+            )
+        }));
+        if !self.project.uses_git() {
+            found.push(Diagnosis::ok(
+                "git",
+                "not used: goals are done in the root itself, one at a time",
+            ));
+            return Ok(found);
+        }
+        match Site::find(&self.project, &self.state()?, &launcher) {
+            Ok(site) => found.extend(self.diagnose_site(&site)?),
+            Err(Error::Unusable(problems)) => found.extend(
+                problems
+                    .iter()
+                    .map(|problem| Diagnosis::error("git", problem)),
+            ),
+            Err(other) => return Err(other),
+        }
+        Ok(found)
+    }
+
+    fn diagnose_goals(&self) -> Vec<Diagnosis> {
+        let (goals, settings) = (&self.project.goals, &self.project.settings);
+        let mut found = vec![match goals.iter().count() {
+            0 => Diagnosis::warn(
+                "goals",
+                "there are none",
+                "add them to .supervisor/goals.json",
+            ),
+            count => Diagnosis::ok(
+                "goals",
+                format!("{}, with no cycle", counted(count, "goal")),
+            ),
+        }];
+        if settings.verify.is_empty() {
+            found.push(Diagnosis::warn(
+                "checks",
+                "nothing guards what already works",
+                "put the project's test command in `verify`",
+            ));
+            let unchecked = goals.iter().filter(|goal| {
+                goal.verify.is_empty() && !goal.human_only && self.reviewer.is_none()
+            });
+            let ids: Vec<_> = unchecked.map(|goal| goal.id.to_string()).collect();
+            let message = format!(
+                "these have no check, and will wait for your review: {}",
+                some(&ids)
+            );
+            found.extend(
+                (!ids.is_empty())
+                    .then(|| Diagnosis::warn("checks", message, "give each a `verify` line")),
+            );
+        }
+        let sources = settings
+            .sources
+            .iter()
+            .chain(goals.iter().flat_map(|goal| &goal.sources));
+        let missing: Vec<_> = sources
+            .filter(|path| !path.contains("://") && !self.project.root.join(path).exists())
+            .cloned()
+            .collect();
+        let message = format!("these sources do not exist: {}", some(&missing));
+        found.extend(
+            (!missing.is_empty())
+                .then(|| Diagnosis::warn("goals", message, "name them from the root")),
+        );
+        found
+    }
+
+    fn diagnose_site(&self, site: &Site) -> Result<Vec<Diagnosis>> {
+        let mut found = vec![Diagnosis::ok(
+            "git",
+            format!(
+                "the base is `{}`; worktrees go in {}",
+                site.base_branch, site.worktrees
+            ),
+        )];
+        let mut uncommitted = site.repo.uncommitted(&[])?;
+        uncommitted.retain(|path| {
+            !path.starts_with(".supervisor/") && !self.project.settings.copy.contains(path)
+        });
+        if !uncommitted.is_empty() {
+            let message = format!(
+                "no worktree will have these uncommitted files: {}",
+                some(&uncommitted)
+            );
+            found.push(Diagnosis::warn(
+                "git",
+                message,
+                "commit what agents and checks need; sources are copied for them",
+            ));
+        }
+        match site.hosted_forge(self) {
+            Ok(None) => found.push(Diagnosis::ok("forge", "local: pull requests are files")),
+            Ok(Some(forge)) => found.push(Diagnosis::of(
+                "forge",
+                forge
+                    .check()
+                    .map(|()| "it lets us in".to_owned())
+                    .map_err(forge_problem),
+            )),
+            Err(Error::Unusable(problems)) => found.extend(
+                problems
+                    .iter()
+                    .map(|problem| Diagnosis::error("forge", problem)),
+            ),
+            Err(other) => return Err(other),
+        }
+        Ok(found)
+    }
+}
+
+pub(crate) fn forge_problem(error: crate::forge::ForgeError) -> Problem {
+    Problem::new(format!("the forge is unavailable: {error}"))
+        .with_help("see to that, or mend `versionControl.forge`")
+}

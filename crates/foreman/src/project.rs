@@ -1,0 +1,99 @@
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_core::Problem;
+
+use crate::config::{Goals, Settings};
+use crate::layout::{FOLDER, Layout};
+use crate::{Error, Result};
+
+/// What a foreman works on. It is read once, from the root, and never from a worktree.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Project {
+    /// The top of the work tree, which holds `.supervisor/`.
+    pub root: Utf8PathBuf,
+    /// How the work is done and checked.
+    pub settings: Settings,
+    /// The work.
+    pub goals: Goals,
+    /// Keeps its state apart, under `.supervisor/projects/<name>/`.
+    pub name: Option<String>,
+    /// The command that carries on with it, for advice.
+    pub run_command: String,
+    /// What a `waypost foreman` command needs to reach it, for advice.
+    pub foreman_flags: Vec<String>,
+}
+
+impl Project {
+    /// `goals`, to be done in `root`.
+    pub fn new(root: &Utf8Path, settings: Settings, goals: Goals) -> Self {
+        Self {
+            // Children and git see the real path, and the tags on children are made from it.
+            root: root.canonicalize_utf8().unwrap_or_else(|_| root.to_owned()),
+            settings,
+            goals,
+            name: None,
+            run_command: "waypost foreman run".to_owned(),
+            foreman_flags: Vec::new(),
+        }
+    }
+
+    /// The project that `.supervisor/project.json` and `goals.json` in `root` describe.
+    pub fn read(root: &Utf8Path) -> Result<Self> {
+        let missing = || {
+            let problem = Problem::new("there is no such file")
+                .in_file(root.join(FOLDER).join("project.json"));
+            problem.with_help(
+                "`waypost foreman init` writes one; for a plan's steps, add `--project DIR`",
+            )
+        };
+        let settings = Settings::read(root)
+            .and_then(|settings| settings.ok_or_else(missing))
+            .map_err(Error::unusable)?;
+        Ok(Self::new(
+            root,
+            settings,
+            Goals::read(root).map_err(Error::unusable)?,
+        ))
+    }
+
+    /// The nearest folder from `folder` upward that holds `.supervisor/`, or is the top of a git
+    /// work tree; else `folder` itself.
+    pub fn find_root(folder: &Utf8Path) -> &Utf8Path {
+        let is_root =
+            |above: &&Utf8Path| above.join(FOLDER).is_dir() || above.join(".git").exists();
+        folder.ancestors().find(is_root).unwrap_or(folder)
+    }
+
+    /// Whether its goals go through branches, or are done in the root itself.
+    pub fn uses_git(&self) -> bool {
+        let is_in_repository = || {
+            self.root
+                .ancestors()
+                .any(|above| above.join(".git").exists())
+        };
+        self.settings
+            .version_control
+            .enabled
+            .unwrap_or_else(is_in_repository)
+    }
+
+    /// Where its `report.html` is written.
+    pub fn report_path(&self) -> Utf8PathBuf {
+        self.layout().report()
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        Layout::new(&self.root, self.name.as_deref())
+    }
+
+    /// `waypost foreman` with `words`, as the user can paste it.
+    pub fn command(&self, words: impl std::fmt::Display) -> String {
+        let flags = self
+            .foreman_flags
+            .iter()
+            .map(|flag| shlex::try_quote(flag).unwrap_or_default());
+        flags.fold(format!("waypost foreman {words}"), |line, flag| {
+            line + " " + &flag
+        })
+    }
+}

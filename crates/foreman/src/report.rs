@@ -1,0 +1,219 @@
+//! The state of a project's goals, in the kernel's terms for `report.html`.
+
+use waypost_core::Clock;
+use waypost_core::text::counted;
+use waypost_kernel::proof::report::{
+    Action, Attempt, CheckResult, Criterion, CriterionClass, Item, ItemStatus, Note, Report,
+    Review, ReviewKind, Span, Tone, Verdict,
+};
+use waypost_kernel::proof::{EventLog, Evidence};
+
+use crate::config::Goal;
+use crate::layout::Layout;
+use crate::machine::Reviewer;
+use crate::store::{CheckRun, Dossier, State};
+use crate::{Ending, Project, Result, Standing, Status, Summary, agent};
+
+pub(crate) fn build(
+    project: &Project,
+    state: &State,
+    summary: &Summary,
+    clock: Clock,
+) -> Result<Report> {
+    let layout = project.layout();
+    let verdict = match summary.ending {
+        Ending::Complete
+            if summary
+                .goals
+                .iter()
+                .all(|goal| goal.status == Status::Passed)
+                || project.settings.stop_priority.is_some() =>
+        {
+            Verdict::Done
+        }
+        Ending::Failed => Verdict::Failed,
+        Ending::Waiting if summary.goals.iter().any(|goal| goal.waiting) => Verdict::Waiting,
+        _ => Verdict::Unfinished,
+    };
+    let title = project
+        .settings
+        .name
+        .as_deref()
+        .or(project.root.file_name())
+        .unwrap_or("Goals");
+    let mut report = Report::new(title, "goal", verdict);
+    report.summary = Some(summary.sentence());
+    report.notes.extend(
+        state
+            .run
+            .notices
+            .iter()
+            .map(|notice| Note::new(Tone::Warning, notice)),
+    );
+    for (goal, standing) in project.goals.iter().zip(&summary.goals) {
+        let dossier = &state.record(&goal.id).dossier;
+        if let (Some(detail), Some(command)) = (&standing.detail, &standing.next) {
+            report
+                .next
+                .push(Action::new("You", format!("{}: {detail}", goal.id)).with_command(command));
+        }
+        if dossier.edited {
+            report.notes.push(Note::new(
+                Tone::Warning,
+                format!("{} was edited after work on it began.", goal.id),
+            ));
+        }
+        report.items.push(item(&layout, goal, standing, dossier));
+    }
+    if report.next.is_empty() && verdict != Verdict::Done {
+        report
+            .next
+            .push(Action::new("You", "Carry on").with_command(&project.run_command));
+    }
+    report.facts.extend(
+        state
+            .run
+            .base_branch
+            .iter()
+            .map(|branch| ("Base branch".to_owned(), branch.clone())),
+    );
+    let events = EventLog::in_folder(&layout.run());
+    (report.events, report.event_count) = (events.last(Report::EVENTS_SHOWN)?, events.count()?);
+    report.written = Some(clock.now());
+    Ok(report)
+}
+
+fn item(layout: &Layout, goal: &Goal, standing: &Standing, dossier: &Dossier) -> Item {
+    let status = match standing.status {
+        Status::Passed => ItemStatus::Passed,
+        Status::Failed => ItemStatus::Failed,
+        _ if standing.waiting => ItemStatus::Blocked,
+        Status::Pending => ItemStatus::Pending,
+        _ => ItemStatus::InProgress,
+    };
+    let mut item = Item::new(goal.id.as_str(), &goal.title, status);
+    item.reason.clone_from(&standing.detail);
+    item.person = (dossier.vouched || goal.human_only).then(|| "a person".to_owned());
+    item.criteria = criteria(goal, dossier);
+    item.checks = dossier
+        .checks
+        .iter()
+        .map(|run| check(layout, run, dossier))
+        .collect();
+    item.attempts = dossier.history.iter().map(attempt).collect();
+    item.files_changed.clone_from(&dossier.files_changed);
+    item.changed_tests.clone_from(&dossier.changed_tests);
+    item.by_products.clone_from(&dossier.by_products);
+    item.review = dossier.review.as_ref().map(|review| {
+        let kind = match review.by {
+            Reviewer::Mechanical => ReviewKind::Mechanical,
+            Reviewer::Agent => ReviewKind::Agent,
+            Reviewer::Human => ReviewKind::Human,
+        };
+        Review::new(
+            kind,
+            review.verdict == agent::Verdict::Approve,
+            &review.body,
+        )
+    });
+    let address = standing
+        .pr_url
+        .clone()
+        .filter(|url| url.starts_with("http"));
+    item.pull_request = address.or(standing.pr.map(|number| format!("#{number}")));
+    item.merge_commit = standing.merge_commit.as_ref().map(ToString::to_string);
+    item.cost_usd = dossier.cost_usd;
+    item.spans = dossier
+        .spans
+        .iter()
+        .map(|(activity, start, end)| Span::new(activity, *start, *end))
+        .collect();
+    item.facts.extend(
+        dossier
+            .doubts
+            .iter()
+            .map(|doubt| ("Weakened tests".to_owned(), doubt.to_string())),
+    );
+    let tokens = dossier
+        .tokens
+        .map(|tokens| format!("{} read, {} written", tokens.input, tokens.output));
+    item.facts
+        .extend(tokens.map(|tokens| ("Tokens".to_owned(), tokens)));
+    item
+}
+
+/// No command can tell whether prose holds, so it rests on the word of whoever reviewed.
+fn criteria(goal: &Goal, dossier: &Dossier) -> Vec<Criterion> {
+    let by_person = dossier.vouched
+        || dossier
+            .review
+            .as_ref()
+            .is_some_and(|review| review.by == Reviewer::Human);
+    let prose_class = if by_person {
+        CriterionClass::Human
+    } else {
+        CriterionClass::TrustPrior
+    };
+    let prose = goal
+        .acceptance
+        .iter()
+        .map(|text| Criterion::new(text, prose_class));
+    let lines = goal
+        .verify
+        .iter()
+        .map(|line| match dossier.passed_before.contains(line) {
+            true => Criterion::new(
+                format!("`{line}` passes, as it did before the work"),
+                CriterionClass::TrustPrior,
+            ),
+            false => Criterion::new(format!("`{line}` passes"), CriterionClass::Mechanical),
+        });
+    let files = goal
+        .deliverables
+        .iter()
+        .map(|entry| match entry.strip_prefix('!') {
+            Some(path) => Criterion::new(format!("`{path}` is gone"), CriterionClass::Mechanical),
+            None => Criterion::new(format!("`{entry}` exists"), CriterionClass::Mechanical),
+        });
+    lines.chain(files).chain(prose).collect()
+}
+
+fn check(layout: &Layout, run: &CheckRun, dossier: &Dossier) -> CheckResult {
+    let evidence = Evidence::in_folder(layout.evidence(&run.folder));
+    let inspection = evidence.inspect(&run.id, &run.command, run.tree.as_str());
+    let mut check = CheckResult::new(&run.command, &inspection, evidence.excerpt(&run.id));
+    check.flaky = dossier.flaky.contains(&run.command);
+    check.passed_before_work = dossier.passed_before.contains(&run.command);
+    check
+}
+
+fn attempt(turn: &crate::store::Attempt) -> Attempt {
+    let outcome = match (&turn.ending, turn.sent_back) {
+        (Some(ending), _) => format!("the agent {ending}; {}", turn.outcome()),
+        (None, Some(_)) if !turn.said.is_empty() => {
+            format!("the agent said “{}”; {}", turn.said, turn.outcome())
+        }
+        (None, _) => turn.outcome().to_owned(),
+    };
+    let mut attempt = Attempt::new(turn.verified && turn.sent_back.is_none(), outcome);
+    attempt.caught.clone_from(&turn.caught);
+    attempt
+}
+
+/// "2 of 3 goals passed; 1 failed."
+pub(crate) fn tally(goals: &[Standing]) -> String {
+    let count = |is_so: fn(&Standing) -> bool| goals.iter().filter(|goal| is_so(goal)).count();
+    let passed = format!(
+        "{} of {} passed",
+        count(|goal| goal.status == Status::Passed),
+        counted(goals.len(), "goal")
+    );
+    let others = [
+        (count(|goal| goal.status == Status::Failed), "failed"),
+        (count(|goal| goal.waiting), "waiting on a person"),
+    ];
+    let others = others.into_iter().filter(|(count, _)| *count > 0);
+    others.fold(passed, |all, (count, what)| {
+        format!("{all}; {count} {what}")
+    })
+}

@@ -1,0 +1,268 @@
+//! The repository that a project is in: finding it, and refusing one that cannot be worked in.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_core::{Problem, file};
+use waypost_git::{Oid, Repo};
+use waypost_kernel::proof::PathSet;
+use waypost_process::Launcher;
+
+use crate::base::{Base, Remote};
+use crate::config::ForgeSettings;
+use crate::desk::Pool;
+use crate::engine::{Git, Tags};
+use crate::forge::{self, Forge, LocalForge};
+use crate::store::State;
+use crate::{Error, Foreman, Project, Result, trailer};
+
+const OLDEST_GIT: (u32, u32) = (2, 38);
+
+pub(crate) struct Site {
+    pub(crate) repo: Repo,
+    pub(crate) base_branch: String,
+    pub(crate) worktrees: Utf8PathBuf,
+    remote_url: Option<String>,
+}
+
+fn unusable(message: impl std::fmt::Display, help: impl std::fmt::Display) -> Error {
+    Error::unusable(Problem::new(message).with_help(help))
+}
+
+impl Site {
+    /// Reads, and changes nothing.
+    pub(crate) fn find(project: &Project, state: &State, launcher: &Launcher) -> Result<Self> {
+        let Project { root, settings, .. } = project;
+        let repo = Repo::discover(root, launcher).map_err(|error| {
+            unusable(
+                error,
+                "waypost needs git 2.38 or later, and a repository that it can read",
+            )
+        })?;
+        let repo = repo.ok_or_else(|| {
+            unusable(
+                format!("{root} is in no git repository"),
+                "`waypost foreman git bootstrap` makes one",
+            )
+        })?;
+        if repo.top() != root {
+            let top = repo.top();
+            return Err(unusable(
+                format!("{root} is not the top of its git work tree"),
+                format!("keep `.supervisor/` in {top}"),
+            ));
+        } else if repo.version()? < OLDEST_GIT {
+            return Err(unusable(
+                "this git is older than 2.38",
+                "install a newer one",
+            ));
+        }
+        let (base_branch, tip) = base_of(project, state, &repo)?;
+        if !repo.has_identity()? {
+            return Err(unusable(
+                "git does not know who is committing",
+                "set `git config user.name` and `git config user.email`",
+            ));
+        }
+        if !settings.copy.is_empty() {
+            let copied = PathSet::new(&settings.copy);
+            if let Some(path) = repo
+                .regular_files(&tip)?
+                .into_iter()
+                .find(|path| copied.contains(path))
+            {
+                return Err(unusable(
+                    format!("`copy` names {path}, which is committed"),
+                    "`copy` is for ignored files; every worktree has the others",
+                ));
+            }
+        }
+        let remote_url = settings.version_control.remote.as_ref().map(|name| {
+            let unknown = || {
+                unusable(
+                    format!("there is no git remote `{name}`"),
+                    "`git remote -v` lists them; `git remote add` makes one",
+                )
+            };
+            repo.config(&format!("remote.{name}.url"))?
+                .ok_or_else(unknown)
+        });
+        Ok(Self {
+            worktrees: worktrees(project, launcher)?,
+            remote_url: remote_url.transpose()?,
+            repo,
+            base_branch,
+        })
+    }
+
+    /// The forge that the settings name, unless that is the local one.
+    pub(crate) fn hosted_forge(&self, foreman: &Foreman) -> Result<Option<Arc<dyn Forge>>> {
+        let (Project { root, settings, .. }, launcher) = (&foreman.project, &foreman.launcher);
+        match (&foreman.forge, &settings.version_control.forge) {
+            (Some(own), _) => Ok(Some(Arc::clone(own))),
+            (None, ForgeSettings::Local {}) => Ok(None),
+            (None, hosted) => {
+                let launcher = Tags::of(&foreman.project.layout())
+                    .git
+                    .put_on(launcher.clone());
+                let forge = forge::hosted(
+                    hosted,
+                    self.remote_url.as_deref().unwrap_or_default(),
+                    root,
+                    &launcher,
+                );
+                Ok(Some(forge.map_err(Error::unusable)?.into()))
+            }
+        }
+    }
+
+    pub(crate) fn into_git(self, foreman: &Foreman, tags: &Tags) -> Result<Git> {
+        let (layout, control) = (
+            foreman.project.layout(),
+            &foreman.project.settings.version_control,
+        );
+        let hosted = self.hosted_forge(foreman)?;
+        let remote = control.remote.clone().map(|name| Remote {
+            name,
+            repo: self.repo.launched_by(
+                &tags
+                    .git
+                    .put_on(forge::git_access(&control.forge, foreman.launcher.clone())),
+            ),
+            is_hosted: hosted.is_some(),
+        });
+        let checkout = self.repo.launched_by(
+            &tags
+                .checkout
+                .put_on(foreman.launcher_for_work().uncancellable()),
+        );
+        let base = Arc::new(Base::new(
+            self.base_branch,
+            remote,
+            checkout,
+            layout.shared("moving.json"),
+        ));
+        let repo = self
+            .repo
+            .launched_by(&tags.git.put_on(foreman.launcher_for_work()));
+        Ok(Git {
+            forge: hosted.unwrap_or_else(|| {
+                Arc::new(LocalForge::new(
+                    layout.state.join("pull-requests"),
+                    Arc::clone(&base),
+                ))
+            }),
+            pool: Pool::open(&repo, &self.worktrees)?,
+            repo,
+            base,
+            room: Mutex::new(()),
+            signs: OnceLock::new(),
+        })
+    }
+}
+
+/// The branch checked out, unless the work so far belongs to the last run's.
+fn base_of(project: &Project, state: &State, repo: &Repo) -> Result<(String, Oid)> {
+    let bootstrap = "commit your files first, or run `waypost foreman git bootstrap`";
+    let current = repo.current_branch()?;
+    let branch = match (
+        &project.settings.version_control.base_branch,
+        &state.run.base_branch,
+    ) {
+        (Some(named), _) => Some(named.clone()),
+        (None, Some(last))
+            if current.as_ref() != Some(last)
+                && repo.tip(last)?.is_some()
+                && belongs_elsewhere(state, repo)? =>
+        {
+            Some(last.clone())
+        }
+        (None, _) => current,
+    };
+    let detached = || {
+        unusable(
+            "no branch is checked out",
+            "check out the branch to merge into, or set `versionControl.baseBranch`",
+        )
+    };
+    let branch = branch.ok_or_else(detached)?;
+    match repo.tip(&branch)? {
+        Some(tip) => Ok((branch, tip)),
+        None if repo.resolve("HEAD")?.is_none() => Err(unusable(
+            format!("the repository in {} has no commit", project.root),
+            bootstrap,
+        )),
+        None => Err(unusable(
+            format!("there is no base branch `{branch}`"),
+            "mend `versionControl.baseBranch`, or run `waypost foreman git bootstrap`",
+        )),
+    }
+}
+
+/// Whether a goal is in flight, or what is checked out lacks one that has passed.
+fn belongs_elsewhere(state: &State, repo: &Repo) -> Result<bool> {
+    let Some(head) = repo.resolve("HEAD")? else {
+        return Ok(true);
+    };
+    let landed = trailer::landed(repo, &head)?;
+    Ok(state.records().any(|(_, record)| {
+        let is_missing = || !landed.iter().any(|(mark, _)| *mark == record.dossier.mark);
+        record.progress.is_in_flight()
+            || record.progress.is_passed() && !record.dossier.vouched && is_missing()
+    }))
+}
+
+fn worktrees(project: &Project, launcher: &Launcher) -> Result<Utf8PathBuf> {
+    let root = &project.root;
+    let home = launcher.var("HOME").map(Utf8Path::new);
+    let chosen = project
+        .settings
+        .version_control
+        .worktree_root
+        .as_ref()
+        .map(|path| match (path.strip_prefix("~"), home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => file::absolute(root, path),
+        });
+    let state = launcher
+        .var("XDG_STATE_HOME")
+        .map(Utf8PathBuf::from)
+        .filter(|path| path.is_absolute());
+    let default = || {
+        Some(
+            state
+                .or(home.map(|home| home.join(".local/state")))?
+                .join("waypost/worktrees"),
+        )
+    };
+    let help = "set `versionControl.worktreeRoot` to a folder outside the checkout";
+    let folder = chosen
+        .or_else(default)
+        .ok_or_else(|| unusable("HOME is not set, so there is no place for worktrees", help))?;
+    let real = folder
+        .ancestors()
+        .find_map(|above| above.canonicalize_utf8().ok());
+    if real.is_some_and(|real| real.starts_with(root)) {
+        return Err(unusable(
+            format!(
+                "worktrees in {folder} would be inside the checkout, where tools find your files by looking upward"
+            ),
+            help,
+        ));
+    }
+    // A plain name, since tools stumble over spaces in a virtualenv's path.
+    let name: String = root
+        .file_name()
+        .unwrap_or_default()
+        .chars()
+        .filter(char::is_ascii_alphanumeric)
+        .take(40)
+        .collect();
+    let own = project
+        .name
+        .as_ref()
+        .map_or("goals".to_owned(), |name| format!("plan-{name}"));
+    Ok(folder
+        .join(format!("{}-{name}", project.layout().root_hash()))
+        .join(own))
+}

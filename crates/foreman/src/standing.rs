@@ -1,0 +1,201 @@
+//! Where a goal stands, as people and scripts are told.
+
+use std::fmt;
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+use waypost_git::Oid;
+
+use crate::config::{Goal, GoalId};
+use crate::machine::{Progress, Reason, Stage};
+use crate::store::Record;
+use crate::{Project, Step};
+
+/// Where a goal stands.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Standing {
+    /// The goal's id.
+    pub id: GoalId,
+    /// Its title.
+    pub title: String,
+    /// How far it is.
+    pub status: Status,
+    /// The attempts that it has spent.
+    pub attempts: u32,
+    /// Its latest branch.
+    pub branch: Option<String>,
+    /// Where it is being worked on.
+    pub worktree: Option<Utf8PathBuf>,
+    /// The number of its pull request.
+    pub pr: Option<u64>,
+    /// The address or file of its pull request.
+    pub pr_url: Option<String>,
+    /// The commit as which it landed.
+    pub merge_commit: Option<Oid>,
+    /// Why it does not move: for a blocked goal the kind of question, such as `credentials`;
+    /// otherwise a sentence.
+    pub reason: Option<String>,
+    /// The whole of why it does not move, as a sentence.
+    pub detail: Option<String>,
+    /// Whether it rests until a person acts.
+    pub waiting: bool,
+    /// Whether it was merged and then found wanting, and has not passed since.
+    pub reopened: bool,
+    /// What its next turn has to mend.
+    pub faults: Vec<String>,
+    /// The command that moves it on.
+    pub next: Option<String>,
+    /// What its agents have cost.
+    pub cost_usd: Option<f64>,
+}
+
+/// How far a goal is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// Not started.
+    Pending,
+    /// With the implementer.
+    Implementing,
+    /// At the gate, or through it and on its way to a pull request.
+    Verifying,
+    /// With a reviewer.
+    InReview,
+    /// Approved.
+    Merging,
+    /// On the base, and being checked there.
+    PostMerge,
+    /// Done.
+    Passed,
+    /// It needs a person.
+    Blocked,
+    /// Out of attempts.
+    Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pending => "pending",
+            Self::Implementing => "implementing",
+            Self::Verifying => "verifying",
+            Self::InReview => "in review",
+            Self::Merging => "merging",
+            Self::PostMerge => "post-merge",
+            Self::Passed => "passed",
+            Self::Blocked => "blocked",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+impl Standing {
+    pub(crate) fn of(
+        project: &Project,
+        goal: &Goal,
+        Record { progress, dossier }: &Record,
+    ) -> Self {
+        let branch = dossier.branch.as_ref();
+        let pr = branch.and_then(|branch| branch.pr.as_ref());
+        let status = status(progress);
+        let detail = match (&progress.hold, &progress.stage) {
+            (Some(hold), _) if status == Status::Blocked => {
+                Some(format!("{}: {}", hold.reason.name(), hold.detail))
+            }
+            (Some(hold), _) => Some(hold.detail.clone()),
+            (_, Stage::Failed { why }) => Some(why.clone()),
+            (_, Stage::AwaitingApproval { .. })
+                if goal.verify.is_empty() && project.settings.verify.is_empty() =>
+            {
+                Some("it has no check, so it waits for a person's review".to_owned())
+            }
+            (_, Stage::AwaitingApproval { .. }) => {
+                Some("it waits for a person's review".to_owned())
+            }
+            _ => None,
+        };
+        let kind = progress.hold.as_ref().filter(|_| status == Status::Blocked);
+        let is_under_repair = matches!(
+            progress.stage,
+            Stage::Preparing | Stage::Implementing | Stage::Failed { .. }
+        );
+        Self {
+            id: goal.id.clone(),
+            title: goal.title.clone(),
+            status,
+            attempts: progress.attempts,
+            branch: branch
+                .map(|branch| branch.name.clone())
+                .filter(|name| !name.is_empty()),
+            worktree: branch
+                .filter(|_| !progress.is_passed())
+                .map(|branch| branch.worktree.clone()),
+            pr: pr.map(|pr| pr.number),
+            pr_url: pr.map(|pr| pr.url.clone()),
+            merge_commit: progress
+                .stage
+                .merge_commit()
+                .filter(|_| !dossier.vouched)
+                .cloned(),
+            reason: kind
+                .map(|hold| hold.reason.name().to_owned())
+                .or(detail.clone()),
+            detail,
+            waiting: !progress.can_move() && !progress.is_passed() && !progress.is_failed(),
+            reopened: progress.mending.is_some(),
+            faults: progress
+                .repair
+                .iter()
+                .filter(|_| is_under_repair)
+                .flat_map(|repair| repair.sentences())
+                .collect(),
+            next: next(project, &goal.id, progress),
+            cost_usd: dossier.cost_usd,
+        }
+    }
+}
+
+fn status(progress: &Progress) -> Status {
+    if progress
+        .hold
+        .as_ref()
+        .is_some_and(|hold| hold.reason != Reason::Waiting)
+    {
+        return Status::Blocked;
+    }
+    match progress.stage {
+        Stage::Pending => Status::Pending,
+        Stage::Preparing | Stage::Implementing => Status::Implementing,
+        Stage::Verifying
+        | Stage::Committing { .. }
+        | Stage::Pushing { .. }
+        | Stage::Proposing { .. } => Status::Verifying,
+        Stage::Reviewing { .. } | Stage::AwaitingApproval { .. } => Status::InReview,
+        Stage::AwaitingForge { .. } | Stage::Merging { .. } | Stage::Landing { .. } => {
+            Status::Merging
+        }
+        Stage::PostMerge { .. } | Stage::CleaningUp { .. } | Stage::Accepting { .. } => {
+            Status::PostMerge
+        }
+        Stage::Passed { .. } => Status::Passed,
+        Stage::Failed { .. } => Status::Failed,
+    }
+}
+
+fn next(project: &Project, id: &GoalId, progress: &Progress) -> Option<String> {
+    let words = match (
+        progress.hold.as_ref().map(|hold| hold.reason),
+        &progress.stage,
+    ) {
+        (Some(reason), _) if reason.may_pass() => return Some(project.run_command.clone()),
+        (Some(Reason::HumanOnly), _) => format!("pass {id}"),
+        (Some(_), _) => format!("answer {id} --text '...'"),
+        (_, Stage::Failed { .. }) => format!("retry {id}"),
+        (_, Stage::AwaitingApproval { .. }) => format!("pr review {id} approve"),
+        (_, stage) => format!("{} {id}", Step::due(stage, project)?),
+    };
+    Some(project.command(words))
+}

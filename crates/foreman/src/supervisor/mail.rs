@@ -1,0 +1,33 @@
+//! What people say between and during runs, as outcomes for the state machine.
+
+use crate::agent::Verdict;
+use crate::config::Goal;
+use crate::machine::{Checkpoint, Fault, Outcome, Rejection};
+use crate::store::{Message, Record};
+
+pub(crate) fn outcome(message: &Message) -> Outcome {
+    match message {
+        Message::Answer(text) => Outcome::Answered(text.clone()),
+        Message::Retry => Outcome::Retried,
+        Message::Review(review) if review.verdict == Verdict::Approve => Outcome::Approved {
+            head: review.head.clone(),
+            by: review.by,
+        },
+        Message::Review(review) => Outcome::Refused(Rejection {
+            at: Checkpoint::Review,
+            tree: review.head.clone(),
+            faults: vec![Fault::ChangesRequested {
+                body: review.body.clone(),
+            }],
+        }),
+    }
+}
+
+/// Whether `record` is about other work than `goal` now stands for, or work to be done again.
+pub(crate) fn is_renewed(goal: &Goal, record: &Record) -> bool {
+    let mark = &record.dossier.mark;
+    !mark.is_empty() && mark != goal.mark()
+        || record
+            .pass_id()
+            .is_some_and(|id| goal.superseded.contains(id))
+}
