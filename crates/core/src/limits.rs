@@ -12,6 +12,9 @@ pub const HEADER_DEPTH: usize = 32;
 /// The steps in one plan.
 pub const PLAN_STEPS: usize = 250_000;
 
+/// The lines and the commas in one plan, together.
+pub const PLAN_PIECES: usize = 2_000_000;
+
 /// The length of a step's id, in bytes.
 pub const STEP_ID_BYTES: usize = 200;
 

@@ -24,7 +24,8 @@ mod task;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use waypost_core::text::one_line;
-use waypost_core::{Date, Problem, limits};
+use waypost_core::{Date, Problem};
+use waypost_plan::Plan;
 use waypost_project::{NewPlan, NewProject};
 
 /// The tool that wrote a task list.
@@ -128,12 +129,9 @@ fn convert(list: &mut task::List, tool: &str, date: Date) -> Result<String, Prob
             None => problem,
         });
     }
-    if list.tasks.len() >= limits::PLAN_STEPS {
-        let limit = limits::PLAN_STEPS;
-        return Err(Problem::new(format!(
-            "the plan would pass the limit of {limit} steps"
-        )));
-    }
     let after = links::resolve(list)?;
-    render::plan(list, &after, tool, date)
+    let plan = render::plan(list, &after, tool, date)?;
+    // The plan's own limits are its parser's to know.
+    Plan::parse(&plan).schedule(date, None)?;
+    Ok(plan)
 }

@@ -19,8 +19,8 @@ pub struct Plan {
     pub(crate) baseline_finish: Option<Date>,
     pub(crate) buffer_days: Option<f64>,
     pub(crate) problems: Vec<Finding>,
-    /// The file went on past the limit on steps.
-    pub(crate) cut_short: bool,
+    /// Why the file was not read to its end.
+    pub(crate) unread: Option<String>,
 }
 
 impl Plan {

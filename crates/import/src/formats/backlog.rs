@@ -75,7 +75,7 @@ pub(super) fn read(root: &Utf8Path) -> Result<List, Problem> {
                 .filter(|it| is_task(it))
             {
                 let at = format!("{folder}/{}", super::file_name(path));
-                match file::read_decoded(path) {
+                match super::read_markdown(path) {
                     Ok(text) => add_task(&text, at, implied, &statuses, &mut list),
                     Err(error) => {
                         list.warn(&at, format!("left out: {}", Problem::from(error).message()))

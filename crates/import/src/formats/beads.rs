@@ -45,6 +45,14 @@ pub(super) fn read(path: &Utf8Path) -> Result<List, Problem> {
 }
 
 fn records(path: &Utf8Path, text: &str, list: &mut List) -> Vec<Located> {
+    // The same records may have been saved as one array.
+    if let Ok(array) = serde_json::from_str::<Vec<_>>(text) {
+        let located = |(index, value)| {
+            let at = format!("{}: [{index}]", super::file_name(path));
+            Record::of(value, &at, list).map(|record| (at, record))
+        };
+        return array.into_iter().enumerate().filter_map(located).collect();
+    }
     let mut records = Vec::new();
     for (line, number) in text
         .lines()
@@ -131,9 +139,17 @@ fn add_task(mut record: Record, more_edges: Vec<Value>, at: String, list: &mut L
     task.status = list.status(&task.at, &record.peek("status"));
     task.acceptance = record.take_criteria("acceptance_criteria");
     task.acceptance.extend(criteria_in(&task.body.concat()));
-    if let Ok(minutes @ 1..) = record.peek("estimated_minutes").parse() {
-        task.effort = Some(Minutes::new(minutes));
-        record.take("estimated_minutes");
+    let estimate = record.take("estimated_minutes");
+    match estimate.parse() {
+        Ok(minutes) => task.effort = (minutes > 0).then_some(Minutes::new(minutes)),
+        Err(_) if estimate.is_empty() => {}
+        Err(_) => list.warn(
+            &task.at,
+            format!(
+                "the estimate {} is not in whole minutes, and is left out",
+                quoted(&estimate)
+            ),
+        ),
     }
     task.body.push(record.take_section("design", "Design"));
     task.body.push(record.take_section("notes", "Notes"));

@@ -64,6 +64,11 @@ fn entries(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>, FileError> {
     Ok(paths)
 }
 
+/// Text pasted from a browser has no-break spaces where Markdown's syntax needs plain ones.
+fn read_markdown(path: &Utf8Path) -> Result<String, FileError> {
+    Ok(file::read_decoded(path)?.replace('\u{a0}', " "))
+}
+
 fn file_name(path: &Utf8Path) -> &str {
     path.file_name().unwrap_or(path.as_str())
 }

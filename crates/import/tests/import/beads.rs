@@ -137,3 +137,12 @@ fn a_cycle_loses_a_link_and_an_inferred_one_goes_first() {
         ("issues.jsonl:3", "cycle"),
     ]);
 }
+
+#[test]
+fn an_array_and_whole_numbers_with_a_point_are_read_too() {
+    let issue = |id, minutes| json!({"id": id, "title": "T", "estimated_minutes": minutes});
+    let array = json!([issue("a", json!(90.0)), issue("b", json!("n/a"))]);
+    let imported = import(&Beads, &[("issues.jsonl", format!("{array:#}"))]);
+    assert_eq!(imported.step("s1").effort.unwrap().minutes.get(), 90);
+    imported.warns(&[("issues.jsonl: [1]", "`n/a`")]);
+}

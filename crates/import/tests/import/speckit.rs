@@ -106,3 +106,9 @@ fn a_list_that_implies_too_many_links_is_refused() {
     .unwrap_err();
     assert!(refusal.message().contains("limit of 1000000 links"));
 }
+
+#[test]
+fn no_break_spaces_count_as_spaces() {
+    let plan = |tasks: &str| read(&SpecKit, &[("tasks.md", tasks)]).unwrap().plan;
+    assert_eq!(plan(&TASKS.replace(' ', "\u{a0}")), plan(TASKS));
+}

@@ -41,16 +41,16 @@ fn label(row: &Row<'_>) -> String {
     label.chars().map(inert).collect()
 }
 
-/// Mermaid has no escape that holds everywhere, so its punctuation gives way to full-width twins.
+/// Mermaid has no escape that holds everywhere, so its punctuation gives way to look-alikes.
 fn inert(c: char) -> char {
     match c {
-        ':' => '：',
-        ';' => '；',
-        '#' => '＃',
+        ':' => '∶',
+        ';' => ',',
+        '#' => '♯',
         '%' => '％',
-        '<' => '＜',
-        '>' => '＞',
-        '`' => '｀',
+        '<' => '‹',
+        '>' => '›',
+        '`' => '’',
         c => c,
     }
 }

@@ -11,7 +11,7 @@ use crate::Row;
 const WIDTH: usize = 1280;
 const ROW: usize = 22;
 /// Where the first row begins.
-const TOP: usize = 110;
+const TOP: usize = 120;
 /// A long chart repeats its dates after this many rows.
 const ROWS_PER_AXIS: usize = 40;
 /// Where the columns begin.
@@ -53,13 +53,13 @@ pub(super) fn draw(chart: &Chart<'_>, f: &mut Formatter<'_>) -> Result {
         axis(chart, top_of(first), end.min(bottom), f)?;
     }
     let today = format!("today {}", chart.today);
-    flag(&today, "today", x_of(chart, chart.today), TOP - 42, f)?;
+    flag(&today, "today", x_of(chart, chart.today), TOP - 52, f)?;
     if let Some((name, day)) = chart.due() {
         flag(
             &format!("{name} {day}"),
             "due",
             x_of(chart, day),
-            TOP - 27,
+            TOP - 36,
             f,
         )?;
     }
@@ -154,7 +154,7 @@ fn step(chart: &Chart<'_>, row: &Row<'_>, y: usize, f: &mut Formatter<'_>) -> Re
     }
     let cells = [
         (STEP, ACTOR, one_line(&name, 40)),
-        (ACTOR, STATUS, actors(row, 18)),
+        (ACTOR, STATUS, actors(row, 17)),
         (STATUS, FLOAT_END, row.step.status.word().to_owned()),
     ];
     for (x, next, text) in cells {

@@ -33,15 +33,14 @@ impl Section {
     }
 }
 
-pub(crate) fn too_many_steps() -> String {
-    let limit = limits::PLAN_STEPS;
-    format!("the plan has more than the limit of {limit} steps")
-}
-
 impl Plan {
     /// Reads a plan. This never fails: what does not parse is a finding of [`Plan::lint`].
     pub fn parse(text: &str) -> Self {
         let mut plan = Self::default();
+        if let Some(why) = reason_not_to_read(text) {
+            plan.stop(1, why);
+            return plan;
+        }
         plan.read_header(text);
         plan.read_body(&Body::of(text));
         plan.graph = Graph::of(&plan.steps);
@@ -87,8 +86,7 @@ impl Plan {
                 } else if self.steps.len() < limits::PLAN_STEPS {
                     draft = Some(Draft::open(&heading, &mut self.problems));
                 } else {
-                    self.cut_short = true;
-                    self.problem(line.number, too_many_steps());
+                    self.stop(line.number, past_limit(limits::PLAN_STEPS, "steps"));
                     break;
                 }
             } else if let Some(draft) = &mut draft {
@@ -136,9 +134,29 @@ impl Plan {
         }
     }
 
+    fn stop(&mut self, line: usize, message: String) {
+        self.problem(line, &message);
+        self.unread = Some(message);
+    }
+
     fn problem(&mut self, line: usize, message: impl Into<String>) {
         self.problems.push(Finding::unparsed(line, message));
     }
+}
+
+fn reason_not_to_read(text: &str) -> Option<String> {
+    // A line or a list item takes two bytes to write, and far more to hold and to report.
+    let pieces = text.bytes().filter(|byte| matches!(byte, b'\n' | b','));
+    if pieces.count() > limits::PLAN_PIECES {
+        return Some(past_limit(limits::PLAN_PIECES, "lines and commas"));
+    }
+    let is_one_line = !text.trim_end().contains('\n');
+    let message = "the lines end in a bare CR; save the file with LF or CRLF line endings";
+    (is_one_line && text.trim_end().contains('\r')).then(|| message.to_owned())
+}
+
+fn past_limit(limit: usize, things: &str) -> String {
+    format!("the plan has more than the limit of {limit} {things}")
 }
 
 /// The text of a list item that is neither empty, code nor a rule such as `* * *`.

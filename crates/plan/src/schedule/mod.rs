@@ -14,7 +14,7 @@ use waypost_core::{Date, Problem};
 use self::engine::Engine;
 use crate::lint::{cycle_message, listed, quoted};
 use crate::model::Scenario;
-use crate::{Plan, Step, parse};
+use crate::{Plan, Step};
 
 /// A plan with dates. It serializes as `waypost plan schedule` prints it.
 #[derive(Clone, Debug)]
@@ -94,8 +94,8 @@ impl Plan {
     }
 
     fn check_schedulable(&self) -> Result<(), Problem> {
-        if self.cut_short {
-            return Err(Problem::new(parse::too_many_steps()));
+        if let Some(why) = &self.unread {
+            return Err(Problem::new(why));
         }
         if let Some(&at) = self.graph.duplicates.first() {
             let Step { id, line, .. } = &self.steps[at];

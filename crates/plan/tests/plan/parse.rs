@@ -174,3 +174,11 @@ fn a_plan_past_the_limit_on_steps_is_not_scheduled() {
     let refusal = plan.schedule(day(TODAY), None).unwrap_err();
     assert!(refusal.message().contains("limit of 250000 steps"));
 }
+
+#[test]
+fn a_plan_past_the_limit_on_list_items_is_not_read() {
+    let plan = with_lines(&format!("- after: {}", "a,".repeat(limits::PLAN_PIECES)));
+    let refusal = plan.schedule(day(TODAY), None).unwrap_err();
+    assert!(refusal.message().ends_with("2000000 lines and commas"));
+    assert_eq!(codes(&plan)[0], "plan:parse");
+}

@@ -131,6 +131,7 @@ fn a_plan_that_has_no_one_answer_is_refused() {
     assert!(refusal(&text(&["a after: a"]), None).ends_with("a after a"));
     assert!(refusal(&text(&["a lead: 1d", "a lead: 2d"]), None).contains("repeats the id `a`"));
     assert!(refusal("---\ncapacity: sam 0h/week\n---\n", None).contains("zero minutes"));
+    assert!(refusal("## Steps\r### a A\r", None).contains("bare CR"));
     assert!(refusal("", Some("slow")).contains("no scenario is named `slow`"));
 }
 

@@ -75,7 +75,7 @@ fn story_number(heading: &str) -> Option<u32> {
 }
 
 pub(super) fn read(path: &Utf8Path) -> Result<List, Problem> {
-    let text = file::read_decoded(path)?;
+    let text = super::read_markdown(path)?;
     let mut reader = Reader {
         file: super::file_name(path),
         ..Reader::default()
@@ -97,7 +97,7 @@ pub(super) fn read(path: &Utf8Path) -> Result<List, Problem> {
     }
     reader.close_phase();
     let (mut list, phases) = (reader.list, reader.closed);
-    let spec = file::optional(file::read_decoded(&path.with_file_name("spec.md")))?;
+    let spec = file::optional(super::read_markdown(&path.with_file_name("spec.md")))?;
     let mut scenarios = scenarios(&spec.unwrap_or_default());
     for phase in &phases {
         let scenarios = story_number(phase.title).and_then(|story| scenarios.remove(&story));
