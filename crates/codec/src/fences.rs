@@ -8,8 +8,16 @@ use std::ops::Range;
 use comrak::nodes::NodeValue;
 use comrak::{Arena, Options};
 
+use crate::Line;
 use crate::body::heading_of;
 use crate::lines::Lines;
+
+/// With no heading for this many bytes, a stretch ends at an unindented line instead, and with
+/// none for four times as many, at any line. That bounds the size of a tree.
+const STRETCH_BYTES: usize = 64 * 1024;
+
+/// Only this many bytes at each end of a line can open or close a block, in practice.
+const LINE_END_BYTES: usize = 512;
 
 /// The line numbers of each block of fenced code, its fences included, in order.
 pub(crate) fn find(mut lines: Lines<'_>) -> Vec<Range<usize>> {
@@ -21,14 +29,14 @@ pub(crate) fn find(mut lines: Lines<'_>) -> Vec<Range<usize>> {
         let start = lines.clone();
         let mut at_least = 1;
         loop {
-            skip_to_heading(&mut lines, start.at + at_least);
+            skip_to_cut(&mut lines, start.at + at_least);
             let stretch = &lines.text[start.at..lines.at];
             let (found, open) = parse(stretch, start.number);
             if !open || lines.at == lines.text.len() {
                 blocks.extend(found);
                 break;
             }
-            // That heading was code. Doubling keeps the total work linear.
+            // That cut was inside the code. Doubling keeps the total work linear.
             at_least = stretch.len() * 2;
         }
     }
@@ -40,9 +48,20 @@ fn has_fence(text: &str) -> bool {
         && (text.contains("```") || text.contains("~~~"))
 }
 
-/// Stops before the first heading that starts at or after `from`.
-fn skip_to_heading(lines: &mut Lines<'_>, from: usize) {
-    if let Some(line) = lines.find(|line| line.span.start >= from && heading_of(line).is_some()) {
+/// Stops before the first line, at or after `from`, with which a stretch may start.
+fn skip_to_cut(lines: &mut Lines<'_>, from: usize) {
+    let is_cut = |line: &Line<'_>| match line
+        .span
+        .start
+        .checked_sub(from)
+        .map(|past| past / STRETCH_BYTES)
+    {
+        None => false,
+        Some(0) => heading_of(line).is_some(),
+        Some(1..4) => line.text.starts_with(|c: char| !c.is_whitespace()),
+        Some(_) => true,
+    };
+    if let Some(line) = lines.find(is_cut) {
         (lines.at, lines.number) = (line.span.start, line.number);
     }
 }
@@ -68,8 +87,17 @@ fn parse(stretch: &str, first_line: usize) -> (Vec<Range<usize>>, bool) {
     (blocks.collect(), open)
 }
 
-/// `text` without links, whose parsing is costly and moves no block, and without a lone CR,
-/// which CommonMark would count as a line break.
+/// `text` without what is costly to parse and moves no block: links, and the middle of a long
+/// line. A lone CR goes too, since CommonMark would count it as a line break.
 fn blocks_only(text: &str) -> String {
-    text.replace(['[', ']'], "x").replace('\r', " ")
+    let ends = text.split_inclusive('\n').flat_map(|line| {
+        let (head, rest) = line.split_at(line.floor_char_boundary(LINE_END_BYTES));
+        [
+            head,
+            &rest[rest.floor_char_boundary(rest.len().saturating_sub(LINE_END_BYTES))..],
+        ]
+    });
+    ends.collect::<String>()
+        .replace(['[', ']'], "x")
+        .replace('\r', " ")
 }

@@ -52,8 +52,8 @@ pub const PROJECT_DEPTH: usize = 8;
 /// The number of phases in a run.
 pub const RUN_PHASES: usize = 1000;
 
-/// The size of one record in an export, whose whole body is parsed, in bytes.
-pub const EXPORT_BYTES: usize = 2 * 1024 * 1024;
+/// The size of a Markdown file that is parsed whole, to export it or rewrite its links, in bytes.
+pub const PARSED_BYTES: usize = 2 * 1024 * 1024;
 
 /// The refusals after which an export stops checking one record.
 pub const EXPORT_REFUSALS: usize = 1_000;

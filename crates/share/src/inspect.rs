@@ -48,10 +48,10 @@ pub(crate) fn inspect(record: &Record, export: &Export, members: &Members<'_>) -
 impl Inspection<'_> {
     fn all(&mut self) -> Result<(), Stop> {
         let Record { path, text } = self.record;
-        if text.len() > limits::EXPORT_BYTES {
+        if text.len() > limits::PARSED_BYTES {
             return self.stop(format!(
                 "the record is larger than the limit of {} MiB",
-                limits::EXPORT_BYTES >> 20
+                limits::PARSED_BYTES >> 20
             ));
         }
         let header = Header::parse(text).ok();

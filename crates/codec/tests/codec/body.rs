@@ -35,3 +35,13 @@ fn fences_follow_commonmark() {
     let long = format!("# t\n```\n{}```\n# out\n```\n```", "# in\n".repeat(50));
     assert_eq!(fenced(&long), (2..=53).chain([55, 56]).collect::<Vec<_>>());
 }
+
+#[test]
+fn fences_are_found_across_long_stretches_and_long_lines() {
+    let (prose, code) = (
+        format!("{}\n", "é".repeat(999)).repeat(40),
+        "  code\n".repeat(40_000),
+    );
+    let text = format!("{prose}```\n{code}```\n{prose}");
+    assert_eq!(fenced(&text), (41..=40_042).collect::<Vec<_>>());
+}

@@ -9,18 +9,28 @@ use std::ops::Range;
 
 use comrak::nodes::NodeValue;
 use waypost_codec::{Body, Splice};
+use waypost_core::{Problem, limits};
 
 /// Stands on both sides of a marker's number. It is from the private-use area.
 const MARK: char = '\u{f8f0}';
 
 /// `text` with each destination for which `retarget` has an answer replaced by that answer.
-pub(super) fn rewrite(text: &str, retarget: impl Fn(&str) -> Option<String>) -> String {
+pub(super) fn rewrite(
+    text: &str,
+    retarget: impl Fn(&str) -> Option<String>,
+) -> Result<String, Problem> {
     let body = Body::of(text);
     let change = |span: Range<usize>| retarget(&text[span.clone()]).map(|new| (span, new));
     let mut changes: Vec<_> = candidates(text, body.span().start)
         .filter_map(change)
         .collect();
     if !changes.is_empty() {
+        if text.len() > limits::PARSED_BYTES {
+            let limit = limits::PARSED_BYTES >> 20;
+            return Err(Problem::new(format!(
+                "links are rewritten only in files of up to {limit} MiB"
+            )));
+        }
         let mut marked = Splice::new(text);
         for (number, (span, _)) in changes.iter().enumerate() {
             marked.replace(span.clone(), &format!("{MARK}{number}{MARK}"));
@@ -36,7 +46,7 @@ pub(super) fn rewrite(text: &str, retarget: impl Fn(&str) -> Option<String>) -> 
     changes
         .into_iter()
         .for_each(|(span, new)| splice.replace(span, &new));
-    splice.finish()
+    Ok(splice.finish())
 }
 
 /// The spans, from `at` on, that follow `](`, `]:`, `src=` or `href=`. None overlaps another.

@@ -21,7 +21,8 @@ pub(super) struct Relink<'a> {
 
 impl Relink<'_> {
     pub(super) fn apply(&self, text: &str) -> Result<String, Problem> {
-        let text = markdown::rewrite(text, |reference| self.retarget(reference));
+        let text = markdown::rewrite(text, |reference| self.retarget(reference))
+            .map_err(|problem| problem.in_file(self.old))?;
         // Other programs' front matter need not be flat, and holds nothing of ours.
         let Ok(header) = Header::parse(&text) else {
             return Ok(text);
