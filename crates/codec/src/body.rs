@@ -122,9 +122,17 @@ impl<'a> Body<'a> {
 }
 
 impl<'a> Section<'a> {
-    /// Whether its heading is `name`, in any letter case.
+    /// Whether its heading is `name`, in any letter case and with any kind of space.
     pub fn is_named(&self, name: &str) -> bool {
-        self.heading.text.eq_ignore_ascii_case(name)
+        let (mut typed, mut wanted) = (
+            self.heading.text.split_whitespace(),
+            name.split_whitespace(),
+        );
+        wanted.all(|word| {
+            typed
+                .next()
+                .is_some_and(|typed| typed.eq_ignore_ascii_case(word))
+        }) && typed.next().is_none()
     }
 
     /// Its text, trimmed, with LF line endings.

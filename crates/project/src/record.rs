@@ -54,6 +54,22 @@ pub(crate) fn intact(text: &str, header: &Header<'_>) -> Result<(), Problem> {
             return Err(Problem::new("the file's lines end in a bare CR")
                 .with_help("save it with LF or CRLF line endings"));
         }
+        let mut lines = text
+            .trim_start_matches('\u{feff}')
+            .trim_start()
+            .lines()
+            .map(str::trim);
+        let is_key = |line: &str| {
+            line.split_once(':')
+                .is_some_and(|(key, _)| key.chars().all(is_word_char))
+        };
+        if lines.next() == Some("---") && lines.next().is_some_and(is_key) {
+            return Err(Problem::new(
+                "the header does not count, because line 1 is not exactly `---`",
+            )
+            .with_help("remove the blank lines before it and the spaces around both `---` lines")
+            .at_line(text, 1));
+        }
     }
     let body = header.body();
     if !(body.source().contains("<<<<<<<") && body.source().contains("\n>>>>>>>")) {

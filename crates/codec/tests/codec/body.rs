@@ -27,6 +27,12 @@ fn header_comments_and_code_are_never_headings() {
 }
 
 #[test]
+fn a_section_name_may_hold_any_space() {
+    let body = Body::of("## Next\n## Next action now\n## NEXT\u{a0}action\nGo");
+    assert_eq!(body.section("Next action").unwrap().text(), "Go");
+}
+
+#[test]
 fn fences_follow_commonmark() {
     assert_eq!(fenced("````\n```\n# x\n````\nout"), [1, 2, 3, 4]);
     assert_eq!(fenced("~~~\n\n```\n\n~~~\n"), [1, 2, 3, 4, 5]);

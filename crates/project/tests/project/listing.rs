@@ -140,7 +140,9 @@ fn a_broken_file_is_reported_and_hides_no_other_project() {
         .flat_map(u16::to_le_bytes)
         .collect();
     let conflict = "<<<<<<< ours\n---\nstatus: done\n=======\n---\n>>>>>>> theirs\n---\n";
-    let cases: [(&[u8], &str); 7] = [
+    let cases: [(&[u8], &str); 9] = [
+        (b"--- \nstatus: done \n--- \n", "not exactly `---`"),
+        (b"\n---\nstatus: done\n---\n", "not exactly `---`"),
         (b"---\nOwner: x\n---\n", "PROJECT.md:2: this line is not"),
         (
             conflict.as_bytes(),
