@@ -9,8 +9,10 @@ mod sandbox;
 
 mod draft;
 mod foreman;
+mod forges;
 mod import;
 mod plan;
+mod presets;
 mod records;
 mod run;
 mod usage;

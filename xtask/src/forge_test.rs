@@ -40,7 +40,13 @@ pub fn run(args: &Args) -> Result<()> {
 
     let _in_workspace = shell.push_dir(workspace::root());
     let tests = format!("forges::on_gitea::{}", args.test);
-    cmd!(shell, "cargo test --workspace --locked --test cli {tests} -- --ignored")
+    // ring's build watches what `cargo run` says of this package, and would start all over.
+    let of_xtask = |name: &String| name.starts_with("CARGO_PKG_") || name == "CARGO_MANIFEST_DIR";
+    let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    let cargo = cmd!(shell, "cargo test --locked --test cli {tests} -- --ignored");
+    inherited
+        .filter(of_xtask)
+        .fold(cargo, Cmd::env_remove)
         .env("WAYPOST_TEST_GITEA_PORT", port.to_string())
         .env("WAYPOST_TEST_GITEA_AUTHOR", author)
         .env("WAYPOST_TEST_GITEA_REVIEWER", reviewer)
@@ -101,7 +107,9 @@ impl Gitea<'_> {
         let log = self.home.join("web.log");
         let file = std::fs::File::create(&log)?;
         let mut web = Command::from(self.command().arg("web"));
-        web.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
+        web.stdin(Stdio::null())
+            .stdout(file.try_clone()?)
+            .stderr(file);
         let (mut server, started) = (Server(web.spawn()?), Instant::now());
         while !is_healthy(port).unwrap_or(false) {
             if server.0.try_wait()?.is_some() || started.elapsed() > STARTUP {

@@ -1,6 +1,7 @@
 //! The workspace's chores. Nothing here ships.
 
 mod bench;
+mod forge_test;
 mod psplib;
 mod workspace;
 
@@ -13,11 +14,14 @@ enum Task {
     Bench(bench::Args),
     /// Check the scheduler against PSPLIB's published critical-path lengths
     Psplib(psplib::Args),
+    /// Drive goals through a real Gitea, started on loopback
+    ForgeTest(forge_test::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
         Task::Psplib(args) => psplib::run(&args),
+        Task::ForgeTest(args) => forge_test::run(&args),
     }
 }

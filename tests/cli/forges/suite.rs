@@ -1,0 +1,180 @@
+//! The behaviours. Each is a test for every forge that `mod.rs` gives it to.
+
+use std::time::Duration;
+
+use super::world::World;
+use super::{Hosted, Site};
+use crate::sandbox::installed;
+
+pub(super) fn goals_go_from_push_to_merged_pull_request(world: World<impl Site>) {
+    world.set_goals(&["G1", "G2"]);
+    world.foreman("run --jobs 2").exits(0);
+
+    assert_eq!(world.files_on_base(), "G1.txt G2.txt README.md");
+    assert_eq!(
+        world.sandbox.git("rev-parse main"),
+        world.colleague("rev-parse origin/main")
+    );
+    assert_eq!(world.colleague("rev-list --count origin/main"), "3");
+    assert_eq!(world.colleague("branch --remotes --list origin/goal/*"), "");
+    let pull_requests = world.site.pull_requests(&world.sandbox);
+    assert_eq!(pull_requests.len(), 2);
+    for pr in pull_requests {
+        assert!(
+            pr.merged && pr.reviews.contains("Read it: approve."),
+            "{pr:?}"
+        );
+        assert!(
+            pr.body.contains("The note is there.") && pr.body.contains("test -f G"),
+            "{pr:?}"
+        );
+    }
+}
+
+pub(super) fn merges_and_rebases_keep_the_goals_trailer(world: World<impl Site>) {
+    for (method, goals, parents) in [("merge", &["G1"][..], 2), ("rebase", &["G1", "G2"], 1)] {
+        world.merge_by(method);
+        world.set_goals(goals);
+        world.foreman("run").exits(0);
+        let tip = world.colleague("log -1 --format=%P%n%B origin/main");
+        assert_eq!(
+            tip.lines().next().unwrap().split(' ').count(),
+            parents,
+            "{tip}"
+        );
+        assert!(
+            tip.contains(&format!("\nWaypost-Goal: G{}", goals.len())),
+            "{tip}"
+        );
+    }
+}
+
+pub(super) fn a_repair_keeps_its_pull_request(world: World<impl Site>) {
+    world.sandbox.write("../home/object", "");
+    world.foreman("run").exits(0);
+
+    let pr = world.only_pull_request();
+    assert!(
+        pr.merged && pr.reviews.contains("Read it: changes_requested."),
+        "{pr:?}"
+    );
+    assert_eq!(world.colleague("show origin/main:G1.txt"), "attempt 2");
+}
+
+pub(super) fn a_kill_around_the_pull_request_or_the_merge_repeats_neither(world: World<impl Site>) {
+    for point in ["create", "review", "merge"] {
+        world.run_until(point).kill();
+    }
+    world.foreman("run").exits(0);
+
+    assert!(world.only_pull_request().merged);
+    assert_eq!(world.colleague("rev-list --count origin/main"), "2");
+    assert_eq!(world.first_goal()["attempts"], 1);
+}
+
+pub(super) fn a_base_that_moved_is_verified_again(world: World<impl Site>) {
+    let mut run = world.run_until("review");
+    world.colleague_adds("theirs.txt", "main");
+    run.go_towards("merge");
+    run.arrive();
+    assert!(
+        world
+            .sandbox
+            .read("../home/verified")
+            .contains("G1.txt README.md theirs.txt")
+    );
+    run.finish().exits(0);
+    assert_eq!(world.files_on_base(), "G1.txt README.md theirs.txt");
+}
+
+pub(super) fn a_push_after_the_review_is_not_merged_unverified(world: World<impl Site>) {
+    let mut run = world.run_until("review");
+    world.colleague_adds("broken", "goal/G1");
+    let theirs = world.colleague("rev-parse HEAD");
+    let ran = run.finish();
+
+    assert!(!world.files_on_base().contains("broken"), "{ran}");
+    let kept_by = world.colleague(&format!("branch --remotes --contains {theirs}"));
+    assert_eq!(kept_by.trim(), "origin/goal/G1", "{ran}");
+}
+
+pub(super) fn a_protected_base_waits_for_a_person(world: World<impl Site>) {
+    world.site.protect_base(&world.sandbox);
+    world.foreman("run").exits(3);
+    assert_eq!(world.files_on_base(), "README.md");
+    assert_eq!(world.sandbox.git("rev-list --count main"), "1");
+
+    world.site.allow_merge(&world.sandbox);
+    world.foreman("run").exits(0);
+    assert!(world.only_pull_request().merged);
+    assert_eq!(world.first_goal()["attempts"], 1);
+}
+
+pub(super) fn a_forge_that_is_down_costs_no_attempt(world: World<impl Site>) {
+    let mut run = world.run_until("review");
+    world.sandbox.write("../home/down", "");
+    run.finish().exits(3);
+    assert_eq!(world.first_goal()["status"], "blocked");
+
+    fs_err::remove_file(world.sandbox.path("../home/down")).unwrap();
+    world.foreman("run").exits(0);
+    assert!(world.only_pull_request().merged);
+    assert_eq!(world.first_goal()["attempts"], 1);
+}
+
+pub(super) fn the_forges_own_checks_are_waited_for_and_repaired(world: World<impl Hosted>) {
+    let report = |state| {
+        let commit = world.sandbox.read("../home/reviewed");
+        world
+            .site
+            .report_check(&world.sandbox, commit.trim(), state);
+    };
+    let mut run = world.run_until("review");
+    report("pending");
+    run.go_towards("review");
+    // Longer than a forge with no checks is given.
+    std::thread::sleep(Duration::from_millis(1500));
+    assert!(!run.has_ended() && !world.only_pull_request().merged);
+
+    report("failure");
+    run.arrive();
+    assert!(world.sandbox.read("../home/prompt").contains("ci/lint"));
+    report("success");
+    run.finish().exits(0);
+    assert_eq!(world.colleague("show origin/main:G1.txt"), "attempt 2");
+}
+
+pub(super) fn tokens_reach_no_agent_check_log_prompt_or_argv(world: World<impl Hosted>) {
+    let sandbox = &world.sandbox;
+    let git = installed("git").unwrap();
+    sandbox.stand_in(
+        "git",
+        &format!(
+            "echo \"$*\" >> ~/git-calls; exec '{}' \"$@\"",
+            git.display()
+        ),
+    );
+    for hook in ["pre-commit", "post-checkout", "post-merge"] {
+        sandbox.script(&format!(".git/hooks/{hook}"), "env >> ~/seen");
+    }
+    sandbox.write("../home/object", "");
+    let ran = world.foreman("run").exits(0);
+
+    let seen = sandbox.read("../home/seen");
+    assert!(seen.contains("WAYPOST_ROLE=implementer") && seen.contains("WAYPOST_ROLE=reviewer"));
+    assert!(sandbox.read("../home/git-calls").contains(" push "));
+    let pr = world.only_pull_request();
+    for (_, token) in world.site.tokens() {
+        let mut grep = sandbox.command("grep");
+        let found = sandbox.run(grep.args(["-rlF", &token, sandbox.top.as_str()]));
+        assert_eq!(found.exits(1).stdout, "");
+        assert!(!format!("{ran}{pr:?}").contains(&token));
+    }
+}
+
+pub(super) fn a_missing_token_is_refused_before_any_work(world: World<impl Hosted>) {
+    let variable = world.site.tokens()[0].0;
+    let ran = world.sandbox.run(world.command("run").env_remove(variable));
+    ran.exits(2).says(variable);
+    assert!(!world.sandbox.path("../home/prompt").exists());
+}
