@@ -10,6 +10,7 @@ mod sandbox;
 mod draft;
 mod foreman;
 mod forges;
+mod hosts;
 mod import;
 mod plan;
 mod presets;

@@ -2,6 +2,7 @@
 
 mod bench;
 mod forge_test;
+mod man;
 mod psplib;
 mod workspace;
 
@@ -12,6 +13,8 @@ use clap::Parser;
 enum Task {
     /// Rerun the ratios that the docs state, each beside its baseline
     Bench(bench::Args),
+    /// Write a man page for every command
+    Man(man::Args),
     /// Check the scheduler against PSPLIB's published critical-path lengths
     Psplib(psplib::Args),
     /// Drive goals through a real Gitea, started on loopback
@@ -21,6 +24,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
+        Task::Man(args) => man::run(&args),
         Task::Psplib(args) => psplib::run(&args),
         Task::ForgeTest(args) => forge_test::run(&args),
     }

@@ -57,3 +57,6 @@ pub const PARSED_BYTES: usize = 2 * 1024 * 1024;
 
 /// The refusals after which an export stops checking one record.
 pub const EXPORT_REFUSALS: usize = 1_000;
+
+/// The size of one reply of an MCP tool, in bytes. A longer one is paged or shortened.
+pub const TOOL_REPLY_BYTES: usize = 24 * 1024;

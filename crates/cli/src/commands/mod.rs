@@ -4,6 +4,7 @@ mod demo;
 mod draft;
 mod drive;
 mod foreman;
+mod hosts;
 mod import;
 mod plan;
 mod records;
@@ -32,6 +33,8 @@ pub(crate) enum Command {
     /// Hold an agent that works in your own checkout to a phased plan
     #[command(subcommand)]
     Run(run::Command),
+    #[command(flatten)]
+    Hosts(hosts::Command),
 }
 
 impl Command {
@@ -45,6 +48,7 @@ impl Command {
             Self::Import(args) => args.run(context),
             Self::Plan(command) => command.run(context),
             Self::Run(command) => command.run(context),
+            Self::Hosts(command) => command.run(context),
         }
     }
 }

@@ -1,0 +1,36 @@
+//! Telling a file that waypost wrote from one that its user has edited.
+
+use serde_json::Value;
+use waypost_core::text::sha256;
+
+const OPENING: &str = "<!-- Written by waypost ";
+
+/// `body`, then a line with the version that wrote it and its hash.
+pub(super) fn stamped(body: &str, version: &str) -> String {
+    format!("{body}{OPENING}{version}, sha256:{} -->\n", sha256(body))
+}
+
+/// The version that a skill's stamp names, if the skill is still as that version wrote it.
+pub(super) fn skill_version(text: &str) -> Option<String> {
+    let (body, stamp) = text.rsplit_once(OPENING)?;
+    let (version, _) = stamp.split_once(',')?;
+    (stamped(body, version).trim_end() == text.trim_end()).then(|| version.to_owned())
+}
+
+/// The same for a plugin's manifest. It has no room for a stamp, so it counts as unedited where
+/// it differs from `ours` in its version alone.
+pub(super) fn manifest_version(text: &str, ours: &str) -> Option<String> {
+    let [mut found, mut ours] =
+        [text, ours].map(|json| serde_json::from_str::<Value>(json).unwrap_or_default());
+    let version = found.get_mut("version")?.take();
+    ours.get_mut("version")?.take();
+    version.as_str().filter(|_| found == ours).map(Into::into)
+}
+
+pub(super) fn is_newer(version: &str, than: &str) -> bool {
+    let numbers = |version: &str| -> Vec<u64> {
+        let parts = version.split(['.', '-', '+']).take(3);
+        parts.map_while(|part| part.parse().ok()).collect()
+    };
+    numbers(version) > numbers(than)
+}
