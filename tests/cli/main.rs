@@ -8,6 +8,7 @@
 mod sandbox;
 
 mod draft;
+mod drive;
 mod foreman;
 mod forges;
 mod hosts;

@@ -4,6 +4,8 @@ mod bench;
 mod forge_test;
 mod man;
 mod psplib;
+mod schemas;
+mod soak;
 mod workspace;
 
 use clap::Parser;
@@ -19,6 +21,10 @@ enum Task {
     Psplib(psplib::Args),
     /// Drive goals through a real Gitea, started on loopback
     ForgeTest(forge_test::Args),
+    /// Write the JSON Schemas under docs/ again
+    Schemas,
+    /// Kill drives at random instants, and see that each plan still lands whole
+    Soak(soak::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -27,5 +33,7 @@ fn main() -> anyhow::Result<()> {
         Task::Man(args) => man::run(&args),
         Task::Psplib(args) => psplib::run(&args),
         Task::ForgeTest(args) => forge_test::run(&args),
+        Task::Schemas => schemas::run(),
+        Task::Soak(args) => soak::run(&args),
     }
 }

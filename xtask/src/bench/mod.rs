@@ -1,5 +1,6 @@
 //! Speed as ratios: both sides of each are measured in one run, on one machine.
 
+mod foreman;
 mod import;
 mod kernel;
 mod plan;
@@ -16,6 +17,7 @@ use crate::workspace;
 type Suite = fn(&Utf8Path, &Utf8Path) -> Result<Vec<Row>>;
 
 const SUITES: &[(&str, Suite)] = &[
+    ("foreman", foreman::suite),
     ("import", import::suite),
     ("kernel", kernel::suite),
     ("plan", plan::suite),
