@@ -189,12 +189,9 @@ impl Drive {
         }
         let files: Vec<_> = files.iter().map(|path| self.place.relative(path)).collect();
         // This leaves out what git ignores: such records are private.
-        let changed = repo.uncommitted(&files.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let changed = repo.uncommitted_among(&files)?;
         let message = format!("Record the drive of {}", self.place.name);
-        shift.commit_files(
-            &changed.iter().map(String::as_str).collect::<Vec<_>>(),
-            &message,
-        )
+        shift.commit_files(&changed, &message)
     }
 
     /// `trouble` is what kept the records from being written or committed.

@@ -171,7 +171,7 @@ impl Foreman {
                 site.base_branch, site.worktrees
             ),
         )];
-        let mut uncommitted = site.repo.uncommitted(&[])?;
+        let mut uncommitted = site.repo.uncommitted()?;
         uncommitted.retain(|path| {
             !path.starts_with(".supervisor/") && !self.project.settings.copy.contains(path)
         });

@@ -69,7 +69,11 @@ impl<'a> Git<'a> {
     }
 
     /// Feeds `paths` on standard input, each ended by a NUL and none read as a pattern.
-    pub(crate) fn paths(mut self, paths: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+    pub(crate) fn paths(self, paths: &[impl AsRef<str>]) -> Self {
+        self.raw_paths(paths.iter().map(|path| path.as_ref().as_bytes()))
+    }
+
+    pub(crate) fn raw_paths(mut self, paths: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
         for path in paths {
             self.input.extend_from_slice(path.as_ref());
             self.input.push(0);

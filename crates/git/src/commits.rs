@@ -83,17 +83,19 @@ impl Repo {
 
     /// Commits the files at `paths` and nothing else, with the user's hooks. Whatever else is
     /// staged stays staged.
-    pub fn commit_only(&self, paths: &[&str], message: &str) -> Result<Option<Refusal>> {
+    pub fn commit_only(&self, paths: &[impl AsRef<str>], message: &str) -> Result<Option<Refusal>> {
         let add = "add --intent-to-add --pathspec-from-file=- --pathspec-file-nul";
         self.git(add).paths(paths).run()?;
         // Not as literal pathspecs from the environment, which the hooks would inherit.
-        let paths = paths.iter().map(|path| format!(":(literal){path}"));
+        let paths = paths
+            .iter()
+            .map(|path| format!(":(literal){}", path.as_ref()));
         let git = self.git("commit --quiet --only --cleanup=whitespace --file=- --");
         git.args(paths).with_hooks().input(message).refusal()
     }
 
     /// The tree of `commit`, with `paths` as they are on disk.
-    pub fn tree_with_files(&self, commit: &Oid, paths: &[&str]) -> Result<Oid> {
+    pub fn tree_with_files(&self, commit: &Oid, paths: &[impl AsRef<str>]) -> Result<Oid> {
         let index = Index::of_tree(self, commit)?;
         index
             .git("update-index --add --remove -z --stdin")

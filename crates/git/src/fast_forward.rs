@@ -100,20 +100,14 @@ impl Repo {
         let Some((holder, _)) = self.holder_of(branch)? else {
             return Ok(());
         };
-        let changes = self.changes(from, to)?;
-        let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
-        let differing = holder.paths_differing(to, &holder.tree_with_files(from, &paths)?)?;
-        let same: Vec<_> = paths
-            .into_iter()
-            .filter(|path| !differing.contains(*path))
-            .collect();
-        if same.is_empty() || holder.busy_with(branch).is_some() {
+        let (foregone, _) = holder.edits_to_files_of(from, to)?;
+        if foregone.is_empty() || holder.busy_with(branch).is_some() {
             return Ok(());
         }
-        holder.stage_as_in(to, &same)
+        holder.stage_as_in(to, &foregone)
     }
 
-    fn stage_as_in(&self, tree: &Oid, paths: &[&str]) -> Result<()> {
+    fn stage_as_in(&self, tree: &Oid, paths: &[impl AsRef<str>]) -> Result<()> {
         let git = self.git("reset --quiet --refresh --pathspec-from-file=- --pathspec-file-nul");
         git.arg(tree).paths(paths).run()
     }
@@ -165,14 +159,23 @@ impl Repo {
     }
 
     fn edits_in_the_way(&self, from: &Oid, to: &Oid) -> Result<Option<String>> {
-        let uncommitted: HashSet<_> = self.uncommitted(&[])?.into_iter().collect();
-        let changes = self
-            .changes(from, to)?
-            .into_iter()
-            .map(|change| change.path);
-        let paths: Vec<_> = changes.filter(|path| uncommitted.contains(path)).collect();
+        let (_, paths) = self.edits_to_files_of(from, to)?;
         Ok((!paths.is_empty())
             .then(|| format!("uncommitted changes are in the way: {}", paths.join(", "))))
+    }
+
+    /// The uncommitted files that `to` changes: those that already are as it has them, and the rest.
+    fn edits_to_files_of(&self, from: &Oid, to: &Oid) -> Result<(Vec<String>, Vec<String>)> {
+        let changed = self.paths_differing(from, to)?;
+        let mut edited = self.uncommitted()?;
+        edited.retain(|path| changed.contains(path));
+        if edited.is_empty() {
+            return Ok(Default::default());
+        }
+        let differing = self.paths_differing(to, &self.tree_with_files(from, &edited)?)?;
+        Ok(edited
+            .into_iter()
+            .partition(|path| !differing.contains(path)))
     }
 
     /// Brings the files concerned to `to`, if a killed fast-forward explains each of them.

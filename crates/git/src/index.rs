@@ -64,7 +64,10 @@ impl Repo {
             .map(|path| String::from_utf8_lossy(path).into_owned())
             .collect();
         if !listing.excluded.is_empty() {
-            index.remove(&listing.excluded)?;
+            index
+                .git("update-index --force-remove -z --stdin")
+                .raw_paths(&listing.excluded)
+                .run()?;
         }
         index.stage_listed(listing, |_| true)?;
         Ok((index.git("write-tree --missing-ok").oid()?, nested))
@@ -80,7 +83,7 @@ impl Repo {
     }
 
     /// Takes `paths` out of the index, leaving their files. Returns the tree of the index.
-    pub fn unstage(&self, paths: &[&str]) -> Result<Oid> {
+    pub fn unstage(&self, paths: &[impl AsRef<str>]) -> Result<Oid> {
         let index = Index::own(self);
         index.remove(paths)?;
         index.write_tree()
@@ -101,9 +104,16 @@ impl Repo {
         })
     }
 
-    /// Every path whose file or index entry differs from HEAD, untracked ones included: at or
-    /// below one of `among`, or anywhere if that is empty.
-    pub fn uncommitted(&self, among: &[&str]) -> Result<Vec<String>> {
+    /// Every path whose file or index entry differs from HEAD, untracked ones included.
+    pub fn uncommitted(&self) -> Result<Vec<String>> {
+        self.uncommitted_among(&["."])
+    }
+
+    /// Those of them at or below one of `among`.
+    pub fn uncommitted_among(&self, among: &[impl AsRef<str>]) -> Result<Vec<String>> {
+        if among.is_empty() {
+            return Ok(Vec::new());
+        }
         let git = self.git("status --porcelain -z --untracked-files=all --no-renames --");
         let status = git.args(among).var("GIT_LITERAL_PATHSPECS", "1").text()?;
         let paths = status.split('\0').filter_map(|entry| entry.get(3..));
@@ -112,7 +122,7 @@ impl Repo {
 
     /// Makes `paths`, in the index and on disk, as `tree` has them; one that it lacks is removed.
     /// Each must be in the index or in `tree`. A restored file gets a fresh modification time.
-    pub fn restore(&self, tree: &Oid, paths: &[&str]) -> Result<()> {
+    pub fn restore(&self, tree: &Oid, paths: &[impl AsRef<str>]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
@@ -129,7 +139,12 @@ impl Repo {
     }
 
     /// `tree`, with `paths` as `source` has them, or lacks them.
-    pub fn tree_with_entries(&self, tree: &Oid, source: &Oid, paths: &[&str]) -> Result<Oid> {
+    pub fn tree_with_entries(
+        &self,
+        tree: &Oid,
+        source: &Oid,
+        paths: &[impl AsRef<str>],
+    ) -> Result<Oid> {
         let index = Index::of_tree(self, tree)?;
         let words = "reset --quiet --no-refresh --pathspec-from-file=- --pathspec-file-nul";
         index.git(words).arg(source).paths(paths).run()?;
@@ -137,7 +152,7 @@ impl Repo {
     }
 
     /// `tree` without `paths`.
-    pub fn tree_without(&self, tree: &Oid, paths: &[&str]) -> Result<Oid> {
+    pub fn tree_without(&self, tree: &Oid, paths: &[impl AsRef<str>]) -> Result<Oid> {
         let index = Index::of_tree(self, tree)?;
         index.remove(paths)?;
         index.write_tree()
@@ -245,10 +260,10 @@ impl<'a> Index<'a> {
         } = listing;
         if !hidden.is_empty() {
             self.git("update-index --no-assume-unchanged -z --stdin")
-                .paths(&hidden)
+                .raw_paths(&hidden)
                 .run()?;
             self.git("update-index --no-skip-worktree -z --stdin")
-                .paths(&hidden)
+                .raw_paths(&hidden)
                 .run()?;
         }
         if !changed.is_empty() || !hidden.is_empty() {
@@ -258,7 +273,7 @@ impl<'a> Index<'a> {
         untracked.retain(|path| is_wanted(&String::from_utf8_lossy(path)) && !path.ends_with(b"/"));
         if !untracked.is_empty() {
             self.git("update-index --add --remove --replace -z --stdin")
-                .paths(&untracked)
+                .raw_paths(&untracked)
                 .run()?;
         }
         Ok(())
@@ -268,7 +283,7 @@ impl<'a> Index<'a> {
         self.git("add --update --sparse").run()
     }
 
-    fn remove(&self, paths: &[impl AsRef<[u8]>]) -> Result<()> {
+    fn remove(&self, paths: &[impl AsRef<str>]) -> Result<()> {
         self.git("update-index --force-remove -z --stdin")
             .paths(paths)
             .run()

@@ -130,6 +130,16 @@ impl Repo {
         Ok(())
     }
 
+    /// Empties this work tree's reflog, so that [`Repo::commits_made_here`] starts afresh.
+    pub fn forget_commits_made_here(&self) -> Result<()> {
+        let log = self.git_dir.join("logs/HEAD");
+        Ok(if log.exists() {
+            fs_err::write(log, "")
+        } else {
+            Ok(())
+        }?)
+    }
+
     /// Forgets an unfinished merge, rebase or the like. The files stay as they are.
     pub fn forget_unfinished(&self) -> Result<()> {
         Ok(UNFINISHED

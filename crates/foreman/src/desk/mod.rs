@@ -29,7 +29,7 @@ pub(crate) trait Files {
     fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>>;
     fn content(&self, tree: &Oid, path: &str) -> Result<Option<Vec<u8>>>;
     /// Makes `paths` as `tree` has them, with a fresh modification time.
-    fn restore(&self, tree: &Oid, paths: &[&str]) -> Result<()>;
+    fn restore(&self, tree: &Oid, paths: &[String]) -> Result<()>;
     /// Keeps what `changes` made of their files in `to`, under the name `stem`.
     fn keep_copy(&self, to: &Oid, from: &Oid, changes: &[&Change], stem: &Utf8Path) -> Result<()>;
 }
@@ -194,7 +194,7 @@ impl Desk {
             return Ok(());
         }
         self.files.keep_copy(now, to, changes, copy)?;
-        let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
+        let paths: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
         self.files.restore(to, &paths)
     }
 

@@ -22,6 +22,9 @@ use crate::layout::{self, FOLDER};
 /// A file changed this recently could change again without its times showing it.
 const SETTLED: Duration = Duration::from_secs(2);
 
+/// A file's inode and change time, which no program can set back.
+type Identity = (u64, i64, i64);
+
 #[derive(Clone, Debug)]
 pub(crate) struct PlainFiles {
     root: Utf8PathBuf,
@@ -29,8 +32,8 @@ pub(crate) struct PlainFiles {
     store: Utf8PathBuf,
     /// The state whose files count as tracked.
     tracked: Option<Oid>,
-    /// Hashes by inode and change time, which no program can set back.
-    known: Arc<Mutex<BTreeMap<(u64, i64, i64), String>>>,
+    /// The hashes that need not be taken again.
+    known: Arc<Mutex<BTreeMap<Identity, String>>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -221,18 +224,18 @@ impl Files for PlainFiles {
             .transpose()?)
     }
 
-    fn restore(&self, tree: &Oid, paths: &[&str]) -> Result<()> {
+    fn restore(&self, tree: &Oid, paths: &[String]) -> Result<()> {
         let listing = self.listing(tree)?;
         // Removals first: one may be a file that stands where a folder must be.
         for path in paths
             .iter()
-            .filter(|path| !listing.files.contains_key(**path))
+            .filter(|path| !listing.files.contains_key(*path))
         {
             layout::remove(&self.root.join(path))?;
         }
         for (path, entry) in paths
             .iter()
-            .filter_map(|path| listing.files.get_key_value(*path))
+            .filter_map(|path| listing.files.get_key_value(path))
         {
             self.bring_out(entry, &self.root.join(path))?;
         }

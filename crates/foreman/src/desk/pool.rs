@@ -133,6 +133,7 @@ impl Pool {
         };
         worktree.remove_own_locks(branch)?;
         worktree.forget_unfinished()?;
+        worktree.forget_commits_made_here()?;
         worktree.check_out(commit, branch)?;
         Ok(worktree)
     }

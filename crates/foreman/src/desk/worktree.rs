@@ -23,7 +23,7 @@ impl Files for Repo {
         Ok(self.file_at(tree, path)?)
     }
 
-    fn restore(&self, tree: &Oid, paths: &[&str]) -> Result<()> {
+    fn restore(&self, tree: &Oid, paths: &[String]) -> Result<()> {
         Ok(Repo::restore(self, tree, paths)?)
     }
 

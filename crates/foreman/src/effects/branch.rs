@@ -127,10 +127,7 @@ impl Task<'_> {
         if copies.is_empty() {
             return Ok(commit.tree.clone());
         }
-        Ok(worktree.tree_without(
-            &commit.tree,
-            &copies.iter().map(String::as_str).collect::<Vec<_>>(),
-        )?)
+        Ok(worktree.tree_without(&commit.tree, &copies)?)
     }
 
     /// The `copy` files that `tree` holds.
@@ -185,7 +182,7 @@ impl Task<'_> {
         if paths.is_empty() {
             return Ok(None);
         }
-        worktree.restore(fork, &paths.iter().map(String::as_str).collect::<Vec<_>>())?;
+        worktree.restore(fork, &paths)?;
         worktree.update_submodules()?;
         Ok(Some(Fault::Protected { paths }))
     }

@@ -145,7 +145,7 @@ impl Task<'_> {
         let Some(git) = self.engine.git().filter(|_| !inside.is_empty()) else {
             return Ok(listed);
         };
-        let mut differing = git.repo.uncommitted(&inside)?;
+        let mut differing = git.repo.uncommitted_among(&inside)?;
         differing.extend(
             inside
                 .into_iter()

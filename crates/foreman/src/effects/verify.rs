@@ -100,7 +100,7 @@ impl Task<'_> {
         if copies.is_empty() {
             return Ok(tree);
         }
-        Ok(worktree.unstage(&copies.iter().map(String::as_str).collect::<Vec<_>>())?)
+        Ok(worktree.unstage(&copies)?)
     }
 
     fn gate<'g>(

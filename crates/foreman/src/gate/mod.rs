@@ -169,10 +169,7 @@ impl Gate<'_> {
             return Ok(Vec::new());
         }
         self.desk.guard(tree)?;
-        self.desk.files.restore(
-            self.fork,
-            &tests.iter().map(String::as_str).collect::<Vec<_>>(),
-        )?;
+        self.desk.files.restore(self.fork, tests)?;
         let mixed = self.desk.capture(self.rules)?;
         let results = self.run(
             &lines,

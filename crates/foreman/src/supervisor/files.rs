@@ -17,7 +17,7 @@ impl Shift<'_> {
     /// Commits `paths`, as they are in the user's checkout, to the base, and nothing else. With a
     /// remote they land through a pull request, so that the local base never diverges. Returns
     /// the commit, or none where the base already has them so.
-    pub fn commit_files(&mut self, paths: &[&str], message: &str) -> Result<Option<Oid>> {
+    pub fn commit_files(&mut self, paths: &[String], message: &str) -> Result<Option<Oid>> {
         self.foreman.refuse_agents()?;
         let git = self.engine.git().ok_or_else(|| {
             Error::refused(
@@ -52,7 +52,7 @@ fn propose(
     git: &Git,
     remote: &Remote,
     stem: &str,
-    paths: &[&str],
+    paths: &[String],
     message: &str,
 ) -> std::result::Result<Oid, Halt> {
     let onto = git.base.sync()?;

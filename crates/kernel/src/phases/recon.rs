@@ -241,7 +241,7 @@ impl<'a> Survey<'a> {
 impl GitFacts {
     fn of(repo: &Repo, work: &WorkTree) -> waypost_git::Result<Self> {
         let uncommitted = repo
-            .uncommitted(&[])?
+            .uncommitted()?
             .iter()
             .filter(|path| !work.is_own(path))
             .count();
