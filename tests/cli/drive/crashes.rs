@@ -119,11 +119,6 @@ fn killed_anywhere_the_same_command_finishes_and_each_step_lands_once() {
             .collect();
         assert_eq!(points.len(), 14);
     }
-    eprintln!(
-        "killing at {} of {} points",
-        points.len(),
-        kinds.lines().count()
-    );
     for (chosen, kind) in points {
         survives(chosen, kind);
     }

@@ -43,8 +43,8 @@ pub(super) fn suite(binary: &Utf8Path, scratch: &Utf8Path) -> Result<Vec<Row>> {
     let two_hundred = run(repository(AGENT, loose(200))?, "1")?;
 
     let mut goals = loose(16);
-    for link in 13..16 {
-        goals[link]["dependsOn"] = json!([format!("g{}", link - 1)]);
+    for (link, goal) in goals.iter_mut().enumerate().skip(13) {
+        goal["dependsOn"] = json!([format!("g{}", link - 1)]);
     }
     let side_by_side = run(
         repository(&format!("sleep {SECONDS_PER_GOAL}; {AGENT}"), goals)?,
