@@ -16,6 +16,8 @@ use waypost_core::{Problem, Timestamp};
 use waypost_process::{Ending, Launcher};
 
 pub use installed::installed_presets;
+#[cfg(fuzzing)]
+pub use preset::fuzzing::read_output;
 
 /// Something that takes a prompt and works in a folder. What it claims decides nothing.
 pub trait Agent: Send + Sync {

@@ -54,3 +54,10 @@ pub use resume::{ListedRun, NextPhase, Resume};
 pub use run::Run;
 pub use scope::Scope;
 pub use validate::Validation;
+
+/// The fuzzer's way in: the names of the phases in a roadmap.
+#[cfg(fuzzing)]
+pub fn phases_in(roadmap: &str) -> Result<Vec<String>, waypost_core::Problem> {
+    let phases = roadmap::Roadmap::parse(roadmap)?.phases;
+    Ok(phases.into_iter().map(|phase| phase.name).collect())
+}

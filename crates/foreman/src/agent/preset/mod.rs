@@ -6,6 +6,8 @@
 mod aider;
 mod claude;
 mod codex;
+#[cfg(fuzzing)]
+pub(super) mod fuzzing;
 mod gemini;
 mod opencode;
 

@@ -1,0 +1,138 @@
+//! One binary for every parser, so that there is one build. `FUZZ_TARGET` picks the parser.
+//!
+//! Beside "no panic", each target asserts what its crate promises of any input.
+
+#![no_main]
+
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use camino::Utf8PathBuf;
+use waypost_codec::{Body, Header, Patch};
+use waypost_core::{Date, Level};
+use waypost_import::{Format, Import};
+use waypost_plan::{Facts, Picture, Plan, edit};
+use waypost_share::{Destination, Export, Record};
+
+static TARGET: LazyLock<fn(&str)> = LazyLock::new(|| match variable("FUZZ_TARGET").as_str() {
+    "header" => header,
+    "plan" => plan,
+    "roadmap" => roadmap,
+    "references" => references,
+    "agent" => agent,
+    "import" => import,
+    other => panic!("there is no target `{other}`"),
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TARGET(&String::from_utf8_lossy(bytes)));
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run `cargo xtask fuzz`"))
+}
+
+fn today() -> Date {
+    Date::from_epoch_day(20_880)
+}
+
+fn header(text: &str) {
+    let body = Body::of(text);
+    let lines: String = body.lines().map(|line| &text[line.span]).collect();
+    assert_eq!(lines, body.source());
+    body.sections().for_each(|section| drop(section.text()));
+
+    let nesting = &["map"];
+    let Ok(header) = Header::parse_nested(text, nesting) else {
+        return;
+    };
+    header.comments().for_each(drop);
+    let entries = header.entries();
+    let same = entries.iter().fold(Patch::new(), |patch, entry| {
+        patch.set(entry.key, entry.value.clone())
+    });
+    if let Ok(written) = same.apply_nested(text, nesting) {
+        assert_eq!(written, text, "writing back what was read changes no byte");
+    }
+    if let Ok(edited) = Patch::new().set("key", text).apply_nested(text, nesting) {
+        let edited = Header::parse_nested(&edited, nesting).unwrap();
+        assert_eq!(edited.text("key"), Some(text));
+        for other in entries.iter().filter(|entry| entry.key != "key") {
+            assert_eq!(edited.get(other.key), Some(&other.value));
+        }
+    }
+}
+
+fn plan(text: &str) {
+    let (plan, facts) = (Plan::parse(text), Facts::new(Some("ada"), ["sam"]));
+    plan.lint(&facts);
+    if let Ok(schedule) = plan.schedule(today(), None) {
+        schedule.status(&facts);
+        schedule.gantt(&facts, Picture::Text);
+    }
+    if let Some(step) = plan.steps().first()
+        && let Ok(edited) = edit::set_fields(text, &step.id, &[("status", "doing")])
+    {
+        let edited = Plan::parse(&edited);
+        assert_eq!(edited.steps().len(), plan.steps().len());
+        assert_eq!(edited.steps()[0].status.word(), "doing");
+    }
+}
+
+fn roadmap(text: &str) {
+    if let Ok(phases) = waypost_kernel::phases::phases_in(text) {
+        assert!(!phases.is_empty());
+    }
+}
+
+fn references(text: &str) {
+    let export = Export::to(Destination::Share).allowing_external(text.len().is_multiple_of(2));
+    let permit = |body: &str| format!("---\nkeep: share\n---\n{body}");
+    let check = |text: String| {
+        let other = Record::new("/w/ok.md", permit(""));
+        export.check(vec![Record::new("/w/a.md", text), other])
+    };
+    if check(text.to_owned()).is_ok() {
+        assert_eq!(Header::parse(text).unwrap().text("keep"), Some("share"));
+    }
+    let leaking = permit(&format!("{text}\n\n[a](secret.md)\n"));
+    assert!(check(leaking).is_err(), "no text hides a link");
+}
+
+fn agent(output: &str) {
+    for reply in waypost_foreman::agent::read_output(output.as_bytes()) {
+        assert!(reply.cost_usd.is_none_or(|it| it.is_finite() && it >= 0.0));
+        assert!(reply.session.is_none_or(|it| !it.id.starts_with('-')));
+    }
+}
+
+/// The first line names the tool, and the rest is its file.
+fn import(text: &str) {
+    let Some((tool, text)) = text.split_once('\n') else {
+        return;
+    };
+    let (format, file) = match tool {
+        "backlog" => (Format::Backlog, "backlog/tasks/task-1.md"),
+        "beads" => (Format::Beads, "issues.jsonl"),
+        "ralph" => (Format::Ralph, "prd.json"),
+        "speckit" => (Format::SpecKit, "tasks.md"),
+        "taskmaster" => (Format::TaskMaster { tag: None }, "tasks.json"),
+        _ => return,
+    };
+    let folder = Utf8PathBuf::from(variable("FUZZ_SCRATCH")).join(tool);
+    let file = folder.join(file);
+    // Overwriting would make ext4 flush the file each time.
+    if fs::remove_file(&file).is_err() {
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+    }
+    fs::write(file, text).unwrap();
+    let Ok(import) = Import::read(&format, &folder, today()) else {
+        return;
+    };
+    let plan = Plan::parse(&import.plan);
+    let findings = plan.lint(&Facts::default());
+    assert!(
+        findings.iter().all(|it| it.level != Level::Error),
+        "{findings:?}"
+    );
+    assert_eq!(plan.steps().len(), import.tasks + 1);
+    assert!(plan.steps().iter().all(|step| step.verify.is_empty()));
+}
