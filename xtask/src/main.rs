@@ -1,10 +1,16 @@
 //! The workspace's chores. Nothing here ships.
 
 mod bench;
+mod crates;
 mod forge_test;
+mod fuzz;
+mod install;
 mod man;
+mod mutation;
 mod psplib;
+mod release;
 mod schemas;
+mod snapshot;
 mod soak;
 mod workspace;
 
@@ -25,6 +31,14 @@ enum Task {
     Schemas,
     /// Kill drives at random instants, and see that each plan still lands whole
     Soak(soak::Args),
+    /// Break each safety rule in a copy, and see that its test fails
+    MutationCheck(mutation::Args),
+    /// Install from the packages and from git, run the demo, and embed each library alone
+    InstallProof,
+    /// Fuzz the parsers
+    Fuzz(fuzz::Args),
+    /// Check the tree, set the version, commit and tag; publish nothing
+    Release(release::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -35,5 +49,9 @@ fn main() -> anyhow::Result<()> {
         Task::ForgeTest(args) => forge_test::run(&args),
         Task::Schemas => schemas::run(),
         Task::Soak(args) => soak::run(&args),
+        Task::MutationCheck(args) => mutation::run(&args),
+        Task::InstallProof => install::run(),
+        Task::Fuzz(args) => fuzz::run(&args),
+        Task::Release(args) => release::run(&args),
     }
 }

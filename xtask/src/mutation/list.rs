@@ -1,0 +1,190 @@
+//! The rules whose loss would do the most harm, each with the test that guards it.
+//!
+//! Those of one crate stand together, and the command line's tests come last, to rebuild least.
+
+use super::Mutation;
+
+pub(super) const MUTATIONS: &[Mutation] = &[
+    Mutation {
+        name: "share-permission",
+        file: "crates/share/src/inspect.rs",
+        find: "needed.contains(&keep)",
+        put: "!keep.is_empty()",
+        test: (
+            "share",
+            "rules::a_record_leaves_only_as_far_as_its_keep_permits",
+        ),
+    },
+    Mutation {
+        name: "link-outside-bundle",
+        file: "crates/share/src/inspect.rs",
+        find: "(!inside).then_some",
+        put: "(!inside && false).then_some",
+        test: (
+            "share",
+            "rules::a_link_outside_the_bundle_is_refused_however_it_is_written",
+        ),
+    },
+    Mutation {
+        name: "closing-a-parent",
+        file: "crates/project/src/close.rs",
+        find: "if !unfinished.is_empty()",
+        put: "if false",
+        test: (
+            "project",
+            "family::a_parent_cannot_close_over_an_unfinished_descendant",
+        ),
+    },
+    Mutation {
+        name: "work-moves-as-of",
+        file: "crates/project/src/progress.rs",
+        find: r#".set_some("last_worked","#,
+        put: r#".set_some("as_of", self.last_worked).set_some("last_worked","#,
+        test: (
+            "project",
+            "writing::progress_moves_last_worked_and_never_as_of",
+        ),
+    },
+    Mutation {
+        name: "verify-moves-last-worked",
+        file: "crates/project/src/context/verify.rs",
+        find: r#".set("as_of","#,
+        put: r#".set("last_worked", self.date).set("as_of","#,
+        test: (
+            "project",
+            "context::a_verification_moves_as_of_and_never_last_worked",
+        ),
+    },
+    Mutation {
+        name: "gate-given-to-agent",
+        file: "crates/plan/src/lint.rs",
+        find: "step.kind == Kind::Gate && step.actors.contains(&Actor::Agent)",
+        put: "false",
+        test: ("plan", "parse::findings_come_in_their_documented_order"),
+    },
+    Mutation {
+        name: "gate-passed-by-anyone",
+        file: "crates/plan/src/edit/editor.rs",
+        find: "named.contains(&key_of(by))",
+        put: "!by.is_empty()",
+        test: ("plan", "edit::only_its_named_people_pass_a_gate"),
+    },
+    Mutation {
+        name: "behind-when-late",
+        file: "crates/plan/src/status/mod.rs",
+        find: "if slack < 0 ||",
+        put: "if slack < 0 &&",
+        test: (
+            "plan",
+            "schedule::a_plan_is_behind_when_it_ends_late_or_a_critical_step_is_overdue",
+        ),
+    },
+    Mutation {
+        name: "behind-when-overdue",
+        file: "crates/plan/src/status/mod.rs",
+        find: "|| overdue.is_some() =>",
+        put: "=>",
+        test: (
+            "plan",
+            "schedule::a_plan_is_behind_when_it_ends_late_or_a_critical_step_is_overdue",
+        ),
+    },
+    Mutation {
+        name: "not-before-target",
+        file: "crates/plan/src/schedule/engine.rs",
+        find: "target.filter(|_| step.is_open())",
+        put: "target.filter(|_| false)",
+        test: (
+            "plan",
+            "schedule::a_target_holds_back_the_finish_unless_the_step_is_skipped",
+        ),
+    },
+    Mutation {
+        name: "weekly-hours",
+        file: "crates/plan/src/schedule/engine.rs",
+        find: "monday_of(last_week)",
+        put: "monday_of(last_week).min(start)",
+        test: ("plan", "schedule::weekly_hours_spill_over_to_a_monday"),
+    },
+    Mutation {
+        name: "last-exit-marker",
+        file: "crates/kernel/src/proof/marker.rs",
+        find: "log.lines().rev()",
+        put: "log.lines()",
+        test: ("cli", "run::false_passes::the_last_exit_marker_decides"),
+    },
+    Mutation {
+        name: "stale-receipt",
+        file: "crates/kernel/src/proof/receipt.rs",
+        find: "receipt.tree == tree",
+        put: "!tree.is_empty()",
+        test: (
+            "cli",
+            "run::false_passes::strict_mode_refuses_a_stale_receipt",
+        ),
+    },
+    Mutation {
+        name: "post-merge-before-passed",
+        file: "crates/foreman/src/effects/mod.rs",
+        find: "self.prove(commit)",
+        put: "self.prove(commit).map(|_| Outcome::Proven)",
+        test: (
+            "cli",
+            "foreman::runs::a_goal_passes_only_after_its_post_merge_check",
+        ),
+    },
+    Mutation {
+        name: "scope",
+        file: "crates/foreman/src/gate/rules.rs",
+        find: "if !self.is_allowed(&change.path)",
+        put: "if false",
+        test: (
+            "cli",
+            "foreman::cheats::changes_out_of_scope_are_saved_reverted_and_repaired",
+        ),
+    },
+    Mutation {
+        name: "protected-paths",
+        file: "crates/foreman/src/gate/rules.rs",
+        find: "self.protected.contains(&change.path)",
+        put: "false",
+        test: (
+            "cli",
+            "foreman::cheats::every_kind_of_change_to_a_protected_path_is_reverted",
+        ),
+    },
+    Mutation {
+        name: "rerun-of-base-tests",
+        file: "crates/foreman/src/gate/mod.rs",
+        find: "if !changed_tests.is_empty()",
+        put: "if false",
+        test: (
+            "cli",
+            "foreman::cheats::an_edited_test_is_run_again_as_the_base_has_it",
+        ),
+    },
+    Mutation {
+        name: "fewer-tests",
+        file: "crates/foreman/src/gate/mod.rs",
+        find: "run.tests < before",
+        put: "false",
+        test: (
+            "cli",
+            "foreman::cheats::a_runner_turned_into_true_passes_fewer_tests",
+        ),
+    },
+    Mutation {
+        name: "self-approval",
+        file: "crates/foreman/src/foreman.rs",
+        find: r#"var("WAYPOST_ROLE")"#,
+        put: r#"var("UNSET")"#,
+        test: ("cli", "foreman::cheats::an_agent_cannot_approve_itself"),
+    },
+    Mutation {
+        name: "self-approval-disguised",
+        file: "crates/foreman/src/foreman.rs",
+        find: ".work.is_on(&self.launcher)",
+        put: ".work.is_on(&Launcher::new([], Default::default()))",
+        test: ("cli", "foreman::cheats::an_agent_cannot_approve_itself"),
+    },
+];
