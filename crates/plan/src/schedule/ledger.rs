@@ -1,6 +1,6 @@
 //! One person's working time.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Days since 1970-01-01.
@@ -20,18 +20,26 @@ pub(crate) fn monday_of(week: i64) -> Day {
 #[derive(Clone, Debug)]
 pub(crate) struct Ledger {
     per_week: i64,
-    /// In order, with a gap between each and the next.
-    taken: VecDeque<Range<i64>>,
+    /// The latest stretch. Most charges only lengthen it.
+    last: Range<i64>,
+    /// The end of each other stretch, by its start.
+    earlier: BTreeMap<i64, i64>,
 }
 
 impl Ledger {
+    const NOTHING: Range<i64> = i64::MIN..i64::MIN;
+
     pub(crate) fn new(per_week: i64) -> Self {
-        let taken = VecDeque::new();
-        Self { per_week, taken }
+        Self {
+            per_week,
+            last: Self::NOTHING,
+            earlier: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn clear(&mut self) {
-        self.taken.clear();
+        self.last = Self::NOTHING;
+        self.earlier.clear();
     }
 
     /// Takes the first free `minutes` from `week` on, and returns the last week drawn on.
@@ -40,22 +48,65 @@ impl Ledger {
             return week;
         }
         let from = week * self.per_week;
-        let at = self.taken.partition_point(|taken| taken.end < from);
-        if self.taken.get(at).is_none_or(|taken| taken.start > from) {
-            self.taken.insert(at, from..from);
+        if from > self.last.end {
+            if !self.last.is_empty() {
+                self.earlier.insert(self.last.start, self.last.end);
+            }
+            self.last = from..from;
         }
-        let mut end = self.taken[at].end + minutes;
+        let end = if from >= self.last.start {
+            self.last.end += minutes;
+            self.last.end
+        } else {
+            self.fill_gaps(from, minutes)
+        };
+        (end - 1).div_euclid(self.per_week)
+    }
+
+    /// Takes `minutes` from `from` on, which is before the last stretch, and returns their end.
+    fn fill_gaps(&mut self, from: i64, minutes: i64) -> i64 {
+        let (start, mut end) = match self.earlier.range(..=from).next_back() {
+            Some((&start, &end)) if end >= from => (start, end + minutes),
+            _ => (from, from + minutes),
+        };
         // Each stretch in the way pushes the end out by its own length.
-        while let Some(next) = self.taken.get(at + 1).filter(|next| next.start < end) {
-            end += next.end - next.start;
-            self.taken.remove(at + 1);
+        while let Some((&next, &next_end)) = self.earlier.range(start + 1..end).next() {
+            end += next_end - next;
+            self.earlier.remove(&next);
         }
-        let last_week = (end - 1).div_euclid(self.per_week);
-        if let Some(next) = self.taken.get(at + 1).filter(|next| next.start == end) {
-            end = next.end;
-            self.taken.remove(at + 1);
+        if self.last.start < end {
+            end += self.last.end - self.last.start;
+            self.earlier.remove(&start);
+            self.last = start..end;
+        } else {
+            self.earlier.insert(start, end);
         }
-        self.taken[at].end = end;
-        last_week
+        end
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::ChaCha8Rng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn stretches_agree_with_counting_each_week() {
+        let (mut random, mut ledger) = (ChaCha8Rng::seed_from_u64(0), Ledger::new(4));
+        for _ in 0..500 {
+            ledger.clear();
+            let mut free = [4; 200];
+            for _ in 0..40 {
+                let (first, minutes) = (random.random_range(0..60), random.random_range(1..10));
+                let mut week = first;
+                for _ in 0..minutes {
+                    week += free[week..].iter().position(|&left| left > 0).unwrap();
+                    free[week] -= 1;
+                }
+                assert_eq!(ledger.charge(first as i64, minutes), week as i64);
+            }
+        }
     }
 }
