@@ -114,11 +114,10 @@ fn percent_by_p80(history: usize) -> f64 {
 
 #[test]
 #[expect(clippy::print_stdout, reason = "the manual quotes these figures")]
-fn calibration_four_projects_in_five_end_by_a_learnt_p80() {
-    // With nothing measured the spread is a guess, so less is asked of it.
-    for (history, band) in [(0, 70.0..=90.0), (6, 75.0..=85.0), (20, 75.0..=85.0)] {
+fn calibration_four_projects_in_five_end_by_their_p80() {
+    for history in [0, 6, 20] {
         let percent = percent_by_p80(history);
         println!("{percent}% with {history} measured steps");
-        assert!(band.contains(&percent));
+        assert!((75.0..=85.0).contains(&percent), "{percent}");
     }
 }
