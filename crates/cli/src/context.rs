@@ -47,10 +47,12 @@ impl Context {
 
     /// Starts children with this process's environment, and ends them on Ctrl-C.
     pub(crate) fn launcher(&self) -> Result<Launcher, Failure> {
-        Ok(Launcher::new(
-            std::env::vars_os(),
-            self.cancel_on_signals()?,
-        ))
+        Ok(self.launcher_until(self.cancel_on_signals()?))
+    }
+
+    /// The same, but only `cancel` ends them, and Ctrl-C still ends this process at once.
+    pub(crate) fn launcher_until(&self, cancel: Cancel) -> Launcher {
+        Launcher::new(std::env::vars_os(), cancel)
     }
 
     /// From now on Ctrl-C, SIGTERM and a closed terminal ask for a stop instead of killing the

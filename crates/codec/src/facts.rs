@@ -18,6 +18,7 @@ pub struct Facts<'a> {
 /// Where a document keeps its facts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Shape {
     /// It has a header.
     Frontmatter,

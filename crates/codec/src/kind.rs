@@ -24,6 +24,7 @@ pub struct Key {
     pub(crate) label: Option<&'static str>,
     pub(crate) note: Option<&'static str>,
     pub(crate) machine_kept: bool,
+    pub(crate) newest_version: Option<u32>,
 }
 
 /// What a key may hold.
@@ -136,6 +137,7 @@ impl Key {
             label: None,
             note: None,
             machine_kept: false,
+            newest_version: None,
         }
     }
 
@@ -162,6 +164,16 @@ impl Key {
     pub const fn machine_kept(self) -> Self {
         Self {
             machine_kept: true,
+            ..self
+        }
+    }
+
+    /// Makes this the key that states the format's version. No [`Update`](crate::Update) changes a
+    /// document in which it is above `newest`.
+    #[must_use]
+    pub const fn version_up_to(self, newest: u32) -> Self {
+        Self {
+            newest_version: Some(newest),
             ..self
         }
     }

@@ -114,6 +114,9 @@ impl<'a> Update<'a> {
             return Err(Problem::new("the path holds a line break"));
         }
         let nesting = self.policy.nesting(self.kind);
+        if let (Some(kind), Ok(old)) = (self.kind, Header::parse_nested(text, &nesting)) {
+            check_version(kind, &old)?;
+        }
         let mut text = patch.apply_nested(text, &nesting)?;
         if let Some(kind) = self.kind {
             let mut refusals =
@@ -132,6 +135,20 @@ impl<'a> Update<'a> {
         self.policy.before_write(self.path, &header, self.kind)?;
         Ok(text)
     }
+}
+
+fn check_version(kind: &Kind, header: &Header<'_>) -> Result<(), Problem> {
+    for key in kind.keys() {
+        let stated = header.text(key.name).and_then(|it| it.parse::<f64>().ok());
+        if let (Some(stated), Some(newest)) = (stated, key.newest_version)
+            && stated > newest.into()
+        {
+            let name = key.name;
+            let message = format!("{name} {stated} is newer than this program knows ({newest})");
+            return Err(Problem::new(message).with_help("upgrade it to change this file"));
+        }
+    }
+    Ok(())
 }
 
 /// A plain `Label: date` line in the body must not contradict a date that is being set.

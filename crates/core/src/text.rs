@@ -1,6 +1,7 @@
 //! Small helpers for text that users and agents wrote.
 
 use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, Read};
 
 use sha2::{Digest, Sha256};
 
@@ -48,6 +49,14 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     kept.chain(['…']).collect()
 }
 
+/// `text` as a message quotes it: on [`one_line`], cut short, between backticks.
+pub fn quoted(text: &str) -> String {
+    const CHARS: usize = 120;
+    // Cut first: one long text may be quoted in many messages.
+    let start = &text[..text.floor_char_boundary(8 * CHARS)];
+    format!("`{}`", one_line(start, CHARS))
+}
+
 /// The known word that `typed` was most likely meant as. A far miss gets no suggestion.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
@@ -79,6 +88,17 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// The SHA-256 of `bytes`, in lowercase hex.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     base16ct::lower::encode_string(&Sha256::digest(bytes))
+}
+
+/// The [`sha256`] of all that `reader` gives, which need not fit in memory.
+pub fn sha256_of(reader: impl Read) -> io::Result<String> {
+    let (mut reader, mut hash) = (BufReader::with_capacity(64 * 1024, reader), Sha256::new());
+    while let piece @ [_, ..] = reader.fill_buf()? {
+        hash.update(piece);
+        let length = piece.len();
+        reader.consume(length);
+    }
+    Ok(base16ct::lower::encode_string(&hash.finalize()))
 }
 
 #[cfg(test)]

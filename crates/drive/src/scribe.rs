@@ -232,7 +232,10 @@ impl<'d> Scribe<'d> {
         let path = &self.drive.plan.path;
         let _lock = file::lock_for_edit(path)?;
         let before = file::read(path)?;
-        let after = change(self, before.clone(), &Plan::parse(&before))
+        let plan = Plan::parse(&before);
+        let after = plan
+            .check_editable()
+            .and_then(|()| change(self, before.clone(), &plan))
             .map_err(|problem| problem.in_file(path))?;
         if after != before {
             file::replace(path, after)?;

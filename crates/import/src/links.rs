@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::DfsPostOrder;
-use waypost_core::text::counted;
+use waypost_core::text::{counted, quoted};
 use waypost_core::{Problem, limits};
 
 use crate::Warning;
-use crate::task::{Link, List, Task, quoted};
+use crate::task::{Link, List, Task};
 
 /// The tasks that one waits on, by their place in the list.
 #[derive(Clone, Default)]

@@ -2,7 +2,7 @@
 
 use waypost_codec::Body;
 use waypost_core::Minutes;
-use waypost_core::text::one_line;
+use waypost_core::text::quoted;
 use waypost_plan::Progress;
 
 use crate::Warning;
@@ -88,12 +88,6 @@ pub(crate) fn progress(word: &str) -> Option<Progress> {
         }
         _ => return None,
     })
-}
-
-/// Text from the source, as a message quotes it.
-pub(crate) fn quoted(text: &str) -> String {
-    // Cut first: one long id may be quoted in many messages.
-    format!("`{}`", one_line(&text[..text.floor_char_boundary(400)], 80))
 }
 
 /// Each line of `text` without its bullet, checkbox and number.

@@ -33,7 +33,7 @@ pub mod value;
 pub use blocks::{Blocks, FreeTime, Proposal, Unplaced};
 pub use forecast::{Basis, Criticality, Forecast, Overrun};
 pub use gantt::Picture;
-pub use lint::{Finding, PERSON_EFFORT_LIMIT};
+pub use lint::Finding;
 pub use model::{Actor, Duration, Facts, Kind, Plan, Progress, Source, Step, Window};
 pub use schedule::{Optimized, Row, Schedule};
 pub use skeleton::{FirstStep, skeleton};

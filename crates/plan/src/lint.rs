@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use serde::Serialize;
-use waypost_core::text::one_line;
+use waypost_core::text::quoted;
 use waypost_core::{Level, Minutes};
 
 use crate::{Actor, Facts, Kind, Plan, Step};
 
 /// The most effort that one step should ask of a person: half a working day.
-pub const PERSON_EFFORT_LIMIT: Minutes = Minutes::new(240);
+const PERSON_EFFORT_LIMIT: Minutes = Minutes::new(240);
 
 /// One thing that [`Plan::lint`] found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -60,11 +60,6 @@ impl Finding {
             ..self
         }
     }
-}
-
-/// Text from the plan, as a message quotes it.
-pub(crate) fn quoted(text: &str) -> String {
-    format!("`{}`", one_line(text, 60))
 }
 
 /// The first few of `ids`, and how many more there are.

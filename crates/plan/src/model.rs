@@ -21,6 +21,8 @@ pub struct Plan {
     pub(crate) problems: Vec<Finding>,
     /// Why the file was not read to its end.
     pub(crate) unread: Option<String>,
+    /// Set if the format is a newer one: what to tell the user.
+    pub(crate) too_new: Option<String>,
 }
 
 impl Plan {
@@ -103,7 +105,7 @@ impl Step {
     }
 
     /// Whether any actor is an outside party, or a person who is not on the team.
-    pub fn is_outside(&self, facts: &Facts) -> bool {
+    pub(crate) fn is_outside(&self, facts: &Facts) -> bool {
         self.actors.iter().any(|actor| match actor {
             Actor::Outside(_) => true,
             Actor::Person(slug) => !facts.has_on_team(slug),

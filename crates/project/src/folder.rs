@@ -126,7 +126,7 @@ impl Folder {
     }
 
     /// The project in whose `projects/` it sits.
-    pub fn enclosing(&self) -> Option<&Utf8Path> {
+    pub(crate) fn enclosing(&self) -> Option<&Utf8Path> {
         self.place.enclosing.as_deref()
     }
 

@@ -1,8 +1,6 @@
 use std::fs::File;
-use std::io::{BufRead, BufReader};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use sha2::{Digest, Sha256};
 use waypost_codec::Policy;
 use waypost_core::{Date, Timestamp};
 
@@ -70,14 +68,8 @@ impl Host for () {}
 
 /// Evidence may be a recording or a scan, so it is hashed in pieces.
 fn hash_of(path: &Utf8Path) -> Option<String> {
-    let mut file = BufReader::new(path.is_file().then(|| File::open(path))?.ok()?);
-    let mut hash = Sha256::new();
-    while let piece @ [_, ..] = file.fill_buf().ok()? {
-        hash.update(piece);
-        let length = piece.len();
-        file.consume(length);
-    }
-    Some(base16ct::lower::encode_string(&hash.finalize()))
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    waypost_core::text::sha256_of(file).ok()
 }
 
 /// An identity without backticks, with a GitHub URL reduced to `org/repo` and no `.git`.

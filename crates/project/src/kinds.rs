@@ -13,7 +13,7 @@ macro_rules! with_context {
     ($($own:expr,)*) => {
         &[
             $($own,)*
-            Key::new("context_version", Type::Word(&["1"])),
+            Key::new("context_version", Type::Word(&["1"])).version_up_to(1),
             line("id"),
             line("summary"),
             line("read_when"),

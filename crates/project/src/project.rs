@@ -15,6 +15,7 @@ use crate::{Folder, PROJECT, Person, Workspace, people};
 /// Whether a project has an end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ProjectKind {
     /// It ends with a deliverable.
     #[default]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use comrak::nodes::NodeValue;
 use serde_json::Value;
 use waypost_codec::{Body, Header};
-use waypost_core::text::one_line;
+use waypost_core::text::quoted;
 use waypost_core::{Level, limits};
 use waypost_project::context::{Validator, is_remote};
 
@@ -254,13 +254,6 @@ impl Inspection<'_> {
             .push(Refusal::new(Rule::Limit, &self.record.path, None, why));
         Err(Stop)
     }
-}
-
-fn quoted(text: &str) -> String {
-    format!(
-        "`{}`",
-        one_line(&text[..text.floor_char_boundary(1024)], 200)
-    )
 }
 
 fn is_ambiguous(c: char) -> bool {

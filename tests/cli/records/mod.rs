@@ -1,6 +1,7 @@
 //! The commands that keep project records.
 
 mod context;
+mod formats;
 mod moving;
 mod projects;
 

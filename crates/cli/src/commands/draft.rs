@@ -14,6 +14,7 @@ use waypost_ops::{Drafted, Drafter, GitHost};
 use waypost_process::Launcher;
 use waypost_project::Workspace;
 
+use super::records::slug;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::{BOLD, WARN};
@@ -40,11 +41,6 @@ fn idea(text: &str) -> Result<String, &'static str> {
     has_words
         .then(|| text.to_owned())
         .ok_or("say what you want")
-}
-
-fn slug(text: &str) -> Result<String, &'static str> {
-    let slug = waypost_codec::is_slug(text).then(|| text.to_owned());
-    slug.ok_or("a slug has only lowercase letters, digits and `-`")
 }
 
 impl Args {

@@ -66,7 +66,9 @@ impl Args {
             Tool::Speckit => Format::SpecKit,
         };
         let import = Import::read(&format, &context.path(&self.path), context.clock.today())?;
-        let owner = self.owner.or_else(|| git_host().user_slug(&context.cwd));
+        let owner = self
+            .owner
+            .or_else(|| git_host(context).user_slug(&context.cwd));
         let mut project = import.project(owner.as_deref().unwrap_or("me"));
         project.slug = self.slug.unwrap_or(project.slug);
         let workspace = Workspace::new(context.path(&self.root), context.clock);

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use waypost_core::text::quoted;
 use waypost_core::{Problem, file};
 use waypost_plan::Progress;
 
 use super::yaml::Fields;
-use crate::task::{Link, List, Task, criteria_in, progress, quoted};
+use crate::task::{Link, List, Task, criteria_in, progress};
 
 /// Each folder of tasks, with the status that living there implies. Ids get reused, and links go
 /// to the first task that has one, so the live tasks come first.

@@ -5,10 +5,11 @@ use std::collections::hash_map::Entry;
 
 use camino::Utf8Path;
 use serde_json::Value;
+use waypost_core::text::quoted;
 use waypost_core::{Minutes, Problem, Timestamp, file};
 
 use super::json::{self, Record};
-use crate::task::{Link, List, Task, criteria_in, quoted};
+use crate::task::{Link, List, Task, criteria_in};
 
 pub(super) const PLACES: &[&str] = &[
     ".beads/issues.jsonl",

@@ -2,11 +2,11 @@
 
 use camino::Utf8Path;
 use serde_json::Value;
-use waypost_core::text::one_line;
+use waypost_core::text::{one_line, quoted};
 use waypost_core::{Problem, limits};
 
 use super::json::{self, Record};
-use crate::task::{Link, List, quoted};
+use crate::task::{Link, List};
 
 pub(super) const PLACES: &[&str] = &[
     ".taskmaster/tasks/tasks.json",

@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use waypost_core::file::FileError;
+use waypost_core::text::sha256_of;
 use waypost_core::{Problem, text};
 use waypost_git::{Oid, Repo};
 use waypost_process::Launcher;
 
 use super::run::Result;
-use crate::proof::sha256_of;
 
 /// Where runs are by default. It is never the project's work.
 pub(super) const RUNS: &str = ".supergoal";

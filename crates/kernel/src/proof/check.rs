@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 use waypost_core::file::{self, FileError};
+use waypost_core::text::sha256_of;
 use waypost_process::{Job, Launcher, RunError};
 
 use super::log::{self, LogWriter};
@@ -127,7 +128,7 @@ impl Evidence {
             let log = log::open(&self.log_path(id))?;
             if let Some(receipt) = self.receipt(id)?
                 && receipt.argv.last().is_some_and(|line| line == command)
-                && receipt.log_sha256 == log::sha256_of(&log)?
+                && receipt.log_sha256 == sha256_of(&log)?
             {
                 return Ok(Inspection::of_receipt(receipt, tree));
             }

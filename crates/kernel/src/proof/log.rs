@@ -80,17 +80,6 @@ pub(super) fn open(path: &Utf8Path) -> io::Result<File> {
     }
 }
 
-/// The SHA-256 of a file of any size.
-pub(crate) fn sha256_of(mut file: &File) -> io::Result<String> {
-    let (mut hash, mut block) = (Sha256::new(), vec![0; 64 * 1024]);
-    loop {
-        match file.read(&mut block)? {
-            0 => return Ok(hex(hash)),
-            size => hash.update(&block[..size]),
-        }
-    }
-}
-
 /// The text of a log. Of one that is well past the limit, which only others write, just the end.
 pub(super) fn text_of(mut file: &File) -> io::Result<String> {
     let most = (limits::LOG_BYTES + 4096) as u64;

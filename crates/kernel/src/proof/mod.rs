@@ -20,6 +20,5 @@ pub(crate) use deliverable::Finder;
 pub use deliverable::{Lack, Missing, missing_deliverables};
 pub use events::{Event, EventLog};
 pub use excerpt::excerpt;
-pub(crate) use log::sha256_of;
 pub use paths::{PathSet, out_of_scope};
 pub use receipt::{Ending, EvidenceState, Inspection, Receipt};

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
-use waypost_core::text::slug;
+use waypost_core::text::{quoted, slug};
 use waypost_core::{Date, Level, Minutes, Problem};
 
 use super::{add_revision, no_such_step, record_effort, set_fields};
-use crate::lint::{listed, quoted};
+use crate::lint::listed;
 use crate::parse::field::Key;
 use crate::{Actor, Facts, Kind, Plan, Progress, Step};
 
@@ -96,6 +96,7 @@ impl<'a> Editor<'a> {
     /// There is no such step, a value spans lines or would not be read, or a rule refuses.
     pub fn set(&self, text: &str, id: &str, fields: &[(&str, &str)]) -> Result<Edited, Problem> {
         let before = Plan::parse(text);
+        before.check_editable()?;
         let mut changes = Vec::new();
         for &(key, value) in fields {
             if let (None, Some(meant)) = (Key::named(key), Key::meant_by(key))
@@ -226,6 +227,7 @@ fn check_all_is_read(old: &Step, new: &Step) -> Result<(), Problem> {
 }
 
 fn find<'p>(plan: &'p Plan, id: &str) -> Result<&'p Step, Problem> {
+    plan.check_editable()?;
     let known = plan.steps.iter().map(|step| step.id.as_str());
     plan.step(id).ok_or_else(|| no_such_step(id, known))
 }

@@ -15,11 +15,10 @@
 mod editor;
 
 use waypost_codec::{Body, Line, Splice};
-use waypost_core::text::{nearest, one_line, printable};
+use waypost_core::text::{nearest, one_line, printable, quoted};
 use waypost_core::{Date, Minutes, Problem};
 
 pub use self::editor::{Edited, Editor};
-use crate::lint::quoted;
 use crate::parse::field::{Field, Key};
 use crate::parse::step::id_and_title;
 use crate::parse::{Section, list_item};

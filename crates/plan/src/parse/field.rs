@@ -1,11 +1,10 @@
 //! One line of a step: a field, something that was meant as one, or text.
 
+use waypost_core::text::quoted;
 use winnow::ascii::{digit1, space0, space1};
 use winnow::combinator::{alt, delimited, opt, preceded, terminated};
 use winnow::prelude::*;
 use winnow::token::{one_of, take_while};
-
-use crate::lint::quoted;
 
 /// A key that waypost reads, or keeps for another tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,11 +6,11 @@ pub(crate) mod step;
 use std::collections::HashMap;
 
 use waypost_codec::{Body, Header, Line};
-use waypost_core::{Date, limits};
+use waypost_core::text::quoted;
+use waypost_core::{Date, Problem, limits};
 
 use self::step::Draft;
 use crate::graph::Graph;
-use crate::lint::quoted;
 use crate::model::Scenario;
 use crate::{Finding, Plan, value};
 
@@ -47,11 +47,24 @@ impl Plan {
         plan
     }
 
+    /// Whether this version understands the plan well enough to change its text.
+    ///
+    /// # Errors
+    /// Its `plan_version` is a newer one, or it was not read to the end.
+    pub fn check_editable(&self) -> Result<(), Problem> {
+        let why = self.too_new.as_ref().or(self.unread.as_ref());
+        why.map_or(Ok(()), |why| Err(Problem::new(why)))
+    }
+
     fn read_header(&mut self, text: &str) {
         let header = match Header::parse(text) {
             Ok(header) => header,
             Err(why) => return self.problem(1, format!("the header is not read: {why}")),
         };
+        self.too_new = header.text("plan_version").and_then(newer_format);
+        if let Some(why) = self.too_new.clone() {
+            self.problem(1, why);
+        }
         self.baseline_finish = header
             .text("baseline_finish")
             .and_then(|it| it.parse().ok());
@@ -142,6 +155,16 @@ impl Plan {
     fn problem(&mut self, line: usize, message: impl Into<String>) {
         self.problems.push(Finding::unparsed(line, message));
     }
+}
+
+fn newer_format(version: &str) -> Option<String> {
+    let number = version.trim().parse::<f64>().ok()?;
+    (number > 1.0).then(|| {
+        format!(
+            "plan_version {number} is newer than this waypost knows, which is 1; \
+             upgrade waypost to change or drive this plan"
+        )
+    })
 }
 
 fn reason_not_to_read(text: &str) -> Option<String> {

@@ -1,10 +1,10 @@
 //! From a step's lines to a [`Step`].
 
 use waypost_codec::{Heading, Line};
+use waypost_core::text::quoted;
 use waypost_core::{Minutes, limits};
 
 use super::field::{Field, KEYS, Key, near_miss};
-use crate::lint::quoted;
 use crate::{Finding, Step, value};
 
 /// A step heading's id and title.

@@ -8,11 +8,11 @@ use std::collections::HashMap;
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
-use waypost_core::text::nearest;
+use waypost_core::text::{nearest, quoted};
 use waypost_core::{Date, Problem};
 
 use self::engine::Engine;
-use crate::lint::{cycle_message, listed, quoted};
+use crate::lint::{cycle_message, listed};
 use crate::model::Scenario;
 use crate::{Plan, Step};
 

@@ -8,7 +8,6 @@ use camino::Utf8PathBuf;
 use clap_complete::Shell;
 use serde_json::json;
 use waypost_mcp::Server;
-use waypost_process::Launcher;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
@@ -36,7 +35,7 @@ impl Command {
         match self {
             Self::Skill(command) => command.run(context)?,
             Self::Mcp { root } => {
-                let launcher = Launcher::new(std::env::vars_os(), Default::default());
+                let launcher = context.launcher_until(Default::default());
                 Server::new(&context.path(root), context.clock, launcher)
                     .map_err(Failure::usage)?
                     .serve_stdio()?;

@@ -12,7 +12,6 @@ mod scaffold;
 use camino::Utf8PathBuf;
 use waypost_core::Problem;
 use waypost_ops::GitHost;
-use waypost_process::Launcher;
 use waypost_project::Workspace;
 
 pub(super) use self::scaffold::slug;
@@ -93,12 +92,12 @@ impl Root {
             Some(root) => Workspace::new(context.path(root), context.clock),
             None => Workspace::nearest(&context.cwd, context.clock),
         };
-        workspace.with_host(git_host())
+        workspace.with_host(git_host(context))
     }
 }
 
-pub(super) fn git_host() -> GitHost {
-    GitHost::new(Launcher::new(std::env::vars_os(), Default::default()))
+pub(super) fn git_host(context: &Context) -> GitHost {
+    GitHost::new(context.launcher_until(Default::default()))
 }
 
 /// An option's text. It may start with one `-`, but with two it is surely the next option.

@@ -16,6 +16,7 @@ use crate::failure::{Failure, Outcome, Status};
         if is_text { arg.value_parser(value).allow_hyphen_values(true) } else { arg }
     }
 )]
+#[command(mut_arg("root", |root| root.help("The folder of projects [default: projects]")))]
 pub(crate) struct Args {
     /// The project's name. Given this way, all but --goal is chosen for you
     #[arg(id = "title", value_name = "NAME", conflicts_with = "name")]
@@ -106,7 +107,7 @@ impl Args {
             )));
         }
         let root = context.path(self.root.root.as_deref().unwrap_or("projects".into()));
-        let workspace = Workspace::new(root, context.clock).with_host(git_host());
+        let workspace = Workspace::new(root, context.clock).with_host(git_host(context));
         let new = self.into_project(context, &workspace);
         let made = workspace.scaffold(&new).map_err(refused)?;
         if !context.out.wants_json_or_is_piped() {
@@ -123,7 +124,9 @@ impl Args {
     fn into_project(self, context: &Context, workspace: &Workspace) -> NewProject {
         let (short, given) = (self.title.is_some(), self.choices);
         let name = self.title.or(self.name).unwrap_or_default();
-        let owner = given.owner.or_else(|| git_host().user_slug(&context.cwd));
+        let owner = given
+            .owner
+            .or_else(|| git_host(context).user_slug(&context.cwd));
         let mut new = NewProject::with_defaults(
             &name,
             &self.goal,

@@ -11,7 +11,6 @@ use serde_json::json;
 use waypost_core::{Cancel, Problem};
 use waypost_kernel::phases::{self, Executed, Run, Settings};
 use waypost_kernel::proof::Event;
-use waypost_process::Launcher;
 
 pub(crate) use self::args::Command;
 use self::args::Root;
@@ -85,7 +84,7 @@ impl Command {
 
 impl Root {
     fn open(self, context: &Context, cancel: Cancel) -> Run {
-        let launcher = Launcher::new(std::env::vars_os(), cancel);
+        let launcher = context.launcher_until(cancel);
         Run::at(self.root, &context.cwd, launcher, context.clock)
     }
 }

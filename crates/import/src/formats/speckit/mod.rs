@@ -6,13 +6,13 @@ use std::collections::HashMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_codec::{Body, Line};
-use waypost_core::text::one_line;
+use waypost_core::text::{one_line, quoted};
 use waypost_core::{Problem, file};
 use waypost_plan::Progress;
 
 use self::line::TaskLine;
 use crate::links::check_count;
-use crate::task::{List, Task, criteria, quoted};
+use crate::task::{List, Task, criteria};
 
 /// Each task repeats this much of its phase's text.
 const CONTEXT_CHARS: usize = 300;

@@ -38,7 +38,7 @@ impl TrustDebt {
     }
 
     /// Whether it is above 30%, where a person should review the work.
-    pub fn is_high(self) -> bool {
+    pub(crate) fn is_high(self) -> bool {
         self.trust_prior * 10 > self.total * 3
     }
 }
