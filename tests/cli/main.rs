@@ -13,6 +13,7 @@ mod foreman;
 mod forges;
 mod hosts;
 mod import;
+mod limits;
 mod manual;
 mod plan;
 mod presets;
