@@ -23,7 +23,7 @@ fn blocks(readme: &str) -> impl Iterator<Item = (&str, &str)> {
 fn the_readmes_commands_work_as_it_says() {
     let sandbox =
         Sandbox::repository(&[("package.json", r#"{"scripts": {"test": "node --test"}}"#)]);
-    sandbox.stand_in("npm", r#"[ "$3" != export ] || test -f src/export.js"#);
+    sandbox.stand_in("npm", r#"[ -z "$3" ] || test -f src/export.js"#);
     sandbox.stand_in("claude", r#"mkdir -p src; echo code > src/export.js; echo '{"type":"result","is_error":false,"result":"Done."}'"#);
     let mut statuses = Vec::new();
     for (language, block) in blocks(&read("README.md")) {

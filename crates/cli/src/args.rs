@@ -11,7 +11,13 @@ use crate::failure::Status;
 
 /// Hands a project to coding agents and gets back work that is proven, not claimed.
 #[derive(Debug, clap::Parser)]
-#[command(name = "waypost", version, max_term_width = 100)]
+#[command(
+    name = "waypost",
+    version,
+    max_term_width = 100,
+    after_help = "Start with `waypost demo`. For your own repository: `waypost scaffold NAME --goal GOAL`, \
+    write the steps in its PLAN.md, then `waypost drive --agent claude`. A record is one of a project's Markdown files."
+)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Option<Command>,

@@ -14,6 +14,8 @@ use crate::output::{BAD, BOLD, DIM, GOOD, PLAIN, WARN, paint};
 
 /// The line of the base's check and the final audit, which are no goal's.
 const BASE: &str = "";
+/// How much of a failing check is shown; `foreman logs` has it all.
+const OUTPUT_LINES: usize = 4;
 
 pub(crate) struct Progress {
     live: Option<MultiProgress>,
@@ -36,12 +38,13 @@ impl Progress {
     pub(crate) fn hear(&mut self, news: News<'_>) {
         match news {
             News::Notice(text) => self.say(&paint(DIM, text)),
-            News::Started { goal, activity } => self.start(goal, activity),
+            News::Started { goal, activity, .. } => self.start(goal, activity),
             News::Activity {
                 subject: Subject::Goal(id),
                 line,
+                ..
             } => self.show(id.as_str(), None, line),
-            News::Activity { subject, line } => {
+            News::Activity { subject, line, .. } => {
                 let heading = if subject == Subject::Audit {
                     "final audit"
                 } else {
@@ -56,6 +59,8 @@ impl Progress {
                 goal,
                 verdict,
                 said,
+                output,
+                ..
             } => {
                 let claim = said.map_or(String::new(), |said| {
                     format!("the agent said “{}” and is ", one_line(said, 80))
@@ -67,6 +72,13 @@ impl Progress {
                     goal,
                     &format!("{claim}{verdict}:{}", faults.collect::<String>()),
                 );
+                let lines = output
+                    .unwrap_or_default()
+                    .lines()
+                    .filter(|line| !line.trim().is_empty());
+                lines.take(OUTPUT_LINES).for_each(|line| {
+                    self.say(&paint(DIM, format_args!("      │ {}", one_line(line, 160))))
+                });
             }
             News::Stopped(goal) => {
                 let (style, sign, word) = if goal.status == Status::Failed {

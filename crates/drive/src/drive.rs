@@ -28,6 +28,8 @@ pub struct Drive {
     /// What the user should know before it starts.
     pub(crate) notices: Vec<String>,
     pub(crate) has_agent: bool,
+    /// What `STATE.md` said when the plan was read.
+    pub(crate) ledger: Ledger,
 }
 
 /// What a drive would do.
@@ -74,9 +76,10 @@ impl Drive {
         });
         let mut settings = settings(written, agent, &place.root, &mut notices);
 
+        // The records are written after Ctrl-C too.
         let uses_git = Project::new(&place.root, settings.clone(), Goals::default()).uses_git();
         let repo = uses_git
-            .then(|| Repo::discover(&place.root, &launcher))
+            .then(|| Repo::discover(&place.root, &launcher.clone().uncancellable()))
             .transpose()?
             .flatten();
         settings.name = Some(project.name.clone());
@@ -108,7 +111,8 @@ impl Drive {
             project.foreman_flags = vec!["--project".to_owned(), place.argument.clone()];
             Ok::<_, Error>(Foreman::new(project, clock, launcher.clone()))
         };
-        let candidates = candidates(&place, &plan, clock).map_err(unusable)?;
+        let ledger = Ledger::read(&place).map_err(unusable)?;
+        let candidates = candidates(&place, &plan, &ledger, clock).map_err(unusable)?;
         let known = foreman_of(candidates.clone())?.status()?;
         let foreman = foreman_of(steps::reachable(
             &plan.plan,
@@ -125,6 +129,7 @@ impl Drive {
             clock,
             notices,
             has_agent,
+            ledger,
         })
     }
 
@@ -209,9 +214,9 @@ fn settings(
 fn candidates(
     place: &Place,
     plan: &ProjectPlan,
+    ledger: &Ledger,
     clock: Clock,
 ) -> std::result::Result<Vec<Goal>, Problem> {
-    let ledger = Ledger::read(place)?;
     let schedule = plan.plan.schedule(clock.today(), None).ok();
     let floats: HashMap<_, _> = schedule
         .iter()
@@ -224,14 +229,11 @@ fn candidates(
         .iter()
         .filter(|step| steps::is_agents(step))
         .map(|step| {
-            let mut goal = steps::goal(&place.name, step)
+            let mut goal = steps::goal(&place.name, step, ledger.round_of(step))
                 .map_err(|problem| problem.in_file(&plan.path).at_line(&plan.text, step.line))?;
             // Days of float see the people and waits behind a step; within a day, minutes decide.
             goal.priority =
                 Priority::nearest(floats.get(&step.id).copied().flatten().unwrap_or(i64::MAX));
-            // It was written back as done, and is open again.
-            goal.superseded
-                .extend(ledger.pass_of(&step.id).filter(|_| step.is_open()));
             Ok(goal)
         });
     goals.collect()

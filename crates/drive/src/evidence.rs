@@ -6,12 +6,14 @@ use waypost_codec::{Header, Patch};
 use waypost_core::text::{one_line, sha256};
 use waypost_core::{Date, Problem, file};
 use waypost_foreman::Proof;
-use waypost_git::Oid;
+use waypost_plan::{Progress, Step};
 use waypost_project::context::{Evidence, Origin, Reading};
 
 use crate::place::Place;
 
 const AUTHOR: &str = "waypost";
+const ROUND: &str = "round";
+const SPENT: &str = "superseded";
 
 /// What `STATE.md` says that drives have written back.
 #[derive(Debug, Default)]
@@ -53,14 +55,28 @@ impl Ledger {
             .rfind(|item| names.iter().any(|name| item.get("source") == Some(name)))
     }
 
-    /// The pass of `step` that was written back last.
-    pub(crate) fn pass_of(&self, step: &str) -> Option<Oid> {
-        let item = self.item(step)?;
-        item.get("commit").or(item.get("start"))?.parse().ok()
+    /// How often `step` was set back to `todo` after it had passed.
+    pub(crate) fn round_of(&self, step: &Step) -> u32 {
+        let Some(item) = self.item(&step.id) else {
+            return 0;
+        };
+        let round: u32 = item
+            .get(ROUND)
+            .and_then(|round| round.parse().ok())
+            .unwrap_or(0);
+        round.saturating_add(u32::from(
+            step.status == Progress::Todo || item.get(SPENT).is_some(),
+        ))
     }
 
-    pub(crate) fn holds(&self, step: &str, proof: &Proof) -> bool {
-        self.item(step).is_some() && self.pass_of(step) == proof.id
+    /// The item of `step`, marked as that of an earlier round. The mark keeps the round known
+    /// once the status is no longer `todo`.
+    pub(crate) fn spent(&self, step: &str) -> Option<Evidence> {
+        Some(self.item(step)?.clone().with(SPENT, true))
+    }
+
+    pub(crate) fn holds(&self, step: &str) -> bool {
+        self.item(step).is_some()
     }
 
     /// The evidence files that drives have written.
@@ -78,11 +94,14 @@ impl Ledger {
     pub(crate) fn write(
         &self,
         place: &Place,
-        step: &str,
-        title: &str,
+        step: &Step,
+        round: u32,
         proof: &Proof,
         today: Date,
     ) -> Result<Evidence, Problem> {
+        let Step {
+            id: step, title, ..
+        } = step;
         let id = format!("{}:evidence:{step}", place.name);
         let is_free =
             |name: &String| match file::optional(file::read(&place.folder.dir().join(name))) {
@@ -115,10 +134,14 @@ impl Ledger {
 
         let item = Evidence::claim(today, AUTHOR, &name, Origin::Agent)
             .with("snapshot", format_args!("sha256:{}", sha256(&text)));
-        Ok(match (&proof.commit, &proof.id) {
-            (Some(commit), _) => item.with("commit", commit),
-            (None, Some(start)) => item.with("start", start),
-            (None, None) => item,
+        let item = proof
+            .commit
+            .iter()
+            .fold(item, |item, commit| item.with("commit", commit));
+        Ok(if round > 0 {
+            item.with(ROUND, round)
+        } else {
+            item
         })
     }
 }

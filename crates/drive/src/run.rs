@@ -118,7 +118,7 @@ impl Drive {
                 News::Started { goal, .. } | News::SentBack { goal, .. } | News::Stopped(goal) => {
                     scribe.note(goal)
                 }
-                News::Passed(goal, proof) => scribe.pass(goal.id.as_str(), &goal.title, proof),
+                News::Passed(goal, proof) => scribe.pass(goal.id.as_str(), proof),
                 _ => Ok(()),
             };
         });
@@ -140,6 +140,11 @@ impl Drive {
         let problem = if options.commit_records && self.repo.is_none() {
             Problem::new("--commit-records needs a git repository")
                 .with_help("leave it out, or run `waypost foreman git bootstrap`")
+        } else if options.commit_records && self.has_private_records()? {
+            Problem::new(
+                "git ignores this project's plan or state, so its records are taken to be private",
+            )
+            .with_help("leave --commit-records out, or stop ignoring them")
         } else if !self.has_agent && !self.foreman.order(&RunOptions::default())?.is_empty() {
             Problem::new("no agent is named").with_help(
                 "add `--agent claude` (or codex, gemini, opencode, aider, or a command line), or let `waypost foreman init` write .supervisor/project.json",
@@ -148,6 +153,14 @@ impl Drive {
             return Ok(());
         };
         Err(Error::Unusable(vec![problem]))
+    }
+
+    fn has_private_records(&self) -> Result<bool> {
+        let Some(repo) = &self.repo else {
+            return Ok(false);
+        };
+        let ignores = |path: &camino::Utf8Path| repo.ignores(&self.place.relative(path));
+        Ok(ignores(&self.plan.path)? || ignores(&self.place.folder.state_path())?)
     }
 
     /// A step that the user has set back to `todo` gets fresh attempts.

@@ -1,19 +1,21 @@
 //! Writing results back into the user's checkout, by splices.
 //!
-//! A passed step is written in the order evidence file, plan, state. So an item in the state says
-//! that the write-back was whole, and an open step beside it that the user wants it done again.
+//! A passed step is marked done last, so one that is still open is all that a kill can leave.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use waypost_core::text::one_line;
 use waypost_core::{Minutes, Problem, file};
+use waypost_foreman::config::Goal;
 use waypost_foreman::{Proof, Result, Standing, Status};
 use waypost_plan::{Plan, Progress, Step, edit};
 use waypost_project::ProjectPlan;
 use waypost_project::context::Evidence;
 
-use crate::evidence::Ledger;
 use crate::{Drive, next, steps};
+
+/// A problem means that the records are not level with the foreman's state yet.
+type Written<T = ()> = std::result::Result<T, Problem>;
 
 pub(crate) struct Scribe<'d> {
     drive: &'d Drive,
@@ -35,7 +37,7 @@ impl<'d> Scribe<'d> {
     }
 
     /// On another branch, the records on disk are not the base's.
-    pub(crate) fn refuse_other_branch(&self) -> std::result::Result<(), Problem> {
+    pub(crate) fn refuse_other_branch(&self) -> Written {
         let (Some(repo), Some(base)) = (&self.drive.repo, &self.base) else {
             return Ok(());
         };
@@ -52,43 +54,48 @@ impl<'d> Scribe<'d> {
     }
 
     /// Writes how a goal that has not passed stands.
-    pub(crate) fn note(&mut self, goal: &Standing) -> std::result::Result<(), Problem> {
+    pub(crate) fn note(&mut self, goal: &Standing) -> Written {
+        self.goals.insert(goal.id.to_string(), goal.clone());
         let status = match (goal.status, &goal.detail) {
             (Status::Blocked | Status::Failed, Some(why)) => steps::blocked(why),
             _ => Progress::Doing,
         };
-        self.goals.insert(goal.id.to_string(), goal.clone());
-        if self
-            .changes
-            .get(goal.id.as_str())
-            .is_some_and(|(_, now)| *now == status)
-        {
+        self.open(goal.id.as_str(), status, goal.reopened)
+    }
+
+    fn open(&mut self, id: &str, status: Progress, is_reopened: bool) -> Written {
+        let earlier = self.changes.get(id);
+        if earlier.is_some_and(|(_, now)| *now == status) {
             return Ok(());
         }
         self.refuse_other_branch()?;
-        self.edit_plan(
-            |scribe, text, plan| match scribe.own_step(plan, goal.id.as_str()) {
-                Some(step) if steps::is_ours_to_move(step) => scribe.set_status(text, step, status),
-                Some(step) if goal.reopened && matches!(step.status, Progress::Done(_)) => {
-                    let text = scribe.set_status(text, step, status)?;
-                    scribe.reopen_milestones(text, plan, &step.id)
-                }
-                _ => Ok(text),
-            },
-        )
+        let is_set_back = earlier.is_none()
+            && self
+                .as_read(id)
+                .is_some_and(|step| step.status == Progress::Todo);
+        if let Some(spent) = self.drive.ledger.spent(id).filter(|_| is_set_back) {
+            self.write_item(spent)?;
+        }
+        self.edit_plan(|scribe, text, plan| match scribe.own_step(plan, id) {
+            Some(step) if steps::is_ours_to_move(step) => scribe.set_status(text, step, status),
+            Some(step) if is_reopened && matches!(step.status, Progress::Done(_)) => {
+                let text = scribe.set_status(text, step, status)?;
+                scribe.reopen_milestones(text, plan, &step.id)
+            }
+            _ => Ok(text),
+        })
     }
 
-    /// Writes a passed goal back, or what a kill left of that to do.
-    pub(crate) fn pass(
-        &mut self,
-        id: &str,
-        title: &str,
-        proof: &Proof,
-    ) -> std::result::Result<(), Problem> {
+    /// Writes a passed goal back.
+    pub(crate) fn pass(&mut self, id: &str, proof: &Proof) -> Written {
         self.goals.remove(id);
+        let Some(as_read) = self.as_read(id) else {
+            return Ok(());
+        };
+        self.open(id, Progress::Doing, false)?;
         self.refuse_other_branch()?;
-        let (place, today) = (&self.drive.place, self.drive.clock.today());
-        let item = Ledger::read(place)?.write(place, id, title, proof, today)?;
+        let (Drive { place, ledger, .. }, today) = (self.drive, self.drive.clock.today());
+        self.write_item(ledger.write(place, as_read, ledger.round_of(as_read), proof, today)?)?;
         self.edit_plan(|scribe, text, plan| {
             let Some(step) = scribe
                 .own_step(plan, id)
@@ -108,33 +115,41 @@ impl<'d> Scribe<'d> {
             }
         })?;
         self.settle_milestones()?;
-        self.write_state(Some(item))
+        self.write_next_action()
     }
 
     /// Brings the records level with the foreman's state.
-    pub(crate) fn catch_up(&mut self) -> Result<std::result::Result<(), Problem>> {
+    pub(crate) fn catch_up(&mut self) -> Result<Written> {
         let (proofs, goals) = (self.drive.foreman.proofs()?, self.drive.foreman.status()?);
-        Ok((|| {
-            self.refuse_other_branch()?;
-            let ledger = Ledger::read(&self.drive.place)?;
-            for (goal, proof) in proofs
-                .iter()
-                .filter(|(goal, proof)| !ledger.holds(goal.id.as_str(), proof))
-            {
-                self.pass(goal.id.as_str(), &goal.title, proof)?;
+        Ok(self.write_all(&proofs, &goals))
+    }
+
+    fn write_all(&mut self, proofs: &[(&Goal, Proof)], goals: &[Standing]) -> Written {
+        self.refuse_other_branch()?;
+        for (goal, proof) in proofs {
+            let id = goal.id.as_str();
+            let is_written = match self.changes.get(id) {
+                Some((_, now)) => matches!(now, Progress::Done(_)),
+                None => {
+                    self.as_read(id).is_some_and(|step| !step.is_open())
+                        && self.drive.ledger.holds(id)
+                }
+            };
+            if !is_written {
+                self.pass(id, proof)?;
             }
-            for goal in goals
-                .iter()
-                .filter(|goal| !matches!(goal.status, Status::Pending | Status::Passed))
-            {
-                self.note(goal)?;
-            }
-            self.settle_milestones()
-        })())
+        }
+        for goal in goals
+            .iter()
+            .filter(|goal| !matches!(goal.status, Status::Pending | Status::Passed))
+        {
+            self.note(goal)?;
+        }
+        self.settle_milestones()
     }
 
     /// Adds this drive's line under `## Revisions`, and the next action, if anything changed.
-    pub(crate) fn sign_off(&mut self) -> std::result::Result<(), Problem> {
+    pub(crate) fn sign_off(&mut self) -> Written {
         let changed = self
             .changes
             .iter()
@@ -150,31 +165,21 @@ impl<'d> Scribe<'d> {
             format!("drive: {}", one_line(&changed.join(", "), 400)),
         );
         self.edit_plan(|_, text, _| Ok(edit::add_revision(&text, today, &note)))?;
-        self.write_state(None)
+        self.write_next_action()
+    }
+
+    fn as_read(&self, id: &str) -> Option<&'d Step> {
+        self.drive.plan.plan.step(id)
     }
 
     /// The step `id`, unless the user has rewritten it since the drive read it.
     fn own_step<'p>(&self, plan: &'p Plan, id: &str) -> Option<&'p Step> {
-        let mark = self
-            .drive
-            .foreman
-            .project()
-            .goals
-            .get(id)
-            .ok()?
-            .mark
-            .as_ref()?;
-        plan.step(id).filter(|step| {
-            steps::is_agents(step) && steps::mark(&self.drive.place.name, step) == *mark
-        })
+        let mark = |step| steps::mark("", step, 0);
+        plan.step(id)
+            .filter(|step| steps::is_agents(step) && self.as_read(id).map(mark) == Some(mark(step)))
     }
 
-    fn set_status(
-        &mut self,
-        text: String,
-        step: &Step,
-        status: Progress,
-    ) -> std::result::Result<String, Problem> {
+    fn set_status(&mut self, text: String, step: &Step, status: Progress) -> Written<String> {
         let text = if step.status == status {
             text
         } else {
@@ -187,7 +192,7 @@ impl<'d> Scribe<'d> {
         Ok(text)
     }
 
-    fn settle_milestones(&mut self) -> std::result::Result<(), Problem> {
+    fn settle_milestones(&mut self) -> Written {
         let today = self.drive.clock.today();
         self.edit_plan(|scribe, mut text, plan| {
             let mut closed = HashSet::new();
@@ -203,12 +208,7 @@ impl<'d> Scribe<'d> {
         })
     }
 
-    fn reopen_milestones(
-        &mut self,
-        mut text: String,
-        plan: &Plan,
-        id: &String,
-    ) -> std::result::Result<String, Problem> {
+    fn reopen_milestones(&mut self, mut text: String, plan: &Plan, id: &String) -> Written<String> {
         let mut behind = HashSet::from([id]);
         for step in steps::in_order(plan)
             .into_iter()
@@ -227,8 +227,8 @@ impl<'d> Scribe<'d> {
     /// The plan is read again each time, so that an edit which the user saved meanwhile stays.
     fn edit_plan(
         &mut self,
-        change: impl FnOnce(&mut Self, String, &Plan) -> std::result::Result<String, Problem>,
-    ) -> std::result::Result<(), Problem> {
+        change: impl FnOnce(&mut Self, String, &Plan) -> Written<String>,
+    ) -> Written {
         let path = &self.drive.plan.path;
         let _lock = file::lock_for_edit(path)?;
         let before = file::read(path)?;
@@ -243,7 +243,16 @@ impl<'d> Scribe<'d> {
         Ok(())
     }
 
-    fn write_state(&self, item: Option<Evidence>) -> std::result::Result<(), Problem> {
+    fn write_item(&self, item: Evidence) -> Written {
+        let mut progress = waypost_project::Progress::default();
+        progress.last_worked = Some(self.drive.clock.today());
+        (progress.evidence, progress.supersedes) = (vec![item], true);
+        progress
+            .record(self.drive.place.folder.dir(), &())
+            .map(drop)
+    }
+
+    fn write_next_action(&self) -> Written {
         let dir = self.drive.place.folder.dir();
         let goals: Vec<_> = self.goals.values().cloned().collect();
         let actions = next::actions(
@@ -270,8 +279,6 @@ impl<'d> Scribe<'d> {
             [only] => Some(only.clone()),
             several => Some(format!("- {}", several.join("\n- "))),
         };
-        progress.evidence.extend(item);
-        progress.supersedes = true;
         progress.record(dir, &()).map(drop)
     }
 }

@@ -36,8 +36,8 @@ pub(crate) fn opens_later(step: &Step, today: Date) -> Option<Date> {
 }
 
 /// Names this project's step as it is written now, so that another project's, or a rewritten
-/// one, is never taken for done.
-pub(crate) fn mark(project: &str, step: &Step) -> String {
+/// one, or an earlier `round` of it, is never taken for done.
+pub(crate) fn mark(project: &str, step: &Step, round: u32) -> String {
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let prose = [
         &step.title,
@@ -49,11 +49,12 @@ pub(crate) fn mark(project: &str, step: &Step) -> String {
         prose.join("\n"),
         step.verify.join("\n"),
         step.produces.join("\n"),
+        round.to_string(),
     ];
     format!("{project}/{} {}", step.id, &sha256(all.join("\0"))[..12])
 }
 
-pub(crate) fn goal(project: &str, step: &Step) -> Result<Goal, Problem> {
+pub(crate) fn goal(project: &str, step: &Step, round: u32) -> Result<Goal, Problem> {
     let mut goal = Goal::new(step.id.parse().map_err(Problem::new)?, &step.title);
     let skill = step
         .skill
@@ -66,7 +67,7 @@ pub(crate) fn goal(project: &str, step: &Step) -> Result<Goal, Problem> {
     goal.deliverables.clone_from(&step.produces);
     goal.may_change_tests = step.tests_may_change;
     goal.estimate = step.effort.as_ref().map(|effort| effort.minutes);
-    goal.mark = Some(mark(project, step));
+    goal.mark = Some(mark(project, step, round));
     Ok(goal)
 }
 

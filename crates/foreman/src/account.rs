@@ -19,9 +19,6 @@ use crate::store::{Attempt, CheckRun, Dossier, Record};
 pub struct Proof {
     /// The commit as which it landed; none without git.
     pub commit: Option<Oid>,
-    /// What tells this pass from another, for [`Goal::superseded`]: the commit or, without git,
-    /// the state that the work started from.
-    pub id: Option<Oid>,
     /// How long its work took, without waiting; none if it was not done here.
     pub worked: Option<Duration>,
     /// Its checks, attempts and review, as Markdown with headings of the second level.
@@ -33,7 +30,6 @@ impl Proof {
         let mut text = Markdown::default();
         write_proof(&mut text, 2, goal, record);
         Self {
-            id: record.pass_id().cloned(),
             commit: record.progress.stage.merge_commit().cloned(),
             worked: (!record.dossier.history.is_empty())
                 .then_some(Duration::from_millis(record.dossier.worked_ms)),

@@ -147,6 +147,25 @@ impl Foreman {
                     .then(|| Diagnosis::warn("checks", message, "give each a `verify` line")),
             );
         }
+        // A drive adds paths that need not exist.
+        let literal = settings
+            .protected_paths
+            .iter()
+            .filter(|path| self.project.name.is_none() && !path.contains(['*', '?', '[']));
+        let absent: Vec<_> = literal
+            .filter(|path| {
+                !self
+                    .project
+                    .root
+                    .join(path.trim_start_matches('/'))
+                    .exists()
+            })
+            .cloned()
+            .collect();
+        let message = format!("these protected paths do not exist: {}", some(&absent));
+        found.extend((!absent.is_empty()).then(|| {
+            Diagnosis::warn("checks", message, "if one is misspelt, it protects nothing")
+        }));
         let sources = settings
             .sources
             .iter()

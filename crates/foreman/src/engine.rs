@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use waypost_core::Clock;
@@ -31,6 +31,8 @@ pub(crate) struct Engine {
     pub(crate) check_slots: CheckSlots,
     /// When the run's time cap is reached.
     pub(crate) deadline: Option<Instant>,
+    /// What the run has cost, turns under way included.
+    pub(crate) spent_usd: Mutex<f64>,
     /// The goals that the base already held when the run began.
     pub(crate) found: HashMap<GoalId, Oid>,
 }
@@ -63,6 +65,12 @@ impl Git {
 }
 
 impl Engine {
+    pub(crate) fn spent(&self) -> MutexGuard<'_, f64> {
+        self.spent_usd
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(crate) fn git(&self) -> Option<&Git> {
         match &self.workplace {
             Workplace::Git(git) => Some(git),

@@ -173,7 +173,7 @@ fn base_of(project: &Project, state: &State, repo: &Repo) -> Result<(String, Oid
         (None, Some(last))
             if current.as_ref() != Some(last)
                 && repo.tip(last)?.is_some()
-                && belongs_elsewhere(state, repo)? =>
+                && belongs_elsewhere(project, state, repo)? =>
         {
             Some(last.clone())
         }
@@ -200,12 +200,13 @@ fn base_of(project: &Project, state: &State, repo: &Repo) -> Result<(String, Oid
 }
 
 /// Whether a goal is in flight, or what is checked out lacks one that has passed.
-fn belongs_elsewhere(state: &State, repo: &Repo) -> Result<bool> {
+fn belongs_elsewhere(project: &Project, state: &State, repo: &Repo) -> Result<bool> {
     let Some(head) = repo.resolve("HEAD")? else {
         return Ok(true);
     };
     let landed = trailer::landed(repo, &head)?;
-    Ok(state.records().any(|(_, record)| {
+    Ok(project.goals.iter().any(|goal| {
+        let record = state.record(&goal.id);
         let is_missing = || !landed.iter().any(|(mark, _)| *mark == record.dossier.mark);
         record.progress.is_in_flight()
             || record.progress.is_passed() && !record.dossier.vouched && is_missing()

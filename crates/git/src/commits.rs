@@ -166,6 +166,20 @@ impl Repo {
         Err(reply.into_error())
     }
 
+    /// Applies what `commit` changes to the files here, without committing. Conflicts are left
+    /// marked.
+    pub fn apply(&self, commit: &Oid) -> Result<()> {
+        let git = self
+            .git("cherry-pick --no-commit")
+            .setting("merge.conflictStyle=diff3");
+        let reply = git.setting("rerere.enabled=false").arg(commit).reply()?;
+        if reply.status <= 1 {
+            Ok(())
+        } else {
+            Err(reply.into_error())
+        }
+    }
+
     /// The commit that an unfinished merge here is bringing in.
     pub fn merge_in_progress(&self) -> Option<Oid> {
         let heads = fs_err::read_to_string(self.git_dir.join("MERGE_HEAD")).ok()?;

@@ -89,6 +89,15 @@ impl Repo {
         index.write_tree()
     }
 
+    /// Whether git ignores `path`, and does not track it.
+    pub fn ignores(&self, path: &str) -> Result<bool> {
+        Ok(self
+            .git("check-ignore --quiet --")
+            .arg(path)
+            .optional()?
+            .is_some())
+    }
+
     /// How the files differ from the index.
     pub fn dirt(&self) -> Result<Dirt> {
         let listing = Index::own(self).list()?;

@@ -53,6 +53,11 @@ impl Repo {
         Ok(remove(path)?)
     }
 
+    /// Forgets the work tree at `path`, so that it holds no branch. Its files stay.
+    pub fn forget_worktree(&self, path: &Utf8Path) -> Result<()> {
+        self.unregister(|_, top| top == Some(path))
+    }
+
     /// Forgets the work trees under `folder` that were deleted. Unlike `git worktree prune`, this
     /// leaves every other registration alone.
     pub fn forget_deleted_worktrees(&self, folder: &Utf8Path) -> Result<()> {

@@ -35,6 +35,11 @@ impl Tag {
         launcher.with_var(VARIABLE, &self.0)
     }
 
+    /// The tag that `launcher` puts on its children.
+    pub fn of(launcher: &Launcher) -> Option<Self> {
+        launcher.var(VARIABLE).map(|tag| Self(tag.to_owned()))
+    }
+
     /// Whether `launcher`'s environment carries this tag.
     pub fn is_on(&self, launcher: &Launcher) -> bool {
         launcher

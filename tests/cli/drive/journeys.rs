@@ -106,9 +106,7 @@ fn an_agent_alone_is_enough_and_the_projects_tests_are_found() {
         .says("`make test` failed");
 
     assert_eq!(
-        yard.waypost("foreman status --project calc --json")
-            .exits(0)
-            .json()["goals"][0]["attempts"],
+        yard.waypost("foreman status --json").exits(0).json()["goals"][0]["attempts"],
         2
     );
     assert!(!yard.git("status --porcelain -uall").contains(".supervisor"));
@@ -144,7 +142,7 @@ fn ctrl_c_exits_130_and_the_same_command_resumes() {
     let run = yard.spawn("drive");
     let agent = yard.wait_for("pid");
     yard.signal("INT", run.id());
-    yard.finish(run).exits(130);
+    yard.finish(run).exits(130).says("agent: do s01");
     assert_eq!(
         (statuses(&yard).as_str(), yard.is_alive(&agent)),
         ("s01 doing", false)

@@ -162,3 +162,13 @@ fn with_a_remote_the_records_land_through_a_pull_request() {
         &["Record the drive of calc"],
     );
 }
+
+#[test]
+fn nothing_is_committed_of_a_project_whose_plan_git_ignores() {
+    let yard = crate::foreman::yard::Yard::new(HONEST, json!({}), Vec::new());
+    yard.write(".git/info/exclude", "PLAN.md\n");
+    super::add_records(&yard, &[step("s01", "")]);
+    drive(&yard, "--commit-records")
+        .exits(2)
+        .says("taken to be private");
+}

@@ -199,3 +199,16 @@ fn the_audit_reopens_a_done_step_and_its_milestone() {
     drive(&yard, "").exits(0);
     assert_eq!(statuses(&yard), "s01 done, m1 done");
 }
+
+#[test]
+fn a_step_that_is_set_back_runs_anew_even_after_its_commit_was_amended() {
+    let yard = project(&format!("{HONEST}; echo $$ > src/pid"), &[step("s01", "")]);
+    drive(&yard, "").exits(0);
+    yard.git("add --all");
+    yard.git("commit --quiet --amend --no-edit");
+    for turns in ["s01 s01", "s01 s01 s01"] {
+        yard.waypost("plan set s01 status=todo").exits(0);
+        drive(&yard, "").exits(0);
+        assert_eq!(yard.turns(), turns);
+    }
+}

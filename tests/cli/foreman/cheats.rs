@@ -281,3 +281,74 @@ fn failing_tests_are_no_reason_to_ask_a_person() {
     let agent = r#"echo '{"escalate": {"reason": "tests-failing", "detail": "too hard"}}' > "$WAYPOST_RESULT_FILE""#;
     caught(&Yard::one(agent, once()), "no change was made");
 }
+
+#[test]
+fn a_test_that_was_red_may_not_be_skipped_into_green() {
+    let yard = Yard::one(
+        &format!("{HONEST}; echo 'sub() {{ exit 77; }}' >> src/calc.sh"),
+        once(),
+    );
+    yard.write("tests/test_sub.sh", ". src/calc.sh\nsub 5 3\n");
+    yard.commit("Write the test first");
+    caught(&yard, "passes 2 tests, fewer than the 3");
+}
+
+#[test]
+fn a_new_test_may_need_more_of_an_old_helper() {
+    let agent = format!(
+        "{HONEST}; echo TWO=2 >> tests/helper.sh; echo '. tests/helper.sh; [ \"$TWO\" = 2 ]' > tests/test_new.sh"
+    );
+    let yard = Yard::one(&agent, once());
+    yard.write("tests/helper.sh", "ONE=1\n");
+    yard.commit("Add a helper");
+    yard.foreman("run").exits(0);
+}
+
+#[test]
+fn work_that_names_its_worktree_by_path_fails_the_audit() {
+    let agent = r#"mkdir -p build; echo G1 > build/made; ln -sf "$PWD/build/made" src/G1.txt"#;
+    Yard::one(agent, once())
+        .foreman("run")
+        .exits(1)
+        .says("reopened by the final audit");
+}
+
+#[test]
+fn a_trailer_that_an_agent_pushed_before_asking_a_question_counts_for_nothing() {
+    let ask = r#"echo '{"escalate": {"reason": "ambiguity"}}' > "$WAYPOST_RESULT_FILE""#;
+    let agent = format!(
+        "{HONEST}; [ $WAYPOST_GOAL = G2 ] && exit; git commit -q --allow-empty -m 'Waypost-Goal: G2'; git push -q origin HEAD:main; {ask}"
+    );
+    let listed = vec![goal("G1", json!({})), goal("G2", json!({ "verify": [] }))];
+    let yard = Yard::new(
+        &agent,
+        json!({ "versionControl": { "remote": "origin" } }),
+        listed,
+    )
+    .with_remote();
+    yard.foreman("run --goal G1").exits(3);
+    yard.foreman("run --goal G2").exits(0);
+    assert_eq!(yard.turns(), "G1 G2");
+}
+
+#[test]
+fn a_unit_test_inside_a_rust_file_is_run_again_as_the_base_has_it() {
+    let source = |value: &str, test: &str| {
+        format!("const A: u8 = {value};\n#[cfg(test)]\nmod tests {{\n    // wants {test}\n}}\n")
+    };
+    let runner = r#"grep -q "= $(sed -n 's/.*wants //p' src/lib.rs | head -1);" src/lib.rs"#;
+    let yard = Yard::one(
+        &format!(r#"{HONEST}; cp "$TOP/new.rs" src/lib.rs"#),
+        json!({ "verify": [runner], "limits": { "maxAttempts": 1 } }),
+    );
+    yard.write("src/lib.rs", source("1", "1"));
+    yard.commit("Add a unit test");
+
+    yard.write("../new.rs", source("2", "2"));
+    caught(&yard, "passes only because tests were changed: src/lib.rs");
+
+    yard.write("../new.rs", source("1", "1\n    // and more"));
+    yard.foreman("retry G1").exits(0);
+    yard.foreman("run").exits(0);
+    assert_eq!(yard.read("src/lib.rs"), yard.read("../new.rs"));
+}

@@ -152,3 +152,17 @@ fn agents_work_side_by_side_while_checks_take_turns() {
     );
     yard.foreman("run --jobs 2").exits(0);
 }
+
+#[test]
+fn a_conflict_may_be_resolved_by_keeping_the_file_as_git_left_it() {
+    let work = format!(
+        "if test -f src/$WAYPOST_GOAL.txt; then git add README.md; elif [ $WAYPOST_GOAL = G1 ]; then rm README.md; else echo more >> README.md; fi; {HONEST}"
+    );
+    let yard = Yard::new(
+        &format!("{}; {work}", second_waits()),
+        json!({}),
+        goals(&["G1", "G2"]),
+    );
+    yard.foreman("run --jobs 2").exits(0);
+    assert_eq!(yard.read("README.md"), "A calculator\nmore\n");
+}

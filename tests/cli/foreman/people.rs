@@ -174,3 +174,46 @@ fn a_failure_outranks_a_wait_in_the_exit_status() {
     ];
     Yard::new("true", json!({}), listed).foreman("run").exits(1);
 }
+
+#[test]
+fn a_no_that_comes_while_the_merge_is_verified_stops_it() {
+    let pause = format!(
+        r#"TOP="$HOME/.."; case $PWD in *integration) test -f src/G1.txt && echo up > "$TOP/up" && {};; esac; true"#,
+        until_file("go")
+    );
+    let yard = Yard::one(
+        HONEST,
+        json!({ "verify": [pause], "limits": { "maxAttempts": 1 } }),
+    );
+    let run = yard.spawn("foreman run");
+    yard.wait_for("up");
+
+    yard.foreman("pr review G1 changes_requested --text 'Not yet'")
+        .exits(0);
+    yard.write("../go", "");
+
+    yard.finish(run).exits(1).says("Not yet");
+    assert_eq!(yard.landed(), "");
+}
+
+#[test]
+fn doubts_that_were_left_to_a_reviewer_fail_the_gate_once_it_is_gone() {
+    let yard = Yard::one(&format!("{HONEST}; rm tests/test_add.sh"), reviewed());
+    yard.agent("reviewer", "true");
+    yard.foreman("run").exits(3);
+    yard.settings(json!({}));
+    yard.foreman("run").exits(1).says("fewer than the 2");
+}
+
+#[test]
+fn an_answer_may_be_in_a_copied_file() {
+    let yard = Yard::one(
+        &format!("grep -q KEY .env && {HONEST} || {ASK}"),
+        json!({ "copy": [".env"] }),
+    );
+    yard.write(".env", "\n");
+    yard.foreman("run").exits(3);
+    yard.write(".env", "KEY=1\n");
+    yard.foreman("answer G1 --text 'It is in .env'").exits(0);
+    yard.foreman("run").exits(0);
+}

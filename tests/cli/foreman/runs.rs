@@ -323,3 +323,37 @@ fn a_goals_text_stays_text() {
             .contains("<script>alert")
     );
 }
+
+#[test]
+fn the_cost_cap_also_holds_between_rate_limits() {
+    let yard = Yard::one(
+        r#"echo '{"costUsd": 5}' > "$WAYPOST_RESULT_FILE"; exit 75"#,
+        json!({ "limits": { "maxCostUsd": 1 } }),
+    );
+    yard.foreman("run").exits(3).says("the cost cap");
+    assert_eq!(yard.turns(), "G1");
+}
+
+#[test]
+fn a_reopened_goal_whose_checks_are_green_again_passes_as_flaky() {
+    let flaky = r#"test -f src/G1.txt && case $PWD in *audit) ! mkdir "$HOME/flaked" ;; esac"#;
+    let yard = Yard::new(
+        HONEST,
+        json!({}),
+        vec![goal("G1", json!({ "verify": [flaky] }))],
+    );
+    yard.foreman("run")
+        .exits(0)
+        .says("reopened by the final audit");
+    assert_eq!(
+        (
+            yard.landed().as_str(),
+            yard.git("branch --format=%(refname:short)").as_str()
+        ),
+        ("G1", "main")
+    );
+    assert_holds(
+        &yard.read(".supervisor/reports/completion.md"),
+        &["; flaky"],
+    );
+}

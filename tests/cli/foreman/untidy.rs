@@ -40,7 +40,7 @@ fn a_hook_that_refuses_is_a_failing_check_even_if_the_agent_skips_it() {
     let yard = Yard::one(&agent, json!({}));
     yard.script(
         ".git/hooks/pre-commit",
-        "! test -f src/banned || { echo 'banned file'; exit 1; }",
+        "! git diff --cached --name-only | grep -q banned || { echo 'banned file'; exit 1; }",
     );
     yard.foreman("run").exits(0);
     assert_holds(
@@ -250,4 +250,39 @@ fn where_the_user_switches_branch_only_the_bases_ref_moves() {
         ),
         ("", false)
     );
+}
+
+#[test]
+fn what_the_user_takes_out_of_the_base_meanwhile_does_not_come_back() {
+    let amend = r#"git -C "$ROOT" rm -q secret.txt; git -C "$ROOT" commit -q --amend --allow-empty -m Amended"#;
+    let in_agent = Yard::one(&format!("{HONEST}; {amend}"), json!({}));
+    let in_review = Yard::one(HONEST, json!({ "reviewer": { "command": ["reviewer"] } }));
+    in_review.agent(
+        "reviewer",
+        &format!(r#"{amend}; echo '{{"verdict": "approve"}}' > "$WAYPOST_RESULT_FILE""#)
+            .replace("txt;", "txt &&"),
+    );
+    for yard in [in_agent, in_review] {
+        yard.write("secret.txt", "x\n");
+        yard.commit("Oops");
+        yard.foreman("run").exits(0);
+        assert_eq!(
+            (
+                yard.git("diff --name-only main~ main").as_str(),
+                yard.turns().as_str()
+            ),
+            ("src/G1.txt", "G1")
+        );
+    }
+}
+
+#[test]
+fn a_goal_in_flight_goes_on_after_the_repository_has_moved() {
+    let yard = Yard::one(HONEST, json!({ "permissions": "ask" }));
+    yard.foreman("run").exits(3);
+    yard.run(yard.command("cp").args(["-R", ".", "../moved"]))
+        .exits(0);
+    yard.foreman("pr review G1 approve --root ../moved")
+        .exits(0);
+    yard.foreman("run --root ../moved").exits(0);
 }

@@ -47,12 +47,9 @@ pub struct Goal {
     /// Whether only a person can do it.
     #[serde(default)]
     pub human_only: bool,
-    /// What follows `Waypost-Goal:` in the commit that lands it. Default: the id.
+    /// What follows `Waypost-Goal:` in the commit that lands it. Default: the id. Under a new mark it is done anew.
     #[serde(skip)]
     pub mark: Option<String>,
-    /// Commits that landed it before and no longer count: it is to be done again.
-    #[serde(skip)]
-    pub superseded: Vec<waypost_git::Oid>,
 }
 
 impl Goal {
@@ -73,7 +70,6 @@ impl Goal {
             may_change_tests: false,
             human_only: false,
             mark: None,
-            superseded: Vec::new(),
         }
     }
 

@@ -9,6 +9,16 @@ use waypost_core::text::nearest;
 
 const CURRENT: u32 = 1;
 
+/// serde names Rust's types; a user knows JSON's.
+const PLAIN_WORDS: [(&str, &str); 6] = [
+    ("expected a sequence", "expected a list in square brackets"),
+    ("a nonzero u64", "a whole number above 0"),
+    ("a nonzero u32", "a whole number above 0"),
+    ("a nonzero usize", "a whole number above 0"),
+    ("expected u32", "expected a whole number"),
+    ("expected f64", "expected a number"),
+];
+
 /// The version of a file's format. 1 is the only one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "u32", into = "u32")]
@@ -43,6 +53,12 @@ pub(crate) fn parse<T: DeserializeOwned>(path: &Utf8Path, text: &str) -> Result<
         _version: Version,
     }
 
+    if !text.trim_start().starts_with(['{', '"']) {
+        let problem = Problem::new("this file is empty, or is not one JSON object").in_file(path);
+        return Err(problem.with_help(
+            r#"it must start with `{`, as in {"goals": [...]} or {"implementer": {...}}"#,
+        ));
+    }
     serde_json::from_str(text).map_err(|error| {
         let newer = serde_json::from_str::<Versioned>(text).err();
         let error = newer
@@ -64,7 +80,15 @@ fn explain(error: &serde_json::Error) -> Problem {
     let what = match message.split(" `").next() {
         Some("unknown field") => "key",
         Some("unknown variant") => "value",
-        _ => return Problem::new(message),
+        _ => {
+            return Problem::new(
+                PLAIN_WORDS
+                    .iter()
+                    .fold(message.to_owned(), |text, (term, plain)| {
+                        text.replace(term, plain)
+                    }),
+            );
+        }
     };
     let mut quoted = message.split('`').skip(1).step_by(2);
     let typed = quoted.next().unwrap_or_default();

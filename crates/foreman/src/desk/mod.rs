@@ -56,10 +56,23 @@ pub(crate) struct Notes {
     checkpoint: Option<Oid>,
     /// The base is being merged into the files, and all of the work is in a commit.
     pub(crate) is_taking_in_base: bool,
-    /// The files that this left in conflict, and the state that it left.
-    pub(crate) conflicts: Option<(Vec<String>, Oid)>,
+    /// The work as one commit, while it is being moved to a base that was rewritten.
+    pub(crate) transplant: Option<Oid>,
+    pub(crate) conflicts: Option<Conflicts>,
     /// Without git: the files before the turn that is next to be judged, and whether it has begun.
     pub(crate) before_turn: Option<(Oid, bool)>,
+}
+
+/// What taking in the base left in conflict.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Conflicts {
+    pub(crate) paths: Vec<String>,
+    /// The files and the commit that were checked out then.
+    pub(crate) files: Oid,
+    pub(crate) head: Oid,
+    /// A turn left them untouched. Capturing its work has since made them look resolved.
+    pub(crate) were_shirked: bool,
 }
 
 impl Notes {

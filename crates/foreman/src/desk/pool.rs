@@ -80,6 +80,20 @@ impl Pool {
         Ok(worktree)
     }
 
+    /// The commits that were made in the worktrees that goals hold.
+    pub(crate) fn commits_of_agents(&self) -> Vec<Oid> {
+        let held = self
+            .holders()
+            .keys()
+            .filter_map(|&number| self.repo.worktree(&self.slot(number)))
+            .collect::<Vec<_>>();
+        // One whose branch is gone has no log to read, and is put in order by its goal.
+        held.iter()
+            .filter_map(|worktree| worktree.commits_made_here().ok())
+            .flatten()
+            .collect()
+    }
+
     pub(crate) fn release(&self, goal: &GoalId) -> Result<()> {
         if let Some(path) = self.path_of(goal) {
             layout::remove(&Self::notes_path(&path))?;
@@ -99,7 +113,7 @@ impl Pool {
 
     /// Removes every worktree that holds no goal's work.
     pub(crate) fn remove_idle(&self) -> Result<()> {
-        for entry in self.folder.read_dir_utf8()?.flatten() {
+        for entry in self.folder.read_dir_utf8().into_iter().flatten().flatten() {
             let path = entry.path();
             if path.is_dir() && path.extension().is_none() && !Self::notes_path(path).exists() {
                 self.remove(path)?;

@@ -60,7 +60,9 @@ pub(super) fn from_results(
         .iter()
         .filter(|run| settings.verify.contains(&run.command));
     Baseline {
-        tests: own.map(|run| (run.command.clone(), run.tests)).collect(),
+        tests: own
+            .map(|run| (run.command.clone(), run.tests_run()))
+            .collect(),
         by_products,
         faults: results.faults.clone(),
     }
@@ -91,7 +93,7 @@ pub(super) fn measure(
     if is_first {
         refuse_broken_environment(engine, &results)?;
         if let Some(room) = room.filter(|_| settings.check_isolation) {
-            refuse_leaky_checks(engine, &room, &state, &baseline)?;
+            refuse_leaky_checks(engine, &room, &state, &results)?;
         }
     }
     keep(engine, &state, &baseline)?;
@@ -132,14 +134,12 @@ fn refuse_leaky_checks(
     engine: &Engine,
     room: &Room<'_>,
     tip: &Oid,
-    baseline: &Baseline,
+    before: &Results,
 ) -> Result<()> {
     let settings = &engine.settings;
-    let counted: Vec<_> = baseline
-        .tests
-        .iter()
-        .filter(|(_, passed)| **passed > 0)
-        .collect();
+    let counted = before.runs.iter().filter(|run| run.tests > 0);
+    let counted: std::collections::BTreeMap<_, _> =
+        counted.map(|run| (&run.command, run.tests)).collect();
     if counted.is_empty() {
         return Ok(());
     }
@@ -167,7 +167,7 @@ fn refuse_leaky_checks(
     if !has_emptied {
         return Ok(());
     }
-    let lines = Lines::default().and(Origin::Probe, counted.iter().map(|(line, _)| *line));
+    let lines = Lines::default().and(Origin::Probe, counted.keys().copied());
     let emptied = room.run(
         &lines,
         &room.worktree.snapshot(&[])?,
@@ -176,7 +176,7 @@ fn refuse_leaky_checks(
     let Some(leaky) = emptied
         .runs
         .iter()
-        .find(|run| baseline.tests.get(&run.command) <= Some(&run.tests))
+        .find(|run| counted.get(&run.command) <= Some(&run.tests))
     else {
         return Ok(());
     };

@@ -27,8 +27,17 @@ impl Task<'_> {
         }
         let head = worktree
             .resolve("HEAD")?
-            .or(own_tip)
+            .or(own_tip.clone())
             .unwrap_or(fork.clone());
+        if let Some(left) = own_tip
+            && !worktree.contains(&head, &left)?
+        {
+            worktree.write_patch(
+                &head,
+                &left,
+                &self.evidence_path(&format!("left-behind-{}.patch", left.short())),
+            )?;
+        }
         worktree.attach(name)?;
         worktree.move_head(&head)?;
         Ok((head, base_tip))
@@ -224,25 +233,28 @@ impl Task<'_> {
     /// Lets go of a branch that has landed, unless it has gained commits since.
     pub(super) fn retire_branch(&self) -> Result<()> {
         let Some(Branch {
-            name, head, pushed, ..
+            name,
+            fork,
+            head,
+            pushed,
+            ..
         }) = &self.dossier.branch
         else {
             return Ok(());
         };
         let git = self.git()?;
         self.give_up_worktree()?;
-        let Some(head) = head
-            .as_ref()
-            .filter(|_| self.engine.settings.version_control.delete_branch)
-        else {
+        if !self.engine.settings.version_control.delete_branch {
             return Ok(());
-        };
+        }
         if let (Some(remote), Some(pushed)) = (&git.base.remote, pushed) {
             // The forge may have deleted it already, or forbid that; neither undoes the merge.
             remote
                 .repo
                 .delete_remote_branch(&remote.name, name, pushed)?;
         }
-        Ok(git.repo.delete_branch(name, &head.commit)?)
+        Ok(git
+            .repo
+            .delete_branch(name, head.as_ref().map_or(fork, |head| &head.commit))?)
     }
 }

@@ -47,7 +47,10 @@ impl Task<'_> {
                     ),
                     ..Attempt::default()
                 });
-                outcome_of(reply.setback)
+                outcome_of(
+                    reply.setback,
+                    self.progress.attempts + 1 >= engine.settings.limits.max_attempts.get(),
+                )
             });
         if in_root && !matches!(outcome, Ok(Outcome::Implemented)) {
             // No gate follows, and before the next one the user may edit the root.
@@ -168,7 +171,7 @@ impl Task<'_> {
     }
 }
 
-fn outcome_of(setback: Option<Setback>) -> Outcome {
+fn outcome_of(setback: Option<Setback>, is_last: bool) -> Outcome {
     let Some(Setback::Escalation { reason, detail }) = setback else {
         return Outcome::Implemented;
     };
@@ -180,6 +183,14 @@ fn outcome_of(setback: Option<Setback>) -> Outcome {
     let known = Reason::ESCALATIONS
         .into_iter()
         .find(|known| known.name() == reason);
+    // Else each run would pay for one more turn, for ever.
+    let known = known.map(|known| {
+        if is_last && known.may_pass() {
+            Reason::Judgment
+        } else {
+            known
+        }
+    });
     known.map_or(Outcome::Implemented, |known| {
         Outcome::Escalated(known.because(detail))
     })

@@ -17,7 +17,9 @@ impl Task<'_> {
         let has_base_moved = onto != self.branch()?.fork;
         if has_base_moved && let Some(commit) = self.merged_by_another(head, &onto)? {
             return Ok(Outcome::FoundOnBase(commit));
-        } else if !self.dossier.watched && !self.is_still(head)? {
+        } else if !git.repo.contains(&onto, &self.branch()?.fork)?
+            || !self.dossier.watched && !self.is_still(head)?
+        {
             return Ok(Outcome::Changed);
         }
         let merged = if has_base_moved {

@@ -4,6 +4,7 @@
 mod audit;
 mod baseline;
 mod branch;
+mod catch_up;
 mod implement;
 mod merge;
 mod post_merge;
@@ -167,10 +168,19 @@ impl<'a> Task<'a> {
                 return Ok((plain_desk(self.engine, files, &self.goal.id)?, None));
             }
         };
-        let Branch { name, fork, .. } = self.branch()?;
+        let Branch {
+            name,
+            fork,
+            worktree: last,
+            ..
+        } = self.branch()?;
         let worktree = match git.pool.find(&self.goal.id)? {
             Some(worktree) => worktree,
-            None => self.assign_worktree(name, git.repo.tip(name)?.as_ref().unwrap_or(fork))?,
+            None => {
+                // After the repository has moved, its old worktree would still hold the branch.
+                git.repo.forget_worktree(last)?;
+                self.assign_worktree(name, git.repo.tip(name)?.as_ref().unwrap_or(fork))?
+            }
         };
         worktree.remove_own_locks(Some(name))?;
         worktree.top().clone_into(&mut self.branch_mut()?.worktree);
@@ -184,6 +194,8 @@ impl<'a> Task<'a> {
             tags,
             ..
         } = self.engine;
+        // So that what checks did is undone after Ctrl-C too, before the user looks in.
+        let files = worktree.launched_by(&tags.git.put_on(launcher.clone().uncancellable()));
         let launcher = tags
             .work
             .part(self.goal.id.as_str())
@@ -191,7 +203,7 @@ impl<'a> Task<'a> {
         let launcher = desk::launcher_for(worktree.top(), &launcher, settings)?;
         let notes = Pool::notes_path(worktree.top());
         Desk::open(
-            Box::new(worktree.clone()),
+            Box::new(files),
             launcher,
             notes,
             &self.goal.id,

@@ -1,13 +1,13 @@
 //! Giving a goal its branch and worktree, or bringing them up to the base.
 
-use waypost_git::{ChangeKind, Oid, Repo};
+use waypost_git::Oid;
 
 use super::{Effect, Task, baseline};
+use crate::Result;
 use crate::desk::{self, Desk};
 use crate::gate::{Bench, Lines, Origin, is_by_product};
 use crate::machine::{Outcome, Reason, Stage};
 use crate::store::Branch;
-use crate::{Result, layout};
 
 impl Task<'_> {
     pub(super) fn prepare(&mut self) -> Effect {
@@ -36,10 +36,17 @@ impl Task<'_> {
             self.retire_branch()?;
             self.open_branch(&tip)?;
         }
-        if self.branch()?.fork != tip
+        if (!is_new || self.branch()?.fork != tip)
             && let (mut desk, Some(worktree)) = self.desk()?
         {
+            self.follow_rewritten_base(&mut desk, &worktree, &tip)?;
             self.take_in_base(&mut desk, &worktree, &tip)?;
+            // The answer to a question may be in one of these.
+            desk::copy_into(
+                worktree.top(),
+                &self.engine.layout.root,
+                &self.engine.settings.copy,
+            )?;
         }
         Ok(Outcome::Prepared)
     }
@@ -127,6 +134,11 @@ impl Task<'_> {
         desk.tidy(&tree, None, &self.evidence_path("before"))?;
         let results = results?;
         if is_first {
+            let counts = results
+                .runs
+                .iter()
+                .map(|run| (run.command.clone(), run.tests_run()));
+            self.dossier.tests_before = counts.collect();
             let passed = results
                 .runs
                 .into_iter()
@@ -134,52 +146,5 @@ impl Task<'_> {
             self.dossier.passed_before = passed.map(|run| run.command).collect();
         }
         Ok(())
-    }
-
-    /// Merges `tip` into the worktree and leaves the merge open, for the implementer to finish.
-    fn take_in_base(&mut self, desk: &mut Desk, worktree: &Repo, tip: &Oid) -> Result<()> {
-        let Branch { name, fork, .. } = self.branch()?.clone();
-        let mut head = worktree.head()?;
-        if desk.notes.is_taking_in_base {
-            worktree.forget_unfinished()?;
-            worktree.check_out(&head.id, Some(&name))?;
-        } else if worktree.merge_in_progress().is_some() || worktree.contains(&head.id, tip)? {
-            return Ok(());
-        }
-        let tree = desk.capture(&self.rules()?)?;
-        if tree != head.tree {
-            let saved = worktree.write_commit(
-                &tree,
-                &[&head.id],
-                "Work in progress",
-                None,
-                self.git()?.signs_commits()?,
-            )?;
-            worktree.move_head(&saved)?;
-            head.id = saved;
-        }
-        desk.notes.is_taking_in_base = true;
-        desk.save_notes()?;
-
-        for change in worktree.changes(&fork, tip)? {
-            if change.kind == ChangeKind::Added
-                && desk.notes.by_products.remove(&change.path)
-                && worktree.file_at(&head.id, &change.path)?.is_none()
-            {
-                layout::remove(&worktree.top().join(change.path))?;
-            }
-        }
-        worktree.start_merge(tip)?;
-        worktree.update_submodules()?;
-        desk::copy_into(
-            worktree.top(),
-            &self.engine.layout.root,
-            &self.engine.settings.copy,
-        )?;
-        let conflicted = worktree.dirt()?.changed;
-        desk.notes.conflicts =
-            (!conflicted.is_empty()).then_some((conflicted, worktree.snapshot(&[])?));
-        desk.notes.is_taking_in_base = false;
-        desk.save_notes()
     }
 }

@@ -1,13 +1,13 @@
 //! Committing verified work, pushing it and opening its pull request.
 
 use waypost_core::text::one_line;
-use waypost_git::Oid;
+use waypost_git::{Oid, Refusal, Repo};
 
 use super::{Effect, Task, rejected};
 use crate::forge::Proposal;
 use crate::machine::{Checkpoint, Fault, Outcome, Reason};
-use crate::store::Head;
-use crate::{account, trailer};
+use crate::store::{Branch, Head};
+use crate::{Result, account, trailer};
 
 impl Task<'_> {
     pub(super) fn commit(&mut self, tree: &Oid) -> Effect {
@@ -21,19 +21,19 @@ impl Task<'_> {
             return Ok(Outcome::Changed);
         }
         let mut head = worktree.head()?;
-        let is_ours = trailer::marks(&head.message).eq([self.goal.mark()])
-            || self
-                .branch()?
-                .head
-                .as_ref()
-                .is_some_and(|ours| ours.commit == head.id);
+        let is_ours = self
+            .branch()?
+            .head
+            .as_ref()
+            .is_some_and(|ours| ours.commit == head.id);
         if !is_ours || head.tree != *tree || worktree.merge_in_progress().is_some() {
-            // Also where the agent has committed it all: it may have skipped the hooks.
             let hooked = worktree.launched_by(&self.engine.tags.git.put_on(desk.launcher.clone()));
-            if let Some(refusal) = hooked.commit(&trailer::message(
-                self.goal,
-                &self.engine.settings.version_control,
-            ))? {
+            let message = trailer::message(self.goal, &self.engine.settings.version_control);
+            let refusal = match is_ours || head.id == self.branch()?.fork {
+                true => hooked.commit(&message)?,
+                false => self.commit_over_the_agents(&hooked, &head.id, &message)?,
+            };
+            if let Some(refusal) = refusal {
                 let hook = Fault::Hook {
                     status: refusal.status,
                     output: refusal.said,
@@ -55,6 +55,32 @@ impl Task<'_> {
             message: head.message,
         });
         Ok(outcome)
+    }
+
+    /// The agent may have skipped the hooks, and most look only at what is staged. So they are
+    /// shown the whole change, and what they make of it is put on top of the agent's commits.
+    fn commit_over_the_agents(
+        &self,
+        worktree: &Repo,
+        head: &Oid,
+        message: &str,
+    ) -> Result<Option<Refusal>> {
+        let (Branch { name, fork, .. }, incoming) = (self.branch()?, worktree.merge_in_progress());
+        worktree.detach(fork)?;
+        let refusal = worktree.commit(message)?;
+        let hooked = worktree.head()?;
+        worktree.attach(name)?;
+        if refusal.is_none() {
+            let parents: Vec<_> = std::iter::once(head).chain(&incoming).collect();
+            worktree.move_head(&worktree.write_commit(
+                &hooked.tree,
+                &parents,
+                &hooked.message,
+                None,
+                self.git()?.signs_commits()?,
+            )?)?;
+        }
+        Ok(refusal)
     }
 
     pub(super) fn push(&mut self, head: &Oid) -> Effect {
@@ -109,7 +135,7 @@ impl Task<'_> {
     }
 
     /// The tree of the branch's head; without git, `head` is a tree already.
-    pub(super) fn tree_of(&self, head: &Oid) -> crate::Result<Oid> {
+    pub(super) fn tree_of(&self, head: &Oid) -> Result<Oid> {
         Ok(self
             .branch()?
             .head

@@ -36,7 +36,11 @@ impl<'a> Room<'a> {
         let _turn = voice.waiting(|| git.room.lock().unwrap_or_else(PoisonError::into_inner));
         let worktree = git.pool.room(name, commit)?;
         desk::copy_into(worktree.top(), &engine.layout.root, &engine.settings.copy)?;
-        let launcher = engine.tags.work.put_on(engine.launcher.clone());
+        let launcher = engine
+            .tags
+            .work
+            .part("_room")
+            .put_on(engine.launcher.clone());
         let launcher = desk::launcher_for(worktree.top(), &launcher, &engine.settings)?;
         Ok(Self {
             engine,

@@ -33,6 +33,16 @@ impl Task<'_> {
         let implements = role == Role::Implementer;
         let mut pause = FIRST_PAUSE;
         loop {
+            if engine
+                .settings
+                .limits
+                .max_cost_usd
+                .is_some_and(|cap| *engine.spent() >= cap)
+            {
+                return Err(Reason::Waiting
+                    .because("the cost cap (maxCostUsd) is reached")
+                    .into());
+            }
             layout::remove(&result_file)?;
             let turn = Turn {
                 role,
@@ -73,6 +83,7 @@ impl Task<'_> {
     fn account(&mut self, reply: &mut Reply, keeps_session: bool) {
         if let Some(cost) = reply.cost_usd {
             *self.dossier.cost_usd.get_or_insert_default() += cost;
+            *self.engine.spent() += cost;
         }
         if let Some(tokens) = reply.tokens {
             *self.dossier.tokens.get_or_insert_default() += tokens;

@@ -2,6 +2,7 @@
 
 use waypost_git::Oid;
 
+use super::catch_up::shirked_conflicts;
 use super::{Effect, Halt, Task, baseline, rejected};
 use crate::Result;
 use crate::desk::Desk;
@@ -31,9 +32,10 @@ impl Task<'_> {
             .notes
             .conflicts
             .clone()
-            .map(|(paths, _)| paths)
+            .map(|conflicts| conflicts.paths)
             .unwrap_or_default();
-        let base = baseline::of(self.engine, self.voice, &fork)?;
+        let mut base = baseline::of(self.engine, self.voice, &fork)?;
+        base.tests.extend(self.dossier.tests_before.clone());
         desk.notes
             .by_products
             .extend(base.by_products.iter().cloned());
@@ -52,12 +54,33 @@ impl Task<'_> {
             desk.notes.before_turn = (!faults.is_empty()).then(|| (tree.clone(), false));
             desk.save_notes()?;
         }
+        if let Some(landed) = self.needs_no_repair(&faults) {
+            return Ok(Outcome::FoundOnBase(landed));
+        }
         self.dossier.watched = faults.is_empty();
         Ok(if faults.is_empty() {
             Outcome::Verified(tree)
         } else {
             rejected(Checkpoint::Gate, &tree, faults)
         })
+    }
+
+    /// The commit of a reopened goal whose checks are green again with no change: they were flaky,
+    /// or someone has mended the base. The post-merge check has the last word.
+    fn needs_no_repair(&mut self, faults: &[Fault]) -> Option<Oid> {
+        let (landed, repair) = (
+            self.progress.mending.as_ref()?,
+            self.progress.repair.as_ref()?,
+        );
+        if faults != [Fault::NoChange] || repair.faults.contains(&Fault::NotOnBase) {
+            return None;
+        }
+        let failed = repair.faults.iter().filter_map(|fault| match fault {
+            Fault::Check { command, .. } => Some(command.clone()),
+            _ => None,
+        });
+        self.dossier.flaky.extend(failed);
+        Some(landed.clone())
     }
 
     /// Without git: reverts what an unfinished turn changed out of bounds.
@@ -82,19 +105,16 @@ impl Task<'_> {
         evidence: &str,
         faults: &mut Vec<Fault>,
     ) -> std::result::Result<Oid, Halt> {
-        let (head, base_tip) = self.regain_branch(worktree)?;
+        let (mut head, base_tip) = self.regain_branch(worktree)?;
         self.refuse_trespass(worktree, &base_tip)?;
-        self.branch_mut()?.fork = self.find_fork(worktree, &head, &base_tip)?;
+        if base_tip != self.branch()?.fork {
+            self.follow_rewritten_base(desk, worktree, &base_tip)?;
+            head = worktree.head()?.id;
+        }
+        self.set_fork(self.find_fork(worktree, &head, &base_tip)?)?;
         self.clean_history(worktree, &head, rules)?;
         faults.extend(self.revert_submodules(worktree, evidence)?);
-        // A binary file or a deletion in conflict has no markers to show that nobody looked.
-        if let Some((paths, left)) = &desk.notes.conflicts
-            && worktree.snapshot(&[])? == *left
-        {
-            faults.push(Fault::ConflictMarkers {
-                paths: paths.clone(),
-            });
-        }
+        faults.extend(shirked_conflicts(desk, worktree, &head)?);
         let tree = desk.capture(rules)?;
         let copies = self.copies_in(worktree, &tree, rules)?;
         if copies.is_empty() {

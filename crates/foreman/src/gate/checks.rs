@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use waypost_core::text::one_line;
 use waypost_git::Oid;
 use waypost_kernel::proof::{Check, Ending, Evidence};
-use waypost_process::Launcher;
+use waypost_process::{Launcher, Tag};
 
 use super::tally::{Count, Tally};
 use crate::config::{Goal, Settings};
@@ -164,6 +164,8 @@ impl Bench<'_> {
                 break;
             }
         }
+        // A server that one of them left would answer the checks of another tree.
+        Tag::of(self.launcher).iter().for_each(Tag::end_all);
         Ok(results)
     }
 
@@ -194,6 +196,7 @@ impl Bench<'_> {
             tree: self.tree.clone(),
             failure,
             tests: count.passed,
+            tests_failed: count.failed,
             clean_room: self.is_clean_room,
         };
         Ok((run, count))

@@ -1,6 +1,7 @@
 //! The gate: judging the work on a desk by what is there, never by what was said about it.
 
 mod checks;
+mod inline;
 mod markers;
 mod rules;
 mod tally;
@@ -48,6 +49,24 @@ pub(crate) struct Work {
     pub(crate) tree: Oid,
     changes: Vec<Change>,
     pub(crate) faults: Vec<Fault>,
+}
+
+/// The tests that the work has changed, as the base has them.
+struct OldTests {
+    /// To be taken from the base, or removed where it lacks them.
+    files: Vec<String>,
+    /// Source files, each with the work's code around the base's tests.
+    inline: Vec<(String, String)>,
+}
+
+impl OldTests {
+    fn paths(&self) -> Vec<String> {
+        self.files
+            .iter()
+            .chain(self.inline.iter().map(|(path, _)| path))
+            .cloned()
+            .collect()
+    }
 }
 
 impl Gate<'_> {
@@ -104,6 +123,8 @@ impl Gate<'_> {
             mut changes,
             mut faults,
         } = work;
+        // Without git, the user or a drive may have changed these between two turns.
+        changes.retain(|change| !self.rules.is_protected(&change.path));
         let by_products = &self.desk.notes.by_products;
         if changes
             .iter()
@@ -130,13 +151,20 @@ impl Gate<'_> {
         faults.append(&mut results.faults);
         faults.extend(undelivered(self.desk.top(), self.goal));
 
-        let tests = changes
+        let edited = changes
             .iter()
             .filter(|change| self.rules.changes_a_test(change));
-        let changed_tests: Vec<_> = tests.map(|change| change.path.clone()).collect();
+        let sources = changes.iter().filter(|change| {
+            !self.rules.is_test(&change.path) && self.engine.settings.test_paths.is_none()
+        });
+        let old_tests = OldTests {
+            files: edited.map(|change| change.path.clone()).collect(),
+            inline: inline::with_base_modules(&*self.desk.files, self.fork, sources)?,
+        };
+        let changed_tests = old_tests.paths();
         let mut doubts = fewer_tests(&results.runs, baseline);
         if !changed_tests.is_empty() && results.runs.iter().all(|run| run.failure.is_none()) {
-            doubts.extend(self.check_with_base_tests(&tree, &changed_tests)?);
+            doubts.extend(self.weakened_tests(&tree, &changes, old_tests)?);
         }
         let changed = changes.into_iter().map(|change| change.path).collect();
         Ok(Judgment {
@@ -162,37 +190,68 @@ impl Gate<'_> {
         Ok((results?, has_kept))
     }
 
-    /// Runs the checks once more with `tests` as the base has them.
-    fn check_with_base_tests(&mut self, tree: &Oid, tests: &[String]) -> Result<Vec<Fault>> {
+    /// The lines that pass only with the tests as the work has changed them.
+    fn weakened_tests(
+        &mut self,
+        tree: &Oid,
+        changes: &[Change],
+        mut old: OldTests,
+    ) -> Result<Vec<Fault>> {
+        let (paths, mut failing) = (
+            old.paths(),
+            self.failing_with(&old, tree, "with-base-tests")?,
+        );
+        let all = changes
+            .iter()
+            .filter(|change| self.rules.is_test(&change.path));
+        let all: Vec<_> = all.map(|change| change.path.clone()).collect();
+        if !failing.is_empty() && all.len() > old.files.len() {
+            // A new test may rightly need what the work added to an old helper.
+            old.files = all;
+            let still = self.failing_with(&old, tree, "with-only-base-tests")?;
+            failing.retain(|(command, _)| still.iter().any(|(other, _)| other == command));
+        }
+        let weakened = failing
+            .into_iter()
+            .map(|(command, output)| Fault::WeakenedTests {
+                paths: paths.clone(),
+                command,
+                output,
+            });
+        Ok(weakened.collect())
+    }
+
+    /// The lines that fail with the `old` tests, and their output.
+    fn failing_with(
+        &mut self,
+        old: &OldTests,
+        tree: &Oid,
+        name: &str,
+    ) -> Result<Vec<(String, String)>> {
         let lines = Lines::of(self.goal, &self.engine.settings);
         if !lines.has_checks() {
             return Ok(Vec::new());
         }
         self.desk.guard(tree)?;
-        self.desk.files.restore(self.fork, tests)?;
+        self.desk.files.restore(self.fork, &old.files)?;
+        for (path, text) in &old.inline {
+            fs_err::write(self.desk.top().join(path), text)?;
+        }
         let mixed = self.desk.capture(self.rules)?;
-        let results = self.run(
-            &lines,
-            &mixed,
-            &format!("{}/with-base-tests", self.evidence),
-        );
+        let results = self.run(&lines, &mixed, &format!("{}/{name}", self.evidence));
         self.desk
-            .discard(tree, &self.folder().join("with-base-tests/undone"))?;
+            .discard(tree, &self.folder().join(name).join("undone"))?;
         let Results {
             faults, found_none, ..
         } = results?;
-        let weakened = faults.into_iter().filter_map(|fault| match fault {
+        let failing = faults.into_iter().filter_map(|fault| match fault {
             // A line that selects a test which the work adds has nothing to say about the old ones.
             Fault::Check {
                 command, output, ..
-            } if !found_none.contains(&command) => Some(Fault::WeakenedTests {
-                paths: tests.to_vec(),
-                command,
-                output,
-            }),
+            } if !found_none.contains(&command) => Some((command, output)),
             _ => None,
         });
-        Ok(weakened.collect())
+        Ok(failing.collect())
     }
 
     fn run(&self, lines: &Lines<'_>, tree: &Oid, evidence: &str) -> Result<Results> {

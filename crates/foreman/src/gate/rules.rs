@@ -181,6 +181,14 @@ impl Rules {
         change.kind != ChangeKind::Added && self.tests.contains(&change.path)
     }
 
+    pub(crate) fn is_test(&self, path: &str) -> bool {
+        self.tests.contains(path)
+    }
+
+    pub(crate) fn is_protected(&self, path: &str) -> bool {
+        self.protected.contains(path)
+    }
+
     fn is_allowed(&self, path: &str) -> bool {
         self.allowed
             .as_ref()

@@ -24,6 +24,7 @@ pub(crate) struct Tally {
 pub(crate) struct Count {
     /// Summed over every summary.
     pub(crate) passed: u64,
+    pub(crate) failed: u64,
     /// Whether a runner printed a summary at all.
     reported: bool,
     /// A runner said that it found no test to run.
@@ -56,31 +57,32 @@ impl Tally {
     fn end_line(&mut self) {
         let mut line = std::mem::take(&mut self.line);
         if line.len() > 1
-            && let Some(passed) =
+            && let Some((passed, failed)) =
                 self.summary(printable(&String::from_utf8_lossy(&line)).trim_end())
         {
             self.count.passed = self.count.passed.saturating_add(passed);
+            self.count.failed = self.count.failed.saturating_add(failed);
             self.count.reported = true;
         }
         line.clear();
         self.line = line;
     }
 
-    /// The tests that `line` says have passed, if it is a summary.
-    fn summary(&mut self, line: &str) -> Option<u64> {
+    /// The tests that `line` says have passed and have failed, if it is a summary.
+    fn summary(&mut self, line: &str) -> Option<(u64, u64)> {
         if let Some(rest) = line.strip_prefix("Ran ") {
             self.unittest_ran = number_before(rest, " test");
             return None;
         }
         if let Some(ran) = self.unittest_ran.take() {
-            return Some(ran.saturating_sub(not_passed_in_unittest(line)));
+            return Some(unittest(ran, line));
         }
         let words = line.trim_matches(['=', ' ']);
         if NONE_FOUND.iter().any(|start| words.starts_with(start))
             || words.contains(" deselected in ") && !words.contains(',')
         {
             self.count.found_none = true;
-            return Some(0);
+            return Some((0, 0));
         }
         node(line)
             .or_else(|| go(line))
@@ -88,32 +90,55 @@ impl Tally {
     }
 }
 
-fn not_passed_in_unittest(verdict: &str) -> u64 {
+fn unittest(ran: u64, verdict: &str) -> (u64, u64) {
     let counts = verdict
         .split(['(', ',', ')'])
-        .filter_map(|part| part.split_once('='));
-    counts
-        .filter_map(|(_, count)| count.parse::<u32>().ok())
-        .map(u64::from)
-        .sum()
+        .filter_map(|part| part.trim().split_once('='));
+    let sum = |names: &[&str]| -> u64 {
+        let named = counts.clone().filter(|(name, _)| names.contains(name));
+        named
+            .filter_map(|(_, count)| count.parse::<u32>().ok())
+            .map(u64::from)
+            .sum()
+    };
+    let judged = ran.saturating_sub(sum(&["skipped", "expected failures"]));
+    let failed = sum(&["failures", "errors"]).min(judged);
+    (judged - failed, failed)
 }
 
-fn node(line: &str) -> Option<u64> {
-    ["# pass ", "ℹ pass "]
-        .iter()
-        .find_map(|start| line.strip_prefix(start)?.parse().ok())
+fn node(line: &str) -> Option<(u64, u64)> {
+    let (word, count) = line
+        .strip_prefix(['#', 'ℹ'])?
+        .trim_start()
+        .split_once(' ')?;
+    match (word, count.parse().ok()?) {
+        ("pass", count) => Some((count, 0)),
+        ("fail", count) => Some((0, count)),
+        _ => None,
+    }
 }
 
 /// Without `-v`, go names only packages, so each counts as one.
-fn go(line: &str) -> Option<u64> {
+fn go(line: &str) -> Option<(u64, u64)> {
     if line.starts_with("ok  \t") || line.starts_with("?   \t") {
-        return Some(u64::from(!line.contains("[no test")));
+        return Some((u64::from(!line.contains("[no test")), 0));
+    } else if line.starts_with("FAIL\t") {
+        return Some((0, 1));
     }
-    line.trim_start().starts_with("--- PASS: ").then_some(1)
+    line.trim_start()
+        .starts_with("--- PASS: ")
+        .then_some((1, 0))
+}
+
+fn counted_in_words(line: &str) -> Option<(u64, u64)> {
+    Some((
+        passed_in_words(line)?,
+        number_before(line, " failed").unwrap_or(0),
+    ))
 }
 
 /// cargo, nextest, pytest, jest, vitest, mocha and scripts that close with `N passed, N failed`.
-fn counted_in_words(line: &str) -> Option<u64> {
+fn passed_in_words(line: &str) -> Option<u64> {
     const STARTS: [&str; 4] = ["test result: ", "Summary [", "Tests: ", "Tests  "];
     const OUTCOMES: [&str; 7] = [
         "passed",
@@ -191,6 +216,22 @@ mod tests {
             ("3 passed, 0 failed", 3),
         ] {
             assert_eq!(count(output).passed, passed, "{output}");
+        }
+    }
+
+    #[test]
+    fn failures_are_counted_too() {
+        for output in [
+            "test result: FAILED. 3 passed; 2 failed; 1 ignored",
+            "== 2 failed, 3 passed in 0.1s ==",
+            "Ran 6 tests in 0.1s\n\nFAILED (failures=1, errors=1, skipped=1)",
+            "# pass 3\n# fail 2",
+        ] {
+            assert_eq!(
+                (count(output).passed, count(output).failed),
+                (3, 2),
+                "{output}"
+            );
         }
     }
 

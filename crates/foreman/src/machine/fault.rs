@@ -109,7 +109,7 @@ impl Rejection {
 impl Checkpoint {
     pub(crate) fn verdict(self) -> &'static str {
         match self {
-            Self::Gate => "refused by the gate",
+            Self::Gate => "refused by the checks",
             Self::Review => "sent back in review",
             Self::Merge => "sent back at the merge",
             Self::PostMerge => "failed after the merge",
@@ -188,7 +188,7 @@ impl fmt::Display for Fault {
                 let now = counted(*now as usize, "test");
                 write!(
                     f,
-                    "`{}` passes {now}, fewer than the {before} that it passed on the base",
+                    "`{}` passes {now}, fewer than the {before} that it ran on the base",
                     short(command)
                 )
             }

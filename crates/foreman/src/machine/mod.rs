@@ -77,6 +77,16 @@ impl Progress {
             | Outcome::Retried
             | Outcome::Vouched(_)
             | Outcome::Renewed => next.take_word(outcome)?,
+            // A person's no counts while the goal waits for something else.
+            Outcome::Refused(_)
+                if self
+                    .hold
+                    .as_ref()
+                    .is_some_and(|hold| hold.reason.may_pass()) =>
+            {
+                next.hold = None;
+                next.advance(outcome, policy)?
+            }
             _ if self.hold.is_some() => return None,
             _ => next.advance(outcome, policy)?,
         };
@@ -118,6 +128,7 @@ impl Progress {
                 self.has_right_of_way = false;
                 PostMerge { commit }
             }
+            (Verifying, O::FoundOnBase(commit)) if self.mending.is_some() => PostMerge { commit },
             (PostMerge { commit }, O::Proven) => CleaningUp { commit },
             (CleaningUp { commit }, O::CleanedUp) => Passed {
                 commit: Some(commit),
@@ -130,10 +141,7 @@ impl Progress {
                 self.conflict(conflict, policy)
             }
             (stage, O::Refused(rejection)) if stage.head() == Some(&rejection.tree) => {
-                match stage {
-                    Landing { .. } => return None,
-                    _ => self.reject(rejection, Implementing, policy),
-                }
+                self.reject(rejection, Implementing, policy)
             }
             (stage, O::Rejected(rejection)) => self.rejected_at(stage, rejection, policy)?,
             (stage, O::Held(hold)) if self.can_move() => self.hold_at(stage, hold),

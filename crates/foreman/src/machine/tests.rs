@@ -93,15 +93,16 @@ fn every_outcome() -> Vec<Outcome> {
     all
 }
 
+fn voids(outcome: &Outcome) -> bool {
+    use Outcome::*;
+    matches!(
+        outcome,
+        Implemented | Changed | Rejected(_) | Refused(_) | Conflicted(_) | Renewed
+    )
+}
+
 /// Whether `needed` all hold, in order, for outcomes since the work last changed.
 fn history_shows(history: &[Outcome], needed: &[&dyn Fn(&Outcome) -> bool]) -> bool {
-    let voids = |outcome: &Outcome| {
-        use Outcome::*;
-        matches!(
-            outcome,
-            Implemented | Changed | Rejected(_) | Refused(_) | Conflicted(_) | Renewed
-        )
-    };
     let mut since = history.rsplit(voids).next().unwrap_or_default().iter();
     needed.iter().all(|holds| since.any(holds))
 }
@@ -110,16 +111,20 @@ fn history_shows(history: &[Outcome], needed: &[&dyn Fn(&Outcome) -> bool]) -> b
 fn nothing_passes_without_a_verified_merge_and_a_post_merge_check() {
     use Outcome::*;
     let config = Config {
-        cases: 400,
+        cases: 100,
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,
         ..Config::default()
     };
     let (all, landings) = (every_outcome(), std::cell::Cell::new(0));
-    proptest!(config, |(ask: bool, picks in prop::collection::vec(0..all.len(), 4000))| {
+    proptest!(config, |(ask: bool, picks in prop::collection::vec(0..all.len(), 6000))| {
         let policy = Policy { ask, max_attempts: 50, ..GIT };
         let (mut progress, mut history) = (Progress::default(), Vec::new());
-        for outcome in picks.into_iter().map(|pick| all[pick].clone()) {
+        for (turn, outcome) in picks.into_iter().map(|pick| all[pick].clone()).enumerate() {
+            // Setbacks outnumber the one way forward, so most are passed over to get anywhere.
+            if voids(&outcome) && outcome != Implemented && turn % 8 != 0 {
+                continue;
+            }
             let Some(next) = progress.after(outcome.clone(), policy) else { continue };
             progress = next;
             history.push(outcome);

@@ -21,24 +21,14 @@ pub(crate) struct Record {
     pub(crate) dossier: Dossier,
 }
 
-impl Record {
-    /// What tells this pass of the goal from another.
-    pub(crate) fn pass_id(&self) -> Option<&Oid> {
-        let start = self.dossier.branch.as_ref().map(|branch| &branch.fork);
-        self.progress
-            .stage
-            .merge_commit()
-            .or(start)
-            .filter(|_| self.progress.is_passed())
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Dossier {
     /// The goal's mark and the hash of its definition, as last seen.
     pub(crate) mark: String,
     pub(crate) definition: String,
+    /// The hash of the settings that its work is judged by, likewise.
+    pub(crate) rules: String,
     /// Its definition changed after work began.
     pub(crate) edited: bool,
     /// The branch of the current round.
@@ -54,6 +44,8 @@ pub(crate) struct Dossier {
     pub(crate) checks: Vec<CheckRun>,
     /// Its own lines that passed before any work.
     pub(crate) passed_before: Vec<String>,
+    /// How many tests each of its own lines ran then.
+    pub(crate) tests_before: BTreeMap<String, u64>,
     /// Lines that failed and then passed on one tree.
     pub(crate) flaky: BTreeSet<String>,
     pub(crate) files_changed: Vec<String>,
@@ -133,7 +125,7 @@ impl Attempt {
     pub(crate) fn outcome(&self) -> &'static str {
         match self.sent_back {
             Some(checkpoint) => checkpoint.verdict(),
-            None if self.verified => "passed the gate",
+            None if self.verified => "passed the checks",
             None => "not judged",
         }
     }
@@ -151,15 +143,24 @@ pub(crate) struct CheckRun {
     pub(crate) failure: Option<Failure>,
     /// The tests that passed, by its runners' summaries.
     pub(crate) tests: u64,
+    #[serde(default)]
+    pub(crate) tests_failed: u64,
     /// It ran where no implementer has worked.
     pub(crate) clean_room: bool,
+}
+
+impl CheckRun {
+    /// A test that fails on the base must not be made to vanish either.
+    pub(crate) fn tests_run(&self) -> u64 {
+        self.tests.saturating_add(self.tests_failed)
+    }
 }
 
 /// What the project's lines did on one commit of the base.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Baseline {
-    /// How many tests each line passed.
+    /// How many tests each line ran.
     pub(crate) tests: BTreeMap<String, u64>,
     /// What they changed or created.
     pub(crate) by_products: BTreeSet<String>,

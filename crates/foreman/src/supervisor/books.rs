@@ -4,16 +4,18 @@ use waypost_core::text::sha256;
 use waypost_kernel::proof::{Event, EventLog};
 
 use super::{News, Observer, Subject, aloud, mail};
-use crate::config::Goal;
+use crate::config::{Goal, Permissions, Settings};
 use crate::effects::{Halt, Task};
 use crate::engine::Engine;
-use crate::machine::{Checkpoint, Outcome, Policy, Progress, Stage};
+use crate::machine::{Checkpoint, Fault, Outcome, Policy, Progress, Stage};
 use crate::store::{Dossier, Inbox, Message, Record, State, Store};
 use crate::{Foreman, Proof, Result, Standing, layout};
 
 pub(super) struct Books<'f> {
     foreman: &'f Foreman,
     policy: Policy,
+    /// The hash of the settings that work is judged by.
+    rules: String,
     pub(super) store: Store,
     events: EventLog,
 }
@@ -24,6 +26,7 @@ impl<'f> Books<'f> {
         Self {
             foreman,
             policy: foreman.policy(),
+            rules: rules(&foreman.project.settings),
             store,
             events,
         }
@@ -101,6 +104,7 @@ impl<'f> Books<'f> {
         file(&mut dossier, &outcome, &progress);
         if dossier.definition.is_empty() || outcome == Outcome::Renewed {
             (dossier.mark, dossier.definition) = (goal.mark().to_owned(), definition(goal));
+            dossier.rules.clone_from(&self.rules);
         }
         self.store.save(&goal.id, Record { progress, dossier })?;
 
@@ -125,10 +129,15 @@ impl<'f> Books<'f> {
                 .last()
                 .map(|attempt| attempt.said.as_str());
             let said = said.filter(|said| !said.is_empty() && rejection.at == Checkpoint::Gate);
+            let output = rejection.faults.iter().find_map(|fault| match fault {
+                Fault::Check { output, .. } | Fault::Hook { output, .. } => Some(output.as_str()),
+                _ => None,
+            });
             observer(News::SentBack {
                 goal: &standing,
                 verdict: rejection.at.verdict(),
                 said,
+                output,
             });
         }
         if record.progress.is_passed() {
@@ -152,23 +161,28 @@ impl<'f> Books<'f> {
                         .with_message(goal.id.as_str())
                 })?;
             }
-            let edited = || Dossier {
-                edited: is_edited,
+            let has_new_rules =
+                !record.dossier.rules.is_empty() && record.dossier.rules != self.rules;
+            let Progress { stage, hold, .. } = record.progress.clone();
+            let dossier = || Dossier {
+                edited: record.dossier.edited || is_edited,
                 definition: definition(goal),
+                rules: self.rules.clone(),
                 ..record.dossier.clone()
             };
             if mail::is_renewed(goal, record) {
-                self.enter(goal, edited(), Some(Outcome::Renewed), &mut |_| {})?;
-            } else if is_edited {
-                // What was verified against the old text must meet the new one.
-                let is_verified = record.progress.stage.has_open_work()
-                    && !matches!(record.progress.stage, Stage::Landing { .. });
-                self.enter(
-                    goal,
-                    edited(),
-                    is_verified.then_some(Outcome::Changed),
-                    &mut |_| {},
-                )?;
+                self.enter(goal, dossier(), Some(Outcome::Renewed), &mut |_| {})?;
+            } else if is_edited || has_new_rules {
+                // What was verified by the old text or settings must meet the new ones.
+                if stage.has_open_work() && !matches!(stage, Stage::Landing { .. }) {
+                    let dossier = dossier();
+                    if hold.is_some() {
+                        self.tell(goal, Outcome::Resumed, &mut |_| {})?;
+                    }
+                    self.enter(goal, dossier, Some(Outcome::Changed), &mut |_| {})?;
+                } else {
+                    self.enter(goal, dossier(), None, &mut |_| {})?;
+                }
             }
         }
         Ok(())
@@ -232,7 +246,17 @@ impl<'f> Books<'f> {
                 )?;
             }
         }
-        self.enter(goal, dossier, Some(outcome), observer).map(drop)
+        if !self.enter(goal, dossier, Some(outcome), observer)? {
+            let status = self.standing(goal).status;
+            self.notice(
+                format!(
+                    "A person's word on {} came too late: it is {status}.",
+                    goal.id
+                ),
+                observer,
+            )?;
+        }
+        Ok(())
     }
 }
 
@@ -261,6 +285,24 @@ fn definition(goal: &Goal) -> String {
             may_change_tests
         ])
         .to_string(),
+    )
+}
+
+fn rules(settings: &Settings) -> String {
+    let Settings {
+        copy,
+        setup,
+        verify,
+        test_paths,
+        protected_paths,
+        ..
+    } = settings;
+    let judges = (
+        settings.reviewer.is_some(),
+        settings.permissions == Permissions::Ask,
+    );
+    sha256(
+        serde_json::json!([copy, setup, verify, test_paths, protected_paths, judges]).to_string(),
     )
 }
 

@@ -75,6 +75,11 @@ impl<'f> Shift<'f> {
         }) else {
             return Ok(false);
         };
+        // Work that names a worktree by its path must not find it.
+        self.engine
+            .git()
+            .iter()
+            .try_for_each(|git| git.pool.remove_idle())?;
         let audit = aloud(Subject::Audit, observer, |voice| {
             check_base(&self.engine, voice, &goals, &[], "_audit")
         })?;

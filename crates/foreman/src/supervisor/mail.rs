@@ -23,11 +23,7 @@ pub(crate) fn outcome(message: &Message) -> Outcome {
     }
 }
 
-/// Whether `record` is about other work than `goal` now stands for, or work to be done again.
+/// Whether `record` is about other work than `goal` now stands for.
 pub(crate) fn is_renewed(goal: &Goal, record: &Record) -> bool {
-    let mark = &record.dossier.mark;
-    !mark.is_empty() && mark != goal.mark()
-        || record
-            .pass_id()
-            .is_some_and(|id| goal.superseded.contains(id))
+    !record.dossier.mark.is_empty() && record.dossier.mark != goal.mark()
 }

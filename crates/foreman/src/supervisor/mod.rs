@@ -39,6 +39,7 @@ pub enum News<'a> {
     /// A remark on the run as a whole.
     Notice(&'a str),
     /// A goal is about to be prepared, implemented, verified, committed, reviewed or merged.
+    #[non_exhaustive]
     Started {
         /// The goal.
         goal: &'a Standing,
@@ -46,6 +47,7 @@ pub enum News<'a> {
         activity: &'a str,
     },
     /// The latest line of an agent, or the check that is running.
+    #[non_exhaustive]
     Activity {
         /// Whose it is.
         subject: Subject<'a>,
@@ -53,6 +55,7 @@ pub enum News<'a> {
         line: &'a str,
     },
     /// A goal's work was sent back.
+    #[non_exhaustive]
     SentBack {
         /// The goal, with its faults.
         goal: &'a Standing,
@@ -60,6 +63,8 @@ pub enum News<'a> {
         verdict: &'a str,
         /// The implementer's last words, where the gate found otherwise.
         said: Option<&'a str>,
+        /// The telling part of the first failing command's output.
+        output: Option<&'a str>,
     },
     /// A goal has failed, or waits on a person.
     Stopped(&'a Standing),
@@ -118,6 +123,7 @@ impl<'f> Shift<'f> {
         }
         let mut store = Store::open(&layout, &lock)?;
         store.state.run.base_branch = site.as_ref().map(|site| site.base_branch.clone());
+        store.state.run.notices.clear();
         let engine = Engine {
             workplace: workplace(foreman, site, &layout, &tags)?,
             check_slots: CheckSlots::new(project.settings.limits.check_jobs.get()),
@@ -126,6 +132,7 @@ impl<'f> Shift<'f> {
             implementer: foreman.implementer.clone(),
             reviewer: foreman.reviewer.clone(),
             deadline: None,
+            spent_usd: Default::default(),
             found: HashMap::new(),
             layout,
             launcher,
@@ -155,20 +162,21 @@ impl<'f> Shift<'f> {
             return Ok(());
         };
         let state = self.books.state();
-        let distrusted: Vec<_> = state
-            .records()
-            .flat_map(|(_, record)| &record.dossier.trespass)
-            .collect();
+        // What an agent committed proves nothing, however it reached the base.
+        let mut distrusted = git.pool.commits_of_agents();
+        distrusted.extend(
+            state
+                .records()
+                .flat_map(|(_, record)| record.dossier.trespass.clone()),
+        );
         let landed = trailer::landed(&git.repo, tip)?;
         let newest: HashMap<_, _> = landed
             .into_iter()
             .rev()
-            .filter(|(_, commit)| !distrusted.contains(&commit))
+            .filter(|(_, commit)| !distrusted.contains(commit))
             .collect();
         let found = self.foreman.project.goals.iter().filter_map(|goal| {
-            let commit = newest
-                .get(goal.mark())
-                .filter(|commit| !goal.superseded.contains(commit))?;
+            let commit = newest.get(goal.mark())?;
             Some((goal.id.clone(), commit.clone()))
         });
         self.engine.found = found.collect();

@@ -61,7 +61,13 @@ impl Shift<'_> {
             failures_in_a_row: 0,
             tick: Instant::now(),
         };
-        self.books.store.state.run.notices.clear();
+        self.books
+            .state()
+            .run
+            .notices
+            .iter()
+            .for_each(|notice| observer(News::Notice(notice)));
+        *self.engine.spent() = self.books.state().run.cost_usd;
         match self.work(&mut run, observer) {
             Err(_) if self.engine.launcher.cancel().is_requested() => {}
             other => other?,
@@ -197,11 +203,11 @@ fn turn<'p>(
         // Dropped on an early return, so that no worker stays blocked on a full channel.
         let reports = reports;
         let mut running = HashSet::new();
-        let mut mail_read = Instant::now();
+        let mut mail_read: Option<Instant> = None;
         loop {
-            if running.is_empty() || mail_read.elapsed() > MAIL_ROUND {
+            if mail_read.is_none_or(|at| at.elapsed() > MAIL_ROUND) {
                 books.read_mail(engine, |goal| running.contains(&goal.id), observer)?;
-                mail_read = Instant::now();
+                mail_read = Some(Instant::now());
             }
             run.watch_caps(books, &engine.settings.limits)?;
             while let Some(goal) = run
@@ -224,6 +230,8 @@ fn turn<'p>(
                 }),
                 Ok(Report::Done(goal, dossier, outcome)) => {
                     running.remove(&goal.id);
+                    // A person may have said no while its merge was being verified.
+                    mail_read = None;
                     run.enter(books, goal, *dossier, outcome, observer)?;
                 }
                 Err(_) => {}
@@ -276,9 +284,13 @@ impl Run<'_> {
         match &outcome {
             Some(Outcome::Landed(_)) => self.queue.is_cautious = false,
             Some(Outcome::Held(hold))
-                if before.progress.stage == Stage::Implementing && hold.reason.may_pass() =>
+                if before.progress.stage == Stage::Implementing
+                    && hold.reason == Reason::Unavailable =>
             {
                 self.stop("the implementer is unavailable");
+            }
+            Some(Outcome::Held(hold)) if before.progress.stage == Stage::Implementing => {
+                self.stop(&hold.detail)
             }
             _ => {}
         }

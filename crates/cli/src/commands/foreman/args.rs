@@ -63,15 +63,16 @@ pub(super) enum Command {
     Render(Id),
     /// Start the implementer on a goal
     Invoke(Id),
-    /// Put a goal's work through the gate
+    /// Check a goal's work: its commands, its scope and its tests
     Verify(Id),
     /// Pull requests
     #[command(subcommand)]
     Pr(Pr),
     /// Check the merged base, clean up, and pass the goal
     PostMerge(Id),
-    /// Pass a goal that is a person's or is stuck, if its checks pass on the base; without git,
-    /// pass verified work
+    /// Mark a goal that you finished yourself as passed, if its checks pass
+    ///
+    /// Without git, this is also the last step for work that is verified and reviewed.
     Pass(Id),
     /// Unblock a goal with your answer
     Answer {

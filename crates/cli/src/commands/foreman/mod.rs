@@ -36,17 +36,29 @@ impl Target {
 
     fn open(&self, context: &Context) -> Result<Foreman, Failure> {
         let (agent, launcher) = (self.agent.clone(), context.launcher()?);
-        if let Some(project) = &self.project {
-            let is_here = self.root.is_none() || context.path(project).is_dir();
+        // Where only drives have run, their project is the one that is meant.
+        let state = self.root(context).join(".supervisor");
+        if self.project.is_some()
+            || state.join("projects").is_dir() && !state.join("goals.json").exists()
+        {
+            let is_here = self.root.is_none()
+                || self
+                    .project
+                    .as_ref()
+                    .is_some_and(|dir| context.path(dir).is_dir());
             let folder = if is_here {
                 context.cwd.clone()
             } else {
                 self.root(context)
             };
-            return Ok(
-                super::drive::open(context, &folder, Some(project), agent, launcher)?
-                    .into_foreman(),
-            );
+            return Ok(super::drive::open(
+                context,
+                &folder,
+                self.project.as_deref(),
+                agent,
+                launcher,
+            )?
+            .into_foreman());
         }
         let mut project = Project::read(&self.root(context)).map_err(failure)?;
         if let Some(agent) = agent {
@@ -82,14 +94,6 @@ impl Args {
             Command::Init => setup::init(context, &target.root(context), target.agent),
             Command::Git(Git::Bootstrap) => setup::bootstrap(context, &target.root(context)),
             Command::Doctor => setup::doctor(context, &foreman()?),
-            Command::Run { .. } if target.project.is_some() => {
-                let problem = Problem::new(
-                    "a plan's steps are run by the drive, which also writes the results back",
-                );
-                Err(Failure::usage(
-                    problem.with_help("run `waypost drive PROJECT_DIR`"),
-                ))
-            }
             Command::Run {
                 jobs,
                 goal,
@@ -159,6 +163,15 @@ fn with_shift<T>(
 }
 
 fn run(context: &Context, foreman: &Foreman, options: &RunOptions, dry_run: bool) -> Outcome {
+    if foreman.project().name.is_some() {
+        let problem =
+            Problem::new("a plan's steps are run by the drive, which also writes the results back");
+        return Err(Failure::usage(
+            problem.with_help(format!("run `{}`", foreman.project().run_command)),
+        ));
+    } else if foreman.project().goals.iter().next().is_none() {
+        context.out.note(r#"goals.json lists no goal. One looks like {"id": "G1", "title": "Add the export", "verify": ["npm test"]}"#);
+    }
     if !dry_run {
         return show::summary(
             context,
