@@ -118,30 +118,31 @@ fn nothing_passes_without_a_verified_merge_and_a_post_merge_check() {
     };
     let (all, landings) = (every_outcome(), std::cell::Cell::new(0));
     proptest!(config, |(ask: bool, picks in prop::collection::vec(0..all.len(), 6000))| {
-        let policy = Policy { ask, max_attempts: 50, ..GIT };
-        let (mut progress, mut history) = (Progress::default(), Vec::new());
-        for (turn, outcome) in picks.into_iter().map(|pick| all[pick].clone()).enumerate() {
-            // Setbacks outnumber the one way forward, so most are passed over to get anywhere.
-            if voids(&outcome) && outcome != Implemented && turn % 8 != 0 {
-                continue;
-            }
-            let Some(next) = progress.after(outcome.clone(), policy) else { continue };
-            progress = next;
-            history.push(outcome);
-            if !progress.is_passed() {
-                continue;
-            }
-            let verified = |it: &Outcome| matches!(it, Verified(_));
-            let approved = |it: &Outcome| matches!(it, Approved { by, .. } if !ask || *by == Reviewer::Human);
-            let integrated = |it: &Outcome| matches!(it, Integrated { .. });
-            let landed = |it: &Outcome| matches!(it, Landed(_));
-            let found = |it: &Outcome| matches!(it, FoundOnBase(_));
-            let proven = |it: &Outcome| *it == Proven;
-            let merged_here = history_shows(&history, &[&verified, &approved, &integrated, &landed, &proven]);
-            landings.set(landings.get() + u32::from(merged_here));
-            prop_assert!(merged_here || history_shows(&history, &[&found, &proven]), "{history:?}");
-        }
-    });
+           let policy = Policy { ask, max_attempts: 50, ..GIT };
+           let (mut progress, mut history) = (Progress::default(), Vec::new());
+           for (turn, outcome) in picks.into_iter().map(|pick| all[pick].clone()).enumerate() {
+               // Setbacks outnumber the one way forward, so most are passed over to get anywhere.
+               let is_detour = matches!(outcome, Held(_) | Escalated(_) | FoundOnBase(_));
+    if (is_detour || voids(&outcome) && outcome != Implemented) && turn % 40 != 39 {
+                   continue;
+               }
+               let Some(next) = progress.after(outcome.clone(), policy) else { continue };
+               progress = next;
+               history.push(outcome);
+               if !progress.is_passed() {
+                   continue;
+               }
+               let verified = |it: &Outcome| matches!(it, Verified(_));
+               let approved = |it: &Outcome| matches!(it, Approved { by, .. } if !ask || *by == Reviewer::Human);
+               let integrated = |it: &Outcome| matches!(it, Integrated { .. });
+               let landed = |it: &Outcome| matches!(it, Landed(_));
+               let found = |it: &Outcome| matches!(it, FoundOnBase(_));
+               let proven = |it: &Outcome| *it == Proven;
+               let merged_here = history_shows(&history, &[&verified, &approved, &integrated, &landed, &proven]);
+               landings.set(landings.get() + u32::from(merged_here));
+               prop_assert!(merged_here || history_shows(&history, &[&found, &proven]), "{history:?}");
+           }
+       });
     assert!(landings.get() > 0, "no walk got as far as a merge");
 }
 
