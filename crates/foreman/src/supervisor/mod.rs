@@ -2,6 +2,7 @@
 
 mod books;
 mod completion;
+mod events;
 mod files;
 pub(crate) mod mail;
 mod queue;
