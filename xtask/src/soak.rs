@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
@@ -32,10 +32,16 @@ pub struct Args {
     /// Chooses the instants
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// The binary to kill [default: a release build]
+    #[arg(long)]
+    binary: Option<Utf8PathBuf>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let binary = release_binary()?;
+    let binary = match &args.binary {
+        Some(binary) => binary.canonicalize_utf8()?,
+        None => release_binary()?,
+    };
     let mut rng = ChaCha8Rng::seed_from_u64(args.seed);
     let (mut kills, mut with_children, mut plans) = (0, 0, 0);
     // The first plan is left alone, to see how long one takes on this machine.

@@ -148,3 +148,19 @@ fn a_half_done_fast_forward_is_not_completed_over_an_edit() {
         ("Typed after the crash\n", 0)
     );
 }
+
+#[test]
+fn a_worktree_that_was_killed_on_a_branch_does_not_keep_it_from_its_goal() {
+    let yard = project(HONEST, &[step("s01", ""), step("s02", "")]);
+    yard.settings(json!({ "verify": [] }));
+    let shim = format!(
+        r#"'{}' "$@"; status=$?; case "$*" in *checkout*goal/calc/s02*) mkdir "$HOME/once" && kill -9 $PPID ;; esac; exit $status"#,
+        installed("git").unwrap().display()
+    );
+    yard.stand_in("git", &shim);
+    yard.agent("agent", "sleep 600");
+    assert_eq!(drive(&yard, "--jobs 2").status, None);
+
+    yard.agent("agent", HONEST);
+    drive(&yard, "--jobs 1").exits(0);
+}

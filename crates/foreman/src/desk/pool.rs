@@ -40,11 +40,24 @@ impl Pool {
                 holders.insert(number, goal);
             }
         }
-        Ok(Self {
+        let pool = Self {
             repo: repo.clone(),
             folder,
             holders: Mutex::new(holders),
-        })
+        };
+        // A kill can leave one half-made, or on the branch of a goal that will get another.
+        for path in pool.idle() {
+            let is_free = |worktree: Repo| {
+                worktree
+                    .current_branch()
+                    .is_ok_and(|branch| branch.is_none())
+            };
+            if !path.with_extension("whole").exists() || !repo.worktree(&path).is_some_and(is_free)
+            {
+                pool.remove(&path)?;
+            }
+        }
+        Ok(pool)
     }
 
     /// The worktree that `goal` has, as it was left.
@@ -113,12 +126,7 @@ impl Pool {
 
     /// Removes every worktree that holds no goal's work.
     pub(crate) fn remove_idle(&self) -> Result<()> {
-        for entry in self.folder.read_dir_utf8().into_iter().flatten().flatten() {
-            let path = entry.path();
-            if path.is_dir() && path.extension().is_none() && !Self::notes_path(path).exists() {
-                self.remove(path)?;
-            }
-        }
+        self.idle().iter().try_for_each(|path| self.remove(path))?;
         // These fail where something is left, which is as it should be.
         let _ = self
             .folder
@@ -130,6 +138,21 @@ impl Pool {
 
     pub(crate) fn notes_path(worktree: &Utf8Path) -> Utf8PathBuf {
         worktree.with_extension("json")
+    }
+
+    fn idle(&self) -> Vec<Utf8PathBuf> {
+        let paths = self
+            .folder
+            .read_dir_utf8()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.into_path());
+        paths
+            .filter(|path| {
+                path.is_dir() && path.extension().is_none() && !Self::notes_path(path).exists()
+            })
+            .collect()
     }
 
     fn check_out(&self, path: &Utf8Path, commit: &Oid, branch: Option<&str>) -> Result<Repo> {
