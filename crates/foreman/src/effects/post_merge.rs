@@ -66,13 +66,7 @@ impl Task<'_> {
         }
         desk.guard(tree)?;
         let evidence = self.evidence("post-merge");
-        let bench = Bench {
-            top: desk.top(),
-            launcher: &desk.launcher,
-            tree,
-            evidence: &evidence,
-            is_clean_room: false,
-        };
+        let bench = Bench::at(&desk, tree, &evidence);
         let results = bench.run(&lines, self.engine, self.voice);
         desk.tidy(tree, None, &self.evidence_path("post-merge"))?;
         let mut results = results?;

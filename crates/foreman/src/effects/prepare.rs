@@ -123,13 +123,7 @@ impl Task<'_> {
         let tree = desk.capture(&self.rules()?)?;
         desk.guard(&tree)?;
         let evidence = self.evidence("before");
-        let bench = Bench {
-            top: desk.top(),
-            launcher: &desk.launcher,
-            tree: &tree,
-            evidence: &evidence,
-            is_clean_room: false,
-        };
+        let bench = Bench::at(desk, &tree, &evidence);
         let results = bench.run(&lines, self.engine, self.voice);
         desk.tidy(&tree, None, &self.evidence_path("before"))?;
         let results = results?;

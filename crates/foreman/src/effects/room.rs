@@ -90,13 +90,7 @@ pub(super) fn run_in_root(
     )?;
     let tree = desk.files.capture(&mut |_| true)?;
     desk.guard(&tree)?;
-    let bench = Bench {
-        top: desk.top(),
-        launcher: &desk.launcher,
-        tree: &tree,
-        evidence,
-        is_clean_room: false,
-    };
+    let bench = Bench::at(&desk, &tree, evidence);
     let results = bench.run(lines, engine, voice);
     desk.tidy(&tree, None, &engine.layout.evidence(evidence))?;
     Ok((tree, results?, desk.notes.by_products))

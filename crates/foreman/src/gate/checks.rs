@@ -11,6 +11,7 @@ use waypost_process::{Launcher, Tag};
 
 use super::tally::{Count, Tally};
 use crate::config::{Goal, Settings};
+use crate::desk::Desk;
 use crate::engine::{Engine, Voice};
 use crate::machine::{Failure, Fault};
 use crate::store::CheckRun;
@@ -101,7 +102,17 @@ pub(crate) struct Results {
     pub(crate) setup_failed: bool,
 }
 
-impl Bench<'_> {
+impl<'a> Bench<'a> {
+    pub(crate) fn at(desk: &'a Desk, tree: &'a Oid, evidence: &'a str) -> Self {
+        Self {
+            top: desk.top(),
+            launcher: &desk.launcher,
+            tree,
+            evidence,
+            is_clean_room: false,
+        }
+    }
+
     pub(crate) fn run(
         self,
         lines: &Lines<'_>,

@@ -255,15 +255,7 @@ impl Gate<'_> {
     }
 
     fn run(&self, lines: &Lines<'_>, tree: &Oid, evidence: &str) -> Result<Results> {
-        let (top, launcher) = (self.desk.top(), &self.desk.launcher);
-        Bench {
-            top,
-            launcher,
-            tree,
-            evidence,
-            is_clean_room: false,
-        }
-        .run(lines, self.engine, self.voice)
+        Bench::at(self.desk, tree, evidence).run(lines, self.engine, self.voice)
     }
 
     fn folder(&self) -> Utf8PathBuf {
