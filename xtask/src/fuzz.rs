@@ -60,7 +60,8 @@ pub fn run(args: &Args) -> Result<()> {
             shell.create_dir(&corpus)?;
             let options = match args.seconds {
                 0 => "-runs=0".to_owned(),
-                seconds => format!("-max_total_time={seconds} -max_len=4096"),
+                // Left to itself, libFuzzer takes hours to try inputs of that length.
+                seconds => format!("-max_total_time={seconds} -max_len=4096 -len_control=0"),
             };
             (vec![corpus, seeds], options)
         };

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use camino::Utf8PathBuf;
 use waypost_core::Date;
-use waypost_plan::{Facts, Plan};
+use waypost_plan::{Plan, ProjectFacts};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +51,9 @@ fn lengths(network: &str) -> Result<(i64, i64)> {
         plan += &format!("### j{job} Job\n- actor: agent\n- lead: {days}d\n- after: {after}\n");
     }
     let today = Date::from_epoch_day(0);
-    let finish = Plan::parse(&plan).status(&Facts::default(), today)?.finish;
+    let finish = Plan::parse(&plan)
+        .status(&ProjectFacts::default(), today)?
+        .finish;
     Ok((finish.context("no jobs")?.days_since(today), published))
 }
 

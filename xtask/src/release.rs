@@ -87,7 +87,7 @@ fn set_version(shell: &Shell, new: &Version) -> Result<Vec<Crate>> {
         ensure!(*new >= version, "{new} is older than {name} {version}");
         let own = ["version = ".to_owned(), format!("{name} = ")];
         let set = |line: &str| match own.iter().any(|key| line.starts_with(key)) {
-            true => line.replace(&format!("\"{version}\""), &format!("\"{new}\"")),
+            true => line.replace(&format!("{version}\""), &format!("{new}\"")),
             false => line.to_owned(),
         };
         manifest = manifest.split_inclusive('\n').map(set).collect();

@@ -3,11 +3,12 @@
 use std::error::Error;
 use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use waypost_core::{Date, NotADate};
 
-use crate::commands::Command;
+use crate::commands::{self, Command};
 use crate::failure::Status;
+use crate::help;
 
 /// Hands a project to coding agents and gets back work that is proven, not claimed.
 #[derive(Debug, clap::Parser)]
@@ -37,19 +38,27 @@ pub(crate) struct Global {
 }
 
 impl Cli {
+    pub(crate) fn definition() -> clap::Command {
+        help::grouped(Self::command(), commands::GROUPS)
+            .mut_subcommand("foreman", |it| help::grouped(it, commands::FOREMAN_GROUPS))
+    }
+
     /// Parses the process's arguments, or says what is wrong with them and exits.
     pub(crate) fn from_process() -> Self {
         let mut words: Vec<_> = std::env::args_os().collect();
         let command = put_command_first(&mut words);
-        Self::try_parse_from(words).unwrap_or_else(|error| {
-            // To `verify` the day is part of the claim, so a bad one is a refusal.
-            let bad_day = error.source().is_some_and(|cause| cause.is::<NotADate>());
-            if bad_day && command.is_some_and(|command| command == "verify") {
-                let _ = error.print();
-                std::process::exit(Status::Findings as i32);
-            }
-            error.exit()
-        })
+        let matches = Self::definition().try_get_matches_from(words);
+        matches
+            .and_then(|it| Self::from_arg_matches(&it))
+            .unwrap_or_else(|error| {
+                // To `verify` the day is part of the claim, so a bad one is a refusal.
+                let bad_day = error.source().is_some_and(|cause| cause.is::<NotADate>());
+                if bad_day && command.is_some_and(|command| command == "verify") {
+                    let _ = error.print();
+                    std::process::exit(Status::Findings as i32);
+                }
+                error.exit()
+            })
     }
 }
 

@@ -7,12 +7,11 @@ mod args;
 mod commands;
 mod context;
 mod failure;
+mod help;
 mod output;
 mod progress;
 
 use std::process::ExitCode;
-
-use clap::CommandFactory;
 
 use crate::args::Cli;
 use crate::context::Context;
@@ -20,7 +19,7 @@ use crate::failure::{Outcome, Status};
 
 #[doc(hidden)]
 pub fn command() -> clap::Command {
-    Cli::command()
+    Cli::definition()
 }
 
 #[doc(hidden)]

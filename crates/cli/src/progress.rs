@@ -8,7 +8,7 @@ use std::time::Duration;
 use anstyle::Style;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use waypost_core::text::{counted, one_line};
-use waypost_foreman::{News, Standing, Status, Subject};
+use waypost_foreman::{GoalStatus, News, Standing, Subject};
 
 use crate::output::{BAD, BOLD, DIM, GOOD, PLAIN, WARN, paint};
 
@@ -81,7 +81,7 @@ impl Progress {
                 });
             }
             News::Stopped(goal) => {
-                let (style, sign, word) = if goal.status == Status::Failed {
+                let (style, sign, word) = if goal.status == GoalStatus::Failed {
                     (BAD, "✗", "failed")
                 } else {
                     (WARN, "■", "waits")

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Serialize, Serializer};
 
-use crate::{Body, Header, Key, Kind, Line, Type, Value};
+use crate::{Body, DocumentKind, Header, Key, KeyType, Line, Value};
 
 /// What a document of a known kind states. The header wins key by key, even with an empty value.
 ///
@@ -30,7 +30,7 @@ pub enum Shape {
 
 impl<'a> Facts<'a> {
     /// The facts of the document with this `header` and `body`.
-    pub fn of(header: &Header<'a>, body: &Body<'a>, kind: &Kind) -> Self {
+    pub fn of(header: &Header<'a>, body: &Body<'a>, kind: &DocumentKind) -> Self {
         let labels = labelled(body, kind).into_iter();
         let mut entries: Vec<_> = labels.map(|(key, value)| (Cow::from(key), value)).collect();
         let shape = match (header.is_present(), entries.is_empty()) {
@@ -103,7 +103,7 @@ impl<'a> Line<'a> {
     }
 }
 
-fn labelled<'a>(body: &Body<'a>, kind: &Kind) -> Vec<(&'a str, Value<'a>)> {
+fn labelled<'a>(body: &Body<'a>, kind: &DocumentKind) -> Vec<(&'a str, Value<'a>)> {
     let mut entries = Vec::new();
     if !body.source().contains(":**") {
         return entries;
@@ -136,7 +136,7 @@ fn labelled<'a>(body: &Body<'a>, kind: &Kind) -> Vec<(&'a str, Value<'a>)> {
 }
 
 fn runs_on(key: &Key) -> bool {
-    let one_word = key.holds.is_date() || matches!(key.holds, Type::Word(_) | Type::Person);
+    let one_word = key.holds.is_date() || matches!(key.holds, KeyType::Word(_) | KeyType::Person);
     key.note.is_some() || !one_word
 }
 
@@ -159,13 +159,13 @@ fn read_label(key: &Key, text: &str, entries: &mut Vec<(&str, Value<'_>)>) {
     let text = unticked(text);
     let is = |word: &str| text.eq_ignore_ascii_case(word);
     if ["", "none", "n/a", "-"].into_iter().any(is)
-        || (is("never") && key.holds != Type::DateOrNever)
+        || (is("never") && key.holds != KeyType::DateOrNever)
     {
         return;
     }
     let owned = |text: &str| Value::from(text.to_owned());
     match (key.holds, key.note) {
-        (Type::Word(words), Some(note_key)) => {
+        (KeyType::Word(words), Some(note_key)) => {
             let (word, rest) = text.split_at(
                 text.find(|c: char| !c.is_alphanumeric())
                     .unwrap_or(text.len()),
@@ -177,11 +177,11 @@ fn read_label(key: &Key, text: &str, entries: &mut Vec<(&str, Value<'_>)>) {
             let note = rest.strip_prefix(['.', ':', ',']).unwrap_or(rest).trim();
             entries.extend((!note.is_empty()).then(|| (note_key, owned(note))));
         }
-        (Type::List | Type::People, _) => {
+        (KeyType::List | KeyType::People, _) => {
             let items = text.split(',').map(|item| unticked(item.trim()).to_owned());
             entries.push((key.name, Value::list(items.filter(|item| !item.is_empty()))));
         }
-        (Type::Person, _) => entries.push((key.name, owned(linked_slug(text).unwrap_or(text)))),
+        (KeyType::Person, _) => entries.push((key.name, owned(linked_slug(text).unwrap_or(text)))),
         _ => entries.push((key.name, owned(text))),
     }
 }

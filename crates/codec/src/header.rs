@@ -82,7 +82,7 @@ impl<'a> Header<'a> {
                 body: Lines::of(text),
             }),
             Frame::Unclosed => Err(Problem::new("the header is never closed")
-                .with_help("end it with a line that is exactly `---`")
+                .with_advice("end it with a line that is exactly `---`")
                 .at_line(text, 1)),
             Frame::Closed { inside, body } => Ok(Self {
                 entries: parse::entries(Lines::within(text, inside.clone(), 2), nesting)?,

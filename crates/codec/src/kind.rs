@@ -5,22 +5,22 @@ use waypost_core::Date;
 
 use crate::{Header, Patch, Value};
 
-/// The longest [`Type::Line`], in UTF-16 code units.
+/// The longest [`KeyType::Line`], in UTF-16 code units.
 const LINE_UNITS: usize = 400;
 
 /// A kind of document. It requires no key.
 #[derive(Clone, Copy, Debug)]
-pub struct Kind {
+pub struct DocumentKind {
     name: &'static str,
     keys: &'static [Key],
     open: bool,
 }
 
-/// A key that a [`Kind`] knows.
+/// A key that a [`DocumentKind`] knows.
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
     pub(crate) name: &'static str,
-    pub(crate) holds: Type,
+    pub(crate) holds: KeyType,
     pub(crate) label: Option<&'static str>,
     pub(crate) note: Option<&'static str>,
     pub(crate) machine_kept: bool,
@@ -30,7 +30,7 @@ pub struct Key {
 /// What a key may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Type {
+pub enum KeyType {
     /// One line of at most 400 UTF-16 code units.
     Line,
     /// Exactly one of these words.
@@ -59,7 +59,7 @@ pub enum Type {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("`{key}` {why}")]
 #[non_exhaustive]
-pub struct Refusal {
+pub struct BadValue {
     /// The key.
     pub key: String,
     /// What it holds.
@@ -68,7 +68,7 @@ pub struct Refusal {
     pub why: String,
 }
 
-impl Refusal {
+impl BadValue {
     /// Refuses `value` for `key`.
     pub fn new(key: &str, value: &Value<'_>, why: impl Into<String>) -> Self {
         Self {
@@ -79,7 +79,7 @@ impl Refusal {
     }
 }
 
-impl Kind {
+impl DocumentKind {
     /// A kind that refuses to set any key but `keys`.
     pub const fn new(name: &'static str, keys: &'static [Key]) -> Self {
         Self {
@@ -115,14 +115,14 @@ impl Kind {
         header: &Header<'_>,
         patch: &Patch<'_>,
         is_person: &dyn Fn(&str) -> bool,
-    ) -> Vec<Refusal> {
+    ) -> Vec<BadValue> {
         let refusals = header.entries().iter().filter_map(|entry| {
             let why = match self.key(entry.key) {
                 Some(key) => key.holds.objection(&entry.value, is_person)?,
                 None if self.open || patch.sets().all(|(key, _)| key != entry.key) => return None,
                 None => format!("is not a key of a {} record", self.name),
             };
-            Some(Refusal::new(entry.key, &entry.value, why))
+            Some(BadValue::new(entry.key, &entry.value, why))
         });
         refusals.collect()
     }
@@ -130,7 +130,7 @@ impl Kind {
 
 impl Key {
     /// A key with no legacy label.
-    pub const fn new(name: &'static str, holds: Type) -> Self {
+    pub const fn new(name: &'static str, holds: KeyType) -> Self {
         Self {
             name,
             holds,
@@ -179,7 +179,7 @@ impl Key {
     }
 }
 
-impl Type {
+impl KeyType {
     pub(crate) fn is_date(self) -> bool {
         matches!(self, Self::Date | Self::DateOrNever)
     }

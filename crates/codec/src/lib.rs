@@ -34,7 +34,7 @@ mod write;
 pub use body::{Body, Heading, Section};
 pub use facts::{Facts, Shape};
 pub use header::{Entry, Header};
-pub use kind::{Key, Kind, Refusal, Type, is_slug};
+pub use kind::{BadValue, DocumentKind, Key, KeyType, is_slug};
 pub use lines::Line;
 pub use patch::Patch;
 pub use splice::Splice;

@@ -67,7 +67,7 @@ impl<'a> Parser<'a> {
         };
         let inside = list.strip_suffix(']').ok_or_else(|| {
             self.error(line, "the list does not close")
-                .with_help("end it with `]`, or put the value in quotes if it is not a list")
+                .with_advice("end it with `]`, or put the value in quotes if it is not a list")
         })?;
         let items = pieces(inside).into_iter().map(decode);
         Ok(Value::list(items.filter(|item| !item.is_empty())))
@@ -141,7 +141,7 @@ impl<'a> Parser<'a> {
 
     fn repeated(&self, line: &Line<'a>, key: &str) -> Problem {
         self.error(line, format!("the key `{key}` appears twice"))
-            .with_help("keep one of the two")
+            .with_advice("keep one of the two")
     }
 
     fn error(&self, line: &Line<'a>, why: impl std::fmt::Display) -> Problem {
@@ -189,5 +189,5 @@ fn not_a_key(text: &str) -> Problem {
             "a key has lowercase letters, digits and `_`, and a space follows its colon",
         )
     };
-    Problem::new(why).with_help(help)
+    Problem::new(why).with_advice(help)
 }

@@ -1,14 +1,16 @@
 //! Patching a file under the rules of its kind and of the program that embeds the codec.
 
+use std::fmt;
+
 use camino::Utf8Path;
 use waypost_core::{Date, Problem, file};
 
-use crate::{Body, Header, Kind, Patch, Refusal, Splice, Type};
+use crate::{BadValue, Body, DocumentKind, Header, KeyType, Patch, Splice};
 
 /// What a program that embeds the codec may decide. `()` takes every default.
 pub trait Policy {
     /// The kind of the document at `path`. It overrules the kind that a caller names.
-    fn kind_of(&self, _path: &Utf8Path) -> Option<&Kind> {
+    fn kind_of(&self, _path: &Utf8Path) -> Option<&DocumentKind> {
         None
     }
 
@@ -18,15 +20,20 @@ pub trait Policy {
     }
 
     /// The top-level keys that may hold a map.
-    fn nesting(&self, kind: Option<&Kind>) -> Vec<&str> {
-        let keys = kind.into_iter().flat_map(Kind::keys);
-        keys.filter(|key| key.holds == Type::Map)
+    fn nesting(&self, kind: Option<&DocumentKind>) -> Vec<&str> {
+        let keys = kind.into_iter().flat_map(DocumentKind::keys);
+        keys.filter(|key| key.holds == KeyType::Map)
             .map(|key| key.name)
             .collect()
     }
 
     /// All that is wrong with `header`, to which `patch` has been applied.
-    fn validate(&self, kind: &Kind, header: &Header<'_>, patch: &Patch<'_>) -> Vec<Refusal> {
+    fn validate(
+        &self,
+        kind: &DocumentKind,
+        header: &Header<'_>,
+        patch: &Patch<'_>,
+    ) -> Vec<BadValue> {
         kind.refusals(header, patch, &|slug| self.is_person(slug))
     }
 
@@ -35,7 +42,7 @@ pub trait Policy {
         &self,
         _path: &Utf8Path,
         _header: &Header<'_>,
-        _kind: Option<&Kind>,
+        _kind: Option<&DocumentKind>,
     ) -> Result<(), Problem> {
         Ok(())
     }
@@ -46,9 +53,9 @@ impl Policy for () {}
 /// A checked change to one file.
 ///
 /// ```
-/// use waypost_codec::{Key, Kind, Patch, Type, Update};
+/// use waypost_codec::{Key, DocumentKind, Patch, KeyType, Update};
 ///
-/// const RECIPE: Kind = Kind::new("recipe", &[Key::new("tried", Type::Date)]);
+/// const RECIPE: DocumentKind = DocumentKind::new("recipe", &[Key::new("tried", KeyType::Date)]);
 /// let update = Update::new("soup.md".into(), &()).of_kind(&RECIPE);
 /// assert!(update.apply("# Soup\n", &Patch::new().set("tried", "2027-03-02")).is_ok());
 /// assert!(update.apply("# Soup\n", &Patch::new().set("tried", "Monday")).is_err());
@@ -57,8 +64,16 @@ impl Policy for () {}
 pub struct Update<'a> {
     path: &'a Utf8Path,
     policy: &'a dyn Policy,
-    kind: Option<&'a Kind>,
+    kind: Option<&'a DocumentKind>,
     whole_header: bool,
+}
+
+impl fmt::Debug for Update<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Update")
+            .field("path", &self.path)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a> Update<'a> {
@@ -75,7 +90,7 @@ impl<'a> Update<'a> {
 
     /// Takes the file to be of `kind`, unless the policy says otherwise.
     #[must_use]
-    pub fn of_kind(self, kind: &'a Kind) -> Self {
+    pub fn of_kind(self, kind: &'a DocumentKind) -> Self {
         Self {
             kind: self.kind.or(Some(kind)),
             ..self
@@ -126,7 +141,7 @@ impl<'a> Update<'a> {
                 self.whole_header || patch.sets().any(|(key, _)| key == refusal.key)
             });
             if !refusals.is_empty() {
-                let reasons: Vec<_> = refusals.iter().map(Refusal::to_string).collect();
+                let reasons: Vec<_> = refusals.iter().map(BadValue::to_string).collect();
                 return Err(Problem::new(reasons.join("; ")));
             }
             text = reconcile_dates(text, kind, patch)?;
@@ -137,7 +152,7 @@ impl<'a> Update<'a> {
     }
 }
 
-fn check_version(kind: &Kind, header: &Header<'_>) -> Result<(), Problem> {
+fn check_version(kind: &DocumentKind, header: &Header<'_>) -> Result<(), Problem> {
     for key in kind.keys() {
         let stated = header.text(key.name).and_then(|it| it.parse::<f64>().ok());
         if let (Some(stated), Some(newest)) = (stated, key.newest_version)
@@ -145,14 +160,18 @@ fn check_version(kind: &Kind, header: &Header<'_>) -> Result<(), Problem> {
         {
             let name = key.name;
             let message = format!("{name} {stated} is newer than this program knows ({newest})");
-            return Err(Problem::new(message).with_help("upgrade it to change this file"));
+            return Err(Problem::new(message).with_advice("upgrade it to change this file"));
         }
     }
     Ok(())
 }
 
 /// A plain `Label: date` line in the body must not contradict a date that is being set.
-fn reconcile_dates(mut text: String, kind: &Kind, patch: &Patch<'_>) -> Result<String, Problem> {
+fn reconcile_dates(
+    mut text: String,
+    kind: &DocumentKind,
+    patch: &Patch<'_>,
+) -> Result<String, Problem> {
     for (name, value) in patch.sets() {
         let Some(key) = kind.key(name).filter(|key| key.holds.is_date()) else {
             continue;
@@ -171,7 +190,7 @@ fn reconcile_dates(mut text: String, kind: &Kind, patch: &Patch<'_>) -> Result<S
             return Err(Problem::new(format!(
                 "the `{label}:` line disagrees with the new `{name}`"
             ))
-            .with_help("change or delete that line first"));
+            .with_advice("change or delete that line first"));
         }
         let blank = |at: usize| {
             lines

@@ -60,7 +60,7 @@ fn checked(key: &str) -> Result<&str, Problem> {
         return Ok(key);
     }
     Err(Problem::new(format!("{key:?} cannot be a header key"))
-        .with_help("a key starts with a lowercase letter and has only those, digits and `_`"))
+        .with_advice("a key starts with a lowercase letter and has only those, digits and `_`"))
 }
 
 pub(crate) fn item(text: &str) -> String {

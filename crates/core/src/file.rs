@@ -42,13 +42,21 @@ impl FileError {
         &self.path
     }
 
-    /// Whether the file simply is not there.
-    pub fn is_not_found(&self) -> bool {
+    fn is_not_found(&self) -> bool {
         matches!(&self.cause, Cause::Io(error) if error.kind() == io::ErrorKind::NotFound)
     }
 }
 
 impl miette::Diagnostic for FileError {}
+
+impl From<FileError> for io::Error {
+    fn from(error: FileError) -> Self {
+        match &error.cause {
+            Cause::Io(cause) => Self::new(cause.kind(), error),
+            _ => Self::new(io::ErrorKind::InvalidData, error),
+        }
+    }
+}
 
 impl From<FileError> for Problem {
     fn from(error: FileError) -> Self {
@@ -109,6 +117,16 @@ pub fn replace(path: &Utf8Path, contents: impl AsRef<[u8]>) -> Result<(), FileEr
         file.commit()
     };
     write().map_err(|error| FileError::io(path, error))
+}
+
+/// Removes a file, a symlink or a folder with all that it holds, if it is there.
+pub fn remove(path: &Utf8Path) -> Result<(), FileError> {
+    let removed = match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    removed.map_err(|error| FileError::io(path, error))
 }
 
 /// Held while a file is read, changed and replaced. It dies with its process.

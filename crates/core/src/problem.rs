@@ -39,7 +39,7 @@ impl Problem {
 
     /// Adds what to do about it.
     #[must_use]
-    pub fn with_help(mut self, help: impl fmt::Display) -> Self {
+    pub fn with_advice(mut self, help: impl fmt::Display) -> Self {
         self.0.help = Some(help.to_string());
         self
     }

@@ -1,19 +1,20 @@
 //! Reading a plan and its settings, once, into a foreman's project.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 
 use camino::Utf8Path;
 use serde::Serialize;
 use waypost_core::{Clock, Level, Problem};
 use waypost_foreman::config::{AgentSettings, Goal, Goals, Priority, Program, Settings};
-use waypost_foreman::{Error, Foreman, Project, Result, RunOptions, Standing, Status};
+use waypost_foreman::{Assignment, Error, Foreman, GoalStatus, Result, RunOptions, Standing};
 use waypost_git::Repo;
-use waypost_plan::Progress;
+use waypost_plan::StepStatus;
 use waypost_process::Launcher;
 use waypost_project::ProjectPlan;
 
 use crate::evidence::Ledger;
-use crate::next::{self, Action};
+use crate::next::{self, NextAction};
 use crate::place::Place;
 use crate::steps;
 
@@ -32,6 +33,14 @@ pub struct Drive {
     pub(crate) ledger: Ledger,
 }
 
+impl fmt::Debug for Drive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Drive")
+            .field("foreman", &self.foreman)
+            .finish_non_exhaustive()
+    }
+}
+
 /// What a drive would do.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -41,7 +50,7 @@ pub struct Preview {
     /// The steps that it would run, in the order in which one job would take them.
     pub steps: Vec<Standing>,
     /// What would then be left for others.
-    pub next: Vec<Action>,
+    pub next: Vec<NextAction>,
 }
 
 impl Drive {
@@ -77,7 +86,7 @@ impl Drive {
         let mut settings = settings(written, agent, &place.root, &mut notices);
 
         // The records are written after Ctrl-C too.
-        let uses_git = Project::new(&place.root, settings.clone(), Goals::default()).uses_git();
+        let uses_git = Assignment::new(&place.root, settings.clone(), Goals::default()).uses_git();
         let repo = uses_git
             .then(|| Repo::discover(&place.root, &launcher.clone().uncancellable()))
             .transpose()?
@@ -97,7 +106,7 @@ impl Drive {
         );
 
         let foreman_of = |goals| {
-            let mut project = Project::new(
+            let mut project = Assignment::new(
                 &place.root,
                 settings.clone(),
                 Goals::new(goals).map_err(unusable)?,
@@ -154,7 +163,7 @@ impl Drive {
 /// Refuses errors, and returns the warnings that change what is checked.
 fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
     let findings = plan.plan.lint(&plan.facts);
-    let problem = |finding: &waypost_plan::Finding| {
+    let problem = |finding: &waypost_plan::PlanFinding| {
         let problem = Problem::new(&finding.message).in_file(&plan.path);
         finding
             .line
@@ -166,7 +175,7 @@ fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
         .take(20);
     let errors: Vec<_> = errors
         .map(|finding| {
-            problem(finding).with_help(format!(
+            problem(finding).with_advice(format!(
                 "{}: mend the plan; `waypost plan lint` checks it",
                 finding.code
             ))
@@ -245,11 +254,12 @@ fn audited<'a>(plan: &ProjectPlan, known: &'a [Standing]) -> HashSet<&'a str> {
         .plan
         .steps()
         .iter()
-        .filter(|step| matches!(step.status, Progress::Done(_)))
+        .filter(|step| matches!(step.status, StepStatus::Done(_)))
         .map(|step| step.id.as_str())
         .collect();
-    let counts =
-        |goal: &&Standing| goal.status == Status::Passed || goal.reopened && goal.detail.is_none();
+    let counts = |goal: &&Standing| {
+        goal.status == GoalStatus::Passed || goal.reopened && goal.detail.is_none()
+    };
     known
         .iter()
         .filter(counts)

@@ -6,7 +6,7 @@ use waypost_codec::{Header, Patch};
 use waypost_core::text::{one_line, sha256};
 use waypost_core::{Date, Problem, file};
 use waypost_foreman::Proof;
-use waypost_plan::{Progress, Step};
+use waypost_plan::{Step, StepStatus};
 use waypost_project::context::{Evidence, Origin, Reading};
 
 use crate::place::Place;
@@ -65,7 +65,7 @@ impl Ledger {
             .and_then(|round| round.parse().ok())
             .unwrap_or(0);
         round.saturating_add(u32::from(
-            step.status == Progress::Todo || item.get(SPENT).is_some(),
+            step.status == StepStatus::Todo || item.get(SPENT).is_some(),
         ))
     }
 

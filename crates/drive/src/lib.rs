@@ -6,8 +6,8 @@
 //!
 //! ```
 //! use waypost_core::Clock;
-//! use waypost_drive::{Drive, Options};
-//! use waypost_foreman::Ending;
+//! use waypost_drive::{Drive, DriveOptions};
+//! use waypost_foreman::RunEnding;
 //! use waypost_process::Launcher;
 //!
 //! let root = camino_tempfile::tempdir()?;
@@ -21,7 +21,7 @@
 //! let path = std::env::vars_os().filter(|(name, _)| name == "PATH");
 //! let launcher = Launcher::new(path, Default::default());
 //! let drive = Drive::open(root.path(), &project, Some(agent), Clock::system(), launcher)?;
-//! assert_eq!(drive.run(&Options::default(), &mut |_news| {})?.ending, Ending::Complete);
+//! assert_eq!(drive.run(&DriveOptions::default(), &mut |_news| {})?.ending, RunEnding::Complete);
 //! assert!(std::fs::read_to_string(project.join("PLAN.md"))?.contains("- status: done"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -36,5 +36,5 @@ mod scribe;
 mod steps;
 
 pub use drive::{Drive, Preview};
-pub use next::Action;
-pub use run::{Driven, Options, StepResult};
+pub use next::NextAction;
+pub use run::{DriveOptions, Driven, StepResult};

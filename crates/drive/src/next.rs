@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 use waypost_core::text::one_line;
 use waypost_foreman::Standing;
-use waypost_plan::{Actor, Kind, Progress, Step};
+use waypost_plan::{Actor, Step, StepKind, StepStatus};
 use waypost_project::ProjectPlan;
 
 use crate::{Drive, steps};
@@ -14,7 +14,7 @@ use crate::{Drive, steps};
 /// Something that somebody must do for the plan to go on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Action {
+pub struct NextAction {
     /// The step concerned; none once all are done.
     pub step: Option<String>,
     /// A person's slug, an outside party, or `agent`.
@@ -25,7 +25,7 @@ pub struct Action {
     pub command: Option<String>,
 }
 
-impl fmt::Display for Action {
+impl fmt::Display for NextAction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.actor, self.what)?;
         self.command
@@ -41,7 +41,7 @@ pub(crate) fn actions(
     plan: &ProjectPlan,
     goals: &[Standing],
     assumed: &HashSet<&str>,
-) -> Vec<Action> {
+) -> Vec<NextAction> {
     let mut open = HashSet::new();
     for step in steps::in_order(&plan.plan) {
         let follows =
@@ -76,7 +76,7 @@ struct Advisor<'a> {
 }
 
 impl Advisor<'_> {
-    fn advise(&self, step: &Step) -> Action {
+    fn advise(&self, step: &Step) -> NextAction {
         let (id, project) = (&step.id, self.drive.place.quoted_argument());
         let named = format!("{id} “{}”", one_line(&step.title, 120));
         let stuck = self
@@ -95,7 +95,7 @@ impl Advisor<'_> {
             .map(Actor::to_string);
         let by = person
             .as_deref()
-            .or(party.as_deref().filter(|_| step.kind == Kind::Gate))
+            .or(party.as_deref().filter(|_| step.kind == StepKind::Gate))
             .unwrap_or(self.owner);
         let done = format!(
             "waypost plan done {id} --project {project} --by {}",
@@ -103,11 +103,11 @@ impl Advisor<'_> {
         );
         let (owner, run) = (
             self.owner.to_owned(),
-            self.drive.foreman.project().run_command.clone(),
+            self.drive.foreman.assignment().run_command.clone(),
         );
 
         let (actor, what, command) = match (&step.status, stuck) {
-            (Progress::Blocked(why), _) if !steps::is_ours_to_move(step) => (
+            (StepStatus::Blocked(why), _) if !steps::is_ours_to_move(step) => (
                 owner,
                 format!("unblock {named}: {}", one_line(why, 200)),
                 Some(format!(
@@ -130,9 +130,9 @@ impl Advisor<'_> {
             },
             _ => {
                 let verb = match step.kind {
-                    Kind::Gate => "pass the gate",
-                    Kind::Wait => "see the end of the wait",
-                    Kind::Milestone => "confirm",
+                    StepKind::Gate => "pass the gate",
+                    StepKind::Wait => "see the end of the wait",
+                    StepKind::Milestone => "confirm",
                     _ => "do",
                 };
                 (
@@ -142,7 +142,7 @@ impl Advisor<'_> {
                 )
             }
         };
-        Action {
+        NextAction {
             step: Some(id.clone()),
             actor,
             what,
@@ -150,7 +150,7 @@ impl Advisor<'_> {
         }
     }
 
-    fn wind_up(&self, plan: &ProjectPlan) -> Action {
+    fn wind_up(&self, plan: &ProjectPlan) -> NextAction {
         let (what, command) = match plan.facts.ongoing || plan.plan.steps().is_empty() {
             true => ("add the next steps to the plan", None),
             false => (
@@ -161,7 +161,7 @@ impl Advisor<'_> {
                 )),
             ),
         };
-        Action {
+        NextAction {
             step: None,
             actor: self.owner.to_owned(),
             what: what.to_owned(),

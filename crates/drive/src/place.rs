@@ -31,7 +31,7 @@ impl Place {
         let (root, folder) = (real(root)?, Folder::at(real(dir)?));
         let inside = folder.dir().strip_prefix(&root).map_err(|_| {
             Problem::new(format!("the project {} is not inside {root}", folder.dir()))
-                .with_help("run the drive from a folder that holds both the project and its work")
+                .with_advice("run the drive from a folder that holds both the project and its work")
         })?;
         let name = match folder.slug() {
             _ if inside.as_str().is_empty() => "plan".to_owned(),

@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use waypost_foreman::Ending;
-use waypost_kernel::proof::report::{Action, Item, ItemStatus, Note, Report, Tone, Verdict};
-use waypost_plan::{Actor, Kind, Progress, Step};
+use waypost_core::text::one_line;
+use waypost_foreman::RunEnding;
+use waypost_kernel::proof::report::{Action, Item, ItemStatus, Note, Report, RunVerdict, Tone};
+use waypost_plan::{Actor, Step, StepKind, StepStatus};
 use waypost_project::ProjectPlan;
 
 use crate::{Drive, Driven, steps};
@@ -17,10 +18,10 @@ pub(crate) fn of_plan(
 ) -> Report {
     let needs_person = driven.next.iter().any(|action| action.actor != "agent");
     report.verdict = match driven.ending {
-        Ending::Complete => Verdict::Done,
-        Ending::Failed => Verdict::Failed,
-        Ending::Waiting if needs_person => Verdict::Waiting,
-        _ => Verdict::Unfinished,
+        RunEnding::Complete => RunVerdict::Done,
+        RunEnding::Failed => RunVerdict::Failed,
+        RunEnding::Waiting if needs_person => RunVerdict::Waiting,
+        _ => RunVerdict::Unfinished,
     };
     report.item_noun = "step".to_owned();
     report.task.clone_from(&drive.project.goal);
@@ -31,12 +32,11 @@ pub(crate) fn of_plan(
             .iter()
             .map(|status| ("Plan".to_owned(), status.line.clone())),
     );
-    report.notes.extend(
-        drive
-            .notices
-            .iter()
-            .map(|notice| Note::new(Tone::Plain, notice)),
-    );
+    if !drive.notices.is_empty() {
+        report
+            .notes
+            .push(Note::new(Tone::Plain, drive.notices.join(" ")));
+    }
     report.next.clear();
     for next in &driven.next {
         let mut action = Action::new(&next.actor, &next.what);
@@ -62,22 +62,32 @@ pub(crate) fn of_plan(
     report
 }
 
+/// What the plan tells the person whose turn it is.
+fn what_to_look_at(step: &Step) -> Option<String> {
+    let done_when = step.done_when.iter().map(|it| format!("Done when: {it}"));
+    let description = Some(one_line(&step.description, 600)).filter(|it| !it.is_empty());
+    description
+        .into_iter()
+        .chain(done_when)
+        .reduce(|all, more| all + " " + &more)
+}
+
 /// A step of which this machine holds no proof.
 fn item(step: &Step, is_due: bool) -> Item {
     let is_agents = steps::is_agents(step);
     let (status, reason) = match &step.status {
-        Progress::Skipped => (ItemStatus::Passed, Some("Skipped.".to_owned())),
-        Progress::Done(_) if step.kind == Kind::Milestone => (
+        StepStatus::Skipped => (ItemStatus::Passed, Some("Skipped.".to_owned())),
+        StepStatus::Done(_) if step.kind == StepKind::Milestone => (
             ItemStatus::Passed,
             Some("A milestone: all that it waits on is done.".to_owned()),
         ),
-        Progress::Done(_) if is_agents => (
+        StepStatus::Done(_) if is_agents => (
             ItemStatus::Passed,
             Some("The plan says that it is done; it was not checked here.".to_owned()),
         ),
-        Progress::Done(_) => (ItemStatus::Passed, None),
-        Progress::Blocked(why) => (ItemStatus::Blocked, Some(why.clone())),
-        _ if is_due && !is_agents => (ItemStatus::Blocked, None),
+        StepStatus::Done(_) => (ItemStatus::Passed, None),
+        StepStatus::Blocked(why) => (ItemStatus::Blocked, Some(why.clone())),
+        _ if is_due && !is_agents => (ItemStatus::Blocked, what_to_look_at(step)),
         _ => (ItemStatus::Pending, None),
     };
     let mut item = Item::new(&step.id, &step.title, status);

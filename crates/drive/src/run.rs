@@ -6,20 +6,22 @@ use std::num::NonZeroUsize;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 use waypost_core::{Problem, file};
-use waypost_foreman::{Ending, Error, News, Result, RunOptions, Shift, Standing, Status, Summary};
+use waypost_foreman::{
+    Error, GoalStatus, News, Result, RunEnding, RunOptions, RunSummary, Shift, Standing,
+};
 use waypost_git::Oid;
-use waypost_plan::Progress;
+use waypost_plan::StepStatus;
 use waypost_project::ProjectPlan;
 
 use crate::evidence::Ledger;
-use crate::next::{self, Action};
+use crate::next::{self, NextAction};
 use crate::scribe::Scribe;
 use crate::{Drive, report};
 
 /// What a drive is asked beyond its settings.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Options {
+pub struct DriveOptions {
     /// Steps side by side, in place of `limits.jobs`.
     pub jobs: Option<NonZeroUsize>,
     /// Commit the records when the drive stops.
@@ -32,7 +34,7 @@ pub struct Options {
 #[non_exhaustive]
 pub struct Driven {
     /// In a word. It is complete only when every step is done or skipped.
-    pub ending: Ending,
+    pub ending: RunEnding,
     /// Why it stopped with work left, or left the records unwritten or uncommitted.
     pub stopped: Option<String>,
     /// Every step, as the plan now has it.
@@ -40,9 +42,9 @@ pub struct Driven {
     /// The steps that were the foreman's.
     pub goals: Vec<Standing>,
     /// The plan's status, if it can be scheduled.
-    pub plan: Option<waypost_plan::Status>,
+    pub plan: Option<waypost_plan::PlanStatus>,
     /// Who must do what next.
-    pub next: Vec<Action>,
+    pub next: Vec<NextAction>,
     /// The commit that `commit_records` made.
     pub records_commit: Option<Oid>,
     /// What agents have cost for these steps, in all drives.
@@ -78,7 +80,7 @@ impl Driven {
         let failed = self
             .goals
             .iter()
-            .filter(|goal| goal.status == Status::Failed)
+            .filter(|goal| goal.status == GoalStatus::Failed)
             .count();
         let tally = if failed > 0 {
             format!("{tally}; {failed} failed")
@@ -86,7 +88,7 @@ impl Driven {
             tally
         };
         match &self.stopped {
-            _ if self.ending == Ending::Interrupted => format!("Interrupted: {tally}."),
+            _ if self.ending == RunEnding::Interrupted => format!("Interrupted: {tally}."),
             Some(why) => format!("{tally}. Stopped: {why}."),
             None => format!("{tally}."),
         }
@@ -96,7 +98,11 @@ impl Driven {
 impl Drive {
     /// Runs every step that is the agent's and that nothing holds back, and writes each result
     /// into the records as it comes.
-    pub fn run(&self, options: &Options, observer: &mut dyn FnMut(News<'_>)) -> Result<Driven> {
+    pub fn run(
+        &self,
+        options: &DriveOptions,
+        observer: &mut dyn FnMut(News<'_>),
+    ) -> Result<Driven> {
         self.refuse_hopeless(options)?;
         let mut shift = self.foreman.begin()?;
         let mut scribe = Scribe::new(self, shift.base_branch());
@@ -125,7 +131,7 @@ impl Drive {
         let written = scribe.catch_up()?.and_then(|()| scribe.sign_off());
         let summary = summary?;
         let may_commit =
-            options.commit_records && written.is_ok() && summary.ending != Ending::Interrupted;
+            options.commit_records && written.is_ok() && summary.ending != RunEnding::Interrupted;
         match may_commit
             .then(|| self.commit_records(&mut shift))
             .transpose()
@@ -136,17 +142,17 @@ impl Drive {
         }
     }
 
-    fn refuse_hopeless(&self, options: &Options) -> Result<()> {
+    fn refuse_hopeless(&self, options: &DriveOptions) -> Result<()> {
         let problem = if options.commit_records && self.repo.is_none() {
             Problem::new("--commit-records needs a git repository")
-                .with_help("leave it out, or run `waypost foreman git bootstrap`")
+                .with_advice("leave it out, or run `waypost foreman git bootstrap`")
         } else if options.commit_records && self.has_private_records()? {
             Problem::new(
                 "git ignores this project's plan or state, so its records are taken to be private",
             )
-            .with_help("leave --commit-records out, or stop ignoring them")
+            .with_advice("leave --commit-records out, or stop ignoring them")
         } else if !self.has_agent && !self.foreman.order(&RunOptions::default())?.is_empty() {
-            Problem::new("no agent is named").with_help(
+            Problem::new("no agent is named").with_advice(
                 "add `--agent claude` (or codex, gemini, opencode, aider, or a command line), or let `waypost foreman init` write .supervisor/project.json",
             )
         } else {
@@ -173,8 +179,8 @@ impl Drive {
             .map(|step| (step.id.as_str(), &step.status))
             .collect();
         for goal in self.foreman.status()? {
-            if matches!(goal.status, Status::Failed | Status::Blocked)
-                && statuses.get(goal.id.as_str()) == Some(&&Progress::Todo)
+            if matches!(goal.status, GoalStatus::Failed | GoalStatus::Blocked)
+                && statuses.get(goal.id.as_str()) == Some(&&StepStatus::Todo)
             {
                 self.foreman.retry(goal.id.as_str())?;
             }
@@ -210,7 +216,7 @@ impl Drive {
     /// `trouble` is what kept the records from being written or committed.
     fn conclude(
         &self,
-        summary: Summary,
+        summary: RunSummary,
         trouble: Option<Problem>,
         records_commit: Option<Oid>,
     ) -> Result<Driven> {
@@ -223,7 +229,7 @@ impl Drive {
                 .advice()
                 .unwrap_or("see to that, then drive again")
                 .to_owned();
-            next = vec![Action {
+            next = vec![NextAction {
                 step: None,
                 actor: plan.facts.owner.clone().unwrap_or("owner".to_owned()),
                 what,
@@ -232,10 +238,10 @@ impl Drive {
         }
         let driven = Driven {
             ending: match summary.ending {
-                Ending::Complete
+                RunEnding::Complete
                     if trouble.is_some() || steps.iter().any(|step| step.is_open()) =>
                 {
-                    Ending::Waiting
+                    RunEnding::Waiting
                 }
                 other => other,
             },

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use waypost_core::text::one_line;
 use waypost_core::{Minutes, Problem, file};
 use waypost_foreman::config::Goal;
-use waypost_foreman::{Proof, Result, Standing, Status};
-use waypost_plan::{Plan, Progress, Step, edit};
+use waypost_foreman::{GoalStatus, Proof, Result, Standing};
+use waypost_plan::{Plan, Step, StepStatus, edit};
 use waypost_project::ProjectPlan;
 use waypost_project::context::Evidence;
 
@@ -21,7 +21,7 @@ pub(crate) struct Scribe<'d> {
     drive: &'d Drive,
     base: Option<String>,
     /// The status that each step had when it was first changed here, and has now.
-    changes: BTreeMap<String, (Progress, Progress)>,
+    changes: BTreeMap<String, (StepStatus, StepStatus)>,
     /// The goals as last heard of, for the next action.
     goals: HashMap<String, Standing>,
 }
@@ -46,9 +46,9 @@ impl<'d> Scribe<'d> {
             _ => Err(Problem::new(format!(
                 "the base branch `{base}` is not checked out, so the records cannot be written"
             ))
-            .with_help(format!(
+            .with_advice(format!(
                 "run `git switch {base}`, then `{}`",
-                self.drive.foreman.project().run_command
+                self.drive.foreman.assignment().run_command
             ))),
         }
     }
@@ -57,13 +57,13 @@ impl<'d> Scribe<'d> {
     pub(crate) fn note(&mut self, goal: &Standing) -> Written {
         self.goals.insert(goal.id.to_string(), goal.clone());
         let status = match (goal.status, &goal.detail) {
-            (Status::Blocked | Status::Failed, Some(why)) => steps::blocked(why),
-            _ => Progress::Doing,
+            (GoalStatus::Blocked | GoalStatus::Failed, Some(why)) => steps::blocked(why),
+            _ => StepStatus::Doing,
         };
         self.open(goal.id.as_str(), status, goal.reopened)
     }
 
-    fn open(&mut self, id: &str, status: Progress, is_reopened: bool) -> Written {
+    fn open(&mut self, id: &str, status: StepStatus, is_reopened: bool) -> Written {
         let earlier = self.changes.get(id);
         if earlier.is_some_and(|(_, now)| *now == status) {
             return Ok(());
@@ -72,13 +72,13 @@ impl<'d> Scribe<'d> {
         let is_set_back = earlier.is_none()
             && self
                 .as_read(id)
-                .is_some_and(|step| step.status == Progress::Todo);
+                .is_some_and(|step| step.status == StepStatus::Todo);
         if let Some(spent) = self.drive.ledger.spent(id).filter(|_| is_set_back) {
             self.write_item(spent)?;
         }
         self.edit_plan(|scribe, text, plan| match scribe.own_step(plan, id) {
             Some(step) if steps::is_ours_to_move(step) => scribe.set_status(text, step, status),
-            Some(step) if is_reopened && matches!(step.status, Progress::Done(_)) => {
+            Some(step) if is_reopened && matches!(step.status, StepStatus::Done(_)) => {
                 let text = scribe.set_status(text, step, status)?;
                 scribe.reopen_milestones(text, plan, &step.id)
             }
@@ -92,7 +92,7 @@ impl<'d> Scribe<'d> {
         let Some(as_read) = self.as_read(id) else {
             return Ok(());
         };
-        self.open(id, Progress::Doing, false)?;
+        self.open(id, StepStatus::Doing, false)?;
         self.refuse_other_branch()?;
         let (Drive { place, ledger, .. }, today) = (self.drive, self.drive.clock.today());
         self.write_item(ledger.write(place, as_read, ledger.round_of(as_read), proof, today)?)?;
@@ -103,7 +103,7 @@ impl<'d> Scribe<'d> {
             else {
                 return Ok(text);
             };
-            let text = scribe.set_status(text, step, Progress::Done(Some(today)))?;
+            let text = scribe.set_status(text, step, StepStatus::Done(Some(today)))?;
             match proof.worked {
                 Some(worked) => edit::record_effort(
                     &text,
@@ -129,7 +129,7 @@ impl<'d> Scribe<'d> {
         for (goal, proof) in proofs {
             let id = goal.id.as_str();
             let is_written = match self.changes.get(id) {
-                Some((_, now)) => matches!(now, Progress::Done(_)),
+                Some((_, now)) => matches!(now, StepStatus::Done(_)),
                 None => {
                     self.as_read(id).is_some_and(|step| !step.is_open())
                         && self.drive.ledger.holds(id)
@@ -141,7 +141,7 @@ impl<'d> Scribe<'d> {
         }
         for goal in goals
             .iter()
-            .filter(|goal| !matches!(goal.status, Status::Pending | Status::Passed))
+            .filter(|goal| !matches!(goal.status, GoalStatus::Pending | GoalStatus::Passed))
         {
             self.note(goal)?;
         }
@@ -179,7 +179,7 @@ impl<'d> Scribe<'d> {
             .filter(|step| steps::is_agents(step) && self.as_read(id).map(mark) == Some(mark(step)))
     }
 
-    fn set_status(&mut self, text: String, step: &Step, status: Progress) -> Written<String> {
+    fn set_status(&mut self, text: String, step: &Step, status: StepStatus) -> Written<String> {
         let text = if step.status == status {
             text
         } else {
@@ -200,7 +200,7 @@ impl<'d> Scribe<'d> {
                 let is_reached =
                     steps::is_derived(step) && step.after.iter().all(|id| closed.contains(id));
                 if is_reached {
-                    text = scribe.set_status(text, step, Progress::Done(Some(today)))?;
+                    text = scribe.set_status(text, step, StepStatus::Done(Some(today)))?;
                 }
                 closed.extend((is_reached || !step.is_open()).then_some(&step.id));
             }
@@ -212,12 +212,12 @@ impl<'d> Scribe<'d> {
         let mut behind = HashSet::from([id]);
         for step in steps::in_order(plan)
             .into_iter()
-            .filter(|step| step.kind == waypost_plan::Kind::Milestone)
+            .filter(|step| step.kind == waypost_plan::StepKind::Milestone)
         {
-            if matches!(step.status, Progress::Done(_))
+            if matches!(step.status, StepStatus::Done(_))
                 && step.after.iter().any(|id| behind.contains(id))
             {
-                text = self.set_status(text, step, Progress::Todo)?;
+                text = self.set_status(text, step, StepStatus::Todo)?;
                 behind.insert(&step.id);
             }
         }
@@ -263,7 +263,7 @@ impl<'d> Scribe<'d> {
         );
         // The records may be shared, and an agent's command line is this machine's.
         let (own, general) = (
-            &self.drive.foreman.project().run_command,
+            &self.drive.foreman.assignment().run_command,
             format!("waypost drive {}", self.drive.place.quoted_argument()),
         );
         let lines: Vec<_> = actions

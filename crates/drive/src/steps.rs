@@ -7,23 +7,23 @@ use petgraph::graph::DiGraph;
 use waypost_core::text::{one_line, sha256};
 use waypost_core::{Date, Problem};
 use waypost_foreman::config::{Goal, GoalId};
-use waypost_plan::{Actor, Kind, Plan, Progress, Step};
+use waypost_plan::{Actor, Plan, Step, StepKind, StepStatus};
 
 /// Ends a `blocked:` status that the drive wrote, which a person's never does.
 const SIGNATURE: &str = "(drive)";
 
-pub(crate) fn blocked(why: &str) -> Progress {
-    Progress::Blocked(format!("{} {SIGNATURE}", one_line(why, 240)))
+pub(crate) fn blocked(why: &str) -> StepStatus {
+    StepStatus::Blocked(format!("{} {SIGNATURE}", one_line(why, 240)))
 }
 
 pub(crate) fn is_agents(step: &Step) -> bool {
-    step.kind == Kind::Work && step.actors == [Actor::Agent]
+    step.kind == StepKind::Work && step.actors == [Actor::Agent]
 }
 
 /// Open, and not held back by a person's `blocked:`.
 pub(crate) fn is_ours_to_move(step: &Step) -> bool {
     match &step.status {
-        Progress::Blocked(why) => why.ends_with(SIGNATURE),
+        StepStatus::Blocked(why) => why.ends_with(SIGNATURE),
         _ => step.is_open(),
     }
 }
@@ -140,5 +140,5 @@ pub(crate) fn reachable(
 /// A milestone that is done once all that it waits on is. One that waits on nothing says nothing
 /// that the drive could know.
 pub(crate) fn is_derived(step: &Step) -> bool {
-    step.kind == Kind::Milestone && !step.after.is_empty() && is_ours_to_move(step)
+    step.kind == StepKind::Milestone && !step.after.is_empty() && is_ours_to_move(step)
 }

@@ -7,7 +7,7 @@ use waypost_core::text::counted;
 use waypost_git::Oid;
 
 use crate::Standing;
-use crate::agent::Verdict;
+use crate::agent::ReviewVerdict;
 use crate::config::Goal;
 use crate::machine::{Fault, Reviewer};
 use crate::markdown::{Markdown, code, prose};
@@ -109,7 +109,7 @@ fn write_proof(
             Reviewer::Agent => "by the reviewing agent",
             Reviewer::Human => "by a person",
         };
-        let verdict = if review.verdict == Verdict::Approve {
+        let verdict = if review.verdict == ReviewVerdict::Approve {
             "Approved"
         } else {
             "Changes requested"

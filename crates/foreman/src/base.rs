@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
+use waypost_core::file;
 use waypost_git::{Advance, Oid, Repo};
 
 use crate::config::Version;
@@ -122,7 +123,7 @@ impl Base {
         };
         let started = fs_err::metadata(&self.intent)?.modified()?;
         self.checkout.settle_advance(&branch, &from, &to, started)?;
-        Ok(layout::remove(&self.intent)?)
+        Ok(file::remove(&self.intent)?)
     }
 
     fn move_locally(&self, from: &Oid, to: &Oid) -> Result<Advance> {
@@ -136,7 +137,7 @@ impl Base {
         let moved = self.checkout.advance(&self.branch, from, to, || {
             layout::put_json(&self.intent, &intent)
         })?;
-        layout::remove(&self.intent)?;
+        file::remove(&self.intent)?;
         Ok(moved)
     }
 

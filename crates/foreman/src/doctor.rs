@@ -61,7 +61,7 @@ impl Diagnosis {
 impl Foreman {
     /// Looks at the goals, git, the agents and the forge. It changes nothing.
     pub fn doctor(&self) -> Result<Vec<Diagnosis>> {
-        let (root, settings) = (&self.project.root, &self.project.settings);
+        let (root, settings) = (&self.assignment.root, &self.assignment.settings);
         let launcher = self.launcher_for_work();
         let mut found = self.diagnose_goals();
         let agents = [
@@ -96,14 +96,14 @@ impl Foreman {
                 format!("installed presets: {}", some(&installed)),
             )
         }));
-        if !self.project.uses_git() {
+        if !self.assignment.uses_git() {
             found.push(Diagnosis::ok(
                 "git",
                 "not used: goals are done in the root itself, one at a time",
             ));
             return Ok(found);
         }
-        match Site::find(&self.project, &self.state()?, &launcher) {
+        match Site::find(&self.assignment, &self.state()?, &launcher) {
             Ok(site) => found.extend(self.diagnose_site(&site)?),
             Err(Error::Unusable(problems)) => found.extend(
                 problems
@@ -116,7 +116,7 @@ impl Foreman {
     }
 
     fn diagnose_goals(&self) -> Vec<Diagnosis> {
-        let (goals, settings) = (&self.project.goals, &self.project.settings);
+        let (goals, settings) = (&self.assignment.goals, &self.assignment.settings);
         let mut found = vec![match goals.iter().count() {
             0 => Diagnosis::warn(
                 "goals",
@@ -151,11 +151,11 @@ impl Foreman {
         let literal = settings
             .protected_paths
             .iter()
-            .filter(|path| self.project.name.is_none() && !path.contains(['*', '?', '[']));
+            .filter(|path| self.assignment.name.is_none() && !path.contains(['*', '?', '[']));
         let absent: Vec<_> = literal
             .filter(|path| {
                 !self
-                    .project
+                    .assignment
                     .root
                     .join(path.trim_start_matches('/'))
                     .exists()
@@ -171,7 +171,7 @@ impl Foreman {
             .iter()
             .chain(goals.iter().flat_map(|goal| &goal.sources));
         let missing: Vec<_> = sources
-            .filter(|path| !path.contains("://") && !self.project.root.join(path).exists())
+            .filter(|path| !path.contains("://") && !self.assignment.root.join(path).exists())
             .cloned()
             .collect();
         let message = format!("these sources do not exist: {}", some(&missing));
@@ -192,7 +192,7 @@ impl Foreman {
         )];
         let mut uncommitted = site.repo.uncommitted()?;
         uncommitted.retain(|path| {
-            !path.starts_with(".supervisor/") && !self.project.settings.copy.contains(path)
+            !path.starts_with(".supervisor/") && !self.assignment.settings.copy.contains(path)
         });
         if !uncommitted.is_empty() {
             let message = format!(
@@ -227,5 +227,5 @@ impl Foreman {
 
 pub(crate) fn forge_problem(error: crate::forge::ForgeError) -> Problem {
     Problem::new(format!("the forge is unavailable: {error}"))
-        .with_help("see to that, or mend `versionControl.forge`")
+        .with_advice("see to that, or mend `versionControl.forge`")
 }

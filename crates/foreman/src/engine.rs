@@ -35,6 +35,8 @@ pub(crate) struct Engine {
     pub(crate) spent_usd: Mutex<f64>,
     /// The goals that the base already held when the run began.
     pub(crate) found: HashMap<GoalId, Oid>,
+    /// What effects have to tell the user, until the books take it.
+    pub(crate) notices: Mutex<Vec<String>>,
 }
 
 pub(crate) enum Workplace {
@@ -69,6 +71,10 @@ impl Engine {
         self.spent_usd
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn notices(&self) -> MutexGuard<'_, Vec<String>> {
+        self.notices.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn git(&self) -> Option<&Git> {

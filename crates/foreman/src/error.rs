@@ -36,6 +36,6 @@ impl Error {
     }
 
     pub(crate) fn refused(message: impl std::fmt::Display, help: impl std::fmt::Display) -> Self {
-        Self::Refused(Problem::new(message).with_help(help))
+        Self::Refused(Problem::new(message).with_advice(help))
     }
 }

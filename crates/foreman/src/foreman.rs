@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
@@ -5,19 +6,19 @@ use waypost_core::Clock;
 use waypost_kernel::proof::report::Report;
 use waypost_process::Launcher;
 
-use crate::agent::{Agent, Verdict};
+use crate::agent::{Agent, ReviewVerdict};
 use crate::config::{AgentSettings, Goal, Permissions};
 use crate::engine::Tags;
 use crate::forge::Forge;
 use crate::machine::{Outcome, Policy, Reviewer};
 use crate::store::{Inbox, Message, Review, State};
 use crate::supervisor::{Queue, mail};
-use crate::{Error, Project, Proof, Result, RunOptions, Shift, Standing, Summary, report};
+use crate::{Assignment, Error, Proof, Result, RunOptions, RunSummary, Shift, Standing, report};
 
 /// A project's supervisor. Its own methods only read, or leave word, so they work while a run is
 /// going; what moves goals is on the [`Shift`] that [`Foreman::begin`] returns.
 pub struct Foreman {
-    pub(crate) project: Project,
+    pub(crate) assignment: Assignment,
     pub(crate) clock: Clock,
     pub(crate) launcher: Launcher,
     pub(crate) implementer: Arc<dyn Agent>,
@@ -25,18 +26,26 @@ pub struct Foreman {
     pub(crate) forge: Option<Arc<dyn Forge>>,
 }
 
+impl fmt::Debug for Foreman {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Foreman")
+            .field("assignment", &self.assignment)
+            .finish_non_exhaustive()
+    }
+}
+
 impl Foreman {
     /// A foreman whose children start from `launcher`'s environment.
-    pub fn new(project: Project, clock: Clock, launcher: Launcher) -> Self {
+    pub fn new(assignment: Assignment, clock: Clock, launcher: Launcher) -> Self {
         // From the root: in a worktree, a program would be whatever the last agent made of it.
         let agent = |settings: &AgentSettings| -> Arc<dyn Agent> {
-            Arc::new(settings.clone().found_from(&project.root))
+            Arc::new(settings.clone().found_from(&assignment.root))
         };
         Self {
-            implementer: agent(&project.settings.implementer),
-            reviewer: project.settings.reviewer.as_ref().map(agent),
+            implementer: agent(&assignment.settings.implementer),
+            reviewer: assignment.settings.reviewer.as_ref().map(agent),
             forge: None,
-            project,
+            assignment,
             clock,
             launcher,
         }
@@ -70,8 +79,8 @@ impl Foreman {
     }
 
     /// What it works on.
-    pub fn project(&self) -> &Project {
-        &self.project
+    pub fn assignment(&self) -> &Assignment {
+        &self.assignment
     }
 
     /// Takes the root's lock, and clears up after a foreman that was killed.
@@ -88,7 +97,7 @@ impl Foreman {
     pub fn standing(&self, id: &str) -> Result<Standing> {
         let goal = self.goal(id)?;
         Ok(Standing::of(
-            &self.project,
+            &self.assignment,
             goal,
             self.state()?.record(&goal.id),
         ))
@@ -98,7 +107,7 @@ impl Foreman {
     pub fn proofs(&self) -> Result<Vec<(&Goal, Proof)>> {
         let state = self.state()?;
         let records = self
-            .project
+            .assignment
             .goals
             .iter()
             .map(|goal| (goal, state.record(&goal.id)));
@@ -111,32 +120,32 @@ impl Foreman {
     /// The goals that a run would take up, in the order in which one job would do them.
     pub fn order(&self, options: &RunOptions) -> Result<Vec<Standing>> {
         let state = self.state()?;
-        let order = Queue::new(&self.project, &state, options)?.forecast(&state);
+        let order = Queue::new(&self.assignment, &state, options)?.forecast(&state);
         Ok(order
             .into_iter()
-            .map(|goal| Standing::of(&self.project, goal, state.record(&goal.id)))
+            .map(|goal| Standing::of(&self.assignment, goal, state.record(&goal.id)))
             .collect())
     }
 
     /// How things stand, as a run that ended now would put it.
-    pub fn summary(&self) -> Result<Summary> {
+    pub fn summary(&self) -> Result<RunSummary> {
         let state = self.state()?;
-        Ok(Summary::of(
+        Ok(RunSummary::of(
             self,
             &state,
-            &Queue::new(&self.project, &state, &RunOptions::default())?,
+            &Queue::new(&self.assignment, &state, &RunOptions::default())?,
             None,
         ))
     }
 
     /// The content of `report.html`, for a caller that has more to add.
-    pub fn report(&self, summary: &Summary) -> Result<Report> {
-        report::build(&self.project, &self.state()?, summary, self.clock)
+    pub fn report(&self, summary: &RunSummary) -> Result<Report> {
+        report::build(&self.assignment, &self.state()?, summary, self.clock)
     }
 
     /// The logs of a goal's agents and of its gates, oldest first.
     pub fn logs(&self, id: &str) -> Result<Vec<Utf8PathBuf>> {
-        let (layout, id) = (self.project.layout(), &self.goal(id)?.id);
+        let (layout, id) = (self.assignment.layout(), &self.goal(id)?.id);
         let entries = |folder: Utf8PathBuf| {
             folder
                 .read_dir_utf8()
@@ -171,7 +180,7 @@ impl Foreman {
     }
 
     /// Records a person's review of the commit that the goal has up for review.
-    pub fn review(&self, id: &str, verdict: Verdict, body: &str) -> Result<Standing> {
+    pub fn review(&self, id: &str, verdict: ReviewVerdict, body: &str) -> Result<Standing> {
         self.leave_word(id, "reviewed", |head| {
             Some(Message::Review(Review {
                 by: Reviewer::Human,
@@ -199,12 +208,12 @@ impl Foreman {
         };
         let Some(message) = message(record.progress.stage.head()).filter(fits) else {
             return Err(out_of_order(
-                &Standing::of(&self.project, goal, record),
+                &Standing::of(&self.assignment, goal, record),
                 &format!("be {verb}"),
             ));
         };
         let is_review = matches!(message, Message::Review(_));
-        Inbox::of(&self.project.layout()).post(self.clock.now(), goal.id.clone(), message)?;
+        Inbox::of(&self.assignment.layout()).post(self.clock.now(), goal.id.clone(), message)?;
         if is_review {
             // So that it reaches the pull request now. Failing that, the next shift delivers it.
             drop(self.begin());
@@ -215,7 +224,9 @@ impl Foreman {
     /// An agent, or a check that it wrote, must not be its own judge.
     pub(crate) fn refuse_agents(&self) -> Result<()> {
         if self.launcher.var("WAYPOST_ROLE").is_none()
-            && !Tags::of(&self.project.layout()).work.is_on(&self.launcher)
+            && !Tags::of(&self.assignment.layout())
+                .work
+                .is_on(&self.launcher)
         {
             return Ok(());
         }
@@ -226,20 +237,20 @@ impl Foreman {
     }
 
     pub(crate) fn goal(&self, id: &str) -> Result<&Goal> {
-        self.project.goals.get(id).map_err(Error::Refused)
+        self.assignment.goals.get(id).map_err(Error::Refused)
     }
 
     pub(crate) fn policy(&self) -> Policy {
         Policy {
-            max_attempts: self.project.settings.limits.max_attempts.get(),
-            ask: self.project.settings.permissions == Permissions::Ask,
-            git: self.project.uses_git(),
+            max_attempts: self.assignment.settings.limits.max_attempts.get(),
+            ask: self.assignment.settings.permissions == Permissions::Ask,
+            git: self.assignment.uses_git(),
         }
     }
 
     pub(crate) fn launcher_for_work(&self) -> Launcher {
         let tokens = self
-            .project
+            .assignment
             .settings
             .version_control
             .forge
@@ -248,20 +259,20 @@ impl Foreman {
     }
 
     pub(crate) fn standings(&self, state: &State) -> Vec<Standing> {
-        self.project
+        self.assignment
             .goals
             .iter()
-            .map(|goal| Standing::of(&self.project, goal, state.record(&goal.id)))
+            .map(|goal| Standing::of(&self.assignment, goal, state.record(&goal.id)))
             .collect()
     }
 
     /// The state as the next shift will find it, once it has read its mail.
     pub(crate) fn state(&self) -> Result<State> {
-        let layout = self.project.layout();
+        let layout = self.assignment.layout();
         let letters = Inbox::of(&layout).letters()?;
         let mut state = State::read(&layout)?;
         let renewals = self
-            .project
+            .assignment
             .goals
             .iter()
             .filter(|goal| mail::is_renewed(goal, state.record(&goal.id)));

@@ -108,12 +108,3 @@ pub(crate) fn read_json<T: serde::de::DeserializeOwned>(
         Err(error) => Err(error.into()),
     }
 }
-
-/// Removes a file or a folder, if it is there.
-pub(crate) fn remove(path: &Utf8Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs_err::remove_dir_all(path),
-        Ok(_) => fs_err::remove_file(path),
-        Err(_) => Ok(()),
-    }
-}

@@ -8,24 +8,26 @@
 //! ```
 //! use waypost_core::Clock;
 //! use waypost_foreman::config::{Goal, Goals, Settings};
-//! use waypost_foreman::{Ending, Foreman, Project, RunOptions};
+//! use waypost_foreman::{RunEnding, Foreman, Assignment, RunOptions};
 //! use waypost_process::Launcher;
 //!
 //! let folder = camino_tempfile::tempdir()?;
 //! let mut goal = Goal::new("greet".parse()?, "Say hello");
 //! goal.verify.push("grep -q hello greeting.txt".into());
 //! let settings = Settings::new("sh -c 'echo hello > greeting.txt'".parse()?);
-//! let project = Project::new(folder.path(), settings, Goals::new(vec![goal])?);
+//! let assignment = Assignment::new(folder.path(), settings, Goals::new(vec![goal])?);
 //!
 //! let path = std::env::vars_os().filter(|(name, _)| name == "PATH");
-//! let foreman = Foreman::new(project, Clock::system(), Launcher::new(path, Default::default()));
+//! let launcher = Launcher::new(path, Default::default());
+//! let foreman = Foreman::new(assignment, Clock::system(), launcher);
 //! let summary = foreman.begin()?.run(&RunOptions::default(), &mut |_news| {})?;
-//! assert_eq!(summary.ending, Ending::Complete);
+//! assert_eq!(summary.ending, RunEnding::Complete);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod account;
 pub mod agent;
+mod assignment;
 mod base;
 pub mod config;
 mod desk;
@@ -39,7 +41,6 @@ mod gate;
 mod layout;
 mod machine;
 mod markdown;
-mod project;
 mod prompt;
 mod report;
 mod site;
@@ -50,10 +51,10 @@ mod supervisor;
 mod trailer;
 
 pub use account::Proof;
+pub use assignment::Assignment;
 pub use doctor::Diagnosis;
 pub use error::{Error, Result};
 pub use foreman::Foreman;
-pub use project::Project;
-pub use standing::{Standing, Status};
+pub use standing::{GoalStatus, Standing};
 pub use starter::{Bootstrapped, Initialized, bootstrap, init};
-pub use supervisor::{Ending, News, RunOptions, Shift, Step, Subject, Summary};
+pub use supervisor::{GoalStep, News, RunEnding, RunOptions, RunSummary, Shift, Subject};

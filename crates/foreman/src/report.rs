@@ -4,42 +4,42 @@ use waypost_core::Clock;
 use waypost_core::text::counted;
 use waypost_kernel::proof::report::{
     Action, Attempt, CheckResult, Criterion, CriterionClass, Item, ItemStatus, Note, Report,
-    Review, ReviewKind, Span, Tone, Verdict,
+    Review, ReviewKind, RunVerdict, Span, Tone,
 };
-use waypost_kernel::proof::{EventLog, Evidence};
+use waypost_kernel::proof::{EventLog, EvidenceFolder};
 
 use crate::config::Goal;
 use crate::layout::Layout;
 use crate::machine::Reviewer;
 use crate::store::{CheckRun, Dossier, State};
-use crate::{Ending, Project, Result, Standing, Status, Summary, agent};
+use crate::{Assignment, GoalStatus, Result, RunEnding, RunSummary, Standing, agent};
 
 pub(crate) fn build(
-    project: &Project,
+    assignment: &Assignment,
     state: &State,
-    summary: &Summary,
+    summary: &RunSummary,
     clock: Clock,
 ) -> Result<Report> {
-    let layout = project.layout();
+    let layout = assignment.layout();
     let verdict = match summary.ending {
-        Ending::Complete
+        RunEnding::Complete
             if summary
                 .goals
                 .iter()
-                .all(|goal| goal.status == Status::Passed)
-                || project.settings.stop_priority.is_some() =>
+                .all(|goal| goal.status == GoalStatus::Passed)
+                || assignment.settings.stop_priority.is_some() =>
         {
-            Verdict::Done
+            RunVerdict::Done
         }
-        Ending::Failed => Verdict::Failed,
-        Ending::Waiting if summary.goals.iter().any(|goal| goal.waiting) => Verdict::Waiting,
-        _ => Verdict::Unfinished,
+        RunEnding::Failed => RunVerdict::Failed,
+        RunEnding::Waiting if summary.goals.iter().any(|goal| goal.waiting) => RunVerdict::Waiting,
+        _ => RunVerdict::Unfinished,
     };
-    let title = project
+    let title = assignment
         .settings
         .name
         .as_deref()
-        .or(project.root.file_name())
+        .or(assignment.root.file_name())
         .unwrap_or("Goals");
     let mut report = Report::new(title, "goal", verdict);
     report.summary = Some(summary.sentence());
@@ -50,7 +50,7 @@ pub(crate) fn build(
             .iter()
             .map(|notice| Note::new(Tone::Warning, notice)),
     );
-    for (goal, standing) in project.goals.iter().zip(&summary.goals) {
+    for (goal, standing) in assignment.goals.iter().zip(&summary.goals) {
         let dossier = &state.record(&goal.id).dossier;
         if let (Some(detail), Some(command)) = (&standing.detail, &standing.next) {
             report
@@ -65,10 +65,10 @@ pub(crate) fn build(
         }
         report.items.push(item(&layout, goal, standing, dossier));
     }
-    if report.next.is_empty() && verdict != Verdict::Done {
+    if report.next.is_empty() && verdict != RunVerdict::Done {
         report
             .next
-            .push(Action::new("You", "Carry on").with_command(&project.run_command));
+            .push(Action::new("You", "Carry on").with_command(&assignment.run_command));
     }
     report.facts.extend(
         state
@@ -85,10 +85,10 @@ pub(crate) fn build(
 
 fn item(layout: &Layout, goal: &Goal, standing: &Standing, dossier: &Dossier) -> Item {
     let status = match standing.status {
-        Status::Passed => ItemStatus::Passed,
-        Status::Failed => ItemStatus::Failed,
+        GoalStatus::Passed => ItemStatus::Passed,
+        GoalStatus::Failed => ItemStatus::Failed,
         _ if standing.waiting => ItemStatus::Blocked,
-        Status::Pending => ItemStatus::Pending,
+        GoalStatus::Pending => ItemStatus::Pending,
         _ => ItemStatus::InProgress,
     };
     let mut item = Item::new(goal.id.as_str(), &goal.title, status);
@@ -112,15 +112,15 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, dossier: &Dossier) ->
         };
         Review::new(
             kind,
-            review.verdict == agent::Verdict::Approve,
+            review.verdict == agent::ReviewVerdict::Approve,
             &review.body,
         )
     });
-    let address = standing
+    // The local forge's pull request is only a file, which would say nothing more.
+    item.pull_request = standing
         .pr_url
         .clone()
         .filter(|url| url.starts_with("http"));
-    item.pull_request = address.or(standing.pr.map(|number| format!("#{number}")));
     item.merge_commit = standing.merge_commit.as_ref().map(ToString::to_string);
     item.cost_usd = dossier.cost_usd;
     item.spans = dossier
@@ -134,6 +134,14 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, dossier: &Dossier) ->
             .iter()
             .map(|doubt| ("Weakened tests".to_owned(), doubt.to_string())),
     );
+    if standing.detail.is_some() {
+        let worktree = standing
+            .worktree
+            .iter()
+            .filter(|path| **path != layout.root);
+        item.facts
+            .extend(worktree.map(|path| ("Worktree".to_owned(), path.to_string())));
+    }
     let tokens = dossier
         .tokens
         .map(|tokens| format!("{} read, {} written", tokens.input, tokens.output));
@@ -179,7 +187,7 @@ fn criteria(goal: &Goal, dossier: &Dossier) -> Vec<Criterion> {
 }
 
 fn check(layout: &Layout, run: &CheckRun, dossier: &Dossier) -> CheckResult {
-    let evidence = Evidence::in_folder(layout.evidence(&run.folder));
+    let evidence = EvidenceFolder::in_folder(layout.evidence(&run.folder));
     let inspection = evidence.inspect(&run.id, &run.command, run.tree.as_str());
     let mut check = CheckResult::new(&run.command, &inspection, evidence.excerpt(&run.id));
     check.flaky = dossier.flaky.contains(&run.command);
@@ -205,11 +213,11 @@ pub(crate) fn tally(goals: &[Standing]) -> String {
     let count = |is_so: fn(&Standing) -> bool| goals.iter().filter(|goal| is_so(goal)).count();
     let passed = format!(
         "{} of {} passed",
-        count(|goal| goal.status == Status::Passed),
+        count(|goal| goal.status == GoalStatus::Passed),
         counted(goals.len(), "goal")
     );
     let others = [
-        (count(|goal| goal.status == Status::Failed), "failed"),
+        (count(|goal| goal.status == GoalStatus::Failed), "failed"),
         (count(|goal| goal.waiting), "waiting on a person"),
     ];
     let others = others.into_iter().filter(|(count, _)| *count > 0);

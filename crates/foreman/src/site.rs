@@ -14,7 +14,7 @@ use crate::desk::Pool;
 use crate::engine::{Git, Tags};
 use crate::forge::{self, Forge, LocalForge};
 use crate::store::State;
-use crate::{Error, Foreman, Project, Result, trailer};
+use crate::{Assignment, Error, Foreman, Result, trailer};
 
 const OLDEST_GIT: (u32, u32) = (2, 38);
 
@@ -26,13 +26,17 @@ pub(crate) struct Site {
 }
 
 fn unusable(message: impl std::fmt::Display, help: impl std::fmt::Display) -> Error {
-    Error::unusable(Problem::new(message).with_help(help))
+    Error::unusable(Problem::new(message).with_advice(help))
 }
 
 impl Site {
     /// Reads, and changes nothing.
-    pub(crate) fn find(project: &Project, state: &State, launcher: &Launcher) -> Result<Self> {
-        let Project { root, settings, .. } = project;
+    pub(crate) fn find(
+        assignment: &Assignment,
+        state: &State,
+        launcher: &Launcher,
+    ) -> Result<Self> {
+        let Assignment { root, settings, .. } = assignment;
         let repo = Repo::discover(root, launcher).map_err(|error| {
             unusable(
                 error,
@@ -57,7 +61,7 @@ impl Site {
                 "install a newer one",
             ));
         }
-        let (base_branch, tip) = base_of(project, state, &repo)?;
+        let (base_branch, tip) = base_of(assignment, state, &repo)?;
         if !repo.has_identity()? {
             return Err(unusable(
                 "git does not know who is committing",
@@ -88,7 +92,7 @@ impl Site {
                 .ok_or_else(unknown)
         });
         Ok(Self {
-            worktrees: worktrees(project, launcher)?,
+            worktrees: worktrees(assignment, launcher)?,
             remote_url: remote_url.transpose()?,
             repo,
             base_branch,
@@ -97,12 +101,13 @@ impl Site {
 
     /// The forge that the settings name, unless that is the local one.
     pub(crate) fn hosted_forge(&self, foreman: &Foreman) -> Result<Option<Arc<dyn Forge>>> {
-        let (Project { root, settings, .. }, launcher) = (&foreman.project, &foreman.launcher);
+        let (Assignment { root, settings, .. }, launcher) =
+            (&foreman.assignment, &foreman.launcher);
         match (&foreman.forge, &settings.version_control.forge) {
             (Some(own), _) => Ok(Some(Arc::clone(own))),
             (None, ForgeSettings::Local {}) => Ok(None),
             (None, hosted) => {
-                let launcher = Tags::of(&foreman.project.layout())
+                let launcher = Tags::of(&foreman.assignment.layout())
                     .git
                     .put_on(launcher.clone());
                 let forge = forge::hosted(
@@ -118,8 +123,8 @@ impl Site {
 
     pub(crate) fn into_git(self, foreman: &Foreman, tags: &Tags) -> Result<Git> {
         let (layout, control) = (
-            foreman.project.layout(),
-            &foreman.project.settings.version_control,
+            foreman.assignment.layout(),
+            &foreman.assignment.settings.version_control,
         );
         let hosted = self.hosted_forge(foreman)?;
         let remote = control.remote.clone().map(|name| Remote {
@@ -162,18 +167,18 @@ impl Site {
 }
 
 /// The branch checked out, unless the work so far belongs to the last run's.
-fn base_of(project: &Project, state: &State, repo: &Repo) -> Result<(String, Oid)> {
+fn base_of(assignment: &Assignment, state: &State, repo: &Repo) -> Result<(String, Oid)> {
     let bootstrap = "commit your files first, or run `waypost foreman git bootstrap`";
     let current = repo.current_branch()?;
     let branch = match (
-        &project.settings.version_control.base_branch,
+        &assignment.settings.version_control.base_branch,
         &state.run.base_branch,
     ) {
         (Some(named), _) => Some(named.clone()),
         (None, Some(last))
             if current.as_ref() != Some(last)
                 && repo.tip(last)?.is_some()
-                && belongs_elsewhere(project, state, repo)? =>
+                && belongs_elsewhere(assignment, state, repo)? =>
         {
             Some(last.clone())
         }
@@ -189,7 +194,7 @@ fn base_of(project: &Project, state: &State, repo: &Repo) -> Result<(String, Oid
     match repo.tip(&branch)? {
         Some(tip) => Ok((branch, tip)),
         None if repo.resolve("HEAD")?.is_none() => Err(unusable(
-            format!("the repository in {} has no commit", project.root),
+            format!("the repository in {} has no commit", assignment.root),
             bootstrap,
         )),
         None => Err(unusable(
@@ -200,12 +205,12 @@ fn base_of(project: &Project, state: &State, repo: &Repo) -> Result<(String, Oid
 }
 
 /// Whether a goal is in flight, or what is checked out lacks one that has passed.
-fn belongs_elsewhere(project: &Project, state: &State, repo: &Repo) -> Result<bool> {
+fn belongs_elsewhere(assignment: &Assignment, state: &State, repo: &Repo) -> Result<bool> {
     let Some(head) = repo.resolve("HEAD")? else {
         return Ok(true);
     };
     let landed = trailer::landed(repo, &head)?;
-    Ok(project.goals.iter().any(|goal| {
+    Ok(assignment.goals.iter().any(|goal| {
         let record = state.record(&goal.id);
         let is_missing = || !landed.iter().any(|(mark, _)| *mark == record.dossier.mark);
         record.progress.is_in_flight()
@@ -213,10 +218,10 @@ fn belongs_elsewhere(project: &Project, state: &State, repo: &Repo) -> Result<bo
     }))
 }
 
-fn worktrees(project: &Project, launcher: &Launcher) -> Result<Utf8PathBuf> {
-    let root = &project.root;
+fn worktrees(assignment: &Assignment, launcher: &Launcher) -> Result<Utf8PathBuf> {
+    let root = &assignment.root;
     let home = launcher.var("HOME").map(Utf8Path::new);
-    let chosen = project
+    let chosen = assignment
         .settings
         .version_control
         .worktree_root
@@ -259,11 +264,11 @@ fn worktrees(project: &Project, launcher: &Launcher) -> Result<Utf8PathBuf> {
         .filter(char::is_ascii_alphanumeric)
         .take(40)
         .collect();
-    let own = project
+    let own = assignment
         .name
         .as_ref()
         .map_or("goals".to_owned(), |name| format!("plan-{name}"));
     Ok(folder
-        .join(format!("{}-{name}", project.layout().root_hash()))
+        .join(format!("{}-{name}", assignment.layout().root_hash()))
         .join(own))
 }

@@ -9,7 +9,7 @@ use waypost_git::Oid;
 use crate::config::{Goal, GoalId};
 use crate::machine::{Progress, Reason, Stage};
 use crate::store::Record;
-use crate::{Project, Step};
+use crate::{Assignment, GoalStep};
 
 /// Where a goal stands.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,7 +21,7 @@ pub struct Standing {
     /// Its title.
     pub title: String,
     /// How far it is.
-    pub status: Status,
+    pub status: GoalStatus,
     /// The attempts that it has spent.
     pub attempts: u32,
     /// Its latest branch.
@@ -55,7 +55,7 @@ pub struct Standing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Status {
+pub enum GoalStatus {
     /// Not started.
     Pending,
     /// With the implementer.
@@ -76,7 +76,7 @@ pub enum Status {
     Failed,
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for GoalStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Pending => "pending",
@@ -94,7 +94,7 @@ impl fmt::Display for Status {
 
 impl Standing {
     pub(crate) fn of(
-        project: &Project,
+        assignment: &Assignment,
         goal: &Goal,
         Record { progress, dossier }: &Record,
     ) -> Self {
@@ -102,13 +102,13 @@ impl Standing {
         let pr = branch.and_then(|branch| branch.pr.as_ref());
         let status = status(progress);
         let detail = match (&progress.hold, &progress.stage) {
-            (Some(hold), _) if status == Status::Blocked => {
+            (Some(hold), _) if status == GoalStatus::Blocked => {
                 Some(format!("{}: {}", hold.reason.name(), hold.detail))
             }
             (Some(hold), _) => Some(hold.detail.clone()),
             (_, Stage::Failed { why }) => Some(why.clone()),
             (_, Stage::AwaitingApproval { .. })
-                if goal.verify.is_empty() && project.settings.verify.is_empty() =>
+                if goal.verify.is_empty() && assignment.settings.verify.is_empty() =>
             {
                 Some("it has no check, so it waits for a person's review".to_owned())
             }
@@ -117,7 +117,10 @@ impl Standing {
             }
             _ => None,
         };
-        let kind = progress.hold.as_ref().filter(|_| status == Status::Blocked);
+        let kind = progress
+            .hold
+            .as_ref()
+            .filter(|_| status == GoalStatus::Blocked);
         let is_under_repair = matches!(
             progress.stage,
             Stage::Preparing | Stage::Implementing | Stage::Failed { .. }
@@ -152,50 +155,50 @@ impl Standing {
                 .filter(|_| is_under_repair)
                 .flat_map(|repair| repair.sentences())
                 .collect(),
-            next: next(project, &goal.id, progress),
+            next: next(assignment, &goal.id, progress),
             cost_usd: dossier.cost_usd,
         }
     }
 }
 
-fn status(progress: &Progress) -> Status {
+fn status(progress: &Progress) -> GoalStatus {
     if progress
         .hold
         .as_ref()
         .is_some_and(|hold| hold.reason != Reason::Waiting)
     {
-        return Status::Blocked;
+        return GoalStatus::Blocked;
     }
     match progress.stage {
-        Stage::Pending => Status::Pending,
-        Stage::Preparing | Stage::Implementing => Status::Implementing,
+        Stage::Pending => GoalStatus::Pending,
+        Stage::Preparing | Stage::Implementing => GoalStatus::Implementing,
         Stage::Verifying
         | Stage::Committing { .. }
         | Stage::Pushing { .. }
-        | Stage::Proposing { .. } => Status::Verifying,
-        Stage::Reviewing { .. } | Stage::AwaitingApproval { .. } => Status::InReview,
+        | Stage::Proposing { .. } => GoalStatus::Verifying,
+        Stage::Reviewing { .. } | Stage::AwaitingApproval { .. } => GoalStatus::InReview,
         Stage::AwaitingForge { .. } | Stage::Merging { .. } | Stage::Landing { .. } => {
-            Status::Merging
+            GoalStatus::Merging
         }
         Stage::PostMerge { .. } | Stage::CleaningUp { .. } | Stage::Accepting { .. } => {
-            Status::PostMerge
+            GoalStatus::PostMerge
         }
-        Stage::Passed { .. } => Status::Passed,
-        Stage::Failed { .. } => Status::Failed,
+        Stage::Passed { .. } => GoalStatus::Passed,
+        Stage::Failed { .. } => GoalStatus::Failed,
     }
 }
 
-fn next(project: &Project, id: &GoalId, progress: &Progress) -> Option<String> {
+fn next(assignment: &Assignment, id: &GoalId, progress: &Progress) -> Option<String> {
     let words = match (
         progress.hold.as_ref().map(|hold| hold.reason),
         &progress.stage,
     ) {
-        (Some(reason), _) if reason.may_pass() => return Some(project.run_command.clone()),
+        (Some(reason), _) if reason.may_pass() => return Some(assignment.run_command.clone()),
         (Some(Reason::HumanOnly), _) => format!("pass {id}"),
         (Some(_), _) => format!("answer {id} --text '...'"),
         (_, Stage::Failed { .. }) => format!("retry {id}"),
         (_, Stage::AwaitingApproval { .. }) => format!("pr review {id} approve"),
-        (_, stage) => format!("{} {id}", Step::due(stage, project)?),
+        (_, stage) => format!("{} {id}", GoalStep::due(stage, assignment)?),
     };
-    Some(project.command(words))
+    Some(assignment.command(words))
 }

@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use waypost_core::text::printable;
 use waypost_process::{Captured, Ending, Job, Launcher};
 
-use crate::{Error, Oid, Refusal, Result};
+use crate::{Declined, Error, Oid, Result};
 
 /// Long enough for a slow hook or a large fetch; a prompt that nobody answers still ends.
 const DEADLINE: Duration = Duration::from_secs(30 * 60);
@@ -139,10 +139,10 @@ impl<'a> Git<'a> {
         }
     }
 
-    pub(crate) fn refusal(self) -> Result<Option<Refusal>> {
+    pub(crate) fn refusal(self) -> Result<Option<Declined>> {
         let reply = self.reply()?;
         let Reply { status, .. } = reply;
-        Ok((status != 0).then(|| Refusal {
+        Ok((status != 0).then(|| Declined {
             status,
             said: reply.said(),
         }))

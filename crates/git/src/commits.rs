@@ -1,7 +1,7 @@
 //! Reading history, and adding to it.
 
 use crate::index::Index;
-use crate::{Oid, Refusal, Repo, Result};
+use crate::{Declined, Oid, Repo, Result};
 
 /// A commit, as far as it is needed to write it again.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +51,7 @@ impl Repo {
     }
 
     /// The commits of `tip` whose message holds `text`, newest first.
+    #[doc(hidden)]
     pub fn commits_mentioning(&self, tip: &Oid, text: &str) -> Result<Vec<Commit>> {
         let git = self
             .git(LOG)
@@ -59,6 +60,7 @@ impl Repo {
     }
 
     /// The commits that were created in this work tree, as far as its reflog knows.
+    #[doc(hidden)]
     pub fn commits_made_here(&self) -> Result<Vec<Oid>> {
         let log = self
             .git("log --walk-reflogs --no-show-signature")
@@ -76,14 +78,18 @@ impl Repo {
     }
 
     /// Commits the index, even if nothing changed, with the user's hooks.
-    pub fn commit(&self, message: &str) -> Result<Option<Refusal>> {
+    pub fn commit(&self, message: &str) -> Result<Option<Declined>> {
         let git = self.git("commit --quiet --allow-empty --cleanup=whitespace --file=-");
         git.with_hooks().input(message).refusal()
     }
 
     /// Commits the files at `paths` and nothing else, with the user's hooks. Whatever else is
     /// staged stays staged.
-    pub fn commit_only(&self, paths: &[impl AsRef<str>], message: &str) -> Result<Option<Refusal>> {
+    pub fn commit_only(
+        &self,
+        paths: &[impl AsRef<str>],
+        message: &str,
+    ) -> Result<Option<Declined>> {
         let add = "add --intent-to-add --pathspec-from-file=- --pathspec-file-nul";
         self.git(add).paths(paths).run()?;
         // Not as literal pathspecs from the environment, which the hooks would inherit.
@@ -95,6 +101,7 @@ impl Repo {
     }
 
     /// The tree of `commit`, with `paths` as they are on disk.
+    #[doc(hidden)]
     pub fn tree_with_files(&self, commit: &Oid, paths: &[impl AsRef<str>]) -> Result<Oid> {
         let index = Index::of_tree(self, commit)?;
         index
@@ -153,6 +160,7 @@ impl Repo {
 
     /// Merges `commit` into the files here and stops before committing. Conflicts are left
     /// marked, with both sides and their origin.
+    #[doc(hidden)]
     pub fn start_merge(&self, commit: &Oid) -> Result<()> {
         let git =
             self.git("merge --quiet --no-ff --no-commit --no-autostash --no-verify-signatures");
@@ -168,6 +176,7 @@ impl Repo {
 
     /// Applies what `commit` changes to the files here, without committing. Conflicts are left
     /// marked.
+    #[doc(hidden)]
     pub fn apply(&self, commit: &Oid) -> Result<()> {
         let git = self
             .git("cherry-pick --no-commit")
@@ -181,6 +190,7 @@ impl Repo {
     }
 
     /// The commit that an unfinished merge here is bringing in.
+    #[doc(hidden)]
     pub fn merge_in_progress(&self) -> Option<Oid> {
         let heads = fs_err::read_to_string(self.git_dir.join("MERGE_HEAD")).ok()?;
         heads.lines().next()?.parse().ok()

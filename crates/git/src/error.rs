@@ -1,5 +1,6 @@
 use std::{fmt, io};
 
+use waypost_core::file::FileError;
 use waypost_process::{Ending, RunError};
 
 /// The result of asking git something.
@@ -31,17 +32,23 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
+impl From<FileError> for Error {
+    fn from(error: FileError) -> Self {
+        Self::Io(error.into())
+    }
+}
+
 /// git, a hook or a remote said no to something that it may say no to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Refusal {
+pub struct Declined {
     /// git's exit status.
     pub status: i32,
     /// The end of what was printed.
     pub said: String,
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for Declined {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.said)
     }

@@ -12,6 +12,7 @@ const LOCK_WINDOW: Duration = Duration::from_secs(30);
 
 /// What came of asking a branch to move forward.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Advance {
     /// It is there now.
     Done,
@@ -26,6 +27,7 @@ impl Repo {
     /// files follow; nothing uncommitted is stashed, reset or overwritten, ignored files included.
     ///
     /// `about_to` is called once nothing is seen in the way, just before git takes its locks.
+    #[doc(hidden)]
     pub fn advance(
         &self,
         branch: &str,
@@ -56,6 +58,7 @@ impl Repo {
     }
 
     /// What would stop [`Repo::advance`], as far as that can be told without trying.
+    #[doc(hidden)]
     pub fn obstacle(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Option<String>> {
         let Some((holder, _)) = self.holder_of(branch)? else {
             return Ok(None);
@@ -69,6 +72,7 @@ impl Repo {
     /// Clears up after an [`Repo::advance`] that began at `started` and whose git was killed, so
     /// that it can be made again. Half-written files are completed only if each one concerned
     /// holds the old content, the new one or nothing.
+    #[doc(hidden)]
     pub fn settle_advance(
         &self,
         branch: &str,
@@ -96,6 +100,7 @@ impl Repo {
 
     /// Stages those files that already are as `to` has them, which git would otherwise take for
     /// edits in the way of an [`Repo::advance`]. No file is touched.
+    #[doc(hidden)]
     pub fn stage_foregone(&self, branch: &str, from: &Oid, to: &Oid) -> Result<()> {
         let Some((holder, _)) = self.holder_of(branch)? else {
             return Ok(());

@@ -12,6 +12,7 @@ use crate::{Oid, Repo, Result};
 /// How the files of a work tree differ from its index.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Dirt {
     /// Tracked files that are edited, deleted or in conflict.
     pub changed: Vec<String>,
@@ -44,6 +45,7 @@ impl Repo {
     }
 
     /// [`Repo::snapshot`], and the untracked repositories below the top, which it leaves out.
+    #[doc(hidden)]
     pub fn snapshot_with_nested(&self, exclude: &[&str]) -> Result<(Oid, Vec<String>)> {
         let index = Index::copy_of(self)?;
         // Looking at every tracked file and finding the untracked ones take about equally long.
@@ -76,6 +78,7 @@ impl Repo {
     /// Stages every change to tracked files, and the untracked ones that `is_wanted` accepts.
     /// It is also asked about nested repositories, whose names end in `/`, but those are never
     /// staged. Returns the tree of the index.
+    #[doc(hidden)]
     pub fn stage(&self, is_wanted: impl FnMut(&str) -> bool) -> Result<Oid> {
         let index = Index::own(self);
         index.stage(is_wanted)?;
@@ -83,6 +86,7 @@ impl Repo {
     }
 
     /// Takes `paths` out of the index, leaving their files. Returns the tree of the index.
+    #[doc(hidden)]
     pub fn unstage(&self, paths: &[impl AsRef<str>]) -> Result<Oid> {
         let index = Index::own(self);
         index.remove(paths)?;
@@ -99,6 +103,7 @@ impl Repo {
     }
 
     /// How the files differ from the index.
+    #[doc(hidden)]
     pub fn dirt(&self) -> Result<Dirt> {
         let listing = Index::own(self).list()?;
         let text = |paths: Vec<Vec<u8>>| {
@@ -140,14 +145,8 @@ impl Repo {
         self.git(words).arg(tree).paths(paths).run()
     }
 
-    /// Makes the index and every tracked file as `tree` has them. HEAD does not move.
-    pub fn restore_all(&self, tree: &Oid) -> Result<()> {
-        self.git("read-tree --reset -u --no-sparse-checkout")
-            .arg(tree)
-            .run()
-    }
-
     /// `tree`, with `paths` as `source` has them, or lacks them.
+    #[doc(hidden)]
     pub fn tree_with_entries(
         &self,
         tree: &Oid,
@@ -161,6 +160,7 @@ impl Repo {
     }
 
     /// `tree` without `paths`.
+    #[doc(hidden)]
     pub fn tree_without(&self, tree: &Oid, paths: &[impl AsRef<str>]) -> Result<Oid> {
         let index = Index::of_tree(self, tree)?;
         index.remove(paths)?;

@@ -4,6 +4,9 @@
 //! Invariant: this crate knows nothing of goals or runs, and decides by exit status and
 //! machine-readable output, never by the wording of a message.
 //!
+//! What is `#[doc(hidden)]` is the foreman's machinery for its own worktrees and for recovery. It
+//! is no API, which is why the waypost crates ask for each other's exact version.
+//!
 //! ```
 //! use waypost_git::Repo;
 //! use waypost_process::Launcher;
@@ -34,7 +37,7 @@ mod trees;
 mod worktrees;
 
 pub use commits::{Commit, Merge};
-pub use error::{Error, Refusal, Result};
+pub use error::{Declined, Error, Result};
 pub use fast_forward::Advance;
 pub use index::Dirt;
 pub use oid::Oid;

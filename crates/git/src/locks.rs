@@ -4,8 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use waypost_core::file::remove;
+
 use crate::refs::full;
-use crate::worktrees::remove;
 use crate::{Repo, Result};
 
 /// File times come from a coarser clock than the one that a caller reads.
@@ -14,6 +15,7 @@ const CLOCK_SLACK: Duration = Duration::from_millis(20);
 impl Repo {
     /// Removes every lock in this linked work tree's own folder, and that of `branch`. The caller
     /// owns both, and knows that nothing is running there.
+    #[doc(hidden)]
     pub fn remove_own_locks(&self, branch: Option<&str>) -> Result<()> {
         let mut locks =
             Vec::from_iter(branch.map(|name| self.common_dir.join(full(name) + ".lock")));
@@ -25,6 +27,7 @@ impl Repo {
 
     /// Removes the locks that commands killed after `since` left on what all work trees share:
     /// the list of refs, the branches under `prefix` and what tracks `remote`.
+    #[doc(hidden)]
     pub fn remove_shared_locks(
         &self,
         prefix: &str,

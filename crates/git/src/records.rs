@@ -14,11 +14,13 @@ pub fn user_name(folder: &Utf8Path, launcher: &Launcher) -> Result<Option<String
 
 impl Repo {
     /// The id that the file at `path` would get if it were added now, line endings converted.
+    #[doc(hidden)]
     pub fn blob_on_disk(&self, path: &str) -> Result<Oid> {
         self.git("hash-object --").arg(path).oid()
     }
 
     /// The id of what `path` held at `commit`, if it was there.
+    #[doc(hidden)]
     pub fn blob_at(&self, commit: &Oid, path: &str) -> Result<Option<Oid>> {
         let git = self.git("rev-parse --verify --quiet");
         let found = git.arg(format!("{commit}:{path}")).optional()?;
@@ -26,6 +28,7 @@ impl Repo {
     }
 
     /// Whether `commit` has `blob` under the file name `name`, in any folder.
+    #[doc(hidden)]
     pub fn has_blob_named(&self, commit: &Oid, blob: &Oid, name: &str) -> Result<bool> {
         let listing = self.git("ls-tree -r -z").arg(commit).text()?;
         let mut entries = listing

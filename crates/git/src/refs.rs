@@ -81,16 +81,19 @@ impl Repo {
     }
 
     /// Moves what is checked out here to `commit`, leaving the index and the files as they are.
+    #[doc(hidden)]
     pub fn move_head(&self, commit: &Oid) -> Result<()> {
         self.git("update-ref HEAD").arg(commit).run()
     }
 
     /// Lets go of the checked-out branch, leaving the index and the files as they are.
+    #[doc(hidden)]
     pub fn detach(&self, commit: &Oid) -> Result<()> {
         self.git("update-ref --no-deref HEAD").arg(commit).run()
     }
 
     /// Makes `branch` the checked-out one, leaving the index and the files as they are.
+    #[doc(hidden)]
     pub fn attach(&self, branch: &str) -> Result<()> {
         self.git("symbolic-ref HEAD").arg(full(branch)).run()
     }

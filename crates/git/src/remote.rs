@@ -1,7 +1,7 @@
 //! Fetching and pushing single branches.
 
 use crate::refs::full;
-use crate::{Oid, Refusal, Repo, Result};
+use crate::{Declined, Oid, Repo, Result};
 
 impl Repo {
     /// The tip of `branch` on `remote`, if it has that branch.
@@ -37,7 +37,7 @@ impl Repo {
         branch: &str,
         commit: &Oid,
         replacing: Option<&Oid>,
-    ) -> Result<Option<Refusal>> {
+    ) -> Result<Option<Declined>> {
         let name = full(branch);
         let lease = replacing.map(|old| format!("--force-with-lease={name}:{old}"));
         let git = self.git("push --porcelain --no-follow-tags").args(lease);
@@ -52,7 +52,7 @@ impl Repo {
         remote: &str,
         branch: &str,
         tip: &Oid,
-    ) -> Result<Option<Refusal>> {
+    ) -> Result<Option<Declined>> {
         let name = full(branch);
         let git = self
             .git("push --porcelain")

@@ -13,6 +13,7 @@ impl Repo {
     }
 
     /// The last `count` commits of `tip`, newest first, each as its short id, day and subject.
+    #[doc(hidden)]
     pub fn recent_commits(&self, tip: &Oid, count: usize) -> Result<Vec<String>> {
         let git = self.git("log --no-show-signature --format=%h%x20%as%x20%s --max-count");
         let log = git
@@ -23,6 +24,7 @@ impl Repo {
     }
 
     /// The paths that the last `count` commits of `tip` changed, once for each change.
+    #[doc(hidden)]
     pub fn recently_changed(&self, tip: &Oid, count: usize) -> Result<Vec<String>> {
         let words = "log -z --no-show-signature --no-renames --name-only --format= --max-count";
         let git = self.git(words).arg(count.to_string());

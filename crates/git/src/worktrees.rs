@@ -3,6 +3,7 @@
 use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use waypost_core::file::{absolute, remove};
 
 use crate::refs::full;
 use crate::{Oid, Repo, Result};
@@ -54,12 +55,14 @@ impl Repo {
     }
 
     /// Forgets the work tree at `path`, so that it holds no branch. Its files stay.
+    #[doc(hidden)]
     pub fn forget_worktree(&self, path: &Utf8Path) -> Result<()> {
         self.unregister(|_, top| top == Some(path))
     }
 
     /// Forgets the work trees under `folder` that were deleted. Unlike `git worktree prune`, this
     /// leaves every other registration alone.
+    #[doc(hidden)]
     pub fn forget_deleted_worktrees(&self, folder: &Utf8Path) -> Result<()> {
         self.unregister(|_, top| top.is_some_and(|top| top.starts_with(folder) && !top.exists()))
     }
@@ -136,6 +139,7 @@ impl Repo {
     }
 
     /// Empties this work tree's reflog, so that [`Repo::commits_made_here`] starts afresh.
+    #[doc(hidden)]
     pub fn forget_commits_made_here(&self) -> Result<()> {
         let log = self.git_dir.join("logs/HEAD");
         Ok(if log.exists() {
@@ -146,6 +150,7 @@ impl Repo {
     }
 
     /// Forgets an unfinished merge, rebase or the like. The files stay as they are.
+    #[doc(hidden)]
     pub fn forget_unfinished(&self) -> Result<()> {
         Ok(UNFINISHED
             .iter()
@@ -153,6 +158,7 @@ impl Repo {
     }
 
     /// Whether a rebase, a cherry-pick, a merge or the like is unfinished here.
+    #[doc(hidden)]
     pub fn unfinished(&self) -> Option<&'static str> {
         UNFINISHED
             .into_iter()
@@ -164,13 +170,5 @@ impl Repo {
 fn linked_path(file: &Utf8Path, prefix: &str) -> Option<Utf8PathBuf> {
     let text = fs_err::read_to_string(file).ok()?;
     let path = text.strip_prefix(prefix)?.strip_suffix('\n')?;
-    Some(waypost_core::file::absolute(file.parent()?, path))
-}
-
-pub(crate) fn remove(path: &Utf8Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs_err::remove_dir_all(path),
-        Ok(_) => fs_err::remove_file(path),
-        Err(_) => Ok(()),
-    }
+    Some(absolute(file.parent()?, path))
 }

@@ -125,7 +125,7 @@ fn convert(list: &mut task::List, tool: &str, date: Date) -> Result<String, Prob
     if list.tasks.is_empty() {
         let problem = Problem::new(format!("there is no {tool} task here"));
         return Err(match list.warnings.first() {
-            Some(first) => problem.with_help(format!("{}: {}", first.at, first.message)),
+            Some(first) => problem.with_advice(format!("{}: {}", first.at, first.message)),
             None => problem,
         });
     }

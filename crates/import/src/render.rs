@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 
 use waypost_core::text::{counted, one_line, printable};
 use waypost_core::{Date, Problem, limits};
-use waypost_plan::Progress;
+use waypost_plan::StepStatus;
 
 use crate::links::After;
 use crate::task::{List, Task};
@@ -44,7 +44,7 @@ claim, which nothing has verified. Give each open step a `verify` command before
             "the plan would be larger than the limit of {} MiB",
             limit >> 20
         );
-        return Err(Problem::new(message).with_help("import a part, such as only the open tasks"));
+        return Err(Problem::new(message).with_advice("import a part, such as only the open tasks"));
     }
     Ok(plan)
 }
@@ -59,7 +59,7 @@ fn step(at: usize, task: &Task, after: &After, f: &mut Formatter<'_>) -> fmt::Re
     }
     field("after", &ids(after.all()), f)?;
     field("done-when", &task.acceptance.join("; "), f)?;
-    if task.status != Progress::Todo {
+    if task.status != StepStatus::Todo {
         field("status", &task.status.to_string(), f)?;
     }
     if !after.inferred.is_empty() {

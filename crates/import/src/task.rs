@@ -3,7 +3,7 @@
 use waypost_codec::Body;
 use waypost_core::Minutes;
 use waypost_core::text::quoted;
-use waypost_plan::Progress;
+use waypost_plan::StepStatus;
 
 use crate::Warning;
 
@@ -25,7 +25,7 @@ pub(crate) struct Task {
     /// The id as links are matched against it, then any looser form of it.
     pub(crate) keys: Vec<String>,
     pub(crate) title: String,
-    pub(crate) status: Progress,
+    pub(crate) status: StepStatus,
     pub(crate) effort: Option<Minutes>,
     pub(crate) acceptance: Vec<String>,
     /// Paragraphs.
@@ -59,10 +59,10 @@ impl List {
     }
 
     /// What a status word means in any of the tools. An unknown one is reported, and left to do.
-    pub(crate) fn status(&mut self, at: &str, word: &str) -> Progress {
+    pub(crate) fn status(&mut self, at: &str, word: &str) -> StepStatus {
         progress(word).unwrap_or_else(|| {
             self.warn(at, format!("the status {} is taken as todo", quoted(word)));
-            Progress::Todo
+            StepStatus::Todo
         })
     }
 }
@@ -74,17 +74,17 @@ impl Warning {
     }
 }
 
-pub(crate) fn progress(word: &str) -> Option<Progress> {
+pub(crate) fn progress(word: &str) -> Option<StepStatus> {
     let word = word
         .to_lowercase()
         .replace(|c: char| !c.is_alphanumeric(), "");
     Some(match word.as_str() {
-        "" | "todo" | "open" | "pending" => Progress::Todo,
-        "inprogress" | "doing" | "hooked" | "review" | "inreview" => Progress::Doing,
-        "done" | "completed" | "closed" => Progress::Done(None),
-        "cancelled" | "canceled" | "wontdo" | "wontfix" | "archived" => Progress::Skipped,
+        "" | "todo" | "open" | "pending" => StepStatus::Todo,
+        "inprogress" | "doing" | "hooked" | "review" | "inreview" => StepStatus::Doing,
+        "done" | "completed" | "closed" => StepStatus::Done(None),
+        "cancelled" | "canceled" | "wontdo" | "wontfix" | "archived" => StepStatus::Skipped,
         "blocked" | "deferred" | "pinned" | "draft" => {
-            Progress::Blocked(format!("marked {word} in the source"))
+            StepStatus::Blocked(format!("marked {word} in the source"))
         }
         _ => return None,
     })

@@ -62,7 +62,7 @@ fn within(value: Value, bytes: usize) -> Result<Value> {
         .map(|items| shortened(&value, items, items * 64));
     attempts
         .find(fits)
-        .ok_or_else(|| Problem::new("the reply is too large").with_help("use the command line"))
+        .ok_or_else(|| Problem::new("the reply is too large").with_advice("use the command line"))
 }
 
 /// Each cut says how much it left out.

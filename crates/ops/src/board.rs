@@ -10,8 +10,8 @@ use camino::Utf8Path;
 use waypost_core::file::{self, FileError};
 use waypost_core::text::{counted, one_line};
 use waypost_core::{Date, Problem};
-use waypost_plan::Verdict;
-use waypost_project::{Folder, Snoozed, Summary, Workspace};
+use waypost_plan::PlanVerdict;
+use waypost_project::{Folder, ProjectSummary, Snoozed, Workspace};
 
 use crate::PlanBrief;
 
@@ -32,7 +32,7 @@ pub struct Board {
 
 #[derive(Clone, Debug)]
 struct Row {
-    project: Summary,
+    project: ProjectSummary,
     depth: usize,
     plan: Result<Option<PlanBrief>, Problem>,
 }
@@ -90,7 +90,7 @@ impl Board {
         let foreign = || {
             Problem::new("this is not a board, so it stays")
                 .in_file(path)
-                .with_help("name another file")
+                .with_advice("name another file")
         };
         if path.exists() && !path.is_file() {
             return Err(foreign());
@@ -116,7 +116,7 @@ impl Board {
 }
 
 /// Each project's index and depth, children after their parent, siblings in their given order.
-fn nested(projects: &[Summary]) -> Vec<(usize, usize)> {
+fn nested(projects: &[ProjectSummary]) -> Vec<(usize, usize)> {
     let by_slug: HashMap<_, _> = projects
         .iter()
         .enumerate()
@@ -177,9 +177,9 @@ impl Row {
             Err(_) => ("bad", "broken plan".into()),
             Ok(None) => ("", "no plan".into()),
             Ok(Some(plan)) => match plan.verdict {
-                Verdict::OnTrack => ("good", plan.verdict.to_string()),
-                Verdict::AtRisk => ("warn", plan.verdict.to_string()),
-                Verdict::Behind => ("bad", plan.verdict.to_string()),
+                PlanVerdict::OnTrack => ("good", plan.verdict.to_string()),
+                PlanVerdict::AtRisk => ("warn", plan.verdict.to_string()),
+                PlanVerdict::Behind => ("bad", plan.verdict.to_string()),
                 _ => ("", "no deadline".into()),
             },
         }

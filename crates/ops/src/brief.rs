@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 use waypost_core::{Date, Problem, file};
-use waypost_plan::{Progress, Verdict};
+use waypost_plan::{PlanVerdict, StepStatus};
 use waypost_project::context::{Reading, Validator};
-use waypost_project::{Folder, ProjectPlan, Summary, Workspace};
+use waypost_project::{Folder, ProjectPlan, ProjectSummary, Workspace};
 
 /// How many decisions a brief holds.
 const DECISIONS: usize = 5;
@@ -18,7 +18,7 @@ const DECISIONS: usize = 5;
 #[non_exhaustive]
 pub struct Brief {
     /// Its goal, owner, next action and open threads.
-    pub project: Summary,
+    pub project: ProjectSummary,
     /// Who takes the next action.
     pub next_actor: Option<String>,
     /// What that action waits for.
@@ -38,7 +38,7 @@ pub struct Brief {
 #[non_exhaustive]
 pub struct PlanBrief {
     /// Its verdict.
-    pub verdict: Verdict,
+    pub verdict: PlanVerdict,
     /// The verdict with its dates.
     pub line: String,
     /// How many steps are done or skipped.
@@ -176,7 +176,7 @@ impl PlanBrief {
                     title: step.title.clone(),
                     actor: actor.clone(),
                     blocked: match &step.status {
-                        Progress::Blocked(why) => Some(why.clone()),
+                        StepStatus::Blocked(why) => Some(why.clone()),
                         _ => None,
                     },
                 })

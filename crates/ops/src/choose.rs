@@ -52,7 +52,7 @@ fn only_open_project(workspace: &Workspace) -> Result<Folder, Problem> {
             "there is no open project under {}",
             workspace.root()
         ))
-        .with_help("make one with `waypost scaffold NAME --goal GOAL`")),
+        .with_advice("make one with `waypost scaffold NAME --goal GOAL`")),
         (several, None) => {
             let slugs: Vec<_> = several
                 .iter()
@@ -60,7 +60,7 @@ fn only_open_project(workspace: &Workspace) -> Result<Folder, Problem> {
                 .map(|project| project.slug.as_str())
                 .collect();
             Err(Problem::new(format!("{} projects are open", several.len()))
-                .with_help(format!("name one, such as {}", slugs.join(", "))))
+                .with_advice(format!("name one, such as {}", slugs.join(", "))))
         }
     }
 }

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use camino::Utf8Path;
@@ -14,6 +15,12 @@ use waypost_project::{Host, context, slugify};
 pub struct GitHost {
     launcher: Launcher,
     by_folder: Mutex<HashMap<String, Option<Arc<Repository>>>>,
+}
+
+impl fmt::Debug for GitHost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GitHost").finish_non_exhaustive()
+    }
 }
 
 struct Repository {

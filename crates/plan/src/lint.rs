@@ -6,7 +6,7 @@ use serde::Serialize;
 use waypost_core::text::quoted;
 use waypost_core::{Level, Minutes};
 
-use crate::{Actor, Facts, Kind, Plan, Step};
+use crate::{Actor, Plan, ProjectFacts, Step, StepKind};
 
 /// The most effort that one step should ask of a person: half a working day.
 const PERSON_EFFORT_LIMIT: Minutes = Minutes::new(240);
@@ -14,7 +14,7 @@ const PERSON_EFFORT_LIMIT: Minutes = Minutes::new(240);
 /// One thing that [`Plan::lint`] found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Finding {
+pub struct PlanFinding {
     /// An error or a warning.
     pub level: Level,
     /// The rule, such as `plan:after:unknown`. Codes are stable; messages are not.
@@ -27,7 +27,7 @@ pub struct Finding {
     pub line: Option<usize>,
 }
 
-impl Finding {
+impl PlanFinding {
     fn new(level: Level, code: &'static str, message: impl Into<String>) -> Self {
         Self {
             level,
@@ -80,12 +80,12 @@ pub(crate) fn cycle_message(cycle: &[&str]) -> String {
 
 impl Plan {
     /// Every finding: parse problems, duplicate ids, each step's own, then the whole plan's.
-    pub fn lint(&self, facts: &Facts) -> Vec<Finding> {
+    pub fn lint(&self, facts: &ProjectFacts) -> Vec<PlanFinding> {
         let mut findings = self.problems.clone();
         findings.extend(self.graph.duplicates.iter().map(|&at| {
             let step = &self.steps[at];
             let message = format!("an earlier step also has the id {}", quoted(&step.id));
-            Finding::error("plan:step:duplicate-id", message).on(step)
+            PlanFinding::error("plan:step:duplicate-id", message).on(step)
         }));
         let mut dangling = self.graph.dangling.iter().peekable();
         for (at, step) in self.steps.iter().enumerate() {
@@ -95,44 +95,52 @@ impl Plan {
             findings.extend(found.chain(warnings(step, facts)).map(|it| it.on(step)));
         }
         if let Some(cycle) = self.cycle() {
-            findings.push(Finding::error("plan:after:cycle", cycle_message(&cycle)));
+            findings.push(PlanFinding::error(
+                "plan:after:cycle",
+                cycle_message(&cycle),
+            ));
         }
-        if !facts.ongoing && !self.steps.iter().any(|step| step.kind == Kind::Milestone) {
+        if !facts.ongoing
+            && !self
+                .steps
+                .iter()
+                .any(|step| step.kind == StepKind::Milestone)
+        {
             let message = "no step is a milestone, so nothing marks the end of the project";
-            findings.push(Finding::warning("plan:milestone:missing", message));
+            findings.push(PlanFinding::warning("plan:milestone:missing", message));
         }
         self.lint_scenarios(&mut findings);
         findings
     }
 
-    fn lint_scenarios(&self, findings: &mut Vec<Finding>) {
+    fn lint_scenarios(&self, findings: &mut Vec<PlanFinding>) {
         if self.scenarios.is_empty() {
             return;
         }
         let working = self.scenarios.iter().filter(|it| it.working).count();
         if working != 1 {
             let message = format!("exactly one scenario should start `working:`, not {working}");
-            findings.push(Finding::warning("plan:scenario:working", message));
+            findings.push(PlanFinding::warning("plan:scenario:working", message));
         }
         let ids: HashSet<_> = self.steps.iter().map(|step| &step.id).collect();
         for scenario in &self.scenarios {
             let name = quoted(&scenario.name);
             for (id, _) in scenario.targets.iter().filter(|(id, _)| !ids.contains(id)) {
                 let message = format!("scenario {name} moves {}, which is no step", quoted(id));
-                findings.push(Finding::warning("plan:scenario:unknown-step", message));
+                findings.push(PlanFinding::warning("plan:scenario:unknown-step", message));
             }
         }
     }
 }
 
-fn errors<'a>(step: &Step, unknown: impl Iterator<Item = &'a str>) -> Vec<Finding> {
+fn errors<'a>(step: &Step, unknown: impl Iterator<Item = &'a str>) -> Vec<PlanFinding> {
     let mut found = Vec::new();
-    let mut error = |code, message: &str| found.push(Finding::error(code, message));
+    let mut error = |code, message: &str| found.push(PlanFinding::error(code, message));
     if let Some(kind) = step.unknown_kind.as_deref().map(quoted) {
         let message = format!("{kind} is no kind; use work, wait, gate or milestone");
         error("plan:step:kind", &message);
     }
-    if step.actors.is_empty() && step.kind != Kind::Milestone {
+    if step.actors.is_empty() && step.kind != StepKind::Milestone {
         let message = "nobody does this step; add `- actor: agent`, or a person's slug";
         error("plan:step:no-actor", message);
     }
@@ -147,16 +155,16 @@ fn errors<'a>(step: &Step, unknown: impl Iterator<Item = &'a str>) -> Vec<Findin
         let message = format!("`after` names {id}, which is no step");
         error("plan:after:unknown", &message);
     }
-    if step.kind == Kind::Gate && step.actors.contains(&Actor::Agent) {
+    if step.kind == StepKind::Gate && step.actors.contains(&Actor::Agent) {
         let message = "a gate is a person's decision, so `agent` cannot be its actor";
         error("plan:gate:agent", message);
     }
     found
 }
 
-fn warnings(step: &Step, facts: &Facts) -> Vec<Finding> {
+fn warnings(step: &Step, facts: &ProjectFacts) -> Vec<PlanFinding> {
     let mut found = Vec::new();
-    let mut warn = |code, message: &str| found.push(Finding::warning(code, message));
+    let mut warn = |code, message: &str| found.push(PlanFinding::warning(code, message));
     for key in step.unsourced() {
         let message = format!("the {key} has no source; add `(estimate)` or `(measured)` after it");
         warn("plan:duration:no-source", &message);

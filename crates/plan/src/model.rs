@@ -5,7 +5,7 @@ use std::fmt;
 
 use waypost_core::{Date, Minutes};
 
-use crate::Finding;
+use crate::PlanFinding;
 use crate::graph::Graph;
 
 /// A parsed `PLAN.md`.
@@ -18,7 +18,7 @@ pub struct Plan {
     pub(crate) capacity: BTreeMap<String, Minutes>,
     pub(crate) baseline_finish: Option<Date>,
     pub(crate) buffer_days: Option<f64>,
-    pub(crate) problems: Vec<Finding>,
+    pub(crate) problems: Vec<PlanFinding>,
     /// Why the file was not read to its end.
     pub(crate) unread: Option<String>,
     /// Set if the format is a newer one: what to tell the user.
@@ -54,18 +54,18 @@ pub struct Step {
     pub title: String,
     /// The heading's line, from 1.
     pub line: usize,
-    /// `kind`. An unknown one is [`Kind::Work`], and a lint error.
-    pub kind: Kind,
+    /// `kind`. An unknown one is [`StepKind::Work`], and a lint error.
+    pub kind: StepKind,
     /// `actor`, without repeats.
     pub actors: Vec<Actor>,
     /// `after`, as written: an item may name no step.
     pub after: Vec<String>,
     /// `status`.
-    pub status: Progress,
+    pub status: StepStatus,
     /// `effort`: working time.
-    pub effort: Option<Duration>,
+    pub effort: Option<StepTime>,
     /// `lead`: waiting time after the work.
-    pub lead: Option<Duration>,
+    pub lead: Option<StepTime>,
     /// `estimated`: what the effort was thought to be, before it was measured.
     pub estimated: Option<Minutes>,
     /// `range`: the 10th and 90th percentile of the effort, or else of the lead.
@@ -101,11 +101,11 @@ pub struct Step {
 impl Step {
     /// Whether the step is neither done nor skipped.
     pub fn is_open(&self) -> bool {
-        !matches!(self.status, Progress::Done(_) | Progress::Skipped)
+        !matches!(self.status, StepStatus::Done(_) | StepStatus::Skipped)
     }
 
     /// Whether any actor is an outside party, or a person who is not on the team.
-    pub(crate) fn is_outside(&self, facts: &Facts) -> bool {
+    pub(crate) fn is_outside(&self, facts: &ProjectFacts) -> bool {
         self.actors.iter().any(|actor| match actor {
             Actor::Outside(_) => true,
             Actor::Person(slug) => !facts.has_on_team(slug),
@@ -114,17 +114,17 @@ impl Step {
     }
 
     pub(crate) fn is_done(&self) -> bool {
-        matches!(self.status, Progress::Done(_))
+        matches!(self.status, StepStatus::Done(_))
     }
 
     /// Gates and milestones are moments, not stretches of time.
     pub(crate) fn is_moment(&self) -> bool {
-        matches!(self.kind, Kind::Gate | Kind::Milestone)
+        matches!(self.kind, StepKind::Gate | StepKind::Milestone)
     }
 
     /// Whether the team has yet to get this from someone it cannot direct.
-    pub(crate) fn is_open_request(&self, facts: &Facts) -> bool {
-        self.is_open() && self.kind != Kind::Wait && self.is_outside(facts)
+    pub(crate) fn is_open_request(&self, facts: &ProjectFacts) -> bool {
+        self.is_open() && self.kind != StepKind::Wait && self.is_outside(facts)
     }
 
     pub(crate) fn people(&self) -> impl Iterator<Item = &str> {
@@ -146,7 +146,7 @@ impl Step {
 /// What sort of step it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Kind {
+pub enum StepKind {
     /// Someone does something.
     #[default]
     Work,
@@ -158,7 +158,7 @@ pub enum Kind {
     Milestone,
 }
 
-impl Kind {
+impl StepKind {
     /// Every kind.
     pub const ALL: &[Self] = &[Self::Work, Self::Wait, Self::Gate, Self::Milestone];
 
@@ -200,7 +200,7 @@ impl fmt::Display for Actor {
 /// A step's `status`. It displays as a plan writes it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Progress {
+pub enum StepStatus {
     /// Not begun.
     #[default]
     Todo,
@@ -214,7 +214,7 @@ pub enum Progress {
     Skipped,
 }
 
-impl Progress {
+impl StepStatus {
     /// The status word alone, without date or reason.
     pub fn word(&self) -> &'static str {
         match self {
@@ -227,7 +227,7 @@ impl Progress {
     }
 }
 
-impl fmt::Display for Progress {
+impl fmt::Display for StepStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Blocked(why) if why.trim().is_empty() => f.write_str("blocked: no reason given"),
@@ -241,17 +241,17 @@ impl fmt::Display for Progress {
 /// An `effort` or a `lead`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Duration {
+pub struct StepTime {
     /// How long.
     pub minutes: Minutes,
     /// Where the number comes from, if the plan says.
-    pub source: Option<Source>,
+    pub source: Option<TimeSource>,
 }
 
 /// Where a duration comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Source {
+pub enum TimeSource {
     /// `(estimate ...)`
     Estimate,
     /// `(measured ...)`
@@ -278,7 +278,7 @@ pub(crate) struct Scenario {
 /// What a plan takes from its project's record.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Facts {
+pub struct ProjectFacts {
     /// The owner's slug. The owner is always on the team.
     pub owner: Option<String>,
     /// The slugs of the co-leads, operators and contributors.
@@ -289,7 +289,7 @@ pub struct Facts {
     pub deadline: Option<Date>,
 }
 
-impl Facts {
+impl ProjectFacts {
     /// A finite project with no deadline.
     pub fn new(owner: Option<&str>, team: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {

@@ -1,10 +1,10 @@
 //! The grammars of field values. Each function takes the text after a key's colon.
 //!
 //! ```
-//! use waypost_plan::{Source, value};
+//! use waypost_plan::{TimeSource, value};
 //!
 //! let effort = value::duration("1h 30m (estimate, Ada)").unwrap();
-//! assert_eq!((effort.minutes.get(), effort.source), (90, Some(Source::Estimate)));
+//! assert_eq!((effort.minutes.get(), effort.source), (90, Some(TimeSource::Estimate)));
 //! ```
 
 use std::collections::{BTreeMap, HashSet};
@@ -16,14 +16,14 @@ use winnow::combinator::{alt, eof, not, opt, preceded, repeat, separated_pair, t
 use winnow::prelude::*;
 use winnow::token::{any, one_of, rest, take, take_until, take_while};
 
-use crate::{Actor, Duration, Kind, Progress, Source, Window};
+use crate::{Actor, StepKind, StepStatus, StepTime, TimeSource, Window};
 
 /// An `effort` or `lead`, such as `3h (estimate, Ada)`.
-pub fn duration(text: &str) -> Option<Duration> {
+pub fn duration(text: &str) -> Option<StepTime> {
     let (minutes, remark) = Minutes::leading(text.trim())?;
     let word = alt((
-        "estimate".value(Source::Estimate),
-        "measured".value(Source::Measured),
+        "estimate".value(TimeSource::Estimate),
+        "measured".value(TimeSource::Measured),
     ));
     let closed = (word_end, take_until(0.., ')'));
     let source = preceded(
@@ -31,7 +31,7 @@ pub fn duration(text: &str) -> Option<Duration> {
         terminated(word, closed),
     );
     let source = leading(source, remark);
-    Some(Duration { minutes, source })
+    Some(StepTime { minutes, source })
 }
 
 /// A `target`: a date, and any remark after it.
@@ -46,15 +46,15 @@ pub fn window(text: &str) -> Option<Window> {
 }
 
 /// A `status`.
-pub fn status(text: &str) -> Option<Progress> {
+pub fn status(text: &str) -> Option<StepStatus> {
     let day = preceded(space1, take(10_usize).verify(Date::is_shaped)).map(Date::leading);
     let reason = rest.map(str::trim).verify(|why: &str| !why.is_empty());
     let status = alt((
-        Caseless("todo").value(Progress::Todo),
-        Caseless("doing").value(Progress::Doing),
-        Caseless("skipped").value(Progress::Skipped),
-        preceded(Caseless("done"), opt(day)).map(|day| Progress::Done(day.flatten())),
-        preceded(Caseless("blocked:"), reason).map(|why| Progress::Blocked(why.to_owned())),
+        Caseless("todo").value(StepStatus::Todo),
+        Caseless("doing").value(StepStatus::Doing),
+        Caseless("skipped").value(StepStatus::Skipped),
+        preceded(Caseless("done"), opt(day)).map(|day| StepStatus::Done(day.flatten())),
+        preceded(Caseless("blocked:"), reason).map(|why| StepStatus::Blocked(why.to_owned())),
     ));
     leading(terminated(status, eof), text)
 }
@@ -116,8 +116,8 @@ fn without_remarks(text: &str) -> String {
     kept
 }
 
-pub(crate) fn kind(text: &str) -> Option<Kind> {
-    let mut kinds = Kind::ALL.iter().copied();
+pub(crate) fn kind(text: &str) -> Option<StepKind> {
+    let mut kinds = StepKind::ALL.iter().copied();
     kinds.find(|kind| kind.name().eq_ignore_ascii_case(text))
 }
 

@@ -77,6 +77,7 @@ pub enum Stream {
 
 /// How a child that started came to an end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ending {
     /// By itself, with this status; 128 + n if by signal n.
     Exited(i32),

@@ -53,7 +53,7 @@ impl Workspace {
                 unfinished.join(", ")
             );
             return Err(vec![
-                Problem::new(why).with_help("close them first, or give them another parent"),
+                Problem::new(why).with_advice("close them first, or give them another parent"),
             ]);
         }
         Ok(Closable {
@@ -78,7 +78,7 @@ impl Workspace {
         if record.facts.get("parent").is_some() && parent.is_none() {
             return Err(record
                 .problem("parent", "`parent` is empty".into())
-                .with_help("name a project, or remove the key"));
+                .with_advice("name a project, or remove the key"));
         }
         Ok(Standing {
             done: status == Some("done"),

@@ -18,7 +18,7 @@ use crate::{Folder, PROJECT, ProjectKind, STATE, Workspace, parallel};
 #[non_exhaustive]
 pub struct Listing {
     /// The freshest first.
-    pub projects: Vec<Summary>,
+    pub projects: Vec<ProjectSummary>,
     /// Those put aside until a later day.
     pub snoozed: Vec<Snoozed>,
     /// Those that could not be read.
@@ -29,7 +29,7 @@ pub struct Listing {
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Summary {
+pub struct ProjectSummary {
     /// Its folder's name.
     pub slug: String,
     /// The folder directly above, which may be a `done/`.
@@ -100,7 +100,7 @@ pub struct Summary {
     pub failure_clause: Option<String>,
 }
 
-impl Summary {
+impl ProjectSummary {
     /// When it was last worked on, in words such as `3 days ago`.
     pub fn worked(&self) -> Option<String> {
         match self.stale_days.map(usize::try_from) {
@@ -165,7 +165,7 @@ impl Workspace {
         let today = self.today();
         let summaries = parallel::map(&folders, |folder| self.summary_on(folder, today));
         let slugs = Slugs::of(&folders);
-        let parent_name = |summary: &Result<Summary, _>| {
+        let parent_name = |summary: &Result<ProjectSummary, _>| {
             let parent = slugs.find(summary.as_ref().ok()?.parent.as_deref()?)?;
             Some(summaries[parent].as_ref().ok()?.name.clone())
         };
@@ -193,7 +193,7 @@ impl Workspace {
                 row.collides_with = (first != folder.shelf()).then(|| first.to_owned());
             }
             row.snoozed_until = row.snoozed_until.filter(|_| with_snoozed);
-            Some(Summary { parent_name, ..row })
+            Some(ProjectSummary { parent_name, ..row })
         });
         let mut projects: Vec<_> = rows.collect();
         projects.sort_by_cached_key(|row| (row.stale_days.is_none(), row.stale_days));
@@ -205,11 +205,11 @@ impl Workspace {
     }
 
     /// Where one project stands, open or not. `parent_name` and `collides_with` are left empty.
-    pub fn summary(&self, folder: &Folder) -> Result<Summary, Problem> {
+    pub fn summary(&self, folder: &Folder) -> Result<ProjectSummary, Problem> {
         self.summary_on(folder, self.today())
     }
 
-    fn summary_on(&self, folder: &Folder, today: Date) -> Result<Summary, Problem> {
+    fn summary_on(&self, folder: &Folder, today: Date) -> Result<ProjectSummary, Problem> {
         let record = folder.read_record()?.unwrap_or_default();
         let state = folder.read_state()?.unwrap_or_default();
         let mut summary = from_record(folder, &record.parse(&PROJECT, self.host())?)?;
@@ -217,7 +217,12 @@ impl Workspace {
         Ok(summary)
     }
 
-    fn add_state(&self, row: &mut Summary, state: &Record<'_>, today: Date) -> Result<(), Problem> {
+    fn add_state(
+        &self,
+        row: &mut ProjectSummary,
+        state: &Record<'_>,
+        today: Date,
+    ) -> Result<(), Problem> {
         let days_since =
             |text: &Option<String>| Some(today.days_since(Date::leading(text.as_deref()?)?));
         let until = state.single("snooze_until")?.and_then(Date::leading);
@@ -255,7 +260,7 @@ impl Workspace {
     }
 }
 
-fn from_record(folder: &Folder, record: &Record<'_>) -> Result<Summary, Problem> {
+fn from_record(folder: &Folder, record: &Record<'_>) -> Result<ProjectSummary, Problem> {
     record.single("kind").and(record.single("owner"))?;
     let roster = Roster::of(record);
     let operators: Vec<_> = roster
@@ -266,7 +271,7 @@ fn from_record(folder: &Folder, record: &Record<'_>) -> Result<Summary, Problem>
     let [good_looks_like, failure_clause] = record
         .sections([GOOD, FAILURE])
         .map(|text| text.map(Cow::into_owned));
-    Ok(Summary {
+    Ok(ProjectSummary {
         slug: folder.slug().to_owned(),
         root: folder.shelf().to_owned(),
         name: record.body.title().unwrap_or(folder.slug()).to_owned(),
@@ -289,7 +294,7 @@ fn from_record(folder: &Folder, record: &Record<'_>) -> Result<Summary, Problem>
         operators,
         good_looks_like,
         failure_clause,
-        ..Summary::default()
+        ..ProjectSummary::default()
     })
 }
 

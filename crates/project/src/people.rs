@@ -71,7 +71,7 @@ impl FromStr for Role {
     fn from_str(text: &str) -> Result<Self, Problem> {
         match Self::leading(text.trim()) {
             Some((role, "")) => Ok(role),
-            _ => Err(Problem::new(format!("`{text}` is not a role")).with_help(ROLE_HELP)),
+            _ => Err(Problem::new(format!("`{text}` is not a role")).with_advice(ROLE_HELP)),
         }
     }
 }

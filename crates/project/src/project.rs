@@ -70,7 +70,7 @@ pub struct Project {
     pub people: Vec<Person>,
     /// The owner, team, kind and deadline, as a plan needs them.
     #[serde(skip)]
-    pub plan_facts: waypost_plan::Facts,
+    pub plan_facts: waypost_plan::ProjectFacts,
 }
 
 /// A project's plan, with all that it takes to lint, schedule or edit it.
@@ -84,7 +84,7 @@ pub struct ProjectPlan {
     /// The plan.
     pub plan: Plan,
     /// What the project's record adds.
-    pub facts: waypost_plan::Facts,
+    pub facts: waypost_plan::ProjectFacts,
 }
 
 impl ProjectPlan {
@@ -93,7 +93,10 @@ impl ProjectPlan {
         Project::open(dir)?.plan()
     }
 
-    pub(crate) fn read(folder: &Folder, facts: waypost_plan::Facts) -> Result<Self, Problem> {
+    pub(crate) fn read(
+        folder: &Folder,
+        facts: waypost_plan::ProjectFacts,
+    ) -> Result<Self, Problem> {
         let path = folder.plan_path();
         let text = file::read(&path)?;
         let plan = Plan::parse(&text);
@@ -123,7 +126,7 @@ impl Project {
         let source = folder.read_record()?.ok_or_else(|| {
             Problem::new("this folder has no PROJECT.md")
                 .in_file(folder.dir())
-                .with_help("name a project's own folder, or make one with `waypost scaffold`")
+                .with_advice("name a project's own folder, or make one with `waypost scaffold`")
         })?;
         let record = source.parse(&PROJECT, policy)?;
         let roster = Roster::of(&record);

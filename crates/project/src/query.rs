@@ -23,7 +23,7 @@ pub enum RecordKind {
 #[non_exhaustive]
 pub struct Matches {
     /// The records that match, sorted by `rel`.
-    pub rows: Vec<Row>,
+    pub rows: Vec<QueryRow>,
     /// The records that could not be read, and so might have matched.
     pub problems: Vec<Unreadable>,
 }
@@ -31,7 +31,7 @@ pub struct Matches {
 /// One record.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Row {
+pub struct QueryRow {
     /// Its file.
     pub file: Utf8PathBuf,
     /// That file, from the folder above the root.
@@ -88,7 +88,7 @@ impl Workspace {
         folder: &Folder,
         kind: RecordKind,
         filters: &BTreeMap<&str, &str>,
-    ) -> Result<Option<Row>, Problem> {
+    ) -> Result<Option<QueryRow>, Problem> {
         let (source, kind) = match kind {
             RecordKind::Project => (folder.read_record()?, &PROJECT),
             RecordKind::State => (folder.read_state()?, &STATE),
@@ -104,7 +104,7 @@ impl Workspace {
         if !filters.iter().all(holds) {
             return Ok(None);
         }
-        Ok(Some(Row {
+        Ok(Some(QueryRow {
             rel: self.rel(&source.path).to_owned(),
             dir: folder.dir().to_owned(),
             slug: folder.slug().to_owned(),

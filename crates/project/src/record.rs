@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use camino::Utf8PathBuf;
-use waypost_codec::{Body, Facts, Header, Kind, Policy};
+use waypost_codec::{Body, DocumentKind, Facts, Header, Policy};
 use waypost_core::Problem;
 
 pub(crate) const NEXT_ACTION: &str = "Next action";
@@ -27,7 +27,11 @@ pub(crate) struct Record<'a> {
 }
 
 impl Source {
-    pub(crate) fn parse(&self, kind: &Kind, policy: &dyn Policy) -> Result<Record<'_>, Problem> {
+    pub(crate) fn parse(
+        &self,
+        kind: &DocumentKind,
+        policy: &dyn Policy,
+    ) -> Result<Record<'_>, Problem> {
         let kind = policy.kind_of(&self.path).unwrap_or(kind);
         let header = Header::parse_nested(&self.text, &policy.nesting(Some(kind)))
             .and_then(|header| intact(&self.text, &header).map(|()| header))
@@ -48,11 +52,11 @@ pub(crate) fn intact(text: &str, header: &Header<'_>) -> Result<(), Problem> {
     if !header.is_present() {
         if text.contains('\0') {
             return Err(Problem::new("the file holds NUL bytes")
-                .with_help("if it is UTF-16, save it as UTF-8"));
+                .with_advice("if it is UTF-16, save it as UTF-8"));
         }
         if text.contains('\r') && !text.contains('\n') {
             return Err(Problem::new("the file's lines end in a bare CR")
-                .with_help("save it with LF or CRLF line endings"));
+                .with_advice("save it with LF or CRLF line endings"));
         }
         let mut lines = text
             .trim_start_matches('\u{feff}')
@@ -67,7 +71,7 @@ pub(crate) fn intact(text: &str, header: &Header<'_>) -> Result<(), Problem> {
             return Err(Problem::new(
                 "the header does not count, because line 1 is not exactly `---`",
             )
-            .with_help("remove the blank lines before it and the spaces around both `---` lines")
+            .with_advice("remove the blank lines before it and the spaces around both `---` lines")
             .at_line(text, 1));
         }
     }
@@ -80,7 +84,7 @@ pub(crate) fn intact(text: &str, header: &Header<'_>) -> Result<(), Problem> {
         .find(|line| !line.fenced && line.text.starts_with("<<<<<<<"))
     {
         Some(line) => Err(Problem::new("the file holds a merge-conflict marker")
-            .with_help("resolve the conflict")
+            .with_advice("resolve the conflict")
             .at_line(text, line.number)),
         None => Ok(()),
     }

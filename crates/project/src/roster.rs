@@ -117,7 +117,7 @@ impl<'r> Roster<'r> {
     }
 
     /// What a plan needs to know.
-    pub(crate) fn plan_facts(&self) -> waypost_plan::Facts {
+    pub(crate) fn plan_facts(&self) -> waypost_plan::ProjectFacts {
         let owner = self.owner().map(|owner| owner.key());
         let from_header = self
             .in_header()
@@ -133,7 +133,7 @@ impl<'r> Roster<'r> {
         let team = from_header
             .map(|(_, slug)| Person::read(slug).key())
             .chain(others);
-        let mut facts = waypost_plan::Facts::new(owner.as_deref(), team);
+        let mut facts = waypost_plan::ProjectFacts::new(owner.as_deref(), team);
         facts.ongoing = self.record.is_ongoing();
         facts.deadline = self
             .record

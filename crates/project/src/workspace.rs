@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -15,6 +16,15 @@ pub struct Workspace {
     roots: Vec<Utf8PathBuf>,
     clock: Clock,
     pub(crate) host: Arc<dyn Host>,
+}
+
+impl fmt::Debug for Workspace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Workspace")
+            .field("roots", &self.roots)
+            .field("clock", &self.clock)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Workspace {
@@ -127,9 +137,9 @@ impl Workspace {
             self.root()
         ));
         match dated.or_else(|| text::nearest(slug, slugs())) {
-            Some(near) => problem.with_help(format!("did you mean `{near}`?")),
+            Some(near) => problem.with_advice(format!("did you mean `{near}`?")),
             None => {
-                problem.with_help("a project goes by its folder's full name; see `waypost list`")
+                problem.with_advice("a project goes by its folder's full name; see `waypost list`")
             }
         }
     }

@@ -36,7 +36,7 @@ impl FromStr for Destination {
             "home" => Ok(Self::Home),
             "share" => Ok(Self::Share),
             _ => Err(Problem::new(format!("`{text}` is not a destination"))
-                .with_help("use home or share")),
+                .with_advice("use home or share")),
         }
     }
 }

@@ -115,6 +115,6 @@ impl std::error::Error for Refusal {}
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
-        Self::new(&refusal).with_help(refusal.rule.name_and_advice().1)
+        Self::new(&refusal).with_advice(refusal.rule.name_and_advice().1)
     }
 }

@@ -197,3 +197,30 @@ fn the_child_of_a_killed_foreman_is_ended_by_the_next() {
 
     eventually("the orphan's end", || !yard.is_alive(&orphan));
 }
+
+#[test]
+fn edits_made_after_a_kill_in_a_check_are_set_aside_with_a_notice_each_time() {
+    let check =
+        r#"[ -e src/G1.txt ] && { [ -e "$HOME/../go" ] || { pwd > "$HOME/../in"; sleep 600; }; }"#;
+    let goals = vec![goal("G1", json!({ "verify": [check] }))];
+    let yard = Yard::new(HONEST, json!({}), goals);
+    for edit in ["first edit", "second edit"] {
+        let mut run = yard.spawn("foreman run");
+        let worktree = yard.wait_for("in");
+        run.kill().unwrap();
+        run.wait().unwrap();
+        std::fs::remove_file(yard.top.join("in")).unwrap();
+        std::fs::write(format!("{worktree}/README.md"), edit).unwrap();
+    }
+    yard.write("../go", "");
+
+    let ran = yard
+        .foreman("run")
+        .exits(0)
+        .says("Resuming G1 (verifying).");
+    ran.says("such as README.md").says("G1/after-kill-2");
+    for (number, edit) in [(1, "+first edit"), (2, "+second edit")] {
+        let patch = format!(".supervisor/run/evidence/G1/after-kill-{number}/undone.patch");
+        assert_holds(&yard.read(&patch), &[edit]);
+    }
+}

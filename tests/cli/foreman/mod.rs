@@ -3,6 +3,7 @@
 mod bad_input;
 mod breaks;
 mod cheats;
+mod embedded;
 mod merges;
 mod people;
 mod real_projects;

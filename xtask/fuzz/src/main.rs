@@ -11,7 +11,7 @@ use camino::Utf8PathBuf;
 use waypost_codec::{Body, Header, Patch};
 use waypost_core::{Date, Level};
 use waypost_import::{Format, Import};
-use waypost_plan::{Facts, Picture, Plan, edit};
+use waypost_plan::{Picture, Plan, ProjectFacts, edit};
 use waypost_share::{Destination, Export, Record};
 
 static TARGET: LazyLock<fn(&str)> = LazyLock::new(|| match variable("FUZZ_TARGET").as_str() {
@@ -62,7 +62,7 @@ fn header(text: &str) {
 }
 
 fn plan(text: &str) {
-    let (plan, facts) = (Plan::parse(text), Facts::new(Some("ada"), ["sam"]));
+    let (plan, facts) = (Plan::parse(text), ProjectFacts::new(Some("ada"), ["sam"]));
     plan.lint(&facts);
     if let Ok(schedule) = plan.schedule(today(), None) {
         schedule.status(&facts);
@@ -128,7 +128,7 @@ fn import(text: &str) {
         return;
     };
     let plan = Plan::parse(&import.plan);
-    let findings = plan.lint(&Facts::default());
+    let findings = plan.lint(&ProjectFacts::default());
     assert!(
         findings.iter().all(|it| it.level != Level::Error),
         "{findings:?}"

@@ -58,7 +58,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     Mutation {
         name: "gate-given-to-agent",
         file: "crates/plan/src/lint.rs",
-        find: "step.kind == Kind::Gate && step.actors.contains(&Actor::Agent)",
+        find: "step.kind == StepKind::Gate && step.actors.contains(&Actor::Agent)",
         put: "false",
         test: ("plan", "parse::findings_come_in_their_documented_order"),
     },

@@ -26,7 +26,7 @@ pub(crate) struct Args {
     idea: String,
     /// claude, codex, gemini, opencode, aider, or a command line [default: the implementer in
     /// .supervisor/project.json, else the one agent that is installed]
-    #[arg(long, value_name = "PRESET")]
+    #[arg(long, value_name = "AGENT")]
     agent: Option<AgentSettings>,
     /// The owner's slug [default: from git's user.name]
     #[arg(long, value_name = "SLUG", value_parser = slug)]
@@ -82,7 +82,7 @@ impl Args {
             Err(_) if launcher.cancel().is_requested() => Ok(Status::Interrupted),
             Err(mut problems) => {
                 let help = format!("the agent's log, and any draft, are in {}", scratch.keep());
-                let last = problems.pop().map(|last| last.with_help(help));
+                let last = problems.pop().map(|last| last.with_advice(help));
                 Err(Failure::all(
                     Status::Findings,
                     problems.into_iter().chain(last),
@@ -100,11 +100,11 @@ fn only_agent(launcher: &Launcher) -> Result<AgentSettings, Problem> {
         .collect();
     match installed[..] {
         [only] => Ok(only.into()),
-        [] => Err(Problem::new("no coding agent is installed").with_help(
+        [] => Err(Problem::new("no coding agent is installed").with_advice(
             "install claude, codex, gemini, opencode or aider, or give a command with --agent",
         )),
         _ => Err(Problem::new("several coding agents are installed")
-            .with_help(format!("choose one: {}", options.join(" or ")))),
+            .with_advice(format!("choose one: {}", options.join(" or ")))),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use camino::Utf8Path;
-use waypost_drive::{Action, Drive, Options};
+use waypost_drive::{Drive, DriveOptions, NextAction};
 use waypost_foreman::config::AgentSettings;
 use waypost_process::Launcher;
 use waypost_project::Workspace;
@@ -25,7 +25,7 @@ pub(crate) struct Args {
     project: Option<String>,
     /// claude, codex, gemini, opencode, aider, or a command line [default: the implementer in
     /// .supervisor/project.json]
-    #[arg(long, value_name = "PRESET")]
+    #[arg(long, value_name = "AGENT")]
     agent: Option<AgentSettings>,
     /// How many steps are worked on side by side [default: limits.jobs, or 1]
     #[arg(long, value_name = "N")]
@@ -50,7 +50,7 @@ impl Args {
         if self.dry_run {
             return preview(context, &drive);
         }
-        let mut options = Options::default();
+        let mut options = DriveOptions::default();
         (options.jobs, options.commit_records) = (self.jobs, self.commit_records);
         run(context, &drive, &options)
     }
@@ -77,7 +77,7 @@ pub(super) fn open(
     .map_err(failure)
 }
 
-pub(super) fn run(context: &Context, drive: &Drive, options: &Options) -> Outcome {
+pub(super) fn run(context: &Context, drive: &Drive, options: &DriveOptions) -> Outcome {
     let mut progress = Progress::new();
     let driven = drive.run(options, &mut |news| progress.hear(news));
     drop(progress);
@@ -110,8 +110,8 @@ fn preview(context: &Context, drive: &Drive) -> Outcome {
     Ok(Status::Success)
 }
 
-fn actions(context: &Context, label: &str, actions: &[Action]) -> Result<(), Failure> {
-    for Action {
+fn actions(context: &Context, label: &str, actions: &[NextAction]) -> Result<(), Failure> {
+    for NextAction {
         actor,
         what,
         command,

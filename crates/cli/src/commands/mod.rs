@@ -12,6 +12,18 @@ mod run;
 
 use crate::context::Context;
 use crate::failure::Outcome;
+use crate::help::Groups;
+
+pub(crate) use foreman::GROUPS as FOREMAN_GROUPS;
+
+#[rustfmt::skip]
+pub(crate) const GROUPS: Groups = &[
+    ("Get work done", &["drive", "demo", "foreman", "run"]),
+    ("Start a project", &["scaffold", "draft", "import"]),
+    ("Look at projects", &["list", "brief", "plan", "board", "query", "read", "lint"]),
+    ("Keep and share records", &["verify", "close", "close-check", "nest", "nest-plan", "export"]),
+    ("Connect other tools", &["skill", "mcp", "completions"]),
+];
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {

@@ -1,30 +1,32 @@
 use camino::Utf8Path;
 use serde_json::json;
-use waypost_codec::{Facts, Header, Key, Kind, Patch, Policy, Shape, Type, Update, Value};
+use waypost_codec::{
+    DocumentKind, Facts, Header, Key, KeyType, Patch, Policy, Shape, Update, Value,
+};
 use waypost_core::{Problem, file};
 
-const TASK: Kind = Kind::new(
+const TASK: DocumentKind = DocumentKind::new(
     "task",
     &[
-        Key::new("goal", Type::Line).labelled("Goal"),
-        Key::new("status", Type::Word(&["active", "parked"]))
+        Key::new("goal", KeyType::Line).labelled("Goal"),
+        Key::new("status", KeyType::Word(&["active", "parked"]))
             .labelled("Status")
             .noted_in("note"),
-        Key::new("owner", Type::Person).labelled("Owner"),
-        Key::new("repo", Type::Path).labelled("Repo"),
-        Key::new("paths", Type::List).labelled("Paths"),
-        Key::new("due", Type::Date).labelled("Due"),
-        Key::new("ran", Type::DateOrNever)
+        Key::new("owner", KeyType::Person).labelled("Owner"),
+        Key::new("repo", KeyType::Path).labelled("Repo"),
+        Key::new("paths", KeyType::List).labelled("Paths"),
+        Key::new("due", KeyType::Date).labelled("Due"),
+        Key::new("ran", KeyType::DateOrNever)
             .labelled("Last run")
             .machine_kept(),
-        Key::new("layout", Type::Map),
+        Key::new("layout", KeyType::Map),
     ],
 );
 
 struct Strict;
 
 impl Policy for Strict {
-    fn kind_of(&self, path: &Utf8Path) -> Option<&Kind> {
+    fn kind_of(&self, path: &Utf8Path) -> Option<&DocumentKind> {
         path.ends_with("TASK.md").then_some(&TASK)
     }
 
@@ -36,7 +38,7 @@ impl Policy for Strict {
         &self,
         _: &Utf8Path,
         header: &Header<'_>,
-        _: Option<&Kind>,
+        _: Option<&DocumentKind>,
     ) -> Result<(), Problem> {
         match header.body().source().contains("frozen") {
             true => Err(Problem::new("frozen")),

@@ -6,7 +6,7 @@ use serde_json::Value;
 use waypost_core::file;
 use waypost_core::limits::AGENT_TEXT_BYTES;
 
-use super::{Setback, Verdict};
+use super::{ReviewVerdict, Setback};
 
 /// The fields are loosely typed so that a bad one does not hide the others. A key that comes
 /// twice makes the whole unreadable.
@@ -69,10 +69,10 @@ impl Answer {
         }
     }
 
-    pub(super) fn verdict(&self) -> Option<(Verdict, String)> {
+    pub(super) fn verdict(&self) -> Option<(ReviewVerdict, String)> {
         let verdict = match self.verdict.as_str()? {
-            "approve" => Verdict::Approve,
-            "changes_requested" => Verdict::ChangesRequested,
+            "approve" => ReviewVerdict::Approve,
+            "changes_requested" => ReviewVerdict::ChangesRequested,
             _ => return None,
         };
         Some((verdict, words(&self.body)))

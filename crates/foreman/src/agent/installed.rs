@@ -22,7 +22,7 @@ pub fn installed_presets(launcher: &Launcher) -> Vec<Preset> {
 impl AgentSettings {
     /// Asks a preset's program whether it is logged in, which can take seconds. Only a definite
     /// no is a problem: most agents have no way to say.
-    pub fn check_login(&self, root: &Utf8Path, launcher: &Launcher) -> Result<(), Problem> {
+    pub(crate) fn check_login(&self, root: &Utf8Path, launcher: &Launcher) -> Result<(), Problem> {
         let Program::Preset { preset, .. } = self.program else {
             return Ok(());
         };
@@ -42,7 +42,7 @@ impl AgentSettings {
         };
         if is_logged_out {
             let problem = Problem::new(format!("`{preset}` is not logged in"));
-            return Err(problem.with_help(preset::dialect(preset).log_in));
+            return Err(problem.with_advice(preset::dialect(preset).log_in));
         }
         Ok(())
     }
@@ -82,7 +82,7 @@ fn missing_preset(preset: Preset, launcher: &Launcher) -> Problem {
     let install = format!("install it with `{}`", preset::dialect(preset).install);
     let others = installed_presets(launcher);
     let others: Vec<_> = others.iter().map(|other| other.name()).collect();
-    Problem::new(format!("the agent `{preset}` is not installed")).with_help(match &others[..] {
+    Problem::new(format!("the agent `{preset}` is not installed")).with_advice(match &others[..] {
         [] => install,
         others => format!("{install}, or use one that is: {}", others.join(", ")),
     })
@@ -106,5 +106,5 @@ fn missing(what: &str, program: &str, root: &Utf8Path) -> Problem {
         let help = "install it, put its folder on PATH, or give its whole path";
         ("is not installed", help.to_owned())
     };
-    Problem::new(format!("the {what} `{program}` {state}")).with_help(help)
+    Problem::new(format!("the {what} `{program}` {state}")).with_advice(help)
 }

@@ -32,7 +32,7 @@ pub trait Agent: Send + Sync {
 /// What an agent is started for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Role {
+pub enum AgentRole {
     /// To change the files.
     Implementer,
     /// To read and judge.
@@ -41,7 +41,7 @@ pub enum Role {
     Drafter,
 }
 
-impl Role {
+impl AgentRole {
     /// Its name, as `WAYPOST_ROLE` has it.
     pub fn name(self) -> &'static str {
         match self {
@@ -57,7 +57,7 @@ impl Role {
 #[non_exhaustive]
 pub struct Turn<'a> {
     /// What it is started for.
-    pub role: Role,
+    pub role: AgentRole,
     /// The goal's id.
     pub goal: &'a str,
     /// The attempt, from 1.
@@ -81,7 +81,7 @@ pub struct Turn<'a> {
 impl<'a> Turn<'a> {
     /// The first attempt of a new conversation, for no goal. Set those fields to change that.
     pub fn new(
-        role: Role,
+        role: AgentRole,
         folder: &'a Utf8Path,
         prompt: &'a str,
         files: &'a TurnFiles,
@@ -120,10 +120,8 @@ impl TurnFiles {
         };
         fs_err::create_dir_all(folder)?;
         fs_err::write(&files.prompt, prompt)?;
-        match fs_err::remove_file(&files.result) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ => Ok(files),
-        }
+        waypost_core::file::remove(&files.result)?;
+        Ok(files)
     }
 }
 
@@ -136,7 +134,7 @@ pub struct Reply {
     /// Why this turn was not an ordinary one.
     pub setback: Option<Setback>,
     /// A reviewer's verdict and its reasons.
-    pub verdict: Option<(Verdict, String)>,
+    pub verdict: Option<(ReviewVerdict, String)>,
     /// Its last words, bounded.
     pub said: String,
     /// What this turn alone cost.
@@ -167,7 +165,8 @@ pub enum Setback {
 /// What a reviewer decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+#[non_exhaustive]
+pub enum ReviewVerdict {
     /// The work may be merged.
     Approve,
     /// It goes back to the implementer.

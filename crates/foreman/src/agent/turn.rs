@@ -9,7 +9,7 @@ use waypost_process::{Ending, Job, Launcher, RunError, Stream};
 
 use super::answer::{Answer, Unreadable};
 use super::output::{Log, Tail};
-use super::{Agent, Reply, Role, Setback, Turn, Verdict, preset};
+use super::{Agent, AgentRole, Reply, ReviewVerdict, Setback, Turn, preset};
 use crate::config::{AgentSettings, Program};
 
 /// `EX_TEMPFAIL`, by which any command says "try later".
@@ -44,10 +44,10 @@ impl Agent for AgentSettings {
         {
             reply.setback = Some(Setback::TryLater(None));
         }
-        if turn.role != Role::Reviewer {
+        if turn.role != AgentRole::Reviewer {
             reply.verdict = None;
         }
-        if turn.role != Role::Drafter {
+        if turn.role != AgentRole::Drafter {
             let cut = reply.said.len().saturating_sub(LAST_WORDS_BYTES);
             let last_words = &reply.said[reply.said.ceil_char_boundary(cut)..];
             reply.said = printable(last_words).trim().to_owned();
@@ -175,7 +175,7 @@ impl AgentSettings {
             Some(program) => Some(cannot_start(program, &ran)),
             None => answer.escalation(),
         };
-        let said = if ran.stdout.is_empty() && turn.role != Role::Drafter {
+        let said = if ran.stdout.is_empty() && turn.role != AgentRole::Drafter {
             &ran.stderr
         } else {
             &ran.stdout
@@ -185,7 +185,7 @@ impl AgentSettings {
             setback,
             // A command's own words cannot be told from a file that it prints, so only its
             // result file can approve.
-            verdict: answer.verdict().filter(|it| it.0 != Verdict::Approve),
+            verdict: answer.verdict().filter(|it| it.0 != ReviewVerdict::Approve),
             said: said.text().into_owned(),
             ..Reply::default()
         })
@@ -258,6 +258,6 @@ fn add_result_file(reply: &mut Reply, turn: &Turn<'_>) {
     let verdicts = [answer.verdict(), reply.verdict.take()].into_iter();
     reply.verdict = verdicts
         .flatten()
-        .filter(|(verdict, _)| may_approve || *verdict != Verdict::Approve)
-        .min_by_key(|(verdict, _)| *verdict == Verdict::Approve);
+        .filter(|(verdict, _)| may_approve || *verdict != ReviewVerdict::Approve)
+        .min_by_key(|(verdict, _)| *verdict == ReviewVerdict::Approve);
 }

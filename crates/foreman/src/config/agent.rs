@@ -30,6 +30,7 @@ pub enum Program {
     /// Any program and its arguments.
     Command(Vec<String>),
     /// A coding agent whose flags and output are known.
+    #[non_exhaustive]
     Preset {
         /// Which one.
         preset: Preset,

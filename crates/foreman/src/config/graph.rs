@@ -59,7 +59,7 @@ impl Goals {
         let path = root.join(".supervisor/goals.json");
         let Some(text) = file::optional(file::read_decoded(&path))? else {
             let problem = Problem::new("there is no such file").in_file(path);
-            return Err(problem.with_help(
+            return Err(problem.with_advice(
                 "`waypost foreman init` writes one; for a plan's steps, add `--project DIR`",
             ));
         };
@@ -92,7 +92,7 @@ impl Goals {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "`waypost foreman status` lists the goals".to_owned(),
                 };
-                Problem::new(format!("there is no goal `{id}`")).with_help(help)
+                Problem::new(format!("there is no goal `{id}`")).with_advice(help)
             })
     }
 
@@ -115,16 +115,16 @@ impl Goals {
                 .is_some()
             {
                 Problem::new(format!("two goals have the id `{}`", goal.id))
-                    .with_help("ids must differ in more than letter case")
+                    .with_advice("ids must differ in more than letter case")
             } else if goal.title.trim().is_empty() {
                 Problem::new(format!("`{}` has an empty title", goal.id))
-                    .with_help("say in a line what it is")
+                    .with_advice("say in a line what it is")
             } else if goal.verify.iter().any(|line| line.trim().is_empty()) {
                 Problem::new(format!(
                     "`{}` has an empty `verify` line, which always passes",
                     goal.id
                 ))
-                .with_help("fill it in or remove it")
+                .with_advice("fill it in or remove it")
             } else {
                 continue;
             };
@@ -178,7 +178,7 @@ impl Goals {
             ids.join(", ")
         ));
         (
-            problem.with_help("remove one of their `dependsOn` entries"),
+            problem.with_advice("remove one of their `dependsOn` entries"),
             words_to(cycle[0].index(), []),
         )
     }

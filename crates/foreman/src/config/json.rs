@@ -55,7 +55,7 @@ pub(crate) fn parse<T: DeserializeOwned>(path: &Utf8Path, text: &str) -> Result<
 
     if !text.trim_start().starts_with(['{', '"']) {
         let problem = Problem::new("this file is empty, or is not one JSON object").in_file(path);
-        return Err(problem.with_help(
+        return Err(problem.with_advice(
             r#"it must start with `{`, as in {"goals": [...]} or {"implementer": {...}}"#,
         ));
     }
@@ -75,7 +75,7 @@ fn explain(error: &serde_json::Error) -> Problem {
         .map_or(&*whole, |(message, _)| message);
     if !error.is_data() {
         return Problem::new(format!("this is not valid JSON: {message}"))
-            .with_help("JSON has straight double quotes, no comments and no trailing commas");
+            .with_advice("JSON has straight double quotes, no comments and no trailing commas");
     }
     let what = match message.split(" `").next() {
         Some("unknown field") => "key",
@@ -97,7 +97,7 @@ fn explain(error: &serde_json::Error) -> Problem {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("known here: {}", known.join(", ")),
     };
-    Problem::new(format!("unknown {what} `{typed}`")).with_help(help)
+    Problem::new(format!("unknown {what} `{typed}`")).with_advice(help)
 }
 
 /// The first line that holds each of `words` in quotes, in that order, for a mistake that only

@@ -231,6 +231,6 @@ impl Settings {
         } else {
             return None;
         };
-        Some((key, Problem::new(message).with_help(help)))
+        Some((key, Problem::new(message).with_advice(help)))
     }
 }

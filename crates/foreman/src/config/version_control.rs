@@ -50,6 +50,7 @@ impl Default for VersionControl {
 /// How a goal's commits reach the base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum MergeMethod {
     /// As one new commit.
     Squash,
@@ -70,14 +71,17 @@ pub enum MergeMethod {
 #[non_exhaustive]
 pub enum ForgeSettings {
     /// In files beside the foreman's state, with no server.
+    #[non_exhaustive]
     Local {},
     /// On GitHub, through `gh`.
+    #[non_exhaustive]
     Github {
         /// `OWNER/REPO`. Default: taken from the remote's URL.
         repo: Option<String>,
     },
     /// On Gitea or Forgejo.
     #[serde(alias = "forgejo")]
+    #[non_exhaustive]
     Gitea {
         /// The server's address.
         url: String,

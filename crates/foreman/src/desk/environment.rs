@@ -3,6 +3,7 @@
 use std::io;
 
 use camino::Utf8Path;
+use waypost_core::file;
 use waypost_process::{Job, Launcher};
 
 use crate::config::Settings;
@@ -93,7 +94,7 @@ pub(crate) fn copy_into(top: &Utf8Path, root: &Utf8Path, paths: &[String]) -> io
                 "{to} lies behind a symlink, so nothing is copied there"
             )));
         }
-        layout::remove(&to)?;
+        file::remove(&to)?;
         fs_err::create_dir_all(folder)?;
         if from.is_dir() {
             for entry in from.read_dir_utf8()?.flatten() {

@@ -9,11 +9,14 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
+use waypost_core::file;
+use waypost_core::text::counted;
 use waypost_git::{Change, Oid};
 use waypost_process::Launcher;
 
 use crate::Result;
 use crate::config::{GoalId, Version};
+use crate::engine::Engine;
 use crate::gate::{Rules, cache_of, is_lockfile};
 use crate::layout;
 
@@ -87,11 +90,11 @@ impl Notes {
 impl Desk {
     /// Opens the desk of `goal`, and undoes what checks were doing there when they were killed.
     pub(crate) fn open(
+        engine: &Engine,
+        goal: &GoalId,
         files: Box<dyn Files>,
         launcher: Launcher,
         notes_path: Utf8PathBuf,
-        goal: &GoalId,
-        evidence: &Utf8Path,
     ) -> Result<Self> {
         let notes = layout::read_json::<Notes>(&notes_path)?
             .filter(|notes| notes.goal.as_ref() == Some(goal));
@@ -104,8 +107,20 @@ impl Desk {
             notes_path,
         };
         if let Some(tree) = desk.notes.checkpoint.clone() {
-            let residue =
-                desk.return_to(&tree, |_| false, &evidence.join("undone-after-a-kill"))?;
+            // Its own folder, so that a second kill does not replace what the first set aside.
+            let evidence = engine.layout.evidence(goal.as_str());
+            let mut names = (1..).map(|number| evidence.join(format!("after-kill-{number}")));
+            let folder = names.find(|name| !name.exists()).unwrap_or_default();
+            let residue = desk.return_to(&tree, |_| false, &folder.join("undone"))?;
+            if let Some(first) = residue.changed.first() {
+                // Nothing tells a check's change from one that the user has made since.
+                engine.notices().push(format!(
+                    "Checks were cut short in {}, and {} had changed since they began, such as {first}. \
+                     That is undone. If an edit of yours was among them, it is kept in {folder}.",
+                    desk.top(),
+                    counted(residue.changed.len(), "file"),
+                ));
+            }
             desk.settle(residue.created)?;
         }
         Ok(desk)
@@ -165,7 +180,7 @@ impl Desk {
     pub(crate) fn discard(&mut self, tree: &Oid, copy: &Utf8Path) -> Result<()> {
         for path in self.return_to(tree, |_| false, copy)?.created {
             if !crate::gate::is_by_product(&path, &self.notes.by_products) {
-                layout::remove(&self.top().join(path))?;
+                file::remove(&self.top().join(path))?;
             }
         }
         self.settle([])

@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use waypost_core::file;
 use waypost_core::text::sha256;
 use waypost_git::{Change, ChangeKind, Oid};
 
@@ -137,7 +138,7 @@ impl PlainFiles {
         }
         // The copy is what is hashed, so the two agree even if the file is changing.
         let copy = self.store.join("incoming");
-        layout::remove(&copy)?;
+        file::remove(&copy)?;
         fs_err::copy(path, &copy)?;
         let mut hasher = Hasher(Sha256::new());
         io::copy(&mut fs_err::File::open(&copy)?, &mut hasher)?;
@@ -153,7 +154,7 @@ impl PlainFiles {
     fn bring_out(&self, entry: &Entry, path: &Utf8Path) -> io::Result<()> {
         let copy = self.store.join(&entry.sha256);
         fs_err::create_dir_all(path.parent().unwrap_or(path))?;
-        layout::remove(path)?;
+        file::remove(path)?;
         let Some(mode) = entry.mode else {
             return fs_err::os::unix::fs::symlink(fs_err::read_to_string(copy)?, path);
         };
@@ -231,7 +232,7 @@ impl Files for PlainFiles {
             .iter()
             .filter(|path| !listing.files.contains_key(*path))
         {
-            layout::remove(&self.root.join(path))?;
+            file::remove(&self.root.join(path))?;
         }
         for (path, entry) in paths
             .iter()

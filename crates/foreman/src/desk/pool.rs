@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use waypost_core::file;
 use waypost_git::{Oid, Repo};
 
 use super::Notes;
@@ -87,7 +88,7 @@ impl Pool {
             holders.insert(number, goal.clone());
             self.slot(number)
         });
-        layout::remove(&Self::notes_path(&path))?;
+        file::remove(&Self::notes_path(&path))?;
         let worktree = self.check_out(&path, commit, Some(branch))?;
         layout::put_json(&Self::notes_path(&path), &Notes::for_goal(goal))?;
         Ok(worktree)
@@ -109,7 +110,7 @@ impl Pool {
 
     pub(crate) fn release(&self, goal: &GoalId) -> Result<()> {
         if let Some(path) = self.path_of(goal) {
-            layout::remove(&Self::notes_path(&path))?;
+            file::remove(&Self::notes_path(&path))?;
         }
         self.holders().retain(|_, holder| holder != goal);
         Ok(())
@@ -176,8 +177,8 @@ impl Pool {
     }
 
     fn remove(&self, path: &Utf8Path) -> Result<()> {
-        layout::remove(&path.with_extension("whole"))?;
-        layout::remove(&path.with_extension("venv"))?;
+        file::remove(&path.with_extension("whole"))?;
+        file::remove(&path.with_extension("venv"))?;
         Ok(self.repo.remove_worktree(path)?)
     }
 

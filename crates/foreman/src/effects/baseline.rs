@@ -120,7 +120,7 @@ pub(super) fn refuse_broken_environment(engine: &Engine, results: &Results) -> R
     let problem = Problem::new(format!(
         "the environment is broken: on the base, {fault}{output}"
     ));
-    Err(Error::unusable(problem.with_help(format!(
+    Err(Error::unusable(problem.with_advice(format!(
         "mend `setup` or `verify` in {}; they run from the top of a fresh checkout, which has only \
          committed files and those in `copy`. A check that does not exist yet belongs to the goal \
          that makes it",
@@ -185,7 +185,7 @@ fn refuse_leaky_checks(
          the worktree, and would pass broken work",
         leaky.command
     ));
-    Err(Error::unusable(problem.with_help(
+    Err(Error::unusable(problem.with_advice(
         "an editable install or an absolute path leads to your checkout: install the worktree in \
          `setup` (such as `pip install -e .` with a virtualenv active) or use relative paths. If \
          these tests rightly read no source, set \"checkIsolation\": false",

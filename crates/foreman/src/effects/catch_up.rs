@@ -1,12 +1,13 @@
 //! Bringing a goal's worktree up to a base that has moved.
 
+use waypost_core::file;
 use waypost_git::{ChangeKind, Oid, Repo};
 
 use super::Task;
+use crate::Result;
 use crate::desk::{self, Conflicts, Desk};
 use crate::machine::Fault;
 use crate::store::Branch;
-use crate::{Result, layout};
 
 impl Task<'_> {
     /// Merges `tip` into the worktree and leaves the merge open, for the implementer to finish.
@@ -44,7 +45,7 @@ impl Task<'_> {
                 && desk.notes.by_products.remove(&change.path)
                 && worktree.file_at(&head.id, &change.path)?.is_none()
             {
-                layout::remove(&worktree.top().join(change.path))?;
+                file::remove(&worktree.top().join(change.path))?;
             }
         }
         worktree.start_merge(tip)?;

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::text::one_line;
 
 use super::{Effect, Task, baseline};
-use crate::agent::{Role, Setback};
+use crate::agent::{AgentRole, Setback};
 use crate::desk::Desk;
 use crate::machine::{Outcome, Reason};
 use crate::markdown::code;
@@ -32,7 +32,7 @@ impl Task<'_> {
         let outcome = self
             .take_turn(
                 &*engine.implementer,
-                Role::Implementer,
+                AgentRole::Implementer,
                 &desk,
                 &self.turn_name(),
                 &prompt,

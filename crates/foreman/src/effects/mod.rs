@@ -202,13 +202,7 @@ impl<'a> Task<'a> {
             .put_on(launcher.clone());
         let launcher = desk::launcher_for(worktree.top(), &launcher, settings)?;
         let notes = Pool::notes_path(worktree.top());
-        Desk::open(
-            Box::new(files),
-            launcher,
-            notes,
-            &self.goal.id,
-            &self.evidence_path(""),
-        )
+        Desk::open(self.engine, &self.goal.id, Box::new(files), launcher, notes)
     }
 
     fn assign_worktree(&self, branch: &str, commit: &Oid) -> Result<Repo> {
@@ -235,13 +229,7 @@ fn plain_desk(engine: &Engine, files: PlainFiles, goal: &GoalId) -> Result<Desk>
         .part(goal.as_str())
         .put_on(engine.launcher.clone());
     let notes = files.store().join(format!("{goal}.notes.json"));
-    Desk::open(
-        Box::new(files),
-        launcher,
-        notes,
-        goal,
-        &engine.layout.evidence(goal.as_str()),
-    )
+    Desk::open(engine, goal, Box::new(files), launcher, notes)
 }
 
 fn rejected(at: Checkpoint, tree: &Oid, faults: Vec<Fault>) -> Outcome {

@@ -1,11 +1,11 @@
 //! The last word: the base itself, with the work on it.
 
 use waypost_git::Oid;
-use waypost_kernel::proof::Evidence;
+use waypost_kernel::proof::EvidenceFolder;
 
 use super::room::{INTEGRATION, Room};
 use super::{Effect, Task, rejected};
-use crate::gate::{Bench, Lines, Origin, undelivered};
+use crate::gate::{Lines, Origin, undelivered};
 use crate::machine::{Checkpoint, Fault, Outcome};
 use crate::{Result, trailer};
 
@@ -64,12 +64,8 @@ impl Task<'_> {
         if lines.is_empty() {
             return Ok(Outcome::Proven);
         }
-        desk.guard(tree)?;
         let evidence = self.evidence("post-merge");
-        let bench = Bench::at(&desk, tree, &evidence);
-        let results = bench.run(&lines, self.engine, self.voice);
-        desk.tidy(tree, None, &self.evidence_path("post-merge"))?;
-        let mut results = results?;
+        let mut results = desk.try_out(&lines, tree, &evidence, self.engine, self.voice)?;
         self.note(&mut results);
         Ok(if results.faults.is_empty() {
             Outcome::Proven
@@ -90,7 +86,7 @@ impl Task<'_> {
     /// Whether `line` passed in the clean room on this very tree, and its receipt is intact.
     fn has_receipt(&self, line: &str, tree: &Oid) -> bool {
         self.dossier.checks.iter().any(|run| {
-            let evidence = || Evidence::in_folder(self.engine.layout.evidence(&run.folder));
+            let evidence = || EvidenceFolder::in_folder(self.engine.layout.evidence(&run.folder));
             run.command == line
                 && run.clean_room
                 && run.failure.is_none()

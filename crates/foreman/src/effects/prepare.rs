@@ -5,7 +5,7 @@ use waypost_git::Oid;
 use super::{Effect, Task, baseline};
 use crate::Result;
 use crate::desk::{self, Desk};
-use crate::gate::{Bench, Lines, Origin, is_by_product};
+use crate::gate::{Lines, Origin, is_by_product};
 use crate::machine::{Outcome, Reason, Stage};
 use crate::store::Branch;
 
@@ -121,12 +121,8 @@ impl Task<'_> {
             return desk.save_notes();
         }
         let tree = desk.capture(&self.rules()?)?;
-        desk.guard(&tree)?;
         let evidence = self.evidence("before");
-        let bench = Bench::at(desk, &tree, &evidence);
-        let results = bench.run(&lines, self.engine, self.voice);
-        desk.tidy(&tree, None, &self.evidence_path("before"))?;
-        let results = results?;
+        let results = desk.try_out(&lines, &tree, &evidence, self.engine, self.voice)?;
         if is_first {
             let counts = results
                 .runs

@@ -1,7 +1,7 @@
 //! Committing verified work, pushing it and opening its pull request.
 
 use waypost_core::text::one_line;
-use waypost_git::{Oid, Refusal, Repo};
+use waypost_git::{Declined, Oid, Repo};
 
 use super::{Effect, Task, rejected};
 use crate::forge::Proposal;
@@ -64,7 +64,7 @@ impl Task<'_> {
         worktree: &Repo,
         head: &Oid,
         message: &str,
-    ) -> Result<Option<Refusal>> {
+    ) -> Result<Option<Declined>> {
         let (Branch { name, fork, .. }, incoming) = (self.branch()?, worktree.merge_in_progress());
         worktree.detach(fork)?;
         let refusal = worktree.commit(message)?;

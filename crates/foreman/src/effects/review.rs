@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use waypost_git::{Oid, Repo};
 
 use super::{Effect, Halt, Task, rejected};
-use crate::agent::{Agent, Role, Verdict};
+use crate::agent::{Agent, AgentRole, ReviewVerdict};
 use crate::desk::Desk;
 use crate::gate::Lines;
 use crate::machine::{Checkpoint, Fault, Outcome, Reason, Reviewer};
@@ -34,7 +34,7 @@ impl Task<'_> {
             }
             None => (
                 Reviewer::Mechanical,
-                Verdict::Approve,
+                ReviewVerdict::Approve,
                 "No reviewer is set up; the checks passed.".to_owned(),
             ),
         };
@@ -46,11 +46,11 @@ impl Task<'_> {
         };
         self.record_review(&review)?;
         Ok(match verdict {
-            Verdict::Approve => Outcome::Approved {
+            ReviewVerdict::Approve => Outcome::Approved {
                 head: review.head,
                 by,
             },
-            Verdict::ChangesRequested => rejected(
+            ReviewVerdict::ChangesRequested => rejected(
                 Checkpoint::Review,
                 &self.tree_of(head)?,
                 vec![Fault::ChangesRequested { body: review.body }],
@@ -86,7 +86,7 @@ impl Task<'_> {
         &mut self,
         reviewer: &dyn Agent,
         head: &Oid,
-    ) -> std::result::Result<Option<(Verdict, String)>, Halt> {
+    ) -> std::result::Result<Option<(ReviewVerdict, String)>, Halt> {
         let (mut desk, worktree) = self.desk()?;
         let tree = self.tree_of(head)?;
         if !self.dossier.watched && desk.capture(&self.rules()?)? != tree {
@@ -102,7 +102,7 @@ impl Task<'_> {
         let prompt = self.briefing(&desk)?.for_reviewer(&diff, &diff_file);
         for _ in 0..TRIES {
             desk.guard(&tree)?;
-            let reply = self.take_turn(reviewer, Role::Reviewer, &desk, &name, &prompt);
+            let reply = self.take_turn(reviewer, AgentRole::Reviewer, &desk, &name, &prompt);
             if let Some(worktree) = &worktree {
                 self.undo_git(worktree, head)?;
             }

@@ -89,9 +89,6 @@ pub(super) fn run_in_root(
         &crate::config::GoalId::nobody(),
     )?;
     let tree = desk.files.capture(&mut |_| true)?;
-    desk.guard(&tree)?;
-    let bench = Bench::at(&desk, &tree, evidence);
-    let results = bench.run(lines, engine, voice);
-    desk.tidy(&tree, None, &engine.layout.evidence(evidence))?;
-    Ok((tree, results?, desk.notes.by_products))
+    let results = desk.try_out(lines, &tree, evidence, engine, voice)?;
+    Ok((tree, results, desk.notes.by_products))
 }

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use waypost_core::file;
 use waypost_process::Ending;
 
 use super::{Halt, Task};
-use crate::agent::{Agent, Reply, Role, Setback, Turn};
+use crate::agent::{Agent, AgentRole, Reply, Setback, Turn};
 use crate::desk::Desk;
 use crate::layout;
 use crate::machine::Reason;
@@ -19,7 +20,7 @@ impl Task<'_> {
     pub(super) fn take_turn(
         &mut self,
         agent: &dyn Agent,
-        role: Role,
+        role: AgentRole,
         desk: &Desk,
         name: &str,
         prompt: &str,
@@ -30,7 +31,7 @@ impl Task<'_> {
         let result_file = log_file.with_extension("result.json");
         layout::put(&prompt_file, prompt)?;
         fs_err::create_dir_all(engine.layout.logs(id))?;
-        let implements = role == Role::Implementer;
+        let implements = role == AgentRole::Implementer;
         let mut pause = FIRST_PAUSE;
         loop {
             if engine
@@ -43,7 +44,7 @@ impl Task<'_> {
                     .because("the cost cap (maxCostUsd) is reached")
                     .into());
             }
-            layout::remove(&result_file)?;
+            file::remove(&result_file)?;
             let turn = Turn {
                 role,
                 goal: id.as_str(),

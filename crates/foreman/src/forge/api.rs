@@ -5,7 +5,7 @@ use waypost_core::text::one_line;
 use waypost_git::Oid;
 
 use super::{Landing, Merged, Proposal, PullRequest};
-use crate::agent::Verdict;
+use crate::agent::ReviewVerdict;
 
 const URL_CHARS: usize = 600;
 
@@ -23,7 +23,7 @@ pub(super) trait Api: Send + Sync {
         &self,
         pr: &PullRequest,
         head: &Oid,
-        verdict: Option<Verdict>,
+        verdict: Option<ReviewVerdict>,
         body: &str,
     ) -> Result<bool, Fault>;
     /// The checks of `head`, unless the forge cannot tell of that commit.

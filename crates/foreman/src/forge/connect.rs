@@ -53,7 +53,7 @@ pub(crate) fn hosted(
         #[cfg(not(feature = "gitea"))]
         ForgeSettings::Gitea { .. } => {
             let problem = Problem::new("this build has no client for Gitea");
-            return Err(problem.with_help("turn on the `gitea` feature of waypost-foreman"));
+            return Err(problem.with_advice("turn on the `gitea` feature of waypost-foreman"));
         }
     };
     let tokens = settings.token_variables().into_iter();

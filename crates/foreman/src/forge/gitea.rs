@@ -11,7 +11,7 @@ use super::api::{
 use super::connect::{repo_parts, server_address};
 use super::http::{Client, Response, Token};
 use super::{Landing, Merged, Proposal, PullRequest};
-use crate::agent::Verdict;
+use crate::agent::ReviewVerdict;
 
 /// How far a listing is followed.
 const PAGES: usize = 200;
@@ -198,13 +198,13 @@ impl Api for Gitea {
         &self,
         pr: &PullRequest,
         head: &Oid,
-        verdict: Option<Verdict>,
+        verdict: Option<ReviewVerdict>,
         body: &str,
     ) -> Result<bool, Fault> {
         let event = match verdict {
             // `APPROVE` is accepted too, but stays pending.
-            Some(Verdict::Approve) => "APPROVED",
-            Some(Verdict::ChangesRequested) => "REQUEST_CHANGES",
+            Some(ReviewVerdict::Approve) => "APPROVED",
+            Some(ReviewVerdict::ChangesRequested) => "REQUEST_CHANGES",
             None => "COMMENT",
         };
         let review = json!({"event": event, "body": body, "commit_id": head});

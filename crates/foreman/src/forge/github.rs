@@ -14,7 +14,7 @@ use super::api::{
 };
 use super::connect::repo_parts;
 use super::{Landing, Merged, Proposal, PullRequest};
-use crate::agent::Verdict;
+use crate::agent::ReviewVerdict;
 use crate::config::MergeMethod;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -60,11 +60,12 @@ impl Github {
             ),
         };
         let help = r#"write the forge as {"kind": "github", "repo": "OWNER/REPO"}"#;
-        let repo = repo.ok_or_else(|| Problem::new(fault).with_help(help))?;
+        let repo = repo.ok_or_else(|| Problem::new(fault).with_advice(help))?;
         if launcher.find("gh", root).is_none() {
             let help = "install it from https://cli.github.com, then run `gh auth login`";
             return Err(
-                Problem::new("the GitHub forge needs `gh`, which is not installed").with_help(help),
+                Problem::new("the GitHub forge needs `gh`, which is not installed")
+                    .with_advice(help),
             );
         }
         let launcher = waypost_git::without_repository_vars(launcher.clone())
@@ -198,12 +199,12 @@ impl Api for Github {
         &self,
         pr: &PullRequest,
         _: &Oid,
-        verdict: Option<Verdict>,
+        verdict: Option<ReviewVerdict>,
         body: &str,
     ) -> Result<bool, Fault> {
         let kind = match verdict {
-            Some(Verdict::Approve) => "--approve",
-            Some(Verdict::ChangesRequested) => "--request-changes",
+            Some(ReviewVerdict::Approve) => "--approve",
+            Some(ReviewVerdict::ChangesRequested) => "--request-changes",
             None => "--comment",
         };
         match self.gh(

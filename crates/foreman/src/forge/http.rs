@@ -42,7 +42,7 @@ impl Token {
             let (variable, secret) = (variable.to_owned(), secret.to_owned());
             return Ok(Self { variable, secret });
         };
-        Err(Problem::new(fault).with_help(help))
+        Err(Problem::new(fault).with_advice(help))
     }
 }
 
@@ -66,7 +66,7 @@ impl Client {
         // It is not quoted: it can hold a password.
         let uri = server.parse().ok().filter(is_plain).ok_or_else(|| {
             Problem::new("the forge's `url` is not a server's address")
-                .with_help("write it as https://git.example.com, with no user or password")
+                .with_advice("write it as https://git.example.com, with no user or password")
         })?;
         let config = Agent::config_builder()
             .http_status_as_error(false)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use waypost_git::{Advance, Oid};
 
 use super::{Forge, ForgeError, Landing, Merged, Proposal, PullRequest};
-use crate::agent::Verdict;
+use crate::agent::ReviewVerdict;
 use crate::base::{Base, Remote};
 use crate::config::Version;
 use crate::{Error, Result, layout};
@@ -37,7 +37,7 @@ struct Written {
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Review {
     commit: Oid,
-    verdict: Verdict,
+    verdict: ReviewVerdict,
     body: String,
 }
 
@@ -157,7 +157,7 @@ impl Forge for LocalForge {
         &self,
         pr: &PullRequest,
         head: &Oid,
-        verdict: Verdict,
+        verdict: ReviewVerdict,
         body: &str,
     ) -> std::result::Result<(), ForgeError> {
         let review = Review {

@@ -16,7 +16,7 @@ mod wait;
 use serde::{Deserialize, Serialize};
 use waypost_git::Oid;
 
-use crate::agent::Verdict;
+use crate::agent::ReviewVerdict;
 use crate::config::MergeMethod;
 
 pub(crate) use connect::{git_access, hosted};
@@ -36,7 +36,7 @@ pub trait Forge: Send + Sync {
         &self,
         pr: &PullRequest,
         head: &Oid,
-        verdict: Verdict,
+        verdict: ReviewVerdict,
         body: &str,
     ) -> Result<(), ForgeError>;
 

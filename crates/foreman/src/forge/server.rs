@@ -12,7 +12,7 @@ use waypost_git::Oid;
 use super::api::{Api, Asked, Fault, State, View};
 use super::wait::{self, Pacer};
 use super::{Forge, ForgeError, Landing, Merged, Proposal, PullRequest};
-use crate::agent::Verdict;
+use crate::agent::ReviewVerdict;
 
 /// Both forges refuse a longer title, and GitHub a body of more than 65,536 characters.
 const TITLE_CHARS: usize = 250;
@@ -234,12 +234,12 @@ impl Forge for Server {
         &self,
         pr: &PullRequest,
         head: &Oid,
-        verdict: Verdict,
+        verdict: ReviewVerdict,
         body: &str,
     ) -> Result<(), ForgeError> {
         let finding = match verdict {
-            Verdict::Approve => "Approved",
-            Verdict::ChangesRequested => "Changes requested",
+            ReviewVerdict::Approve => "Approved",
+            ReviewVerdict::ChangesRequested => "Changes requested",
         };
         let body = self.body(&format!("{finding} at {head}.\n\n{body}"));
         // GitHub would count the verdict for whatever the head is now.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use camino::Utf8Path;
 use waypost_core::text::one_line;
 use waypost_git::Oid;
-use waypost_kernel::proof::{Check, Ending, Evidence};
+use waypost_kernel::proof::{Check, CheckEnding, EvidenceFolder};
 use waypost_process::{Launcher, Tag};
 
 use super::tally::{Count, Tally};
@@ -102,8 +102,25 @@ pub(crate) struct Results {
     pub(crate) setup_failed: bool,
 }
 
+impl Desk {
+    /// Runs `lines` on the files, which are `tree`, and undoes what they change.
+    pub(crate) fn try_out(
+        &mut self,
+        lines: &Lines<'_>,
+        tree: &Oid,
+        evidence: &str,
+        engine: &Engine,
+        voice: &Voice<'_>,
+    ) -> Result<Results> {
+        self.guard(tree)?;
+        let results = Bench::at(self, tree, evidence).run(lines, engine, voice);
+        self.tidy(tree, None, &engine.layout.evidence(evidence))?;
+        results
+    }
+}
+
 impl<'a> Bench<'a> {
-    pub(crate) fn at(desk: &'a Desk, tree: &'a Oid, evidence: &'a str) -> Self {
+    pub(super) fn at(desk: &'a Desk, tree: &'a Oid, evidence: &'a str) -> Self {
         Self {
             top: desk.top(),
             launcher: &desk.launcher,
@@ -120,7 +137,7 @@ impl<'a> Bench<'a> {
         voice: &Voice<'_>,
     ) -> Result<Results> {
         let mut results = Results::default();
-        let evidence = Evidence::in_folder(engine.layout.evidence(self.evidence));
+        let evidence = EvidenceFolder::in_folder(engine.layout.evidence(self.evidence));
         for (index, &(origin, line)) in lines.0.iter().enumerate() {
             let _slot = voice.waiting(|| engine.check_slots.take());
             voice.activity(&one_line(line, 200));
@@ -184,7 +201,7 @@ impl<'a> Bench<'a> {
         self,
         line: &str,
         id: String,
-        evidence: &Evidence,
+        evidence: &EvidenceFolder,
         settings: &Settings,
     ) -> Result<(CheckRun, Count)> {
         let seconds = settings.verify_timeout_seconds.get();
@@ -193,8 +210,8 @@ impl<'a> Bench<'a> {
         let mut tally = Tally::default();
         let receipt = evidence.run_watched(self.launcher, check, |output| tally.feed(output))?;
         let failure = match receipt.ending {
-            Ending::Cancelled => return Err(Error::Interrupted),
-            Ending::TimedOut => Some(Failure::TimedOut(seconds)),
+            CheckEnding::Cancelled => return Err(Error::Interrupted),
+            CheckEnding::TimedOut => Some(Failure::TimedOut(seconds)),
             _ if receipt.passed() => None,
             _ if receipt.exit == 127 => Some(Failure::NotFound),
             _ => Some(Failure::Exit(receipt.exit)),

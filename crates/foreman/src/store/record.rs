@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use waypost_core::Timestamp;
 use waypost_git::Oid;
 
-use crate::agent::{Session, Tokens, Verdict};
+use crate::agent::{ReviewVerdict, Session, Tokens};
 use crate::forge::PullRequest;
 use crate::machine::{Checkpoint, Failure, Fault, Progress, Reviewer};
 
@@ -171,7 +171,7 @@ pub(crate) struct Baseline {
 pub(crate) struct Review {
     pub(crate) by: Reviewer,
     pub(crate) head: Oid,
-    pub(crate) verdict: Verdict,
+    pub(crate) verdict: ReviewVerdict,
     pub(crate) body: String,
 }
 

@@ -1,5 +1,6 @@
 //! The one place where an outcome becomes state: decided by the machine, saved, logged and told.
 
+use waypost_core::file;
 use waypost_core::text::sha256;
 use waypost_kernel::proof::{Event, EventLog};
 
@@ -9,7 +10,7 @@ use crate::effects::{Halt, Task};
 use crate::engine::Engine;
 use crate::machine::{Checkpoint, Fault, Outcome, Policy, Progress, Stage};
 use crate::store::{Dossier, Inbox, Message, Record, State, Store};
-use crate::{Foreman, Proof, Result, Standing, layout};
+use crate::{Foreman, Proof, Result, Standing};
 
 pub(super) struct Books<'f> {
     foreman: &'f Foreman,
@@ -22,11 +23,11 @@ pub(super) struct Books<'f> {
 
 impl<'f> Books<'f> {
     pub(super) fn new(foreman: &'f Foreman, store: Store) -> Self {
-        let events = EventLog::in_folder(&foreman.project.layout().run());
+        let events = EventLog::in_folder(&foreman.assignment.layout().run());
         Self {
             foreman,
             policy: foreman.policy(),
-            rules: rules(&foreman.project.settings),
+            rules: rules(&foreman.assignment.settings),
             store,
             events,
         }
@@ -41,7 +42,7 @@ impl<'f> Books<'f> {
     }
 
     pub(super) fn standing(&self, goal: &Goal) -> Standing {
-        Standing::of(&self.foreman.project, goal, self.record(goal))
+        Standing::of(&self.foreman.assignment, goal, self.record(goal))
     }
 
     pub(super) fn log(&self, kind: &str, fill: impl FnOnce(Event) -> Event) -> Result<()> {
@@ -56,6 +57,17 @@ impl<'f> Books<'f> {
         self.log("run.notice", |event| event.with_message(&text))?;
         self.store.state.run.notices.push(text);
         Ok(())
+    }
+
+    pub(super) fn take_notices(
+        &mut self,
+        engine: &Engine,
+        observer: &mut Observer<'_>,
+    ) -> Result<()> {
+        let notices = std::mem::take(&mut *engine.notices());
+        notices
+            .into_iter()
+            .try_for_each(|text| self.notice(text, observer))
     }
 
     pub(super) fn announce(&self, goal: &Goal, observer: &mut Observer<'_>) {
@@ -150,7 +162,7 @@ impl<'f> Books<'f> {
 
     /// Notices the goals that were edited since the last shift, or are to be done anew.
     pub(super) fn review_goals(&mut self) -> Result<()> {
-        for goal in self.foreman.project.goals.iter() {
+        for goal in self.foreman.assignment.goals.iter() {
             let record = self.record(goal);
             let is_edited = !record.dossier.definition.is_empty()
                 && record.dossier.definition != definition(goal);
@@ -204,7 +216,7 @@ impl<'f> Books<'f> {
             if let Some(goal) = goal {
                 self.deliver(engine, goal, &letter.message, observer)?;
             }
-            layout::remove(&path)?;
+            file::remove(&path)?;
         }
         Ok(())
     }

@@ -9,22 +9,23 @@ use crate::config::Goal;
 use crate::effects::check_base;
 use crate::engine::Workplace;
 use crate::machine::{Checkpoint, Fault, Outcome, Reason, Rejection};
-use crate::{Ending, Error, Result, RunOptions, Summary, account, layout, report};
+use crate::{Error, Result, RunEnding, RunOptions, RunSummary, account, layout, report};
 
 impl<'f> Shift<'f> {
     /// Audits the passed goals on the base as it is now, and writes the reports. One whose checks
     /// no longer pass is reopened; with work left that needs no person, the ending is a failure.
-    pub fn complete(&mut self, observer: &mut dyn FnMut(News<'_>)) -> Result<Summary> {
+    pub fn complete(&mut self, observer: &mut dyn FnMut(News<'_>)) -> Result<RunSummary> {
         self.foreman.refuse_agents()?;
         self.books.store.state.run.audited = None;
         if !self.is_complete()? {
             self.audit(observer)?;
         }
         self.audit_if_due(observer)?;
+        self.books.take_notices(&self.engine, observer)?;
         let queue = self.queue()?;
-        let mut summary = Summary::of(self.foreman, self.books.state(), &queue, None);
-        if summary.ending == Ending::Waiting && !queue.forecast(self.books.state()).is_empty() {
-            summary.ending = Ending::Failed;
+        let mut summary = RunSummary::of(self.foreman, self.books.state(), &queue, None);
+        if summary.ending == RunEnding::Waiting && !queue.forecast(self.books.state()).is_empty() {
+            summary.ending = RunEnding::Failed;
             summary.stopped = Some("there is work left".to_owned());
         }
         self.write_reports(&summary)?;
@@ -57,7 +58,7 @@ impl<'f> Shift<'f> {
                     .state()
                     .records()
                     .any(|(_, it)| it.dossier.branch.is_some() && !it.progress.is_passed()) => {}
-            Workplace::Plain(files) => layout::remove(files.store())?,
+            Workplace::Plain(files) => file::remove(files.store())?,
         }
         Ok(false)
     }
@@ -171,9 +172,9 @@ impl<'f> Shift<'f> {
             .map(drop)
     }
 
-    pub(super) fn write_reports(&self, summary: &Summary) -> Result<()> {
-        let (project, state) = (&self.foreman.project, self.books.state());
-        let goals = project
+    pub(super) fn write_reports(&self, summary: &RunSummary) -> Result<()> {
+        let (assignment, state) = (&self.foreman.assignment, self.books.state());
+        let goals = assignment
             .goals
             .iter()
             .zip(summary.goals.clone())
@@ -185,13 +186,13 @@ impl<'f> Shift<'f> {
         )?;
         Ok(file::replace(
             &summary.report,
-            report::build(project, state, summary, self.foreman.clock)?.to_html(),
+            report::build(assignment, state, summary, self.foreman.clock)?.to_html(),
         )?)
     }
 
     pub(super) fn queue(&self) -> Result<Queue<'f>> {
         Queue::new(
-            &self.foreman.project,
+            &self.foreman.assignment,
             self.books.state(),
             &RunOptions::default(),
         )
@@ -207,7 +208,7 @@ impl<'f> Shift<'f> {
 
     fn passed(&self) -> Vec<&'f Goal> {
         self.foreman
-            .project
+            .assignment
             .goals
             .iter()
             .filter(|goal| self.books.record(goal).progress.is_passed())

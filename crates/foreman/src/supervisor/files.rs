@@ -4,7 +4,7 @@
 use waypost_git::Oid;
 
 use super::Shift;
-use crate::agent::Verdict;
+use crate::agent::ReviewVerdict;
 use crate::base::Remote;
 use crate::config::MergeMethod;
 use crate::effects::Halt;
@@ -76,7 +76,7 @@ fn propose(
         title: message,
         body,
     })?;
-    git.forge.review(&pr, &head, Verdict::Approve, body)?;
+    git.forge.review(&pr, &head, ReviewVerdict::Approve, body)?;
     let waits = |cause: &str| {
         Halt::from(Reason::Waiting.because(format_args!(
             "their pull request, {}, is open: {cause}",

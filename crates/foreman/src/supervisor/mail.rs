@@ -1,6 +1,6 @@
 //! What people say between and during runs, as outcomes for the state machine.
 
-use crate::agent::Verdict;
+use crate::agent::ReviewVerdict;
 use crate::config::Goal;
 use crate::machine::{Checkpoint, Fault, Outcome, Rejection};
 use crate::store::{Message, Record};
@@ -9,7 +9,7 @@ pub(crate) fn outcome(message: &Message) -> Outcome {
     match message {
         Message::Answer(text) => Outcome::Answered(text.clone()),
         Message::Retry => Outcome::Retried,
-        Message::Review(review) if review.verdict == Verdict::Approve => Outcome::Approved {
+        Message::Review(review) if review.verdict == ReviewVerdict::Approve => Outcome::Approved {
             head: review.head.clone(),
             by: review.by,
         },

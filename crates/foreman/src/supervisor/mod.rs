@@ -11,6 +11,7 @@ mod steps;
 mod summary;
 
 use std::collections::HashMap;
+use std::fmt;
 use std::time::Duration;
 
 use waypost_git::Oid;
@@ -27,8 +28,8 @@ use crate::{Error, Foreman, Proof, Result, Standing, trailer};
 use books::Books;
 pub(crate) use queue::Queue;
 pub use run::RunOptions;
-pub use steps::Step;
-pub use summary::{Ending, Summary};
+pub use steps::GoalStep;
+pub use summary::{RunEnding, RunSummary};
 
 /// How long a fast-forward that outlived its foreman gets to finish.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -95,16 +96,24 @@ pub struct Shift<'f> {
     _lock: RootLock,
 }
 
+impl fmt::Debug for Shift<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shift")
+            .field("foreman", &self.foreman)
+            .finish_non_exhaustive()
+    }
+}
+
 impl<'f> Shift<'f> {
     pub(crate) fn begin(foreman: &'f Foreman) -> Result<Self> {
-        let (project, layout) = (&foreman.project, foreman.project.layout());
-        if let Some((_, problem)) = project.settings.mistake() {
+        let (assignment, layout) = (&foreman.assignment, foreman.assignment.layout());
+        if let Some((_, problem)) = assignment.settings.mistake() {
             return Err(Error::unusable(problem));
         }
         let launcher = foreman.launcher_for_work();
-        let site = project
+        let site = assignment
             .uses_git()
-            .then(|| Site::find(project, &foreman.state()?, &launcher))
+            .then(|| Site::find(assignment, &foreman.state()?, &launcher))
             .transpose()?;
         let mut lock = RootLock::take(&layout)?;
         let tags = Tags::of(&layout);
@@ -113,7 +122,7 @@ impl<'f> Shift<'f> {
             tags.checkout.wait_for_all(PATIENCE);
             tags.all.end_all();
             if let Some(site) = &site {
-                let control = &project.settings.version_control;
+                let control = &assignment.settings.version_control;
                 site.repo.remove_shared_locks(
                     &control.branch_prefix,
                     control.remote.as_deref(),
@@ -127,14 +136,15 @@ impl<'f> Shift<'f> {
         store.state.run.notices.clear();
         let engine = Engine {
             workplace: workplace(foreman, site, &layout, &tags)?,
-            check_slots: CheckSlots::new(project.settings.limits.check_jobs.get()),
-            settings: project.settings.clone(),
+            check_slots: CheckSlots::new(assignment.settings.limits.check_jobs.get()),
+            settings: assignment.settings.clone(),
             clock: foreman.clock,
             implementer: foreman.implementer.clone(),
             reviewer: foreman.reviewer.clone(),
             deadline: None,
             spent_usd: Default::default(),
             found: HashMap::new(),
+            notices: Default::default(),
             layout,
             launcher,
             tags,
@@ -176,7 +186,7 @@ impl<'f> Shift<'f> {
             .rev()
             .filter(|(_, commit)| !distrusted.contains(commit))
             .collect();
-        let found = self.foreman.project.goals.iter().filter_map(|goal| {
+        let found = self.foreman.assignment.goals.iter().filter_map(|goal| {
             let commit = newest.get(goal.mark())?;
             Some((goal.id.clone(), commit.clone()))
         });

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use crate::config::{Goal, GoalId};
 use crate::machine::{Progress, Stage};
 use crate::store::State;
-use crate::{Error, Project, Result, RunOptions};
+use crate::{Assignment, Error, Result, RunOptions};
 
 pub(crate) struct Queue<'p> {
-    project: &'p Project,
+    assignment: &'p Assignment,
     /// The goals that this run is about, the first to start first.
     pub(super) wanted: Vec<&'p Goal>,
     jobs: usize,
@@ -19,25 +19,36 @@ pub(crate) struct Queue<'p> {
 }
 
 impl<'p> Queue<'p> {
-    pub(crate) fn new(project: &'p Project, state: &State, options: &RunOptions) -> Result<Self> {
-        let jobs = options.jobs.unwrap_or(project.settings.limits.jobs).get();
+    pub(crate) fn new(
+        assignment: &'p Assignment,
+        state: &State,
+        options: &RunOptions,
+    ) -> Result<Self> {
+        let jobs = options
+            .jobs
+            .unwrap_or(assignment.settings.limits.jobs)
+            .get();
         let mut queue = Self {
-            project,
+            assignment,
             wanted: Vec::new(),
-            jobs: if project.uses_git() { jobs } else { 1 },
+            jobs: if assignment.uses_git() { jobs } else { 1 },
             is_cautious: false,
             is_closed: false,
         };
         if let Some(id) = &options.goal {
-            let goal = project.goals.get(id).map_err(Error::Refused)?;
+            let goal = assignment.goals.get(id).map_err(Error::Refused)?;
             refuse_unready(goal, state)?;
             queue.wanted.push(goal);
         } else {
-            let stop = project.settings.stop_priority;
-            let ranked = project.goals.ranked().into_iter().filter(|(goal, rank)| {
-                stop.is_none_or(|stop| rank.priority <= stop)
-                    || state.record(&goal.id).progress.mending.is_some()
-            });
+            let stop = assignment.settings.stop_priority;
+            let ranked = assignment
+                .goals
+                .ranked()
+                .into_iter()
+                .filter(|(goal, rank)| {
+                    stop.is_none_or(|stop| rank.priority <= stop)
+                        || state.record(&goal.id).progress.mending.is_some()
+                });
             queue.wanted.extend(ranked.map(|(goal, _)| goal));
         }
         Ok(queue)
@@ -60,7 +71,9 @@ impl<'p> Queue<'p> {
         let may_go = |&&(goal, progress): &&(&Goal, &Progress)| match progress.stage {
             Stage::Pending => false,
             Stage::Preparing | Stage::Implementing => !self.is_closed,
-            Stage::Reviewing { .. } => !self.is_closed || self.project.settings.reviewer.is_none(),
+            Stage::Reviewing { .. } => {
+                !self.is_closed || self.assignment.settings.reviewer.is_none()
+            }
             Stage::Merging { .. } | Stage::Landing { .. } => {
                 !is_lane_busy && self.merge_holder(goal, state).is_none()
             }
@@ -120,17 +133,17 @@ impl<'p> Queue<'p> {
             progress.is_in_flight() && (progress.can_move() || progress.stage.has_open_work())
         };
         self.mending(state).or_else(|| {
-            self.project
+            self.assignment
                 .goals
                 .iter()
-                .take_while(|_| !self.project.uses_git())
+                .take_while(|_| !self.assignment.uses_git())
                 .find(is_open)
         })
     }
 
     /// The goal that broke the base.
     pub(super) fn mending(&self, state: &State) -> Option<&'p Goal> {
-        self.project
+        self.assignment
             .goals
             .iter()
             .find(|goal| state.record(&goal.id).progress.mending.is_some())

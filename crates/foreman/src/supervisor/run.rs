@@ -15,7 +15,7 @@ use crate::effects::{self, Task};
 use crate::engine::{Engine, Voice};
 use crate::machine::{Outcome, Reason, Stage};
 use crate::store::{Dossier, Record};
-use crate::{Error, Result, Summary};
+use crate::{Error, Result, RunSummary};
 
 /// How soon a person's word is picked up.
 const MAIL_ROUND: Duration = Duration::from_millis(200);
@@ -52,9 +52,9 @@ impl Shift<'_> {
         &mut self,
         options: &RunOptions,
         observer: &mut dyn FnMut(News<'_>),
-    ) -> Result<Summary> {
+    ) -> Result<RunSummary> {
         self.foreman.refuse_agents()?;
-        let queue = Queue::new(&self.foreman.project, self.books.state(), options)?;
+        let queue = Queue::new(&self.foreman.assignment, self.books.state(), options)?;
         let mut run = Run {
             queue,
             stopped: None,
@@ -68,7 +68,9 @@ impl Shift<'_> {
             .iter()
             .for_each(|notice| observer(News::Notice(notice)));
         *self.engine.spent() = self.books.state().run.cost_usd;
-        match self.work(&mut run, observer) {
+        let worked = self.work(&mut run, observer);
+        self.books.take_notices(&self.engine, observer)?;
+        match worked {
             Err(_) if self.engine.launcher.cancel().is_requested() => {}
             other => other?,
         }
@@ -76,7 +78,7 @@ impl Shift<'_> {
             let used = &mut self.books.store.state.run;
             (used.cost_usd, used.elapsed_ms) = (0.0, 0);
         }
-        let summary = Summary::of(self.foreman, self.books.state(), &run.queue, run.stopped);
+        let summary = RunSummary::of(self.foreman, self.books.state(), &run.queue, run.stopped);
         self.books
             .log("run.end", |event| event.with_message(summary.sentence()))?;
         self.write_reports(&summary)?;
@@ -91,6 +93,11 @@ impl Shift<'_> {
         self.books.log("run.start", |event| event)?;
         for &goal in &run.queue.wanted {
             self.resume(goal, observer)?;
+            let progress = &self.books.record(goal).progress;
+            if progress.is_in_flight() && progress.can_move() {
+                let status = self.books.standing(goal).status;
+                observer(News::Notice(&format!("Resuming {} ({status}).", goal.id)));
+            }
         }
         let spent = Duration::from_millis(self.books.state().run.elapsed_ms);
         let cap = time_cap(&self.engine.settings.limits);
@@ -209,6 +216,7 @@ fn turn<'p>(
                 books.read_mail(engine, |goal| running.contains(&goal.id), observer)?;
                 mail_read = Some(Instant::now());
             }
+            books.take_notices(engine, observer)?;
             run.watch_caps(books, &engine.settings.limits)?;
             while let Some(goal) = run
                 .queue

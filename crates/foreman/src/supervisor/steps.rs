@@ -11,12 +11,12 @@ use crate::effects::Task;
 use crate::foreman::out_of_order;
 use crate::machine::{Outcome, Stage};
 use crate::store::{Dossier, Record};
-use crate::{Error, Project, Result, Standing};
+use crate::{Assignment, Error, Result, Standing};
 
 /// One step of a goal's way, in order. It displays as its `waypost foreman` command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
-pub enum Step {
+pub enum GoalStep {
     /// Make the branch and the worktree.
     Prepare,
     /// Start the implementer. It may be left out where someone else does the work.
@@ -40,19 +40,19 @@ pub enum Step {
     Pass,
 }
 
-impl Step {
-    pub(crate) fn due(stage: &Stage, project: &Project) -> Option<Self> {
+impl GoalStep {
+    pub(crate) fn due(stage: &Stage, assignment: &Assignment) -> Option<Self> {
         Some(match stage {
-            Stage::Pending | Stage::Preparing if project.uses_git() => Self::Prepare,
+            Stage::Pending | Stage::Preparing if assignment.uses_git() => Self::Prepare,
             Stage::Pending | Stage::Preparing | Stage::Implementing => Self::Invoke,
             Stage::Verifying => Self::Verify,
             Stage::Committing { .. } => Self::Commit,
-            Stage::Pushing { .. } if project.settings.version_control.remote.is_some() => {
+            Stage::Pushing { .. } if assignment.settings.version_control.remote.is_some() => {
                 Self::Push
             }
             Stage::Pushing { .. } | Stage::Proposing { .. } => Self::OpenPr,
             Stage::Reviewing { .. }
-                if !project.uses_git() && project.settings.reviewer.is_none() =>
+                if !assignment.uses_git() && assignment.settings.reviewer.is_none() =>
             {
                 Self::Pass
             }
@@ -68,14 +68,14 @@ impl Step {
         })
     }
 
-    fn covers(self, stage: &Stage, project: &Project) -> bool {
+    fn covers(self, stage: &Stage, assignment: &Assignment) -> bool {
         let is_also = matches!(
             (self, stage),
             (Self::Prepare, Stage::Pending | Stage::Preparing)
                 | (Self::Push, Stage::Pushing { .. })
                 | (Self::Review, Stage::Reviewing { .. })
         );
-        is_also || Self::due(stage, project) == Some(self)
+        is_also || Self::due(stage, assignment) == Some(self)
     }
 
     /// Whether it has been done and holds still, so that asking again is no mistake.
@@ -88,7 +88,7 @@ impl Step {
     }
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for GoalStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Prepare => "git prepare",
@@ -111,11 +111,22 @@ impl Shift<'_> {
     pub fn step(
         &mut self,
         id: &str,
-        step: Step,
+        step: GoalStep,
         observer: &mut dyn FnMut(News<'_>),
     ) -> Result<Standing> {
-        let (project, goal) = (&self.foreman.project, self.foreman.goal(id)?);
-        if step >= Step::Review {
+        let taken = self.take_step(id, step, observer);
+        self.books.take_notices(&self.engine, observer)?;
+        taken
+    }
+
+    fn take_step(
+        &mut self,
+        id: &str,
+        step: GoalStep,
+        observer: &mut Observer<'_>,
+    ) -> Result<Standing> {
+        let (assignment, goal) = (&self.foreman.assignment, self.foreman.goal(id)?);
+        if step >= GoalStep::Review {
             self.foreman.refuse_agents()?;
         }
         let progress = &self.books.record(goal).progress;
@@ -124,7 +135,7 @@ impl Shift<'_> {
                 .hold
                 .as_ref()
                 .is_some_and(|hold| !hold.reason.may_pass());
-        if step == Step::Pass && (is_stuck || goal.human_only && !progress.is_passed()) {
+        if step == GoalStep::Pass && (is_stuck || goal.human_only && !progress.is_passed()) {
             self.vouch(goal, observer)?;
             return Ok(self.books.standing(goal));
         }
@@ -133,7 +144,7 @@ impl Shift<'_> {
 
         let is_due = |shift: &Self| {
             let progress = &shift.books.record(goal).progress;
-            progress.can_move() && step.covers(&progress.stage, project)
+            progress.can_move() && step.covers(&progress.stage, assignment)
         };
         if !is_due(self) && !step.is_done_at(&self.books.record(goal).progress.stage) {
             return Err(out_of_order(
@@ -148,7 +159,7 @@ impl Shift<'_> {
         if self.stage_is(goal, &Stage::Preparing) {
             self.perform(goal, observer)?;
         }
-        if self.books.record(goal).progress.stage == Stage::Verifying && step > Step::Verify {
+        if self.books.record(goal).progress.stage == Stage::Verifying && step > GoalStep::Verify {
             return Err(out_of_order(
                 &self.books.standing(goal),
                 &format!("take `{step}`, as its work has changed since it was verified,"),
@@ -160,7 +171,7 @@ impl Shift<'_> {
     /// Writes the prompt of a goal's next turn, and returns its file and its text.
     pub fn render(&mut self, id: &str) -> Result<(Utf8PathBuf, String)> {
         let goal = self.foreman.goal(id)?;
-        self.lead_up_to(Step::Invoke, goal, &mut |_| {})?;
+        self.lead_up_to(GoalStep::Invoke, goal, &mut |_| {})?;
         if !self.stage_is(goal, &Stage::Implementing) {
             return Err(out_of_order(&self.books.standing(goal), "be rendered"));
         }
@@ -168,12 +179,17 @@ impl Shift<'_> {
     }
 
     /// Does what `step` implies but is no command of its own.
-    fn lead_up_to(&mut self, step: Step, goal: &Goal, observer: &mut Observer<'_>) -> Result<()> {
-        let needs_desk = matches!(step, Step::Invoke | Step::Verify);
+    fn lead_up_to(
+        &mut self,
+        step: GoalStep,
+        goal: &Goal,
+        observer: &mut Observer<'_>,
+    ) -> Result<()> {
+        let needs_desk = matches!(step, GoalStep::Invoke | GoalStep::Verify);
         let is_new = self.stage_is(goal, &Stage::Pending);
         let prepares_itself = needs_desk
             && (self.stage_is(goal, &Stage::Preparing) || is_new && self.engine.git().is_none());
-        if is_new && (step == Step::Prepare || prepares_itself) {
+        if is_new && (step == GoalStep::Prepare || prepares_itself) {
             refuse_unready(goal, self.books.state())?;
             let queue = self.queue()?;
             refuse_behind(queue.start_holder(self.books.state()), goal)?;
@@ -184,18 +200,18 @@ impl Shift<'_> {
         }
         let stage = &self.books.record(goal).progress.stage;
         match step {
-            Step::Verify if self.stage_is(goal, &Stage::Implementing) => {
+            GoalStep::Verify if self.stage_is(goal, &Stage::Implementing) => {
                 let (dossier, outcome) =
                     self.with_task(goal, observer, |task| task.take_as_implemented());
                 self.books.enter(goal, dossier, Some(outcome), observer)?;
             }
-            Step::Verify
+            GoalStep::Verify
                 if stage.has_open_work()
                     && !matches!(stage, Stage::Verifying | Stage::Landing { .. }) =>
             {
                 self.books.tell(goal, Outcome::Changed, observer)?;
             }
-            Step::Merge if Step::Merge.covers(stage, &self.foreman.project) => {
+            GoalStep::Merge if GoalStep::Merge.covers(stage, &self.foreman.assignment) => {
                 let state = self.books.state();
                 let is_unproven = |other: &&Goal| {
                     matches!(
@@ -206,7 +222,7 @@ impl Shift<'_> {
                 refuse_behind(
                     self.queue()?.merge_holder(goal, state).or(self
                         .foreman
-                        .project
+                        .assignment
                         .goals
                         .iter()
                         .find(is_unproven)),

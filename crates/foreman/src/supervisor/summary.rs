@@ -9,9 +9,9 @@ use crate::{Foreman, Standing, report};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Summary {
+pub struct RunSummary {
     /// In a word.
-    pub ending: Ending,
+    pub ending: RunEnding,
     /// Why it stopped with work left that it could have started.
     pub stopped: Option<String>,
     /// Every goal, in the order listed.
@@ -26,7 +26,7 @@ pub struct Summary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Ending {
+pub enum RunEnding {
     /// Every goal that it was about has passed.
     Complete,
     /// A goal failed.
@@ -37,7 +37,7 @@ pub enum Ending {
     Interrupted,
 }
 
-impl Summary {
+impl RunSummary {
     pub(crate) fn of(
         foreman: &Foreman,
         state: &State,
@@ -49,24 +49,24 @@ impl Summary {
             .map(|goal| &state.record(&goal.id).progress)
             .collect();
         let ending = if foreman.launcher.cancel().is_requested() {
-            Ending::Interrupted
+            RunEnding::Interrupted
         } else if concerned.iter().all(|progress| progress.is_passed()) {
-            Ending::Complete
+            RunEnding::Complete
         } else if concerned.iter().any(|progress| progress.is_failed()) {
-            Ending::Failed
+            RunEnding::Failed
         } else {
-            Ending::Waiting
+            RunEnding::Waiting
         };
         let goals = foreman.standings(state);
         Self {
             ending,
-            stopped: stopped.filter(|_| ending != Ending::Complete),
+            stopped: stopped.filter(|_| ending != RunEnding::Complete),
             cost_usd: goals
                 .iter()
                 .filter_map(|goal| goal.cost_usd)
                 .reduce(|sum, cost| sum + cost),
             goals,
-            report: foreman.project.report_path(),
+            report: foreman.assignment.report_path(),
         }
     }
 
@@ -74,7 +74,7 @@ impl Summary {
     pub fn sentence(&self) -> String {
         let tally = report::tally(&self.goals);
         match &self.stopped {
-            _ if self.ending == Ending::Interrupted => format!("Interrupted: {tally}."),
+            _ if self.ending == RunEnding::Interrupted => format!("Interrupted: {tally}."),
             Some(why) => format!("{tally}. Stopped: {why}."),
             None => format!("{tally}."),
         }

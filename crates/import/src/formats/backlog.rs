@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::text::quoted;
 use waypost_core::{Problem, file};
-use waypost_plan::Progress;
+use waypost_plan::StepStatus;
 
 use super::yaml::Fields;
 use crate::task::{Link, List, Task, criteria_in, progress};
@@ -37,7 +37,7 @@ pub(super) fn locate(path: &Utf8Path) -> Result<Utf8PathBuf, Problem> {
     let found = roots.find(|root| folders().any(|name| root.join(name).is_dir()));
     found.ok_or_else(|| {
         let problem = Problem::new("there is no backlog/tasks folder here").in_file(path);
-        problem.with_help("name the repository, or the folder that holds `tasks`")
+        problem.with_advice("name the repository, or the folder that holds `tasks`")
     })
 }
 
@@ -153,16 +153,16 @@ fn add_task(text: &str, at: String, implied: Option<&str>, statuses: &Statuses, 
 }
 
 /// The last of the configured statuses means finished, whatever it is called.
-fn status(word: &str, configured: &Statuses, at: &str, list: &mut List) -> Progress {
+fn status(word: &str, configured: &Statuses, at: &str, list: &mut List) -> StepStatus {
     match (configured.get(&word.to_lowercase()), progress(word)) {
-        (Some(true), _) => Progress::Done(None),
-        (Some(_), None) => Progress::Todo,
-        (None, Some(Progress::Skipped)) => {
+        (Some(true), _) => StepStatus::Done(None),
+        (Some(_), None) => StepStatus::Todo,
+        (None, Some(StepStatus::Skipped)) => {
             list.warn(
                 at,
                 format!("the status {} is taken as skipped", quoted(word)),
             );
-            Progress::Skipped
+            StepStatus::Skipped
         }
         _ => list.status(at, word),
     }

@@ -45,7 +45,7 @@ fn locate(path: &Utf8Path, places: &[&str]) -> Result<Utf8PathBuf, Problem> {
     let mut candidates = places.iter().map(|place| path.join(place));
     candidates.find(|it| it.is_file()).ok_or_else(|| {
         let problem = Problem::new(format!("this folder has no {}", places.join(" or ")));
-        problem.in_file(path).with_help("name the file itself")
+        problem.in_file(path).with_advice("name the file itself")
     })
 }
 

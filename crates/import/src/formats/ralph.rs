@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use waypost_core::Problem;
-use waypost_plan::Progress;
+use waypost_plan::StepStatus;
 
 use super::json::{self, Record};
 use crate::task::{Link, List, Task};
@@ -47,7 +47,7 @@ fn priority(story: &Record) -> f64 {
 fn task(mut story: Record, at: String, list: &mut List) -> Option<Task> {
     let mut task = story.start_task(at, list)?;
     if story.is_set("passes") {
-        task.status = Progress::Done(None);
+        task.status = StepStatus::Done(None);
     }
     story.take("passes");
     task.acceptance = story.take_criteria("acceptanceCriteria");

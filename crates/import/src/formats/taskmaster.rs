@@ -47,7 +47,7 @@ fn choose(
         let problem = Problem::new(format!("there is no Task Master task under {which}"));
         return Err(match names.as_slice() {
             [] => problem,
-            _ => problem.with_help(format!(
+            _ => problem.with_advice(format!(
                 "its tags are: {}",
                 one_line(&names.join(", "), 400)
             )),

@@ -6,7 +6,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 use waypost_import::Format;
-use waypost_plan::{Actor, Progress};
+use waypost_plan::{Actor, StepStatus};
 
 use crate::{import, read};
 
@@ -64,7 +64,7 @@ proptest! {
             let imported = import(format, &[(path, source)]);
             let step = imported.step("s1");
             prop_assert_eq!(imported.import.tasks, 1);
-            prop_assert_eq!((&step.actors[..], &step.status), (&[Actor::Agent][..], &Progress::Todo));
+            prop_assert_eq!((&step.actors[..], &step.status), (&[Actor::Agent][..], &StepStatus::Todo));
         }
     }
 

@@ -14,7 +14,7 @@ mod taskmaster;
 
 use waypost_core::{Level, Problem};
 use waypost_import::{Format, Import};
-use waypost_plan::{Facts, Plan, Step};
+use waypost_plan::{Plan, ProjectFacts, Step};
 
 struct Imported {
     import: Import,
@@ -42,7 +42,7 @@ fn import(format: &Format, files: &[(&str, impl AsRef<str>)]) -> Imported {
         .collect();
     assert_eq!(read(format, &windows).unwrap().plan, import.plan);
 
-    let (plan, facts) = (Plan::parse(&import.plan), Facts::default());
+    let (plan, facts) = (Plan::parse(&import.plan), ProjectFacts::default());
     let findings: Vec<_> = plan
         .lint(&facts)
         .iter()

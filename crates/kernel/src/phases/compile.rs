@@ -20,7 +20,7 @@ use super::validate::READY;
 /// What a new manifest says of its run. What is left out keeps its value, or gets its default.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Settings {
+pub struct InitOptions {
     /// The run's id; by default, the name of its folder.
     pub id: Option<String>,
     /// Its title; by default, the name of its folder.
@@ -61,7 +61,7 @@ pub struct Compiled {
 
 impl Run {
     /// Makes the run's folder, with a manifest that has no phases yet.
-    pub fn init(&self, settings: &Settings) -> Result<Initialized> {
+    pub fn init(&self, settings: &InitOptions) -> Result<Initialized> {
         for folder in ["phases", "evidence"] {
             create_folder(&self.root.join(folder))?;
         }
@@ -76,14 +76,14 @@ impl Run {
 
     /// Builds the manifest from ROADMAP.md, and the mirrors that are missing. On an error in
     /// the plan, it writes nothing.
-    pub fn compile(&self, settings: &Settings) -> Result<Compiled> {
+    pub fn compile(&self, settings: &InitOptions) -> Result<Compiled> {
         let _lock = self.lock()?;
         let earlier = self.replaceable(settings.force)?;
         let path = self.root.join(ROADMAP);
         let text = file::read_decoded(&path)?;
         let roadmap = Roadmap::parse(&text).map_err(|problem| problem.in_file(&path))?;
 
-        let settings = Settings {
+        let settings = InitOptions {
             title: settings.title.clone().or(roadmap.title.clone()),
             task: settings.task.clone().or(roadmap.task.clone()),
             ..settings.clone()
@@ -134,10 +134,10 @@ impl Run {
         match self.manifest() {
             Ok(manifest) if manifest.status.is_in_flight() && !force => {
                 let reason = format!("this is an in-flight run ({})", manifest.status);
-                Err(Problem::new(reason).with_help(help))
+                Err(Problem::new(reason).with_advice(help))
             }
             Err(problem) if !force && self.root.join(MANIFEST).exists() => {
-                Err(problem.with_help(help))
+                Err(problem.with_advice(help))
             }
             read => Ok(read.ok()),
         }
@@ -153,7 +153,11 @@ impl Run {
     }
 
     /// A manifest with no plan in it: the defaults, then `earlier`, then `settings`.
-    fn frame(&self, earlier: Option<&Manifest>, settings: &Settings) -> Result<Map<String, Value>> {
+    fn frame(
+        &self,
+        earlier: Option<&Manifest>,
+        settings: &InitOptions,
+    ) -> Result<Map<String, Value>> {
         let (name, now) = (
             self.root.file_name().unwrap_or("run"),
             self.clock.now().to_string(),

@@ -12,7 +12,7 @@ use super::lines::Lines;
 use super::manifest::Manifest;
 use super::run::{Result, Run};
 use super::work_tree::WorkTree;
-use crate::proof::{Check, Ending, Evidence, Receipt};
+use crate::proof::{Check, CheckEnding, EvidenceFolder, Receipt};
 
 /// How much of a failure's output a preflight shows.
 const LAST_LINES: usize = 5;
@@ -84,7 +84,7 @@ impl Run {
         let mut seen = HashSet::new();
         let ids = manifest.phases.iter().flat_map(|phase| &phase.commands);
         let commands = registered(&manifest, ids.filter(|id| seen.insert(*id)))?;
-        let logs = Evidence::in_folder(self.root.join("evidence/preflight"));
+        let logs = EvidenceFolder::in_folder(self.root.join("evidence/preflight"));
         let commands = self.run_all(&commands, &logs, |_| Ok(()))?;
 
         let failed = commands.iter().filter(|ran| !ran.receipt.passed());
@@ -101,14 +101,14 @@ impl Run {
     fn run_all(
         &self,
         commands: &[(&str, &str)],
-        logs: &Evidence,
+        logs: &EvidenceFolder,
         mut each: impl FnMut(&Executed) -> Result<()>,
     ) -> Result<Vec<Executed>> {
         let (work, mut all) = (self.work_tree()?, Vec::new());
         for &(id, command) in commands {
             let ran = self.run_one(&work, logs, id, command)?;
             each(&ran)?;
-            let cancelled = ran.receipt.ending == Ending::Cancelled;
+            let cancelled = ran.receipt.ending == CheckEnding::Cancelled;
             all.push(ran);
             if cancelled {
                 break;
@@ -120,7 +120,7 @@ impl Run {
     fn run_one(
         &self,
         work: &WorkTree,
-        logs: &Evidence,
+        logs: &EvidenceFolder,
         id: &str,
         command: &str,
     ) -> Result<Executed> {
@@ -147,7 +147,7 @@ fn registered<'a>(
             let mut known: Vec<_> = manifest.commands.keys().map(String::as_str).collect();
             known.sort_unstable();
             let help = format!("run.json has: {}", text::one_line(&known.join(", "), 200));
-            Err(Problem::new(format!("unknown command id {id}")).with_help(help))
+            Err(Problem::new(format!("unknown command id {id}")).with_advice(help))
         }
     };
     ids.into_iter().map(look_up).collect()

@@ -9,7 +9,7 @@ use waypost_core::file;
 use waypost_core::text::one_line;
 
 use super::manifest::{Manifest, Phase};
-use super::run::{Result, STATE, create_folder, remove};
+use super::run::{Result, STATE, create_folder};
 
 const PROTOCOL: &str = include_str!("PROTOCOL.md");
 const PHASE_STATUSES: [&str; 4] = ["pending", "in_progress", "complete", "blocked"];
@@ -50,7 +50,7 @@ pub(super) fn drop_outdated(
     new: &Manifest,
 ) -> Result<Vec<String>> {
     if file::read(&root.join(STATE)).is_ok_and(|text| text == state(old, baseline)) {
-        remove(&root.join(STATE))?;
+        file::remove(&root.join(STATE))?;
     }
     let mut warnings = Vec::new();
     for phase in &old.phases {
@@ -59,7 +59,7 @@ pub(super) fn drop_outdated(
             .phase(phase.id)
             .is_some_and(|it| spec(new, it) != rendered);
         match file::read(&path) {
-            Ok(text) if text == rendered => remove(&path)?,
+            Ok(text) if text == rendered => file::remove(&path)?,
             Ok(_) if differs => warnings.push(format!(
                 "phase {}: it has changed, but {path} was edited and is kept as it is",
                 phase.id

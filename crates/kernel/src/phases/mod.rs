@@ -6,7 +6,7 @@
 //!
 //! ```
 //! use waypost_core::{Clock, file};
-//! use waypost_kernel::phases::{Run, Settings};
+//! use waypost_kernel::phases::{Run, InitOptions};
 //! use waypost_process::Launcher;
 //!
 //! let project = camino_tempfile::tempdir()?;
@@ -15,7 +15,7 @@
 //! let roadmap = "## Phase 1 - Polish and harden\n**Criteria:** It greets\n**Commands:** echo hi";
 //! file::replace(&run.root().join("ROADMAP.md"), roadmap)?;
 //!
-//! run.compile(&Settings::default())?;
+//! run.compile(&InitOptions::default())?;
 //! assert!(!run.gate(1, true)?.passed);
 //! run.exec(1, &[], |_| {})?;
 //! assert!(run.gate(1, true)?.passed && run.audit(true)?.passed);
@@ -44,7 +44,7 @@ mod work_tree;
 
 pub use audit::Audit;
 pub use claim::claim;
-pub use compile::{Compiled, Initialized, Settings};
+pub use compile::{Compiled, InitOptions, Initialized};
 pub use exec::{Executed, Preflight};
 pub use gate::{Gate, LogState, Recovery};
 pub use handoff::Handoff;

@@ -17,7 +17,7 @@ use super::manifest::{Manifest, NO_GIT, PhaseStatus, RunStatus};
 use super::run::{Result, Run, STATE};
 use super::validate::LEGACY;
 use crate::proof::Event;
-use crate::proof::report::{Action, CriterionClass, ItemStatus, Note, Report, Tone, Verdict};
+use crate::proof::report::{Action, CriterionClass, ItemStatus, Note, Report, RunVerdict, Tone};
 
 /// Attempts and the timeline are drawn from this many of the last events of their kinds.
 const STORY_EVENTS: usize = 2000;
@@ -61,7 +61,7 @@ impl Run {
                 verbatim: Some(file::read_decoded(&self.root.join(STATE))?),
                 ..Note::new(Tone::Warning, text)
             }],
-            ..Report::new(title, "phase", Verdict::Waiting)
+            ..Report::new(title, "phase", RunVerdict::Waiting)
         })
     }
 
@@ -78,7 +78,7 @@ impl Run {
         let (tree, past) = (tree.map(|tree| tree.hash), past?);
         let hash = tree.as_deref().unwrap_or_default();
 
-        let mut report = Report::new(manifest.title(), "phase", Verdict::Unfinished);
+        let mut report = Report::new(manifest.title(), "phase", RunVerdict::Unfinished);
         report.task = manifest.text("task").map(str::to_owned);
         report.items = self.items(manifest, &past, hash);
         self.add_verdict(&mut report, manifest, &past);
@@ -136,7 +136,7 @@ impl Run {
         };
         let (verdict, summary, action) = match next {
             _ if !manifest.flaws.is_empty() => (
-                Verdict::Waiting,
+                RunVerdict::Waiting,
                 "The plan is not valid, so nothing can pass.".to_owned(),
                 step("You", "Mend the plan, then check it.", "validate-run", ""),
             ),
@@ -151,13 +151,13 @@ impl Run {
                     phase.name
                 );
                 (
-                    Verdict::Waiting,
+                    RunVerdict::Waiting,
                     summary,
                     step("You", what, "exec", &format!("{id}\n{gate}")),
                 )
             }
             Some(phase) => (
-                Verdict::Unfinished,
+                RunVerdict::Unfinished,
                 format!(
                     "Phase {}, {}, has not passed its gate yet.",
                     phase.id, phase.name
@@ -170,10 +170,14 @@ impl Run {
                     false => "Review the changes in your checkout.",
                 };
                 let summary = "Every phase passed its gate, and the final audit found no gap.";
-                (Verdict::Done, summary.to_owned(), Action::new("You", what))
+                (
+                    RunVerdict::Done,
+                    summary.to_owned(),
+                    Action::new("You", what),
+                )
             }
             None if manifest.status == RunStatus::Blocked => (
-                Verdict::Waiting,
+                RunVerdict::Waiting,
                 "The final audit keeps failing.".to_owned(),
                 step(
                     "You",
@@ -183,7 +187,7 @@ impl Run {
                 ),
             ),
             None if audit == Some(AUDIT_FAIL) => (
-                Verdict::Unfinished,
+                RunVerdict::Unfinished,
                 "Every phase passed its gate, but the final audit found gaps.".to_owned(),
                 step(
                     "Agent",
@@ -193,13 +197,13 @@ impl Run {
                 ),
             ),
             None => (
-                Verdict::Unfinished,
+                RunVerdict::Unfinished,
                 "Every phase passed its gate, but the final audit has not.".to_owned(),
                 step("Agent", "Run the audit.", "audit", ""),
             ),
         };
         (report.verdict, report.summary, report.next) = (verdict, Some(summary), vec![action]);
-        if verdict == Verdict::Done {
+        if verdict == RunVerdict::Done {
             let criteria = manifest.phases.iter().flat_map(|phase| &phase.criteria);
             let by_eye = criteria.filter(|it| it.class == CriterionClass::Human);
             report

@@ -87,7 +87,9 @@ impl Run {
             let runs: Vec<_> = self.runs_within().take(LISTED).collect();
             if runs.is_empty() {
                 let problem = Problem::new("no run was found here").in_file(&self.root);
-                return Err(problem.with_help("name a run's folder, or the folder that holds runs"));
+                return Err(
+                    problem.with_advice("name a run's folder, or the folder that holds runs")
+                );
             }
             return Ok(Resume::Folder { runs });
         }

@@ -201,7 +201,7 @@ impl Parser {
             let reason =
                 "`Mandatory command ids` marks a rendered mirror of run.json, not a source";
             return Err(
-                Problem::new(reason).with_help("list shell lines under **Mandatory commands:**")
+                Problem::new(reason).with_advice("list shell lines under **Mandatory commands:**")
             );
         }
         self.item(rest, true)

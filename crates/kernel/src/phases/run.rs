@@ -11,7 +11,7 @@ use waypost_process::Launcher;
 use super::manifest::{Manifest, NO_GIT};
 use super::mirrors;
 use super::work_tree::WorkTree;
-use crate::proof::{Event, EventLog, Evidence};
+use crate::proof::{Event, EventLog, EvidenceFolder};
 
 pub(super) type Result<T> = std::result::Result<T, Problem>;
 
@@ -78,7 +78,7 @@ impl Run {
     pub(super) fn lock(&self) -> Result<EditLock> {
         if !self.root.is_dir() {
             let problem = Problem::new("there is no such run folder").in_file(&self.root);
-            return Err(problem.with_help("`waypost run claim` makes one"));
+            return Err(problem.with_advice("`waypost run claim` makes one"));
         }
         Ok(file::lock_for_edit(&self.root.join(MANIFEST))?)
     }
@@ -86,7 +86,7 @@ impl Run {
     pub(super) fn manifest(&self) -> Result<Manifest> {
         if self.is_legacy() {
             let problem = Problem::new("run.json is missing: this run is Markdown only");
-            return Err(problem.with_help("`waypost run compile` builds it from ROADMAP.md"));
+            return Err(problem.with_advice("`waypost run compile` builds it from ROADMAP.md"));
         }
         Manifest::read(&self.root.join(MANIFEST))
     }
@@ -152,8 +152,8 @@ impl Run {
         mirrors::evidence_root(&self.root, phase)
     }
 
-    pub(super) fn logs(&self, phase: i64) -> Evidence {
-        Evidence::in_folder(self.evidence_root(phase).join("commands"))
+    pub(super) fn logs(&self, phase: i64) -> EvidenceFolder {
+        EvidenceFolder::in_folder(self.evidence_root(phase).join("commands"))
     }
 
     /// `waypost run <command> ROOT <rest>`, as it can be pasted into a shell.
@@ -178,12 +178,12 @@ impl Run {
             let problem = Problem::new(format!("the {name} is damaged: {error}"));
             problem
                 .in_file(&path)
-                .with_help(format!("delete the file to go on without that {name}"))
+                .with_advice(format!("delete the file to go on without that {name}"))
         };
         let mut fields: serde_json::Map<_, _> = serde_json::from_str(&text).map_err(damaged)?;
         if fields.get("version").and_then(Value::as_u64) > Some(KERNEL_VERSION) {
             let problem = Problem::new("it was written by a newer waypost").in_file(&path);
-            return Err(problem.with_help("upgrade waypost"));
+            return Err(problem.with_advice("upgrade waypost"));
         }
         let value = fields.remove(name).unwrap_or_default();
         serde_json::from_value(value).map(Some).map_err(damaged)
@@ -198,13 +198,8 @@ impl Run {
     }
 
     pub(super) fn forget(&self, name: &str) -> Result<()> {
-        remove(&self.kept_path(name))
+        Ok(file::remove(&self.kept_path(name))?)
     }
-}
-
-pub(super) fn remove(path: &Utf8Path) -> Result<()> {
-    let removed = std::fs::remove_file(path).map_err(|error| file::FileError::io(path, error));
-    Ok(file::optional(removed).map(drop)?)
 }
 
 pub(super) fn create_folder(path: &Utf8Path) -> Result<()> {

@@ -11,7 +11,7 @@ use waypost_core::text::sha256_of;
 use waypost_process::{Job, Launcher, RunError};
 
 use super::log::{self, LogWriter};
-use super::{Ending, EvidenceState, Inspection, Receipt, excerpt, marker};
+use super::{CheckEnding, EvidenceState, Inspection, Receipt, excerpt, marker};
 
 /// A shell line to run, and the tree that it is run on.
 #[derive(Clone, Copy, Debug)]
@@ -46,12 +46,12 @@ impl<'a> Check<'a> {
 /// A folder of logs and receipts: `<name>.log` and `<name>.receipt.json` for each check's id.
 ///
 /// ```
-/// use waypost_kernel::proof::{Check, Evidence, EvidenceState};
+/// use waypost_kernel::proof::{Check, EvidenceFolder, EvidenceState};
 /// use waypost_process::Launcher;
 ///
 /// let folder = camino_tempfile::tempdir()?;
 /// let launcher = Launcher::new(std::env::vars_os(), Default::default());
-/// let evidence = Evidence::in_folder(folder.path());
+/// let evidence = EvidenceFolder::in_folder(folder.path());
 ///
 /// let receipt = evidence.run(&launcher, Check::new("test", "true", ".".into(), "tree-1"))?;
 /// assert!(receipt.passed() && evidence.inspect("test", "true", "tree-1").is_proof());
@@ -59,11 +59,11 @@ impl<'a> Check<'a> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Evidence {
+pub struct EvidenceFolder {
     folder: Utf8PathBuf,
 }
 
-impl Evidence {
+impl EvidenceFolder {
     /// The evidence in `folder`, which is made when the first check runs.
     pub fn in_folder(folder: impl Into<Utf8PathBuf>) -> Self {
         let folder = folder.into();
@@ -113,10 +113,9 @@ impl Evidence {
         let path = self.path(id, "receipt.json");
         let receipt = options.append(true).create(true).open(path)?;
         receipt.lock()?;
-        match fs::remove_file(self.log_path(id)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-            _ if receipt.metadata()?.len() > 0 => receipt.set_len(0)?,
-            _ => {}
+        file::remove(&self.log_path(id))?;
+        if receipt.metadata()?.len() > 0 {
+            receipt.set_len(0)?;
         }
         Ok(receipt)
     }
@@ -209,14 +208,17 @@ fn record(
     });
     let took = started.elapsed();
     let (ending, exit, remark) = match ended {
-        Ok(Exited(status)) => (Ending::Exited, status, None),
+        Ok(Exited(status)) => (CheckEnding::Exited, status, None),
         Ok(TimedOut | Silent) => (
-            Ending::TimedOut,
+            CheckEnding::TimedOut,
             124,
             Some(format!("timed out after {took:.0?}")),
         ),
-        Ok(Cancelled) => (Ending::Cancelled, 130, Some("interrupted".to_owned())),
-        Err(error @ RunError::Start { .. }) => (Ending::NotStarted, 127, Some(error.to_string())),
+        Ok(Cancelled) => (CheckEnding::Cancelled, 130, Some("interrupted".to_owned())),
+        Err(error @ RunError::Start { .. }) => {
+            (CheckEnding::NotStarted, 127, Some(error.to_string()))
+        }
+        Ok(other) => return Err(io::Error::other(format!("the check {other}"))),
         Err(error) => return Err(io::Error::other(error)),
     };
     let remark = remark.map_or_else(String::new, |text| format!("waypost: {text}\n"));

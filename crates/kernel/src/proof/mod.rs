@@ -15,10 +15,10 @@ mod receipt;
 pub mod report;
 
 pub(crate) use check::log_name;
-pub use check::{Check, Evidence};
+pub use check::{Check, EvidenceFolder};
 pub(crate) use deliverable::Finder;
 pub use deliverable::{Lack, Missing, missing_deliverables};
 pub use events::{Event, EventLog};
 pub use excerpt::excerpt;
 pub use paths::{PathSet, out_of_scope};
-pub use receipt::{Ending, EvidenceState, Inspection, Receipt};
+pub use receipt::{CheckEnding, EvidenceState, Inspection, Receipt};

@@ -18,7 +18,7 @@ pub struct Receipt {
     pub exit: i32,
     /// How it came to an end.
     #[serde(default)]
-    pub ending: Ending,
+    pub ending: CheckEnding,
     /// How long it ran.
     pub duration_ms: u64,
     /// The SHA-256 of its log.
@@ -36,7 +36,7 @@ impl Receipt {
 
     /// Whether the check exited with status 0.
     pub fn passed(&self) -> bool {
-        self.exit == 0 && self.ending == Ending::Exited
+        self.exit == 0 && self.ending == CheckEnding::Exited
     }
 
     /// How long it ran.
@@ -47,10 +47,10 @@ impl Receipt {
     /// How it ended, in a few words: `exit 1`, `timed out`.
     pub fn outcome(&self) -> String {
         match self.ending {
-            Ending::Exited => format!("exit {}", self.exit),
-            Ending::TimedOut => "timed out".to_owned(),
-            Ending::NotStarted => "could not start".to_owned(),
-            Ending::Cancelled => "interrupted".to_owned(),
+            CheckEnding::Exited => format!("exit {}", self.exit),
+            CheckEnding::TimedOut => "timed out".to_owned(),
+            CheckEnding::NotStarted => "could not start".to_owned(),
+            CheckEnding::Cancelled => "interrupted".to_owned(),
         }
     }
 }
@@ -59,7 +59,7 @@ impl Receipt {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Ending {
+pub enum CheckEnding {
     /// By itself, or by a signal that waypost did not send.
     #[default]
     Exited,

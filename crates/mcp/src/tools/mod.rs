@@ -80,7 +80,7 @@ impl Server {
         self.root.admit(named)?;
         // The library's advice is dropped, since it may name a project behind a symlink.
         let project = waypost_ops::choose_project(&self.workspace(), self.root.path(), Some(named))
-            .map_err(|why| Problem::new(why.message()).with_help("see list_projects"))?;
+            .map_err(|why| Problem::new(why.message()).with_advice("see list_projects"))?;
         self.root.admit_project(&project)?;
         Ok(project)
     }

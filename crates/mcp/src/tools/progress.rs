@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use waypost_core::{Problem, file, text};
-use waypost_plan::{Actor, Kind, Plan, Step};
+use waypost_plan::{Actor, Plan, Step, StepKind};
 use waypost_project::context::{Evidence, Origin, is_remote, reference_to};
 use waypost_project::{Folder, Progress};
 
@@ -129,11 +129,11 @@ impl Tool for UpdateStep {
 
 /// Why a tool may not give `step` this status. The plan's editor then has its own rules.
 fn objection(step: &Step, status: Status) -> Option<&'static str> {
-    if step.kind != Kind::Work || step.actors != [Actor::Agent] {
+    if step.kind != StepKind::Work || step.actors != [Actor::Agent] {
         Some("is not an agent's work; a person changes it, with `waypost plan done` or `plan set`")
     } else if !step.is_open() {
         Some("is finished; a person reopens it, with `waypost plan set`")
-    } else if matches!(step.status, waypost_plan::Progress::Blocked(_)) {
+    } else if matches!(step.status, waypost_plan::StepStatus::Blocked(_)) {
         Some("is blocked; a person releases it, with `waypost plan set`")
     } else if status == Status::Done && !step.verify.is_empty() {
         Some("has `verify` lines, so it is done when `waypost drive` has proven it")

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use waypost_core::file;
 use waypost_core::text::one_line;
 use waypost_ops::Brief;
-use waypost_project::{Folder, ProjectPlan, Summary};
+use waypost_project::{Folder, ProjectPlan, ProjectSummary};
 
 use super::Tool;
 use crate::{Result, Server, reply};
@@ -40,7 +40,7 @@ impl Tool for ListProjects {
     }
 }
 
-fn row(project: &Summary) -> Value {
+fn row(project: &ProjectSummary) -> Value {
     json!({
         "slug": project.slug,
         "dir": project.dir,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use waypost_core::Problem;
 use waypost_drive::Drive;
-use waypost_foreman::{Error, Foreman, Project};
+use waypost_foreman::{Assignment, Error, Foreman};
 use waypost_kernel::phases::Run;
 
 use super::Tool;
@@ -34,7 +34,7 @@ impl Tool for ForemanStatus {
         let (clock, launcher) = (server.clock, server.launcher.clone());
         let foreman = match &project {
             Some(it) => Drive::open(top, it.dir(), None, clock, launcher).map(Drive::into_foreman),
-            None => Project::read(top).map(|goals| Foreman::new(goals, clock, launcher)),
+            None => Assignment::read(top).map(|goals| Foreman::new(goals, clock, launcher)),
         };
         let goals = foreman.and_then(|it| it.status()).map_err(first_problem)?;
         reply::page("goals", &goals, self.offset)

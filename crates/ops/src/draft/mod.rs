@@ -2,13 +2,15 @@
 
 mod reply;
 
+use std::fmt;
+
 use camino::Utf8Path;
 use waypost_core::text::one_line;
 use waypost_core::{Problem, file};
-use waypost_foreman::agent::{Agent, Reply, Role, Setback, Turn, TurnFiles};
+use waypost_foreman::agent::{Agent, AgentRole, Reply, Setback, Turn, TurnFiles};
 use waypost_git::{Oid, Repo};
 use waypost_kernel::phases::Recon;
-use waypost_plan::{Facts, Plan};
+use waypost_plan::{Plan, ProjectFacts};
 use waypost_process::{Ending, Launcher};
 use waypost_project::{NewPlan, NewProject, Scaffolded, Workspace};
 
@@ -26,6 +28,14 @@ pub struct Drafter<'a> {
     folder: &'a Utf8Path,
     scratch: &'a Utf8Path,
     launcher: &'a Launcher,
+}
+
+impl fmt::Debug for Drafter<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Drafter")
+            .field("folder", &self.folder)
+            .finish_non_exhaustive()
+    }
 }
 
 /// A project whose plan an agent drafted.
@@ -98,7 +108,7 @@ impl<'a> Drafter<'a> {
     ) -> Result<(Candidate, u32, Option<f64>), Problem> {
         let recon = Recon::of(self.folder, self.launcher)?;
         let brief = brief(idea, owner, &recon);
-        let (facts, today) = (Facts::new(Some(owner), [owner]), workspace.today());
+        let (facts, today) = (ProjectFacts::new(Some(owner), [owner]), workspace.today());
         let (mut prompt, mut turns, mut cost_usd) = (brief.clone(), 0, None);
         let mut usable = None;
         let last = loop {
@@ -135,7 +145,13 @@ impl<'a> Drafter<'a> {
         activity: &mut dyn FnMut(&str),
     ) -> Result<Reply, Problem> {
         let files = TurnFiles::create(self.scratch, prompt).map_err(Problem::new)?;
-        let mut turn = Turn::new(Role::Drafter, self.folder, prompt, &files, self.launcher);
+        let mut turn = Turn::new(
+            AgentRole::Drafter,
+            self.folder,
+            prompt,
+            &files,
+            self.launcher,
+        );
         turn.attempt = attempt;
         let reply = self
             .agent

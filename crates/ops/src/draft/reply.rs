@@ -2,7 +2,7 @@
 
 use waypost_core::text::{one_line, printable};
 use waypost_core::{Date, Level};
-use waypost_plan::{Actor, Facts, Kind, Plan, Progress, Step};
+use waypost_plan::{Actor, Plan, ProjectFacts, Step, StepKind, StepStatus};
 
 pub(super) const FORMAT: &str = include_str!("format.md");
 const NAME_CHARS: usize = 80;
@@ -21,7 +21,7 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
-    pub(super) fn read(reply: &str, facts: &Facts, today: Date) -> Self {
+    pub(super) fn read(reply: &str, facts: &ProjectFacts, today: Date) -> Self {
         // What is stored is what a terminal shows, so no escape can hide part of a command.
         let (name, steps) = extract(&printable(reply));
         let mut text =
@@ -46,7 +46,7 @@ impl Candidate {
         candidate
     }
 
-    fn judge(&mut self, facts: &Facts) {
+    fn judge(&mut self, facts: &ProjectFacts) {
         for finding in self.plan.lint(facts) {
             let line = finding.line.map(|line| format!("line {line}: "));
             let said = format!(
@@ -63,7 +63,7 @@ impl Candidate {
         }
         for step in self.plan.steps() {
             let place = format!("line {}: `{}`", step.line, one_line(&step.id, 40));
-            if step.status != Progress::Todo {
+            if step.status != StepStatus::Todo {
                 let status = step.status.word();
                 self.errors.push(format!(
                     "{place} is marked {status}, but no work has been done"
@@ -78,7 +78,7 @@ impl Candidate {
 }
 
 fn is_unchecked(step: &Step) -> bool {
-    step.kind == Kind::Work && step.actors == [Actor::Agent] && step.verify.is_empty()
+    step.kind == StepKind::Work && step.actors == [Actor::Agent] && step.verify.is_empty()
 }
 
 fn is_section(line: &str, name: &str) -> bool {
@@ -117,7 +117,7 @@ mod tests {
         "## Steps\n### s01 Greet\n- actor: agent\n- verify: sh test.sh\n\n```sh\nhi\n```";
 
     fn read(reply: &str) -> Candidate {
-        let facts = Facts::new(Some("ada"), ["ada"]);
+        let facts = ProjectFacts::new(Some("ada"), ["ada"]);
         Candidate::read(reply, &facts, "2027-03-01".parse().unwrap())
     }
 

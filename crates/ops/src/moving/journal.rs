@@ -49,7 +49,7 @@ impl Journal {
         let unusable = |why: String| {
             Problem::new(why)
                 .in_file(&path)
-                .with_help("check the folders that it names, then delete it")
+                .with_advice("check the folders that it names, then delete it")
         };
         let malformed = |error| unusable(format!("cannot read this unfinished move: {error}"));
         let json: serde_json::Value = serde_json::from_str(&text).map_err(malformed)?;
@@ -59,7 +59,7 @@ impl Journal {
         {
             return Err(Problem::new("a newer waypost began this move")
                 .in_file(&path)
-                .with_help("finish it with that version"));
+                .with_advice("finish it with that version"));
         }
         let stored: Stored<Self> = serde_json::from_value(json).map_err(malformed)?;
         if stored.root != inode(workspace.root())? {
@@ -112,7 +112,7 @@ impl Journal {
             "nothing is lost: mend that and run the command again, which finishes the move in {path}"
         );
         self.carry_out(workspace)
-            .map_err(|problem| problem.with_help(advice))?;
+            .map_err(|problem| problem.with_advice(advice))?;
         remove(&path)
     }
 

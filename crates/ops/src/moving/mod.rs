@@ -55,7 +55,7 @@ pub fn close(workspace: &Workspace, slug: &str, dry_run: bool) -> Result<Moved, 
         if namesakes.count() > 1 {
             return Err(vec![
                 Problem::new(format!("several open projects are called `{slug}`"))
-                    .with_help("rename one of the folders"),
+                    .with_advice("rename one of the folders"),
             ]);
         }
         // A child may name it from outside a nested root.

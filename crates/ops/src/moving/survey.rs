@@ -20,7 +20,7 @@ pub(super) fn plan(
 ) -> Result<Journal, Problem> {
     if let Some(taken) = moves.iter().find(|next| next.to.symlink_metadata().is_ok()) {
         return Err(Problem::new(format!("{} exists already", taken.to))
-            .with_help("rename one of the two folders"));
+            .with_advice("rename one of the two folders"));
     }
     let mut tree = Tree::default();
     if !moves.is_empty() {

@@ -2,7 +2,7 @@ use std::os::unix::fs::symlink;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use camino::Utf8Path;
-use waypost_codec::{Header, Kind, Policy};
+use waypost_codec::{DocumentKind, Header, Policy};
 use waypost_core::Problem;
 use waypost_ops::{close, nest};
 use waypost_project::Host;
@@ -64,7 +64,12 @@ fn closing_rewrites_the_references_that_would_break_and_nothing_else() {
 struct FailsLate(AtomicUsize);
 
 impl Policy for FailsLate {
-    fn before_write(&self, _: &Utf8Path, _: &Header<'_>, _: Option<&Kind>) -> Result<(), Problem> {
+    fn before_write(
+        &self,
+        _: &Utf8Path,
+        _: &Header<'_>,
+        _: Option<&DocumentKind>,
+    ) -> Result<(), Problem> {
         match self.0.fetch_add(1, Ordering::Relaxed) {
             0 => Ok(()),
             _ => Err(Problem::new("the disk is full")),

@@ -33,7 +33,7 @@ impl FreeTime {
         let entries: Vec<Value> = serde_json::from_str(json).map_err(|error| {
             Problem::new(format!("this is not a JSON array of free slots: {error}"))
                 .at_line(json, error.line())
-                .with_help(r#"write [{"start": "2027-03-02T09:00", "end": "2027-03-02T12:00"}]"#)
+                .with_advice(r#"write [{"start": "2027-03-02T09:00", "end": "2027-03-02T12:00"}]"#)
         })?;
         let (mut slots, mut dropped) = (Vec::new(), Vec::new());
         for (entry, number) in entries.iter().zip(1..) {

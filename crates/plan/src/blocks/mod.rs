@@ -10,7 +10,7 @@ use waypost_core::{Minutes, Timestamp};
 
 pub use self::free::FreeTime;
 use self::free::{DAY, MINUTE};
-use crate::{Progress, Schedule};
+use crate::{Schedule, StepStatus};
 
 const MOST_PROPOSALS: usize = 5;
 
@@ -19,7 +19,7 @@ const MOST_PROPOSALS: usize = 5;
 #[non_exhaustive]
 pub struct Blocks {
     /// At most five blocks of time.
-    pub proposals: Vec<Proposal>,
+    pub proposals: Vec<Block>,
     /// The steps that found no room.
     pub unplaced: Vec<Unplaced>,
 }
@@ -28,7 +28,7 @@ pub struct Blocks {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Proposal {
+pub struct Block {
     /// The step's id.
     pub step: String,
     /// Its title.
@@ -112,7 +112,7 @@ impl Schedule<'_> {
 
     fn effort_to_place(&self, at: usize, person: &str) -> Option<Minutes> {
         let step = &self.steps()[at];
-        let is_wanted = matches!(step.status, Progress::Todo | Progress::Doing)
+        let is_wanted = matches!(step.status, StepStatus::Todo | StepStatus::Doing)
             && step.booked.is_none()
             && step.people().any(|it| it == person);
         is_wanted.then_some(step.effort?.minutes)
@@ -139,7 +139,7 @@ impl Schedule<'_> {
         };
         match start {
             Ok(start) => {
-                blocks.proposals.push(Proposal {
+                blocks.proposals.push(Block {
                     step: step.id.clone(),
                     title: step.title.clone(),
                     start: Timestamp::from_unix_millis(start),

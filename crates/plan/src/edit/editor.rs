@@ -9,7 +9,7 @@ use waypost_core::{Date, Level, Minutes, Problem};
 use super::{add_revision, no_such_step, record_effort, set_fields};
 use crate::lint::listed;
 use crate::parse::field::Key;
-use crate::{Actor, Facts, Kind, Plan, Progress, Step};
+use crate::{Actor, Plan, ProjectFacts, Step, StepKind, StepStatus};
 
 /// Makes changes on someone's behalf, each with a dated line under `## Revisions`.
 ///
@@ -17,7 +17,7 @@ use crate::{Actor, Facts, Kind, Plan, Progress, Step};
 /// reassign a gate for anyone but the people that the gate names.
 #[derive(Clone, Copy, Debug)]
 pub struct Editor<'a> {
-    facts: &'a Facts,
+    facts: &'a ProjectFacts,
     today: Date,
     by: Option<&'a str>,
 }
@@ -50,10 +50,10 @@ impl<'a> Editor<'a> {
     ///
     /// # Errors
     /// There is a role: an agent that waypost started may not change the plan that judges it.
-    pub fn new(facts: &'a Facts, today: Date, role: Option<&str>) -> Result<Self, Problem> {
+    pub fn new(facts: &'a ProjectFacts, today: Date, role: Option<&str>) -> Result<Self, Problem> {
         if let Some(role) = role.map(quoted) {
             let message = format!("WAYPOST_ROLE is {role}, and an agent may not change the plan");
-            return Err(Problem::new(message).with_help("ask a person to make this change"));
+            return Err(Problem::new(message).with_advice("ask a person to make this change"));
         }
         let by = None;
         Ok(Self { facts, today, by })
@@ -77,7 +77,7 @@ impl<'a> Editor<'a> {
             let message = format!("{} is already {}", quoted(id), step.status);
             return Err(Problem::new(message).at_line(text, step.line));
         }
-        let status = Progress::Done(Some(self.today)).to_string();
+        let status = StepStatus::Done(Some(self.today)).to_string();
         let mut edited = set_fields(text, id, &[("status", &status)])?;
         let mut note = format!("{id} done{}", self.signature());
         if let Some(took) = took {
@@ -103,7 +103,7 @@ impl<'a> Editor<'a> {
                 && !value.is_empty()
             {
                 let problem = Problem::new(format!("{} is no field", quoted(key)));
-                return Err(problem.with_help(format!("did you mean `{}`?", meant.name())));
+                return Err(problem.with_advice(format!("did you mean `{}`?", meant.name())));
             }
             if value.trim().contains(['\n', '\r']) {
                 let message = format!("the value of {} must be one line", quoted(key));
@@ -159,8 +159,8 @@ impl<'a> Editor<'a> {
     fn check_gate(&self, old: &Step, new: &Step) -> Result<(), Problem> {
         let passes = (old.is_open() && !new.is_open()) || (new.is_done() && !old.is_done());
         let gate = match (old.kind, new.kind) {
-            (Kind::Gate, _) => old,
-            (_, Kind::Gate) if passes => new,
+            (StepKind::Gate, _) => old,
+            (_, StepKind::Gate) if passes => new,
             _ => return Ok(()),
         };
         let named: Vec<_> = gate.actors.iter().filter_map(human).collect();
@@ -172,11 +172,11 @@ impl<'a> Editor<'a> {
         let (id, deed) = (quoted(&gate.id), if passes { "pass" } else { "reassign" });
         Err(if named.is_empty() {
             Problem::new(format!("the gate {id} names nobody who could {deed} it"))
-                .with_help("first give it a person as its `actor`")
+                .with_advice("first give it a person as its `actor`")
         } else {
             let named = listed(&named, " or ");
             Problem::new(format!("only {named} can {deed} the gate {id}"))
-                .with_help("they run this command themselves, with `--by` and their name")
+                .with_advice("they run this command themselves, with `--by` and their name")
         })
     }
 
@@ -215,7 +215,7 @@ fn check_dependencies(plan: &Plan, old: &Step, new: &Step) -> Result<(), Problem
         return Ok(());
     }
     let message = format!("{} still waits on {}", quoted(&new.id), listed(&open, ", "));
-    Err(Problem::new(message).with_help("what it waits on must first be done or skipped"))
+    Err(Problem::new(message).with_advice("what it waits on must first be done or skipped"))
 }
 
 fn check_all_is_read(old: &Step, new: &Step) -> Result<(), Problem> {

@@ -22,7 +22,7 @@ pub use self::editor::{Edited, Editor};
 use crate::parse::field::{Field, Key};
 use crate::parse::step::id_and_title;
 use crate::parse::{Section, list_item};
-use crate::{Source, value};
+use crate::{TimeSource, value};
 
 /// Sets fields of the step `id`. An empty value removes the field. A field keeps its place, and a
 /// new one goes after the others. Give `verify` several times for several commands.
@@ -59,7 +59,7 @@ pub fn record_effort(text: &str, id: &str, took: Minutes, source: &str) -> Resul
     let step = StepLines::find(text, id)?;
     let former = step.fields("effort").last().map(|(_, it)| it.rest.trim());
     let is_estimate = |former: &&str| {
-        value::duration(former).is_some_and(|it| it.source != Some(Source::Measured))
+        value::duration(former).is_some_and(|it| it.source != Some(TimeSource::Measured))
     };
     let measured = format!("{took} (measured, {source})");
     let mut fields = vec![("effort", measured.as_str())];
@@ -104,7 +104,7 @@ fn check_key(key: &str) -> Result<(), Problem> {
         return Ok(());
     }
     let problem = Problem::new(format!("{} cannot be a field's key", quoted(key)));
-    Err(problem.with_help("a key is lowercase letters and hyphens, such as `done-when`"))
+    Err(problem.with_advice("a key is lowercase letters and hyphens, such as `done-when`"))
 }
 
 /// Unlike [`one_line`], this keeps runs of spaces, which matter in a command.
@@ -126,7 +126,7 @@ fn no_such_step<'a>(id: &str, known: impl IntoIterator<Item = &'a str>) -> Probl
         Some(near) => format!("did you mean {}?", quoted(near)),
         None => "a step's id is the first word of its `###` heading".to_owned(),
     };
-    Problem::new(format!("no step has the id {}", quoted(id))).with_help(help)
+    Problem::new(format!("no step has the id {}", quoted(id))).with_advice(help)
 }
 
 /// One step's heading, and the lines below it.

@@ -9,7 +9,7 @@ use waypost_core::{Date, Problem, limits};
 
 pub use self::model::{Basis, Overrun};
 use self::model::{Run, Uncertain};
-use crate::{Against, Facts, Optimized, Schedule};
+use crate::{Against, Optimized, ProjectFacts, Schedule};
 
 /// When a plan is likely to end. It serializes as `waypost plan forecast` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -50,7 +50,12 @@ impl Schedule<'_> {
     ///
     /// # Errors
     /// `runs` is zero or over [`limits::FORECAST_RUNS`].
-    pub fn forecast(&self, facts: &Facts, runs: u32, seed: u64) -> Result<Forecast, Problem> {
+    pub fn forecast(
+        &self,
+        facts: &ProjectFacts,
+        runs: u32,
+        seed: u64,
+    ) -> Result<Forecast, Problem> {
         let limit = limits::FORECAST_RUNS;
         if !(1..=limit).contains(&runs) {
             return Err(Problem::new(format!("a forecast takes 1 to {limit} runs")));

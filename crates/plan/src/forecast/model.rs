@@ -7,7 +7,7 @@ use serde::Serialize;
 use waypost_core::Minutes;
 
 use crate::schedule::engine::{MINUTES_A_DAY, Rule, lead_days};
-use crate::{Actor, Source, Step};
+use crate::{Actor, Step, TimeSource};
 
 /// Fewer measured steps than this teach nothing.
 const MIN_SAMPLES: usize = 5;
@@ -79,7 +79,9 @@ fn own_range(step: &Step) -> Option<(Minutes, Minutes)> {
 }
 
 fn log_overrun(step: &Step) -> Option<f64> {
-    let effort = step.effort.filter(|it| it.source == Some(Source::Measured));
+    let effort = step
+        .effort
+        .filter(|it| it.source == Some(TimeSource::Measured));
     let ratio = f64::from(effort?.minutes.get()) / f64::from(step.estimated?.get());
     Some(ratio.ln()).filter(|log| step.is_done() && log.is_finite())
 }

@@ -5,7 +5,7 @@ use std::fmt::{Formatter, Result};
 use waypost_core::text::one_line;
 
 use super::{Chart, actors, begin, float, open_target};
-use crate::{Progress, Row};
+use crate::{ScheduleRow, StepStatus};
 
 pub(super) fn draw(chart: &Chart<'_>, f: &mut Formatter<'_>) -> Result {
     // Mermaid's own marker would show the reader's day, not the one that was scheduled from.
@@ -18,7 +18,7 @@ pub(super) fn draw(chart: &Chart<'_>, f: &mut Formatter<'_>) -> Result {
         let tags = [
             (row.critical, "crit, "),
             (!row.step.is_open(), "done, "),
-            (row.step.status == Progress::Doing, "active, "),
+            (row.step.status == StepStatus::Doing, "active, "),
             (row.step.is_moment(), "milestone, "),
         ];
         let tags: String = tags.iter().filter(|it| it.0).map(|it| it.1).collect();
@@ -32,7 +32,7 @@ pub(super) fn draw(chart: &Chart<'_>, f: &mut Formatter<'_>) -> Result {
 }
 
 /// It opens with a mark, so that no id can be taken for one of Mermaid's keywords.
-fn label(row: &Row<'_>) -> String {
+fn label(row: &ScheduleRow<'_>) -> String {
     let mark = if row.critical { '▶' } else { '·' };
     let (id, title) = (one_line(&row.step.id, 30), one_line(&row.step.title, 60));
     let (actors, status, float) = (actors(row, 30), row.step.status.word(), float(row));

@@ -9,7 +9,7 @@ use std::fmt;
 use waypost_core::Date;
 use waypost_core::text::one_line;
 
-use crate::{Against, Facts, Row, Schedule};
+use crate::{Against, ProjectFacts, Schedule, ScheduleRow};
 
 /// How to draw a schedule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub enum Picture {
 impl Schedule<'_> {
     /// Draws a Gantt chart. The critical path stands out by shape as well as by colour, and the
     /// plan's text stays text in every format.
-    pub fn gantt(&self, facts: &Facts, picture: Picture) -> String {
+    pub fn gantt(&self, facts: &ProjectFacts, picture: Picture) -> String {
         let chart = Chart::of(self, facts);
         let draw = match picture {
             Picture::Text => text::draw,
@@ -38,7 +38,7 @@ impl Schedule<'_> {
 }
 
 struct Chart<'p> {
-    rows: Vec<Row<'p>>,
+    rows: Vec<ScheduleRow<'p>>,
     today: Date,
     against: Option<Against>,
     headline: String,
@@ -47,7 +47,7 @@ struct Chart<'p> {
 }
 
 impl<'p> Chart<'p> {
-    fn of(schedule: &Schedule<'p>, facts: &Facts) -> Self {
+    fn of(schedule: &Schedule<'p>, facts: &ProjectFacts) -> Self {
         let (rows, status, today) = (schedule.rows(), schedule.status(facts), schedule.today);
         let days = rows
             .iter()
@@ -96,7 +96,7 @@ impl<'p> Chart<'p> {
 }
 
 /// Where a row's bar begins. A done step is only a mark on the day it was done.
-fn begin(row: &Row<'_>) -> Date {
+fn begin(row: &ScheduleRow<'_>) -> Date {
     if row.step.is_done() {
         row.finish
     } else {
@@ -104,21 +104,21 @@ fn begin(row: &Row<'_>) -> Date {
     }
 }
 
-fn open_target(row: &Row<'_>) -> Option<Date> {
+fn open_target(row: &ScheduleRow<'_>) -> Option<Date> {
     row.target.filter(|_| row.step.is_open())
 }
 
 /// The last day on which the step could finish without moving the end.
-fn float_end(row: &Row<'_>) -> Date {
+fn float_end(row: &ScheduleRow<'_>) -> Date {
     row.finish.plus_days(row.float_days.unwrap_or(0))
 }
 
-fn float(row: &Row<'_>) -> String {
+fn float(row: &ScheduleRow<'_>) -> String {
     row.float_days
         .map_or("-".to_owned(), |days| format!("{days}d"))
 }
 
-fn actors(row: &Row<'_>, max_chars: usize) -> String {
+fn actors(row: &ScheduleRow<'_>, max_chars: usize) -> String {
     let actors: Vec<_> = row.step.actors.iter().map(ToString::to_string).collect();
     if actors.is_empty() {
         "-".to_owned()

@@ -6,7 +6,7 @@ use waypost_core::Date;
 use waypost_core::text::one_line;
 
 use super::{Chart, actors, begin, float, float_end, open_target};
-use crate::Row;
+use crate::ScheduleRow;
 
 const WIDTH: usize = 1280;
 const ROW: usize = 22;
@@ -132,7 +132,7 @@ fn flag(label: &str, class: &str, x: f64, y: usize, f: &mut Formatter<'_>) -> Re
     )
 }
 
-fn step(chart: &Chart<'_>, row: &Row<'_>, y: usize, f: &mut Formatter<'_>) -> Result {
+fn step(chart: &Chart<'_>, row: &ScheduleRow<'_>, y: usize, f: &mut Formatter<'_>) -> Result {
     let class = match (row.step.is_open(), row.critical) {
         (false, _) => "closed",
         (true, true) => "critical",
@@ -174,7 +174,7 @@ fn step(chart: &Chart<'_>, row: &Row<'_>, y: usize, f: &mut Formatter<'_>) -> Re
     writeln!(f, "</g>")
 }
 
-fn marks(chart: &Chart<'_>, row: &Row<'_>, f: &mut Formatter<'_>) -> Result {
+fn marks(chart: &Chart<'_>, row: &ScheduleRow<'_>, f: &mut Formatter<'_>) -> Result {
     let days = [begin(row), row.earliest, row.finish, float_end(row)];
     let [start, earliest, finish, latest] = days.map(|day| x_of(chart, day));
     for (class, from, to) in [("held", earliest, finish), ("float", finish, latest)] {

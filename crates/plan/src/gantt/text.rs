@@ -6,12 +6,12 @@ use waypost_core::Date;
 use waypost_core::text::one_line;
 
 use super::{Chart, actors, begin, float, float_end, open_target};
-use crate::Row;
+use crate::ScheduleRow;
 
 const COLUMNS: usize = 44;
 
 pub(super) fn draw(chart: &Chart<'_>, f: &mut Formatter<'_>) -> Result {
-    let id = |row: &Row<'_>| one_line(&row.step.id, 16);
+    let id = |row: &ScheduleRow<'_>| one_line(&row.step.id, 16);
     let ids = chart.rows.iter().map(|row| id(row).chars().count());
     let width = ids.fold(4, usize::max);
     let (first, last) = (chart.first, chart.last.to_string());
@@ -47,7 +47,7 @@ pub(super) fn draw(chart: &Chart<'_>, f: &mut Formatter<'_>) -> Result {
 }
 
 /// Later marks cover earlier ones.
-fn bar(chart: &Chart<'_>, row: &Row<'_>) -> String {
+fn bar(chart: &Chart<'_>, row: &ScheduleRow<'_>) -> String {
     let column = |day| (chart.along(day) * (COLUMNS - 1) as f64).round() as usize;
     let mut cells = [' '; COLUMNS];
     let mut fill = |from: Date, to: Date, mark| cells[column(from)..=column(to)].fill(mark);

@@ -12,7 +12,7 @@ use waypost_core::{Date, Problem, limits};
 use self::step::Draft;
 use crate::graph::Graph;
 use crate::model::Scenario;
-use crate::{Finding, Plan, value};
+use crate::{Plan, PlanFinding, value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Section {
@@ -153,7 +153,7 @@ impl Plan {
     }
 
     fn problem(&mut self, line: usize, message: impl Into<String>) {
-        self.problems.push(Finding::unparsed(line, message));
+        self.problems.push(PlanFinding::unparsed(line, message));
     }
 }
 
@@ -209,7 +209,7 @@ struct Damage {
 }
 
 impl Damage {
-    fn check(&mut self, line: &Line<'_>) -> Option<Finding> {
+    fn check(&mut self, line: &Line<'_>) -> Option<PlanFinding> {
         let text = line.text;
         if line.fenced {
             let is_fence = |text: &str| text.starts_with("```") || text.starts_with("~~~");
@@ -227,12 +227,12 @@ impl Damage {
         let (opens, closes) = (is_marker("<<<<<<<"), is_marker(">>>>>>>"));
         self.in_conflict = opens || (self.in_conflict && !closes);
         let message = "this is a merge-conflict marker; resolve the conflict";
-        (opens || divides || closes).then(|| Finding::unparsed(line.number, message))
+        (opens || divides || closes).then(|| PlanFinding::unparsed(line.number, message))
     }
 
-    fn unclosed_fence(&self) -> Option<Finding> {
+    fn unclosed_fence(&self) -> Option<PlanFinding> {
         let line = self.fence.filter(|_| !self.last_is_fence)?;
         let message = "this code fence never closes, so nothing below it is read";
-        Some(Finding::unparsed(line, message))
+        Some(PlanFinding::unparsed(line, message))
     }
 }

@@ -5,7 +5,7 @@ use waypost_core::text::quoted;
 use waypost_core::{Minutes, limits};
 
 use super::field::{Field, KEYS, Key, near_miss};
-use crate::{Finding, Step, value};
+use crate::{PlanFinding, Step, value};
 
 /// A step heading's id and title.
 pub(crate) fn id_and_title(heading: &str) -> (&str, &str) {
@@ -25,9 +25,9 @@ pub(super) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn open(heading: &Heading<'_>, problems: &mut Vec<Finding>) -> Self {
+    pub(super) fn open(heading: &Heading<'_>, problems: &mut Vec<PlanFinding>) -> Self {
         let (id, title) = id_and_title(heading.text);
-        let mut problem = |message| problems.push(Finding::unparsed(heading.line, message));
+        let mut problem = |message| problems.push(PlanFinding::unparsed(heading.line, message));
         let kept = &id[..id.floor_char_boundary(limits::STEP_ID_BYTES)];
         if kept.len() < id.len() {
             let limit = limits::STEP_ID_BYTES;
@@ -95,7 +95,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The step. Values that do not parse are added to `problems`.
-    pub(super) fn close(self, problems: &mut Vec<Finding>) -> Step {
+    pub(super) fn close(self, problems: &mut Vec<PlanFinding>) -> Step {
         let (values, mut step) = (self.values, self.step);
         let text = |key: Key| Some(values[key as usize]).filter(|value| !value.is_empty());
         let owned = |key| text(key).map(str::to_owned);
@@ -113,7 +113,7 @@ impl<'a> Draft<'a> {
         problems.extend(
             misfits
                 .into_iter()
-                .map(|it| Finding::unparsed(step.line, it)),
+                .map(|it| PlanFinding::unparsed(step.line, it)),
         );
 
         let mut lenient = Reader(&values, &mut step.ignored);

@@ -8,7 +8,7 @@ use std::iter::successors;
 use waypost_core::Date;
 
 use super::ledger::{Day, Ledger, monday_of, week_of};
-use crate::{Actor, Duration, Kind, Plan, Progress, Step};
+use crate::{Actor, Plan, Step, StepKind, StepStatus, StepTime};
 
 pub(crate) const MINUTES_A_DAY: i64 = 1440;
 
@@ -78,7 +78,7 @@ impl<'p> Engine<'p> {
         let mut ends: Vec<_> = (0..plan.steps.len())
             .filter(|&at| plan.graph.dependents(at).next().is_none())
             .collect();
-        let is_milestone = |&at: &usize| plan.steps[at].kind == Kind::Milestone;
+        let is_milestone = |&at: &usize| plan.steps[at].kind == StepKind::Milestone;
         if ends.iter().any(is_milestone) {
             ends.retain(is_milestone);
         }
@@ -168,9 +168,9 @@ impl<'p> Engine<'p> {
 }
 
 fn task(step: &Step, target: Option<Date>, today: Date, ledger_of: &HashMap<&str, usize>) -> Task {
-    let minutes = |duration: Option<Duration>| duration.map_or(0, |it| it.minutes.get().into());
+    let minutes = |duration: Option<StepTime>| duration.map_or(0, |it| it.minutes.get().into());
     let rule = match step.status {
-        Progress::Done(day) => Rule::Fixed(day.unwrap_or(today).epoch_day()),
+        StepStatus::Done(day) => Rule::Fixed(day.unwrap_or(today).epoch_day()),
         _ if !step.is_open() || step.is_moment() => Rule::NotBefore(today.epoch_day()),
         _ if step.effort.is_some() || step.lead.is_some() => Rule::Timed {
             effort: minutes(step.effort),

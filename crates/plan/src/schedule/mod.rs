@@ -33,7 +33,7 @@ pub struct Schedule<'p> {
 /// One step's dates.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Row<'p> {
+pub struct ScheduleRow<'p> {
     /// The step.
     pub step: &'p Step,
     /// The later of today and the day its dependencies finish.
@@ -100,15 +100,15 @@ impl Plan {
         if let Some(&at) = self.graph.duplicates.first() {
             let Step { id, line, .. } = &self.steps[at];
             let message = format!("the step on line {line} repeats the id {}", quoted(id));
-            return Err(Problem::new(message).with_help("give each step an id of its own"));
+            return Err(Problem::new(message).with_advice("give each step an id of its own"));
         }
         if let Some(cycle) = self.cycle() {
             let problem = Problem::new(cycle_message(&cycle));
-            return Err(problem.with_help("take one of these links out of its `after`"));
+            return Err(problem.with_advice("take one of these links out of its `after`"));
         }
         if let Some((person, _)) = self.capacity.iter().find(|(_, it)| it.get() == 0) {
             let message = format!("{} has a capacity of zero minutes a week", quoted(person));
-            return Err(Problem::new(message).with_help("give them hours, or remove the entry"));
+            return Err(Problem::new(message).with_advice("give them hours, or remove the entry"));
         }
         Ok(())
     }
@@ -126,15 +126,15 @@ impl Plan {
             None if names.is_empty() => "the plan lists none under `## Scenarios`".to_owned(),
             None => format!("the plan has: {}", listed(&names, ", ")),
         };
-        Err(Problem::new(format!("no scenario is named {}", quoted(name))).with_help(help))
+        Err(Problem::new(format!("no scenario is named {}", quoted(name))).with_advice(help))
     }
 }
 
 impl<'p> Schedule<'p> {
     /// Each step's dates, in file order.
-    pub fn rows(&self) -> Vec<Row<'p>> {
+    pub fn rows(&self) -> Vec<ScheduleRow<'p>> {
         let float = self.engine.float(&self.order);
-        let row = |(at, step): (usize, _)| Row {
+        let row = |(at, step): (usize, _)| ScheduleRow {
             step,
             start: Date::from_epoch_day(self.engine.days[at].start),
             earliest: Date::from_epoch_day(self.engine.days[at].earliest),
@@ -197,7 +197,7 @@ impl Serialize for Schedule<'_> {
     }
 }
 
-impl Serialize for Row<'_> {
+impl Serialize for ScheduleRow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("id", &self.step.id)?;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Actor, Facts, Kind, Schedule, Step, Verdict};
+use crate::{Actor, PlanVerdict, ProjectFacts, Schedule, Step, StepKind};
 
 /// The defensible test.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -27,20 +27,21 @@ pub struct Condition {
 }
 
 impl Schedule<'_> {
-    pub(super) fn defensible(&self, facts: &Facts, verdict: Verdict) -> Defensible {
-        let unassigned = self.ids_where(|_, it| it.actors.is_empty() && it.kind != Kind::Milestone);
+    pub(super) fn defensible(&self, facts: &ProjectFacts, verdict: PlanVerdict) -> Defensible {
+        let unassigned =
+            self.ids_where(|_, it| it.actors.is_empty() && it.kind != StepKind::Milestone);
         let unsourced = self.ids_where(|_, step| step.unsourced().next().is_some());
         let unguarded = self.ids_where(|_, step| {
             step.is_open_request(facts) && (step.window.is_none() || step.fallback.is_none())
         });
         let undecided = self.ids_where(|_, it| {
-            it.kind == Kind::Gate && (it.actors.is_empty() || it.actors.contains(&Actor::Agent))
+            it.kind == StepKind::Gate && (it.actors.is_empty() || it.actors.contains(&Actor::Agent))
         });
         let undated =
             self.ids_where(|at, it| it.is_open() && it.is_moment() && self.targets[at].is_none());
         let unbudgeted = self.ids_where(|_, step| self.lacks_budget(step, facts));
         let at_risk = match (verdict, self.engine.final_step()) {
-            (Verdict::OnTrack, _) => Vec::new(),
+            (PlanVerdict::OnTrack, _) => Vec::new(),
             (_, Some(last)) => self.ids([last]),
             (_, None) => vec!["plan".to_owned()],
         };
@@ -64,7 +65,7 @@ impl Schedule<'_> {
         }
     }
 
-    fn lacks_budget(&self, step: &Step, facts: &Facts) -> bool {
+    fn lacks_budget(&self, step: &Step, facts: &ProjectFacts) -> bool {
         let capacity = &self.engine.plan.capacity;
         let lacks = |person: &str| match &facts.owner {
             Some(owner) => person == owner && !capacity.contains_key(owner),

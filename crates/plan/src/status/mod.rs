@@ -10,16 +10,16 @@ use serde::{Serialize, Serializer};
 use waypost_core::{Date, Problem, limits};
 
 pub use self::defensible::{Condition, Defensible};
-pub use self::notes::Note;
-use crate::{Actor, Facts, Kind, Optimized, Plan, Schedule};
+pub use self::notes::Caveat;
+use crate::{Actor, Optimized, Plan, ProjectFacts, Schedule, StepKind};
 
 /// Where a plan stands. It serializes as `waypost plan status --json` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Status {
+pub struct PlanStatus {
     /// The answer in a word.
-    pub verdict: Verdict,
+    pub verdict: PlanVerdict,
     /// The answer in a line.
     pub line: String,
     /// The final step's `finish`.
@@ -47,7 +47,7 @@ pub struct Status {
     /// The active scenario's name.
     pub scenario: Option<String>,
     /// Where the rules may flatter this plan.
-    pub notes: Vec<Note>,
+    pub notes: Vec<Caveat>,
     /// The order that was searched for, if one was.
     #[serde(flatten)]
     pub optimized: Option<Optimized>,
@@ -57,7 +57,7 @@ pub struct Status {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
-pub enum Verdict {
+pub enum PlanVerdict {
     /// It does, with the buffer to spare.
     OnTrack,
     /// It does, with less than the buffer to spare.
@@ -68,7 +68,7 @@ pub enum Verdict {
     NoDeadline,
 }
 
-impl fmt::Display for Verdict {
+impl fmt::Display for PlanVerdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::OnTrack => "on track",
@@ -116,13 +116,13 @@ pub struct ScenarioStatus {
     pub name: String,
     /// Whether it is marked as the working one.
     pub working: bool,
-    /// As [`Status::verdict`].
-    pub verdict: Verdict,
-    /// As [`Status::earliest`].
+    /// As [`PlanStatus::verdict`].
+    pub verdict: PlanVerdict,
+    /// As [`PlanStatus::earliest`].
     pub earliest: Option<Date>,
-    /// As [`Status::against`].
+    /// As [`PlanStatus::against`].
     pub against: Option<Against>,
-    /// As [`Status::slack_days`].
+    /// As [`PlanStatus::slack_days`].
     pub slack_days: Option<i64>,
 }
 
@@ -131,14 +131,14 @@ impl Plan {
     ///
     /// # Errors
     /// Those of [`Plan::schedule`].
-    pub fn status(&self, facts: &Facts, today: Date) -> Result<Status, Problem> {
+    pub fn status(&self, facts: &ProjectFacts, today: Date) -> Result<PlanStatus, Problem> {
         Ok(self.schedule(today, None)?.status(facts))
     }
 }
 
 impl Schedule<'_> {
     /// Holds these dates against the project's.
-    pub fn status(&self, facts: &Facts) -> Status {
+    pub fn status(&self, facts: &ProjectFacts) -> PlanStatus {
         let mut path: Vec<_> = self.engine.critical_steps().collect();
         path.reverse();
         let days = path.last().map(|&at| self.engine.days[at]);
@@ -150,14 +150,14 @@ impl Schedule<'_> {
         let buffer_days = due.map(|due| self.buffer_days(due));
         let overdue = path.iter().copied().filter(|&at| self.is_overdue(at)).min();
         let verdict = match slack_days.zip(buffer_days) {
-            None => Verdict::NoDeadline,
-            Some((slack, _)) if slack < 0 || overdue.is_some() => Verdict::Behind,
-            Some((slack, buffer)) if (slack as f64) < buffer => Verdict::AtRisk,
-            Some(_) => Verdict::OnTrack,
+            None => PlanVerdict::NoDeadline,
+            Some((slack, _)) if slack < 0 || overdue.is_some() => PlanVerdict::Behind,
+            Some((slack, buffer)) if (slack as f64) < buffer => PlanVerdict::AtRisk,
+            Some(_) => PlanVerdict::OnTrack,
         };
         let driver = overdue.or_else(|| self.driver(&path));
         let baseline = self.engine.plan.baseline_finish;
-        let mut status = Status {
+        let mut status = PlanStatus {
             verdict,
             line: String::new(),
             finish,
@@ -182,11 +182,11 @@ impl Schedule<'_> {
     ///
     /// # Errors
     /// The plan has more scenarios than [`limits::PLAN_SCENARIOS`].
-    pub fn scenarios(&self, facts: &Facts) -> Result<Vec<ScenarioStatus>, Problem> {
+    pub fn scenarios(&self, facts: &ProjectFacts) -> Result<Vec<ScenarioStatus>, Problem> {
         let (plan, limit) = (self.engine.plan, limits::PLAN_SCENARIOS);
         if plan.scenarios.len() > limit {
             let message = format!("the plan has more than {limit} scenarios to compare");
-            return Err(Problem::new(message).with_help("ask for one scenario at a time"));
+            return Err(Problem::new(message).with_advice("ask for one scenario at a time"));
         }
         let compare = plan.scenarios.iter().map(|scenario| {
             let mut schedule = plan.schedule(self.today, Some(&scenario.name))?;
@@ -206,7 +206,7 @@ impl Schedule<'_> {
         compare.collect()
     }
 
-    pub(crate) fn against(&self, facts: &Facts) -> Option<Against> {
+    pub(crate) fn against(&self, facts: &ProjectFacts) -> Option<Against> {
         let target = || self.targets[self.engine.final_step()?].map(Against::Provisional);
         facts.deadline.map(Against::Deadline).or_else(target)
     }
@@ -234,7 +234,7 @@ impl Schedule<'_> {
         let (mut ready, mut places) = (Vec::<(_, Vec<_>)>::new(), HashMap::new());
         for (at, step) in steps.iter().enumerate() {
             let waits = graph.dependencies(at).any(|it| steps[it].is_open());
-            if waits || !step.is_open() || step.kind == Kind::Milestone {
+            if waits || !step.is_open() || step.kind == StepKind::Milestone {
                 continue;
             }
             for actor in &step.actors {
@@ -256,7 +256,7 @@ impl Schedule<'_> {
     }
 }
 
-fn line(status: &Status) -> String {
+fn line(status: &PlanStatus) -> String {
     let verdict = status.verdict;
     let earliest = status.earliest.map_or("unknown".to_owned(), String::from);
     let (Some(against), Some(slack), Some(buffer)) =

@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use crate::lint::listed;
-use crate::{Kind, Progress, Schedule};
+use crate::{Schedule, StepKind, StepStatus};
 
 /// A reason to doubt the dates. It changes no verdict.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Note {
+pub struct Caveat {
     /// The reason, such as `plan:note:no-capacity`. Codes are stable; messages are not.
     pub code: &'static str,
     /// The steps concerned, in file order.
@@ -18,10 +18,11 @@ pub struct Note {
 }
 
 impl Schedule<'_> {
-    pub(super) fn notes(&self, critical_path: &[usize]) -> Vec<Note> {
+    pub(super) fn notes(&self, critical_path: &[usize]) -> Vec<Caveat> {
         let plan = self.engine.plan;
         let critical = self.marked(critical_path.iter().copied());
-        let milestones = (0..plan.steps.len()).filter(|&it| plan.steps[it].kind == Kind::Milestone);
+        let milestones =
+            (0..plan.steps.len()).filter(|&it| plan.steps[it].kind == StepKind::Milestone);
         let awaited = self.marked(plan.graph.dependencies_first(milestones));
         let has_milestone = awaited.contains(&true);
 
@@ -30,16 +31,16 @@ impl Schedule<'_> {
             takes_hours && step.people().any(|it| !plan.capacity.contains_key(it))
         });
         let blocked =
-            self.ids_where(|at, it| critical[at] && matches!(it.status, Progress::Blocked(_)));
+            self.ids_where(|at, it| critical[at] && matches!(it.status, StepStatus::Blocked(_)));
         let missed = self.ids_where(|_, step| {
             step.is_open() && step.window.is_some_and(|window| window.end < self.today)
         });
         let instant = self.ids_where(|_, it| {
             let has_length = it.effort.is_some() || it.lead.is_some() || it.window.is_some();
-            it.is_open() && it.kind == Kind::Work && !has_length
+            it.is_open() && it.kind == StepKind::Work && !has_length
         });
         let loose = self.ids_where(|at, step| {
-            has_milestone && step.is_open() && step.kind == Kind::Work && !awaited[at]
+            has_milestone && step.is_open() && step.kind == StepKind::Work && !awaited[at]
         });
         let notes = [
             (
@@ -69,7 +70,7 @@ impl Schedule<'_> {
             ),
         ];
         let notes = notes.into_iter().filter(|(.., steps)| !steps.is_empty());
-        let note = |(code, why, steps): (_, _, Vec<String>)| Note {
+        let note = |(code, why, steps): (_, _, Vec<String>)| Caveat {
             code,
             message: format!("{why}: {}", listed(&steps, ", ")),
             steps,

@@ -15,13 +15,13 @@ mod schedule;
 mod vectors;
 
 use waypost_core::Date;
-use waypost_plan::{Facts, Plan, Schedule, Status};
+use waypost_plan::{Plan, PlanStatus, ProjectFacts, Schedule};
 
 /// A Wednesday.
 const TODAY: &str = "2026-10-07";
 
-fn facts() -> Facts {
-    Facts::new(Some("alex"), ["sam", "kim"])
+fn facts() -> ProjectFacts {
+    ProjectFacts::new(Some("alex"), ["sam", "kim"])
 }
 
 fn day(text: &str) -> Date {
@@ -46,6 +46,6 @@ fn schedule(plan: &Plan) -> Schedule<'_> {
     plan.schedule(day(TODAY), None).unwrap()
 }
 
-fn status(plan: &Plan) -> Status {
+fn status(plan: &Plan) -> PlanStatus {
     schedule(plan).status(&facts())
 }

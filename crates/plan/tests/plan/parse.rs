@@ -1,7 +1,7 @@
 //! The file's grammar, and what lint says about it.
 
 use waypost_core::{Minutes, limits};
-use waypost_plan::{Actor, FirstStep, Plan, Progress, Source, skeleton, value};
+use waypost_plan::{Actor, FirstStep, Plan, StepStatus, TimeSource, skeleton, value};
 
 use crate::{TODAY, day, facts, plan};
 
@@ -75,7 +75,7 @@ fn prose_and_code_are_the_description_and_no_fields() {
     let step = &plan.steps()[0];
     assert_eq!(
         (step.description.as_str(), &step.status),
-        (description, &Progress::Todo)
+        (description, &StepStatus::Todo)
     );
     assert_eq!(step.paths, ["a/", "b"]);
     assert_eq!((plan.steps().len(), codes(&plan)), (2, vec![]));
@@ -119,7 +119,7 @@ fn values_fit_their_grammars_or_are_absent() {
     let source = |text| value::duration(text).unwrap().source;
     assert_eq!(
         source("3h of driving ( measured, Ada)"),
-        Some(Source::Measured)
+        Some(TimeSource::Measured)
     );
     for text in [
         "3h (estimated)",
@@ -132,7 +132,10 @@ fn values_fit_their_grammars_or_are_absent() {
     assert_eq!(value::target("2027-03-01, maybe"), Some(day("2027-03-01")));
     assert_eq!(value::target("2027-03-01x"), None);
     assert_eq!(value::window("2027-03-02..2027-03-01"), None);
-    assert_eq!(value::status("DONE 2027-02-30"), Some(Progress::Done(None)));
+    assert_eq!(
+        value::status("DONE 2027-02-30"),
+        Some(StepStatus::Done(None))
+    );
     for text in ["blocked:", "done yesterday", "todos"] {
         assert_eq!(value::status(text), None, "{text}");
     }

@@ -8,7 +8,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use waypost_core::Date;
 use waypost_plan::edit::{add_revision, set_fields};
-use waypost_plan::{Actor, Kind, Picture, Plan, Schedule};
+use waypost_plan::{Actor, Picture, Plan, Schedule, StepKind};
 
 use crate::{TODAY, day, facts, plan, schedule, text};
 
@@ -70,7 +70,7 @@ fn replay(schedule: &Schedule<'_>, order: &[String]) {
         assert_eq!(row.start, start);
         finished.insert(&step.id, row.finish);
         if step.is_open()
-            && step.kind == Kind::Work
+            && step.kind == StepKind::Work
             && step.actors[0] == Actor::Person("alex".into())
         {
             let mut monday = start.plus_days(-start.days_since(day("2026-10-05")) % 7 - 7);

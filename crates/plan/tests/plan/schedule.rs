@@ -1,7 +1,7 @@
 //! Dates, float, verdicts and notes.
 
 use serde_json::json;
-use waypost_plan::{Plan, Verdict};
+use waypost_plan::{Plan, PlanVerdict};
 
 use crate::{TODAY, day, facts, plan, schedule, status, text};
 
@@ -30,10 +30,10 @@ fn a_target_holds_back_the_finish_unless_the_step_is_skipped() {
 #[test]
 fn a_plan_is_behind_when_it_ends_late_or_a_critical_step_is_overdue() {
     let verdict = |first: &str| status(&plan(&[first, "m after: a; target: 2026-10-17"])).verdict;
-    assert_eq!(verdict("a lead: 7d"), Verdict::OnTrack);
-    assert_eq!(verdict("a lead: 10d"), Verdict::AtRisk);
-    assert_eq!(verdict("a lead: 11d"), Verdict::Behind);
-    assert_eq!(verdict("a target: 2026-10-06"), Verdict::Behind);
+    assert_eq!(verdict("a lead: 7d"), PlanVerdict::OnTrack);
+    assert_eq!(verdict("a lead: 10d"), PlanVerdict::AtRisk);
+    assert_eq!(verdict("a lead: 11d"), PlanVerdict::Behind);
+    assert_eq!(verdict("a target: 2026-10-06"), PlanVerdict::Behind);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use waypost_core::{Date, Level};
 /// A breach of the context contract. The optional fields appear only with the codes that have them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Finding {
+pub struct ContextFinding {
     /// A warning or an error.
     pub level: Level,
     /// The rule, such as `evidence-drift`. Codes are stable; messages are not.
@@ -38,7 +38,7 @@ pub struct Finding {
     pub line: Option<usize>,
 }
 
-impl Finding {
+impl ContextFinding {
     pub(crate) fn error(code: &'static str, message: impl Into<String>) -> Self {
         Self {
             level: Level::Error,

@@ -7,7 +7,9 @@ use serde::Serialize;
 use waypost_codec::Facts;
 use waypost_core::{Problem, file};
 
-use super::{Contract, Evidence, Finding, Reading, Relation, decoded_path, is_remote, resolve};
+use super::{
+    ContextFinding, Contract, Evidence, Reading, Relation, decoded_path, is_remote, resolve,
+};
 use crate::{Folder, Workspace, parallel};
 
 /// Some records and the relations among them. Cycles are allowed.
@@ -19,7 +21,7 @@ pub struct Graph {
     /// For every id, the relations that reach it.
     pub backlinks: BTreeMap<String, Vec<Backlink>>,
     /// Malformed records, repeated ids, and last the relations that lead nowhere.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<ContextFinding>,
 }
 
 /// A record in a [`Graph`].
@@ -175,8 +177,8 @@ impl Links {
         files.filter_map(|target| resolve(&self.path, target))
     }
 
-    fn finding(&self, finding: Finding, line: Option<usize>) -> Finding {
-        Finding {
+    fn finding(&self, finding: ContextFinding, line: Option<usize>) -> ContextFinding {
+        ContextFinding {
             path: Some(self.path.clone()),
             line,
             ..finding
@@ -221,22 +223,28 @@ pub(crate) fn with_linked_files(mut records: Vec<Links>) -> Vec<Links> {
     records
 }
 
-pub(crate) fn graph_findings(records: &[Links]) -> Vec<Finding> {
+pub(crate) fn graph_findings(records: &[Links]) -> Vec<ContextFinding> {
     connect(records, |_, _, _| {})
 }
 
 /// Calls `reached` for each relation that finds its target, and reports the rest.
-fn connect(records: &[Links], mut reached: impl FnMut(&Links, &Relation, &Links)) -> Vec<Finding> {
+fn connect(
+    records: &[Links],
+    mut reached: impl FnMut(&Links, &Relation, &Links),
+) -> Vec<ContextFinding> {
     let mut findings = Vec::new();
     let mut by_id: HashMap<&str, &Links> = HashMap::with_capacity(records.len());
     for record in records {
         if let Some(fault) = &record.fault {
-            findings.push(record.finding(Finding::of("invalid-record", fault), fault.line()));
+            findings
+                .push(record.finding(ContextFinding::of("invalid-record", fault), fault.line()));
         } else if let Some(id) = &record.id {
             let first = *by_id.entry(id).or_insert(record);
             if !std::ptr::eq(first, record) {
                 let why = format!("the id `{id}` is also that of {}", first.path);
-                findings.push(record.finding(Finding::error("duplicate-id", why), record.id_line));
+                findings.push(
+                    record.finding(ContextFinding::error("duplicate-id", why), record.id_line),
+                );
             }
         }
     }
@@ -257,10 +265,10 @@ fn connect(records: &[Links], mut reached: impl FnMut(&Links, &Relation, &Links)
                         "the relation's target `{}` is none of these records",
                         target.unwrap_or_default()
                     );
-                    findings.push(
-                        record
-                            .finding(Finding::error("missing-target", why), record.relations_line),
-                    );
+                    findings.push(record.finding(
+                        ContextFinding::error("missing-target", why),
+                        record.relations_line,
+                    ));
                 }
             }
         }

@@ -42,7 +42,7 @@ impl FromStr for Origin {
             "agent" => Ok(Self::Agent),
             "capture" => Ok(Self::Capture),
             _ => Err(Problem::new(format!("`{text}` is not an origin"))
-                .with_help("use human, agent or capture")),
+                .with_advice("use human, agent or capture")),
         }
     }
 }
@@ -152,7 +152,7 @@ pub(crate) fn items<T: DeserializeOwned>(
     };
     decoded.map_err(|why| {
         Problem::new(format!("`{key}` is not a JSON array of objects: {why}"))
-            .with_help(format!("write it as {key}: '[{{\"type\":...}}]'"))
+            .with_advice(format!("write it as {key}: '[{{\"type\":...}}]'"))
             .at_line(text, entry.line)
     })
 }

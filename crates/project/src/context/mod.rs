@@ -18,10 +18,10 @@ mod verify;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
-use waypost_codec::{Facts, Header, Kind};
+use waypost_codec::{DocumentKind, Facts, Header};
 use waypost_core::{Problem, file};
 
-pub use finding::Finding;
+pub use finding::ContextFinding;
 pub use graph::{Backlink, Graph, Node};
 pub(crate) use graph::{Links, graph_findings, with_linked_files};
 pub use items::{Evidence, Origin, Relation};
@@ -54,7 +54,7 @@ impl Reading {
 
     /// Parses `text`, the record at `path`.
     pub fn parse(path: &Utf8Path, text: &str) -> Result<Self, Problem> {
-        const UNLABELLED: Kind = Kind::new("record", &[]);
+        const UNLABELLED: DocumentKind = DocumentKind::new("record", &[]);
         let contract = Contract::parse(text).map_err(|problem| problem.in_file(path))?;
         let body = contract.header.body();
         Ok(Self {

@@ -1,7 +1,9 @@
+use std::fmt;
+
 use camino::Utf8Path;
 use waypost_core::Date;
 
-use super::{Contract, Evidence, Finding, is_remote, resolve};
+use super::{ContextFinding, Contract, Evidence, is_remote, resolve};
 use crate::Host;
 use crate::kinds::KEEPS;
 use crate::record::NEXT_ACTION;
@@ -17,6 +19,14 @@ pub struct Validator<'a> {
     dated: Option<(Date, u32)>,
     exists: Option<&'a dyn Fn(&Utf8Path) -> bool>,
     host: Option<&'a dyn Host>,
+}
+
+impl fmt::Debug for Validator<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Validator")
+            .field("path", &self.path)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a> Validator<'a> {
@@ -62,18 +72,18 @@ impl<'a> Validator<'a> {
     }
 
     /// The findings for the record `text`.
-    pub fn validate(&self, text: &str) -> Vec<Finding> {
+    pub fn validate(&self, text: &str) -> Vec<ContextFinding> {
         match Contract::parse(text) {
             Ok(contract) => self.check(&contract),
-            Err(problem) => vec![Finding::of("invalid-evidence", &problem)],
+            Err(problem) => vec![ContextFinding::of("invalid-evidence", &problem)],
         }
     }
 
-    pub(crate) fn check(&self, contract: &Contract<'_>) -> Vec<Finding> {
+    pub(crate) fn check(&self, contract: &Contract<'_>) -> Vec<ContextFinding> {
         let mut findings = Vec::new();
-        let mut report = |key: &str, finding: Finding| {
+        let mut report = |key: &str, finding: ContextFinding| {
             let line = contract.header.entry(key).map(|entry| entry.line);
-            findings.push(Finding { line, ..finding });
+            findings.push(ContextFinding { line, ..finding });
         };
         match contract
             .header
@@ -82,7 +92,7 @@ impl<'a> Validator<'a> {
         {
             None => report(
                 "",
-                Finding::warn("legacy-context", "the header has no `context_version`"),
+                ContextFinding::warn("legacy-context", "the header has no `context_version`"),
             ),
             Some(Some("1")) => {
                 self.check_keys(contract, &mut report);
@@ -95,7 +105,7 @@ impl<'a> Validator<'a> {
                 {
                     report(
                         "relations",
-                        Finding::error(
+                        ContextFinding::error(
                             "invalid-relation",
                             "a relation needs a `type` and a `target`",
                         ),
@@ -104,7 +114,7 @@ impl<'a> Validator<'a> {
             }
             Some(_) => report(
                 "context_version",
-                Finding::error(
+                ContextFinding::error(
                     "unsupported-context",
                     "this waypost reads only `context_version: 1`",
                 ),
@@ -113,15 +123,16 @@ impl<'a> Validator<'a> {
         findings
     }
 
-    fn check_keys(&self, contract: &Contract<'_>, report: &mut impl FnMut(&str, Finding)) {
+    fn check_keys(&self, contract: &Contract<'_>, report: &mut impl FnMut(&str, ContextFinding)) {
         for key in REQUIRED
             .into_iter()
             .filter(|key| contract.filled(key).is_none())
         {
-            let finding = Finding::error("missing-context", format!("the header needs `{key}`"));
+            let finding =
+                ContextFinding::error("missing-context", format!("the header needs `{key}`"));
             report(
                 key,
-                Finding {
+                ContextFinding {
                     key: Some(key),
                     ..finding
                 },
@@ -132,7 +143,7 @@ impl<'a> Validator<'a> {
         {
             report(
                 "next_actor",
-                Finding::error(
+                ContextFinding::error(
                     "missing-actor",
                     "a record with a next action needs `next_actor`",
                 ),
@@ -142,7 +153,7 @@ impl<'a> Validator<'a> {
         if let Some(Err(why)) = &as_of {
             report(
                 "as_of",
-                Finding::error("invalid-date", format!("as_of: {why}")),
+                ContextFinding::error("invalid-date", format!("as_of: {why}")),
             );
         }
         if contract
@@ -151,15 +162,16 @@ impl<'a> Validator<'a> {
         {
             report(
                 "keep",
-                Finding::error("invalid-permission", "`keep` must be keep, home or share"),
+                ContextFinding::error("invalid-permission", "`keep` must be keep, home or share"),
             );
         }
         if let (Some(Ok(as_of)), Some((date, grace))) = (as_of, self.dated) {
             if date.days_since(as_of) > grace.into() {
-                let finding = Finding::warn("stale-context", format!("last verified on {as_of}"));
+                let finding =
+                    ContextFinding::warn("stale-context", format!("last verified on {as_of}"));
                 report(
                     "as_of",
-                    Finding {
+                    ContextFinding {
                         as_of: Some(as_of),
                         ..finding
                     },
@@ -167,15 +179,15 @@ impl<'a> Validator<'a> {
             } else if as_of > date {
                 report(
                     "as_of",
-                    Finding::error("future-context", format!("`as_of` is after {date}")),
+                    ContextFinding::error("future-context", format!("`as_of` is after {date}")),
                 );
             }
         }
     }
 
-    fn check_evidence(&self, item: &Evidence, report: &mut impl FnMut(Finding)) {
+    fn check_evidence(&self, item: &Evidence, report: &mut impl FnMut(ContextFinding)) {
         item.faults()
-            .for_each(|(code, why)| report(Finding::error(code, why)));
+            .for_each(|(code, why)| report(ContextFinding::error(code, why)));
         let Some(written) = item.get("source") else {
             return;
         };
@@ -189,12 +201,12 @@ impl<'a> Validator<'a> {
                 let why = format!(
                     "the source {path} does not exist; sources are relative to the record's folder"
                 );
-                report(Finding::error("missing-source", why).about(path.as_str()));
+                report(ContextFinding::error("missing-source", why).about(path.as_str()));
             }
             Some(path.into_string())
         } else {
             report(
-                Finding::warn(
+                ContextFinding::warn(
                     "unresolved-source",
                     format!("cannot resolve the source {written}"),
                 )
@@ -207,9 +219,14 @@ impl<'a> Validator<'a> {
             .for_each(report);
     }
 
-    fn check_pin(&self, item: &Evidence, written: &str, resolved: Option<&str>) -> Option<Finding> {
+    fn check_pin(
+        &self,
+        item: &Evidence,
+        written: &str,
+        resolved: Option<&str>,
+    ) -> Option<ContextFinding> {
         let unverifiable = |source| {
-            Finding::warn(
+            ContextFinding::warn(
                 "unverifiable-evidence",
                 format!("cannot check the pin of {source}"),
             )
@@ -217,7 +234,7 @@ impl<'a> Validator<'a> {
         };
         let Some(pin) = item.get("rev").or(item.get("snapshot")) else {
             let why = format!("the evidence from {written} has no `rev` or `snapshot`");
-            return Some(Finding::warn("unpinned-evidence", why).about(written));
+            return Some(ContextFinding::warn("unpinned-evidence", why).about(written));
         };
         let Some((host, source)) = self.host.zip(resolved) else {
             return Some(unverifiable(written));
@@ -231,10 +248,10 @@ impl<'a> Validator<'a> {
         else {
             return Some(unverifiable(source));
         };
-        (actual != pin).then(|| Finding {
+        (actual != pin).then(|| ContextFinding {
             expected: Some(pin.to_owned()),
             actual: Some(actual),
-            ..Finding::warn(
+            ..ContextFinding::warn(
                 "evidence-drift",
                 format!("{source} has changed since it was cited; check it again"),
             )

@@ -29,11 +29,12 @@ pub struct LintOptions {
 /// One line of a lint, in one of two shapes.
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Finding {
     /// From a project's own checks, its plan's among them.
     Check(CheckFinding),
     /// From the context contract, the resumability rules or the graph.
-    Context(Box<context::Finding>),
+    Context(Box<context::ContextFinding>),
 }
 
 /// The result of one check of a project.
@@ -98,7 +99,7 @@ impl Finding {
 #[derive(Default)]
 struct Linted {
     first: FirstPass,
-    second: Vec<context::Finding>,
+    second: Vec<context::ContextFinding>,
     links: Vec<Links>,
 }
 
@@ -160,9 +161,10 @@ impl Workspace {
         for source in &sources {
             match source {
                 Ok(source) => linted.add_context(source, validator),
-                Err((path, problem)) => {
-                    linted.add(path, [context::Finding::of("unreadable-record", problem)])
-                }
+                Err((path, problem)) => linted.add(
+                    path,
+                    [context::ContextFinding::of("unreadable-record", problem)],
+                ),
             }
         }
         if let [Ok(_), Ok(state)] = &sources {
@@ -173,7 +175,8 @@ impl Workspace {
                 options.overdue_on,
                 None,
             );
-            let integrity = |problem: &Problem| context::Finding::of("state-integrity", problem);
+            let integrity =
+                |problem: &Problem| context::ContextFinding::of("state-integrity", problem);
             linted.add(&state.path, problems.iter().map(integrity));
         }
         linted
@@ -187,14 +190,18 @@ impl Linted {
             Ok(contract) => self.add(&source.path, validator.at(&source.path).check(contract)),
             Err(problem) => self.add(
                 &source.path,
-                [context::Finding::of("invalid-evidence", problem)],
+                [context::ContextFinding::of("invalid-evidence", problem)],
             ),
         }
         self.links.push(Links::of(&source.path, contract));
     }
 
-    fn add(&mut self, file: &Utf8Path, findings: impl IntoIterator<Item = context::Finding>) {
-        let in_file = |finding| context::Finding {
+    fn add(
+        &mut self,
+        file: &Utf8Path,
+        findings: impl IntoIterator<Item = context::ContextFinding>,
+    ) {
+        let in_file = |finding| context::ContextFinding {
             file: Some(file.to_owned()),
             ..finding
         };

@@ -110,7 +110,7 @@ pub(super) fn problems(
 fn recurrence(state: &Record<'_>, days: i64, today: Option<Date>) -> Option<Problem> {
     let Some(last_run) = state.facts.text("last_run") else {
         return Some(
-            Problem::new("the header needs `last_run`").with_help("write a date, or `never`"),
+            Problem::new("the header needs `last_run`").with_advice("write a date, or `never`"),
         );
     };
     let late = today?.days_since(Date::leading(last_run)?) - days;
@@ -134,11 +134,12 @@ fn next_action(state: &Record<'_>) -> Vec<Problem> {
     let mut problems = Vec::new();
     if action.is_empty() {
         problems.push(at_action(
-            Problem::new("there is no next action").with_help("write one under `## Next action`"),
+            Problem::new("there is no next action").with_advice("write one under `## Next action`"),
         ));
     } else if is_vague(&action) {
         problems.push(at_action(
-            Problem::new("the next action is vague").with_help("say who does what to which thing"),
+            Problem::new("the next action is vague")
+                .with_advice("say who does what to which thing"),
         ));
     }
     let relative = |words| format!("`{words}` will mean another day to the next reader");
@@ -146,11 +147,11 @@ fn next_action(state: &Record<'_>) -> Vec<Problem> {
         problems.push(
             state
                 .problem("phase", relative(words))
-                .with_help("write the date"),
+                .with_advice("write the date"),
         );
     } else if let Some(words) = relative_date(&action) {
         problems.push(at_action(
-            Problem::new(relative(words)).with_help("write the date"),
+            Problem::new(relative(words)).with_advice("write the date"),
         ));
     }
     problems

@@ -99,7 +99,7 @@ impl Workspace {
                 .existing(&exists)
                 .validate(text)
                 .into_iter();
-            findings.extend(found.map(|finding| context::Finding {
+            findings.extend(found.map(|finding| context::ContextFinding {
                 path: Some(path.clone()),
                 ..finding
             }));
@@ -139,7 +139,7 @@ impl Workspace {
             .map_or(dir.as_path(), |at| folders[at].dir());
         if taken.symlink_metadata().is_ok() {
             return Err(Problem::new(format!("{taken} exists already"))
-                .with_help("choose another name or slug"));
+                .with_advice("choose another name or slug"));
         }
         let texts = Texts {
             workspace: self,

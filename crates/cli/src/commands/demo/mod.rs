@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 use waypost_core::{Problem, file};
-use waypost_drive::Options;
+use waypost_drive::DriveOptions;
 use waypost_foreman::config::AgentSettings;
 use waypost_git::Repo;
 use waypost_process::Launcher;
@@ -39,7 +39,7 @@ pub(crate) struct Args {
     #[arg(long)]
     dir: Option<Utf8PathBuf>,
     /// Give the plan to a real agent: claude, codex, gemini, opencode, aider, or a command line
-    #[arg(long, value_name = "PRESET")]
+    #[arg(long, value_name = "AGENT")]
     agent: Option<AgentSettings>,
 }
 
@@ -59,7 +59,7 @@ impl Args {
         }
         context.out.note("");
         let drive = drive::open(context, &dir, None, self.agent, launcher)?;
-        let status = drive::run(context, &drive, &Options::default())?;
+        let status = drive::run(context, &drive, &DriveOptions::default())?;
         context.out.note(format_args!(
             "\nIn {dir}, `git log` shows the work and `git diff` what was written back."
         ));
@@ -79,7 +79,7 @@ fn empty_folder(named: Option<Utf8PathBuf>) -> Result<Utf8PathBuf, Problem> {
     match fs_err::read_dir(&dir).map_err(Problem::new)?.next() {
         Some(_) => Err(Problem::new("this folder is not empty")
             .in_file(dir)
-            .with_help("name a new one, or leave --dir out")),
+            .with_advice("name a new one, or leave --dir out")),
         None => Ok(dir),
     }
 }

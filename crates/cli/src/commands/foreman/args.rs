@@ -3,6 +3,16 @@ use std::num::NonZeroUsize;
 use camino::Utf8PathBuf;
 use waypost_foreman::config::AgentSettings;
 
+use crate::help::Groups;
+
+#[rustfmt::skip]
+pub(crate) const GROUPS: Groups = &[
+    ("Set up and run", &["init", "doctor", "run"]),
+    ("Watch and steer", &["status", "next", "logs", "answer", "retry", "pass"]),
+    ("One step at a time, which `run` does for you",
+        &["git", "render", "invoke", "verify", "pr", "post-merge", "completion"]),
+];
+
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Exit status: 0 done, 1 a refusal or a failed goal, 2 usage or settings that \
@@ -24,7 +34,7 @@ pub(super) struct Target {
     #[arg(long, global = true, value_name = "PROJECT_DIR")]
     pub(super) project: Option<String>,
     /// The implementer: claude, codex, gemini, opencode, aider, or a command line
-    #[arg(long, global = true, value_name = "PRESET")]
+    #[arg(long, global = true, value_name = "AGENT")]
     pub(super) agent: Option<AgentSettings>,
 }
 
@@ -36,7 +46,7 @@ pub(super) struct Id {
 
 #[derive(Debug, clap::Subcommand)]
 pub(super) enum Command {
-    /// Write starter settings, with the setup and test commands that the project seems to have
+    /// Write starter settings, with the setup and test commands that are found
     Init,
     /// Check the settings, the goals, git, the agents and the forge
     Doctor,
@@ -56,7 +66,7 @@ pub(super) enum Command {
     Next,
     /// Show every goal
     Status,
-    /// Branches and commits
+    /// Make the first commit, or prepare, commit and push a goal's branch
     #[command(subcommand)]
     Git(Git),
     /// Write and print the prompt of a goal's next attempt
@@ -65,7 +75,7 @@ pub(super) enum Command {
     Invoke(Id),
     /// Check a goal's work: its commands, its scope and its tests
     Verify(Id),
-    /// Pull requests
+    /// Open, review and merge a goal's pull request
     #[command(subcommand)]
     Pr(Pr),
     /// Check the merged base, clean up, and pass the goal

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use serde_json::json;
 use waypost_core::Problem;
 use waypost_core::text::printable;
-use waypost_foreman::Foreman;
+use waypost_foreman::{Foreman, Standing};
 
 use super::failure;
 use crate::context::Context;
@@ -37,16 +37,26 @@ pub(super) fn show(context: &Context, foreman: &Foreman, id: &str, follow: bool)
             *offset = print_from(context, &path, *offset)?;
         }
         if !follow || !is_moving {
-            shown.is_empty().then(|| {
-                context
-                    .out
-                    .note(format_args!("{} has no output yet.", goal.id))
-            });
+            conclude(context, &goal, shown.is_empty());
             return Ok(Status::Success);
         } else if cancel.is_requested() {
             return Ok(Status::Interrupted);
         }
         cancel.sleep(Duration::from_millis(300));
+    }
+}
+
+/// What went wrong is said last, since the output of later checks may have buried it.
+fn conclude(context: &Context, goal: &Standing, is_empty: bool) {
+    let out = context.out;
+    if is_empty {
+        out.note(format_args!("{} has no output yet.", goal.id));
+    }
+    if let Some(detail) = &goal.detail {
+        out.note(format_args!("\n{} is {}: {detail}", goal.id, goal.status));
+    }
+    for fault in &goal.faults {
+        out.note(format_args!("To mend: {fault}"));
     }
 }
 

@@ -8,10 +8,10 @@ pub(super) mod show;
 use camino::Utf8PathBuf;
 use serde_json::json;
 use waypost_core::{Problem, file};
-use waypost_foreman::agent::Verdict;
-use waypost_foreman::{Error, Foreman, News, Project, RunOptions, Shift, Step};
+use waypost_foreman::agent::ReviewVerdict;
+use waypost_foreman::{Assignment, Error, Foreman, GoalStep, News, RunOptions, Shift};
 
-pub(crate) use args::Args;
+pub(crate) use args::{Args, GROUPS};
 use args::{Command, Git, Id, Pr, Target};
 
 use crate::context::Context;
@@ -29,7 +29,7 @@ pub(super) fn failure(error: Error) -> Failure {
 impl Target {
     fn root(&self, context: &Context) -> Utf8PathBuf {
         self.root.as_ref().map_or_else(
-            || Project::find_root(&context.cwd).to_owned(),
+            || Assignment::find_root(&context.cwd).to_owned(),
             |root| context.path(root),
         )
     }
@@ -60,7 +60,7 @@ impl Target {
             )?
             .into_foreman());
         }
-        let mut project = Project::read(&self.root(context)).map_err(failure)?;
+        let mut project = Assignment::read(&self.root(context)).map_err(failure)?;
         if let Some(agent) = agent {
             project
                 .settings
@@ -111,18 +111,18 @@ impl Args {
             Command::Status => show::all(context, &foreman()?.status().map_err(failure)?),
             Command::Logs { id, follow } => logs::show(context, &foreman()?, &id, follow),
             Command::Render(Id { id }) => render(context, &foreman()?, &id),
-            Command::Git(Git::Prepare(Id { id })) => step(&id, Step::Prepare),
-            Command::Invoke(Id { id }) => step(&id, Step::Invoke),
-            Command::Verify(Id { id }) => step(&id, Step::Verify),
-            Command::Git(Git::Commit(Id { id })) => step(&id, Step::Commit),
-            Command::Git(Git::Push(Id { id })) => step(&id, Step::Push),
-            Command::Pr(Pr::Create(Id { id })) => step(&id, Step::OpenPr),
+            Command::Git(Git::Prepare(Id { id })) => step(&id, GoalStep::Prepare),
+            Command::Invoke(Id { id }) => step(&id, GoalStep::Invoke),
+            Command::Verify(Id { id }) => step(&id, GoalStep::Verify),
+            Command::Git(Git::Commit(Id { id })) => step(&id, GoalStep::Commit),
+            Command::Git(Git::Push(Id { id })) => step(&id, GoalStep::Push),
+            Command::Pr(Pr::Create(Id { id })) => step(&id, GoalStep::OpenPr),
             Command::Pr(Pr::Review {
                 id, verdict: None, ..
-            }) => step(&id, Step::Review),
-            Command::Pr(Pr::Merge(Id { id })) => step(&id, Step::Merge),
-            Command::PostMerge(Id { id }) => step(&id, Step::PostMerge),
-            Command::Pass(Id { id }) => step(&id, Step::Pass),
+            }) => step(&id, GoalStep::Review),
+            Command::Pr(Pr::Merge(Id { id })) => step(&id, GoalStep::Merge),
+            Command::PostMerge(Id { id }) => step(&id, GoalStep::PostMerge),
+            Command::Pass(Id { id }) => step(&id, GoalStep::Pass),
             Command::Pr(Pr::Status(Id { id })) => {
                 show::one(context, &foreman()?.standing(&id).map_err(failure)?)
             }
@@ -163,13 +163,14 @@ fn with_shift<T>(
 }
 
 fn run(context: &Context, foreman: &Foreman, options: &RunOptions, dry_run: bool) -> Outcome {
-    if foreman.project().name.is_some() {
+    if foreman.assignment().name.is_some() {
         let problem =
             Problem::new("a plan's steps are run by the drive, which also writes the results back");
-        return Err(Failure::usage(
-            problem.with_help(format!("run `{}`", foreman.project().run_command)),
-        ));
-    } else if foreman.project().goals.iter().next().is_none() {
+        return Err(Failure::usage(problem.with_advice(format!(
+            "run `{}`",
+            foreman.assignment().run_command
+        ))));
+    } else if foreman.assignment().goals.iter().next().is_none() {
         context.out.note(r#"goals.json lists no goal. One looks like {"id": "G1", "title": "Add the export", "verify": ["npm test"]}"#);
     }
     if !dry_run {
@@ -199,13 +200,18 @@ fn render(context: &Context, foreman: &Foreman, id: &str) -> Outcome {
     Ok(Status::Success)
 }
 
-fn review(verdict: args::Verdict, body: Option<String>) -> Result<(Verdict, String), Failure> {
+fn review(
+    verdict: args::Verdict,
+    body: Option<String>,
+) -> Result<(ReviewVerdict, String), Failure> {
     match (verdict, body.filter(|body| !body.trim().is_empty())) {
-        (args::Verdict::Approve, body) => Ok((Verdict::Approve, body.unwrap_or_default())),
-        (args::Verdict::ChangesRequested, Some(body)) => Ok((Verdict::ChangesRequested, body)),
+        (args::Verdict::Approve, body) => Ok((ReviewVerdict::Approve, body.unwrap_or_default())),
+        (args::Verdict::ChangesRequested, Some(body)) => {
+            Ok((ReviewVerdict::ChangesRequested, body))
+        }
         (args::Verdict::ChangesRequested, None) => Err(Failure::usage(
             Problem::new("the implementer must be told what to change")
-                .with_help("add --file F or --text T"),
+                .with_advice("add --file F or --text T"),
         )),
     }
 }

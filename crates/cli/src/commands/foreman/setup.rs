@@ -27,7 +27,7 @@ pub(super) fn init(context: &Context, root: &Utf8Path, agent: Option<AgentSettin
         .try_for_each(|path| out.line(format_args!("Kept {path} as it is")))?;
     let installed: Vec<_> = done.installed.iter().map(ToString::to_string).collect();
     for (label, found) in [
-        ("Agents", &installed),
+        ("Agent presets", &installed),
         ("Setup", &done.setup),
         ("Tests", &done.verify),
     ] {

@@ -2,18 +2,18 @@
 
 use serde_json::json;
 use waypost_core::text::one_line;
-use waypost_foreman::{Ending, Foreman, RunOptions, Standing, Step, Summary};
+use waypost_foreman::{Foreman, GoalStep, RunEnding, RunOptions, RunSummary, Standing};
 
 use super::failure;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::{BAD, BOLD, GOOD, WARN};
 
-pub(in crate::commands) fn status_of(ending: Ending) -> Status {
+pub(in crate::commands) fn status_of(ending: RunEnding) -> Status {
     match ending {
-        Ending::Complete => Status::Success,
-        Ending::Waiting => Status::Waiting,
-        Ending::Interrupted => Status::Interrupted,
+        RunEnding::Complete => Status::Success,
+        RunEnding::Waiting => Status::Waiting,
+        RunEnding::Interrupted => Status::Interrupted,
         _ => Status::Findings,
     }
 }
@@ -21,13 +21,13 @@ pub(in crate::commands) fn status_of(ending: Ending) -> Status {
 /// The first of a run's closing lines.
 pub(in crate::commands) fn closing(
     context: &Context,
-    ending: Ending,
+    ending: RunEnding,
     sentence: &str,
     cost_usd: Option<f64>,
 ) -> Result<(), Failure> {
     let style = match ending {
-        Ending::Complete => GOOD,
-        Ending::Failed => BAD,
+        RunEnding::Complete => GOOD,
+        RunEnding::Failed => BAD,
         _ => WARN,
     };
     let cost = cost_usd.map_or(String::new(), |cost| format!(" Agents cost ${cost:.2}."));
@@ -50,7 +50,7 @@ pub(in crate::commands) fn order(context: &Context, goals: &[Standing]) -> Resul
     })
 }
 
-pub(super) fn summary(context: &Context, summary: &Summary) -> Outcome {
+pub(super) fn summary(context: &Context, summary: &RunSummary) -> Outcome {
     if context.out.wants_json() {
         context.out.json(summary)?;
     } else {
@@ -149,9 +149,9 @@ pub(super) fn one(context: &Context, goal: &Standing) -> Outcome {
     Ok(Status::Success)
 }
 
-pub(super) fn after_step(context: &Context, goal: &Standing, step: Step) -> Outcome {
+pub(super) fn after_step(context: &Context, goal: &Standing, step: GoalStep) -> Outcome {
     one(context, goal)?;
-    let was_sent_back = step >= Step::Verify && !goal.faults.is_empty();
+    let was_sent_back = step >= GoalStep::Verify && !goal.faults.is_empty();
     Ok(if goal.waiting {
         Status::Waiting
     } else {

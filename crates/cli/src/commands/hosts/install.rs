@@ -82,7 +82,7 @@ impl Wanted {
             Some(Err(why)) => {
                 return Err(Problem::new(format!("{why}, so nothing was installed"))
                     .in_file(&self.path)
-                    .with_help("move it aside, or add --force to overwrite it"));
+                    .with_advice("move it aside, or add --force to overwrite it"));
             }
         };
         Ok(Installed {

@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use icalendar::{Calendar, Component, Event, EventStatus};
 use waypost_core::text::{counted, one_line};
 use waypost_core::{Timestamp, file};
-use waypost_plan::{Actor, Blocks, FreeTime, Proposal};
+use waypost_plan::{Actor, Block, Blocks, FreeTime};
 
 use super::{Scenario, Which};
 use crate::context::Context;
@@ -96,7 +96,7 @@ fn unplaced(blocks: &Blocks) -> impl Iterator<Item = String> {
 }
 
 /// Its id is the same each time, so that a calendar moves the block instead of adding a second.
-fn event(proposal: &Proposal, owner: &str, stamp: Timestamp) -> Event {
+fn event(proposal: &Block, owner: &str, stamp: Timestamp) -> Event {
     let utc = |time: Timestamp| {
         time.to_string()
             .replace("+00:00", "Z")

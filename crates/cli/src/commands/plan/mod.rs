@@ -7,7 +7,7 @@ mod outlook;
 mod schedule;
 
 use waypost_core::{Date, Problem};
-use waypost_plan::{Facts, Schedule};
+use waypost_plan::{ProjectFacts, Schedule};
 use waypost_project::{Folder, ProjectPlan, Workspace};
 
 use crate::context::Context;
@@ -63,7 +63,7 @@ impl Which {
             Some(_) => why.into(),
             None => Failure::usage(
                 Problem::new(format!("--project is needed: {why}"))
-                    .with_help(why.advice().unwrap_or("name the project's folder")),
+                    .with_advice(why.advice().unwrap_or("name the project's folder")),
             ),
         })
     }
@@ -125,7 +125,7 @@ struct Deadline {
 }
 
 impl Deadline {
-    fn facts(&self, loaded: &ProjectPlan) -> Facts {
+    fn facts(&self, loaded: &ProjectPlan) -> ProjectFacts {
         let mut facts = loaded.facts.clone();
         facts.deadline = self.deadline.or(facts.deadline);
         facts

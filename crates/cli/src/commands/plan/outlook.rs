@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use waypost_core::{Date, limits};
-use waypost_plan::{Forecast, Overrun, ScenarioStatus, Verdict};
+use waypost_plan::{Forecast, Overrun, PlanVerdict, ScenarioStatus};
 
 use super::schedule::order_advice;
 use super::{Deadline, Order, Which, days};
@@ -26,7 +26,7 @@ pub(crate) struct StatusArgs {
 #[derive(Serialize)]
 struct Report {
     #[serde(flatten)]
-    status: waypost_plan::Status,
+    status: waypost_plan::PlanStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     scenarios: Option<Vec<ScenarioStatus>>,
 }
@@ -55,7 +55,7 @@ impl StatusArgs {
             }
         }
         Ok(Status::findings_if(
-            report.status.verdict == Verdict::Behind,
+            report.status.verdict == PlanVerdict::Behind,
         ))
     }
 }
@@ -63,9 +63,9 @@ impl StatusArgs {
 impl Report {
     fn show(&self, out: Output) -> Result<(), Failure> {
         let style = match self.status.verdict {
-            Verdict::OnTrack => GOOD,
-            Verdict::AtRisk => WARN,
-            Verdict::Behind => BAD,
+            PlanVerdict::OnTrack => GOOD,
+            PlanVerdict::AtRisk => WARN,
+            PlanVerdict::Behind => BAD,
             _ => PLAIN,
         };
         out.styled(style, &self.status.line)?;

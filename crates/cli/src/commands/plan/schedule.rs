@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::json;
-use waypost_plan::{Actor, Picture, Row, Schedule};
+use waypost_plan::{Actor, Picture, Schedule, ScheduleRow};
 
 use super::{Deadline, Order, Which, days};
 use crate::context::Context;
@@ -37,7 +37,7 @@ impl ScheduleArgs {
     }
 }
 
-fn cells(row: &Row<'_>) -> [String; 9] {
+fn cells(row: &ScheduleRow<'_>) -> [String; 9] {
     let late = if row.late { " late" } else { "" };
     [
         if row.critical { "*" } else { "" }.to_owned(),

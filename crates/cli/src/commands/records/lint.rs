@@ -105,7 +105,7 @@ impl Located {
         if let Finding::Check(check) = finding
             && let Some(fix) = &check.fix
         {
-            problem = problem.with_help(fix);
+            problem = problem.with_advice(fix);
         }
         Self(problem, finding.level())
     }

@@ -1,7 +1,7 @@
 //! `waypost list` and `waypost query`.
 
 use waypost_core::Problem;
-use waypost_project::{Listing, Matches, RecordKind, Summary};
+use waypost_project::{Listing, Matches, ProjectSummary, RecordKind};
 
 use super::Root;
 use crate::context::Context;
@@ -46,7 +46,7 @@ impl ListArgs {
 }
 
 fn show_listing(out: Output, listing: &Listing) -> Result<(), Failure> {
-    let row = |project: &Summary| {
+    let row = |project: &ProjectSummary| {
         let (owner, action) = (project.owner.clone(), project.next_action.clone());
         [
             project.slug.clone(),

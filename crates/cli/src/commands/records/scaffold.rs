@@ -102,7 +102,7 @@ impl Args {
         let short = self.title.is_some();
         if !short && context.date.is_none() {
             let problem = Problem::new("with --name, --date is required too");
-            return Err(Failure::usage(problem.with_help(
+            return Err(Failure::usage(problem.with_advice(
                 "or use the short form: waypost scaffold NAME --goal GOAL",
             )));
         }

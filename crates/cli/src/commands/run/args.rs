@@ -1,7 +1,7 @@
 //! The arguments of `waypost run`.
 
 use camino::Utf8PathBuf;
-use waypost_kernel::phases::Settings;
+use waypost_kernel::phases::InitOptions;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -100,7 +100,7 @@ pub(crate) struct Start {
     force: bool,
 }
 
-impl From<Start> for Settings {
+impl From<Start> for InitOptions {
     fn from(start: Start) -> Self {
         let mut settings = Self::default();
         settings.baseline = start.baseline;

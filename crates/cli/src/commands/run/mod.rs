@@ -9,7 +9,7 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 use serde_json::json;
 use waypost_core::{Cancel, Problem};
-use waypost_kernel::phases::{self, Executed, Run, Settings};
+use waypost_kernel::phases::{self, Executed, InitOptions, Run};
 use waypost_kernel::proof::Event;
 
 pub(crate) use self::args::Command;
@@ -35,7 +35,7 @@ impl Command {
                 task,
                 start,
             } => {
-                let mut settings = Settings::from(start);
+                let mut settings = InitOptions::from(start);
                 (settings.id, settings.title, settings.task) = (id, title, task);
                 show(context, &open(root).init(&settings)?, true)
             }
@@ -122,7 +122,7 @@ fn claim(context: &Context, task: &str) -> Outcome {
     show_as(context, &json!({"root": path}), &path)
 }
 
-fn compile(context: &Context, run: &Run, settings: &Settings) -> Outcome {
+fn compile(context: &Context, run: &Run, settings: &InitOptions) -> Outcome {
     match run.compile(settings) {
         Ok(compiled) => show(context, &compiled, true),
         Err(problem) => {

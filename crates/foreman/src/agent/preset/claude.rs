@@ -4,7 +4,7 @@ use std::io;
 
 use serde_json::Value;
 
-use super::{Answer, Ask, Call, Dialect, Heard, Obstacle, Role, Speech, VERDICT_SCHEMA, text};
+use super::{AgentRole, Answer, Ask, Call, Dialect, Heard, Obstacle, Speech, VERDICT_SCHEMA, text};
 
 pub(super) const DIALECT: Dialect = Dialect {
     install: "npm install -g @anthropic-ai/claude-code",
@@ -26,7 +26,7 @@ fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
         call.flags("--permission-mode dontAsk --tools Read,Grep,Glob");
         call.flags("--strict-mcp-config --setting-sources user");
     }
-    if ask.turn.role == Role::Reviewer {
+    if ask.turn.role == AgentRole::Reviewer {
         call.option("--json-schema", VERDICT_SCHEMA);
     }
     if let Some(session) = ask.resumed {

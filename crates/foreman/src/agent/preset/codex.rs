@@ -4,7 +4,7 @@ use std::io;
 
 use serde_json::Value;
 
-use super::{Ask, Call, Dialect, Heard, Obstacle, Role, Speech, VERDICT_SCHEMA, text};
+use super::{AgentRole, Ask, Call, Dialect, Heard, Obstacle, Speech, VERDICT_SCHEMA, text};
 
 pub(super) const DIALECT: Dialect = Dialect {
     install: "npm install -g @openai/codex",
@@ -29,7 +29,7 @@ fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
     } else {
         "--sandbox read-only --ephemeral"
     });
-    if ask.turn.role == Role::Reviewer {
+    if ask.turn.role == AgentRole::Reviewer {
         let schema = ask.write_side_file("schema.json", VERDICT_SCHEMA)?;
         call.option("--output-schema", schema);
     }

@@ -10,7 +10,7 @@ pub fn read_output(output: &[u8]) -> Vec<Reply> {
     let launcher = Launcher::new([], Cancel::default());
     let nowhere = "/nonexistent/turn".into();
     let turn = Turn {
-        role: Role::Implementer,
+        role: AgentRole::Implementer,
         goal: "",
         attempt: 1,
         folder: nowhere,

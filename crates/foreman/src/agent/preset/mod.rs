@@ -22,7 +22,7 @@ use waypost_process::{Ending, Stream};
 use super::answer::{Answer, dollars};
 use super::output::{Lines, Tail};
 use super::turn::{Call, Ran, TRY_LATER, Then, cannot_start};
-use super::{Reply, Role, Session, Setback, Tokens, Turn};
+use super::{AgentRole, Reply, Session, Setback, Tokens, Turn};
 use crate::config::{AgentSettings, Preset};
 
 /// Strict, as Codex demands: every key is required and no other is allowed.
@@ -70,7 +70,7 @@ struct Ask<'a> {
 
 impl Ask<'_> {
     fn edits(&self) -> bool {
-        self.turn.role == Role::Implementer
+        self.turn.role == AgentRole::Implementer
     }
 
     fn add_users_arguments(&self, call: &mut Call) {
@@ -195,7 +195,7 @@ pub(super) fn take_turn(
     report: &mut dyn FnMut(&str),
 ) -> io::Result<Reply> {
     // Only an implementer remembers: a reviewer is always a fresh one.
-    let is_ours = |it: &&Session| it.agent == preset.name() && turn.role == Role::Implementer;
+    let is_ours = |it: &&Session| it.agent == preset.name() && turn.role == AgentRole::Implementer;
     let mut ask = Ask {
         preset,
         turn,

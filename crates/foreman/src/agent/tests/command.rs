@@ -6,7 +6,7 @@ use super::*;
 
 #[test]
 fn a_command_gets_the_prompt_and_the_contracts_variables_behind_its_wrapper() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     let script = r#"cat - "$WAYPOST_PROMPT_FILE"
         echo $WRAPPED $WAYPOST_ROLE $WAYPOST_GOAL $WAYPOST_ATTEMPT $WAYPOST_RESULT_FILE; exit 3"#;
     let mut agent = command(&["sh", "-c", script]);
@@ -32,13 +32,13 @@ fn a_command_gets_the_prompt_and_the_contracts_variables_behind_its_wrapper() {
 
 #[test]
 fn status_75_means_try_later() {
-    let reply = Bench::new(Role::Implementer).shell("exit 75");
+    let reply = Bench::new(AgentRole::Implementer).shell("exit 75");
     assert_eq!(reply.setback, Some(Setback::TryLater(None)));
 }
 
 #[test]
 fn an_agent_that_hangs_or_falls_silent_is_ended() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     let mut agent = command(&["sleep", "60"]);
     agent.idle = Some(Duration::from_millis(20));
     assert_eq!(bench.take(&agent).ending, Some(Ending::Silent));
@@ -48,7 +48,7 @@ fn an_agent_that_hangs_or_falls_silent_is_ended() {
 
 #[test]
 fn a_failure_to_start_is_told_from_failing_work() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     bench.write("work.sh", "no-such-tool\n");
     bench.write("reads.sh", "cat \"$1\"\n");
     for argv in [
@@ -75,7 +75,7 @@ fn a_failure_to_start_is_told_from_failing_work() {
 
 #[test]
 fn a_flood_leaves_a_bounded_log_with_its_start_and_end() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     let flood = "echo first; head -c 40000000 /dev/zero; printf '\\n\\033[31mla\\377st\\n'";
     let reply = bench.shell(flood);
     let log = bench.read("turn/agent.log");
@@ -88,7 +88,7 @@ fn a_flood_leaves_a_bounded_log_with_its_start_and_end() {
 
 #[test]
 fn the_result_file_gives_an_escalation_and_a_cost() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     let result = "\u{feff}{\"escalate\": {\"reason\": \"credentials\", \"detail\": \"No key.\"},\r\n\
         \"costUsd\": 0.5, \"verdict\": \"approve\"}\r\n";
     bench.write("result", result);
@@ -102,13 +102,16 @@ fn the_result_file_gives_an_escalation_and_a_cost() {
 fn a_cost_that_would_lift_the_cap_is_ignored() {
     for cost in ["-5", "1e999", "\"NaN\""] {
         let script = format!("echo '{{\"costUsd\": {cost}}}' > $WAYPOST_RESULT_FILE");
-        assert_eq!(Bench::new(Role::Implementer).shell(&script).cost_usd, None);
+        assert_eq!(
+            Bench::new(AgentRole::Implementer).shell(&script).cost_usd,
+            None
+        );
     }
 }
 
 #[test]
 fn a_missing_agent_comes_with_its_fix() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     bench.write("agent.sh", "");
     bench.launcher = bench.launcher.with_var("PATH", bench.dir.path());
     let check = |agent: AgentSettings| agent.check(bench.dir.path(), &bench.launcher);
@@ -133,7 +136,7 @@ fn a_missing_agent_comes_with_its_fix() {
 
 #[test]
 fn only_a_definite_no_fails_the_login_probe() {
-    let bench = Bench::new(Role::Implementer);
+    let bench = Bench::new(AgentRole::Implementer);
     let probe = |preset: Preset, script: &str| {
         let mut agent = AgentSettings::from(preset);
         agent.wrapper = words(&["sh", "-c", script]);

@@ -13,14 +13,14 @@ use crate::config::{AgentSettings, Preset, Program};
 struct Bench {
     dir: Utf8TempDir,
     launcher: Launcher,
-    role: Role,
+    role: AgentRole,
     prompt: &'static str,
     session: Option<Session>,
     activity: Vec<String>,
 }
 
 impl Bench {
-    fn new(role: Role) -> Self {
+    fn new(role: AgentRole) -> Self {
         let path = [("PATH".into(), "/usr/bin:/bin".into())];
         Self {
             dir: camino_tempfile::tempdir().unwrap(),

@@ -59,7 +59,7 @@ fn success(preset: Preset, text: &str, scale: u32) -> String {
 #[test]
 fn each_reports_its_words_activity_and_usage() {
     for &preset in Preset::ALL {
-        let mut bench = Bench::new(Role::Implementer);
+        let mut bench = Bench::new(AgentRole::Implementer);
         let reply = bench.preset(preset, &success(preset, "Done.", 1));
         assert!(
             reply.said.ends_with("Done.") && reply.setback.is_none(),
@@ -100,7 +100,7 @@ fn a_repair_resumes_the_conversation_and_counts_only_its_own_usage() {
         (Opencode, 1, "--dir DIR --auto --session s1"),
         (Aider, 1, aider),
     ] {
-        let mut bench = Bench::new(Role::Implementer);
+        let mut bench = Bench::new(AgentRole::Implementer);
         let first = bench.preset(preset, &success(preset, "Done.", 1));
         let second = bench.preset(preset, &success(preset, "Mended.", scale));
         assert!(
@@ -117,7 +117,7 @@ fn a_repair_resumes_the_conversation_and_counts_only_its_own_usage() {
 
 #[test]
 fn a_conversation_that_is_gone_or_anothers_is_started_afresh() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     bench.preset(Codex, &success(Codex, "Done.", 1));
     let gone = r#"{"type":"result","subtype":"error_during_execution","is_error":true,"errors":["No conversation found"]}"#;
     let (gone, fresh) = (printing(&[gone], 1), success(Claude, "Done.", 1));
@@ -133,7 +133,7 @@ fn a_conversation_that_is_gone_or_anothers_is_started_afresh() {
 fn a_session_id_cannot_become_an_option() {
     let script = success(Claude, "Done.", 1).replace("s1", "--help");
     assert_eq!(
-        Bench::new(Role::Implementer)
+        Bench::new(AgentRole::Implementer)
             .preset(Claude, &script)
             .session,
         None
@@ -158,10 +158,10 @@ fn a_reviewer_is_fresh_and_read_only() {
         (Opencode, "--dir DIR\n{\"edit\":\"deny\",\"bash\":\"deny\"}"),
         (Aider, "--chat-mode ask --dry-run\n"),
     ] {
-        let mut bench = Bench::new(Role::Implementer);
+        let mut bench = Bench::new(AgentRole::Implementer);
         bench.preset(preset, &success(preset, "Done.", 1));
         bench.write("calls", "");
-        bench.role = Role::Reviewer;
+        bench.role = AgentRole::Reviewer;
         let script = success(preset, "Sound.\n{\"verdict\": \"approve\"}", 1);
         let reply = bench.preset(
             preset,
@@ -171,7 +171,7 @@ fn a_reviewer_is_fresh_and_read_only() {
         assert!(calls.contains(flags) && !calls.contains(" s1"), "{calls}");
         let (verdict, body) = reply.verdict.unwrap();
         assert!(
-            verdict == Verdict::Approve && body.ends_with("Sound."),
+            verdict == ReviewVerdict::Approve && body.ends_with("Sound."),
             "{body}"
         );
         if preset == Gemini {
@@ -187,15 +187,18 @@ fn a_reviewer_is_fresh_and_read_only() {
 #[test]
 fn claudes_structured_verdict_is_preferred_to_its_prose() {
     let result = r#"{"type":"result","subtype":"success","is_error":false,"result":"Fine.","structured_output":{"verdict":"approve"}}"#;
-    let reply = Bench::new(Role::Reviewer).preset(Claude, &printing(&[result], 0));
-    assert_eq!(reply.verdict, Some((Verdict::Approve, "Fine.".to_owned())));
+    let reply = Bench::new(AgentRole::Reviewer).preset(Claude, &printing(&[result], 0));
+    assert_eq!(
+        reply.verdict,
+        Some((ReviewVerdict::Approve, "Fine.".to_owned()))
+    );
 }
 
 #[test]
 fn a_drafter_gets_no_schema_and_its_whole_text_comes_back() {
     let text = "line\n".repeat(5000);
     for &preset in Preset::ALL {
-        let mut bench = Bench::new(Role::Drafter);
+        let mut bench = Bench::new(AgentRole::Drafter);
         assert!(
             bench
                 .preset(preset, &success(preset, &text, 1))
@@ -243,7 +246,7 @@ fn a_rate_limit_means_try_later() {
         ),
         (Aider, "litellm.RateLimitError: slow down", 0),
     ] {
-        let reply = Bench::new(Role::Implementer).preset(preset, &printing(&[line], status));
+        let reply = Bench::new(AgentRole::Implementer).preset(preset, &printing(&[line], status));
         assert_eq!(reply.setback, Some(Setback::TryLater(None)), "{line}");
     }
 }
@@ -254,7 +257,7 @@ fn claudes_reset_time_is_kept_and_it_is_not_left_to_wait() {
     let rejected = r#"{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1800000000}}"#;
     let error = r#"{"type":"assistant","error":"rate_limit"}"#;
     let retry = r#"{"type":"system","subtype":"api_retry","usage_limit":{"resets_at":1800000000}}"#;
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     assert_eq!(
         bench
             .preset(Claude, &printing(&[rejected, error], 1))
@@ -275,7 +278,7 @@ fn an_agent_that_talks_about_a_limit_has_not_hit_one() {
     let talk = "You've hit your usage limit. Not logged in. 401 Quota exceeded\n\
         litellm.RateLimitError: is now handled";
     for &preset in Preset::ALL {
-        let reply = Bench::new(Role::Implementer).preset(preset, &success(preset, talk, 1));
+        let reply = Bench::new(AgentRole::Implementer).preset(preset, &success(preset, talk, 1));
         assert_eq!(reply.setback, None, "{preset}");
     }
 }
@@ -306,14 +309,14 @@ fn a_missing_login_is_unavailable() {
         ),
         (Aider, "litellm.AuthenticationError: no key", 0),
     ] {
-        let reply = Bench::new(Role::Implementer).preset(preset, &printing(&[line], status));
+        let reply = Bench::new(AgentRole::Implementer).preset(preset, &printing(&[line], status));
         assert_unavailable(&reply, &format!("`{preset}` is not logged in; "));
     }
 }
 
 #[test]
 fn a_preset_that_fails_before_any_work_is_unavailable_and_after_it_is_not() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     let reply = bench.preset(Codex, "echo 'unexpected argument --x' >&2; exit 2");
     assert_unavailable(&reply, "cannot start `codex`: unexpected argument --x");
     let failed = r#"{"type":"turn.failed","error":{"message":"no such model"}}"#;
@@ -330,7 +333,7 @@ fn a_preset_that_fails_before_any_work_is_unavailable_and_after_it_is_not() {
 
 #[test]
 fn the_users_model_and_arguments_come_before_codexs_resume() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     bench.preset(Codex, &success(Codex, "Done.", 1));
     let agent =
         json!({"preset": "codex", "model": "m", "args": ["-c", "x=1"], "wrapper": ["echo"]});
@@ -344,7 +347,7 @@ fn the_users_model_and_arguments_come_before_codexs_resume() {
 
 #[test]
 fn a_prompt_is_never_an_aider_command() {
-    let mut bench = Bench::new(Role::Implementer);
+    let mut bench = Bench::new(AgentRole::Implementer);
     bench.prompt = "/run something";
     bench.preset(Aider, "cat \"$3\" > message");
     assert_eq!(bench.read("message"), "Your task:\n\n/run something");

@@ -174,10 +174,10 @@ fn a_review_is_a_comment_from_the_author_or_of_an_old_head() {
         .answers("view", &[open()])
         .answers("review", &[own, String::new()]);
     gh.forge()
-        .review(&pr(), &oid(HEAD), Verdict::Approve, "")
+        .review(&pr(), &oid(HEAD), ReviewVerdict::Approve, "")
         .unwrap();
     gh.forge()
-        .review(&pr(), &oid(OTHER), Verdict::Approve, "")
+        .review(&pr(), &oid(OTHER), ReviewVerdict::Approve, "")
         .unwrap();
     let count = |flag| gh.calls().matches(flag).count();
     assert_eq!((count("--approve"), count("--comment")), (1, 2));

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use waypost_codec::{Body, Line};
 use waypost_core::text::{one_line, quoted};
 use waypost_core::{Problem, file};
-use waypost_plan::Progress;
+use waypost_plan::StepStatus;
 
 use self::line::TaskLine;
 use crate::links::check_count;
@@ -33,7 +33,7 @@ pub(super) fn locate(path: &Utf8Path) -> Result<Utf8PathBuf, Problem> {
         [only] => Ok(only.into()),
         _ => Err(Problem::new("several features have a tasks.md")
             .in_file(path)
-            .with_help(format!("name one of them:\n{}", lists.join("\n")))),
+            .with_advice(format!("name one of them:\n{}", lists.join("\n")))),
     }
 }
 
@@ -168,12 +168,12 @@ impl<'a> Reader<'a> {
             );
         };
         let status = match line.mark {
-            'x' | 'X' => Progress::Done(None),
-            ' ' => Progress::Todo,
+            'x' | 'X' => StepStatus::Done(None),
+            ' ' => StepStatus::Todo,
             mark => {
                 self.list
                     .warn(&at, format!("the checkbox `[{mark}]` is taken as todo"));
-                Progress::Todo
+                StepStatus::Todo
             }
         };
         let place = self.list.tasks.len();

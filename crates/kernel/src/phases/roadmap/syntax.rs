@@ -140,7 +140,7 @@ pub(super) fn commands(text: &str) -> Result<Vec<String>, Problem> {
         Ok(vec![text.to_owned()])
     } else if remark.contains('`') || remark.starts_with(['&', '|', '>']) {
         let help = "put the whole shell line, and nothing else, between one pair of backticks";
-        Err(Problem::new("it is not clear which part is the command").with_help(help))
+        Err(Problem::new("it is not clear which part is the command").with_advice(help))
     } else {
         Ok(spans)
     }

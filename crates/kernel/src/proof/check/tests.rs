@@ -5,7 +5,7 @@ use super::*;
 
 struct Bench {
     dir: Utf8TempDir,
-    evidence: Evidence,
+    evidence: EvidenceFolder,
     launcher: Launcher,
 }
 
@@ -13,7 +13,7 @@ impl Bench {
     fn new() -> Self {
         let dir = camino_tempfile::tempdir().unwrap();
         Self {
-            evidence: Evidence::in_folder(dir.path().join("commands")),
+            evidence: EvidenceFolder::in_folder(dir.path().join("commands")),
             launcher: Launcher::new(std::env::vars_os(), Default::default()),
             dir,
         }
@@ -92,10 +92,13 @@ fn a_check_that_does_not_end_by_itself_never_passes() {
     let patient = "trap 'exit 0' TERM; echo exit 0; sleep 30";
 
     let late = run(bench.check(patient).timeout(Duration::from_millis(30)));
-    assert_eq!((late.ending, late.exit), (Ending::TimedOut, 124));
+    assert_eq!((late.ending, late.exit), (CheckEnding::TimedOut, 124));
 
     let nowhere = run(Check::new("t", "true", "/no/such/folder".into(), "tree"));
-    assert_eq!((nowhere.ending, nowhere.exit), (Ending::NotStarted, 127));
+    assert_eq!(
+        (nowhere.ending, nowhere.exit),
+        (CheckEnding::NotStarted, 127)
+    );
 
     bench.run("true");
     let stop = |_: &[u8]| {
@@ -106,7 +109,7 @@ fn a_check_that_does_not_end_by_itself_never_passes() {
     let stopped = bench
         .evidence
         .run_watched(&bench.launcher, bench.check(patient), stop);
-    assert_eq!(stopped.unwrap().ending, Ending::Cancelled);
+    assert_eq!(stopped.unwrap().ending, CheckEnding::Cancelled);
     assert_eq!(bench.judged(patient, "tree").1.unwrap(), "interrupted");
 }
 
@@ -126,6 +129,6 @@ fn a_flood_leaves_a_bounded_log_with_its_head_and_tail() {
 
 #[test]
 fn an_id_cannot_lead_out_of_the_folder() {
-    let log = Evidence::in_folder("e").log_path("../unit tests: é_x");
+    let log = EvidenceFolder::in_folder("e").log_path("../unit tests: é_x");
     assert_eq!(log, "e/.._unit_tests__x.log");
 }

@@ -3,8 +3,8 @@
 use waypost_core::text::counted;
 
 use super::model::{
-    CheckResult, Criterion, CriterionClass, Item, ItemStatus, Report, Review, ReviewKind, Tone,
-    Verdict,
+    CheckResult, Criterion, CriterionClass, Item, ItemStatus, Report, Review, ReviewKind,
+    RunVerdict, Tone,
 };
 use crate::proof::EvidenceState;
 
@@ -52,7 +52,7 @@ impl Report {
     }
 }
 
-impl Verdict {
+impl RunVerdict {
     pub(super) fn badge(self) -> Badge {
         match self {
             Self::Done => Tone::Good.badge("Done"),
@@ -120,9 +120,9 @@ impl CriterionClass {
     pub(super) fn badge(self) -> Badge {
         // A class says who can tell, not that it holds, so none gets a tick.
         match self {
-            Self::Mechanical => Tone::Plain.badge("mechanical"),
-            Self::Human => Tone::Plain.badge("human: by eye"),
-            Self::TrustPrior => Tone::Warning.badge("trust-prior: agent’s word"),
+            Self::Mechanical => Tone::Plain.badge("by a check"),
+            Self::Human => Tone::Plain.badge("by eye"),
+            Self::TrustPrior => Tone::Warning.badge("on the agent’s word"),
         }
     }
 }
@@ -170,7 +170,7 @@ impl CheckResult {
 impl Review {
     pub(super) fn badge(&self) -> Badge {
         let by = match self.kind {
-            ReviewKind::Mechanical => return Tone::Plain.badge("mechanical: checks only"),
+            ReviewKind::Mechanical => return Tone::Plain.badge("no reviewer: checks only"),
             ReviewKind::Agent => "an agent",
             ReviewKind::Human => "a person",
         };

@@ -2,9 +2,9 @@
 //! someone's word and what needs a person.
 //!
 //! ```
-//! use waypost_kernel::proof::report::{Item, ItemStatus, Report, Verdict};
+//! use waypost_kernel::proof::report::{Item, ItemStatus, Report, RunVerdict};
 //!
-//! let mut report = Report::new("Billing <v2>", "goal", Verdict::Done);
+//! let mut report = Report::new("Billing <v2>", "goal", RunVerdict::Done);
 //! report.items.push(Item::new("G1", "Export invoices", ItemStatus::Passed));
 //! assert!(report.to_html().contains("Export invoices"));
 //! ```
@@ -17,6 +17,6 @@ mod timeline;
 
 pub use model::{
     Action, Attempt, CheckResult, Criterion, CriterionClass, Item, ItemStatus, Note, Report,
-    Review, ReviewKind, Span, Tone, Verdict,
+    Review, ReviewKind, RunVerdict, Span, Tone,
 };
 pub use tiles::TrustDebt;

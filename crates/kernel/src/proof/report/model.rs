@@ -15,7 +15,7 @@ pub struct Report {
     /// What was asked for.
     pub task: Option<String>,
     /// Whether it is done.
-    pub verdict: Verdict,
+    pub verdict: RunVerdict,
     /// One sentence on the verdict.
     pub summary: Option<String>,
     /// What to do next, most urgent first.
@@ -41,7 +41,11 @@ impl Report {
     pub const EVENTS_SHOWN: usize = 80;
 
     /// A report on a run of `item_noun`s.
-    pub fn new(title: impl Into<String>, item_noun: impl Into<String>, verdict: Verdict) -> Self {
+    pub fn new(
+        title: impl Into<String>,
+        item_noun: impl Into<String>,
+        verdict: RunVerdict,
+    ) -> Self {
         Self {
             title: title.into(),
             item_noun: item_noun.into(),
@@ -54,7 +58,7 @@ impl Report {
 /// How a run stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Verdict {
+pub enum RunVerdict {
     /// All of it passed.
     Done,
     /// There is work left that needs no person.

@@ -141,7 +141,7 @@ mod tests {
             }],
             items: vec![item; 2],
             events: vec![Event::new(at(0), text).with_message(text); 100],
-            ..Report::new(text, text, Verdict::Failed)
+            ..Report::new(text, text, RunVerdict::Failed)
         }
     }
 

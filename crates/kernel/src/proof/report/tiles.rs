@@ -6,7 +6,7 @@ use serde::Serialize;
 use waypost_core::text::counted;
 
 use super::model::{
-    CheckResult, CriterionClass, Item, ItemStatus, Report, ReviewKind, Tone, Verdict,
+    CheckResult, CriterionClass, Item, ItemStatus, Report, ReviewKind, RunVerdict, Tone,
 };
 use crate::proof::EvidenceState;
 
@@ -184,7 +184,7 @@ fn needs_a_person(report: &Report) -> Tile {
         .into_iter()
         .filter_map(|(n, noun, what)| some(n, noun, what));
     let mut lines: Vec<_> = needs.collect();
-    if count == 0 && matches!(report.verdict, Verdict::Waiting | Verdict::Failed) {
+    if count == 0 && matches!(report.verdict, RunVerdict::Waiting | RunVerdict::Failed) {
         (count, lines) = (1, vec!["the run has stopped".to_owned()]);
     }
     Tile {

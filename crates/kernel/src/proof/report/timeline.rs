@@ -9,7 +9,7 @@ use super::model::{Item, Span};
 use super::page::lasting;
 
 /// The style sheet has this many looks for activities.
-const LOOKS: usize = 6;
+const LOOKS: usize = 8;
 /// A lane draws its last so many spans.
 const BARS: usize = 200;
 

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 /// What a foreman works on. It is read once, from the root, and never from a worktree.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Project {
+pub struct Assignment {
     /// The top of the work tree, which holds `.supervisor/`.
     pub root: Utf8PathBuf,
     /// How the work is done and checked.
@@ -23,7 +23,7 @@ pub struct Project {
     pub foreman_flags: Vec<String>,
 }
 
-impl Project {
+impl Assignment {
     /// `goals`, to be done in `root`.
     pub fn new(root: &Utf8Path, settings: Settings, goals: Goals) -> Self {
         Self {
@@ -37,12 +37,12 @@ impl Project {
         }
     }
 
-    /// The project that `.supervisor/project.json` and `goals.json` in `root` describe.
+    /// What `.supervisor/project.json` and `goals.json` in `root` describe.
     pub fn read(root: &Utf8Path) -> Result<Self> {
         let missing = || {
             let problem = Problem::new("there is no such file")
                 .in_file(root.join(FOLDER).join("project.json"));
-            problem.with_help(
+            problem.with_advice(
                 "`waypost foreman init` writes one; for a plan's steps, add `--project DIR`",
             )
         };
