@@ -58,12 +58,36 @@ fn a_header_with_too_many_keys() {
 #[test]
 fn json_that_is_too_deep() {
     let deep = format!("{{\"phases\": {}", "[".repeat(100_000));
-    assert_refused(
-        "run/run.json",
-        &deep,
-        "run validate-run run",
-        "recursion limit",
+    for (path, line) in [
+        ("run/run.json", "run validate-run run"),
+        ("prd.json", "import ralph prd.json --owner ada"),
+    ] {
+        assert_refused(path, &deep, line, "limit of 128 levels");
+    }
+}
+
+#[test]
+fn a_goal_id_that_is_too_long() {
+    let id = "g".repeat(limits::GOAL_ID_BYTES + 1);
+    let sandbox = shed_with(
+        ".supervisor/project.json",
+        r#"{"implementer": {"command": ["true"]}}"#,
     );
+    sandbox.write(
+        ".supervisor/goals.json",
+        format!(r#"{{"goals": [{{"id": "{id}", "title": "A"}}]}}"#),
+    );
+    capped(&sandbox, "foreman status").exits(2).says("100");
+}
+
+#[test]
+fn an_event_that_is_too_large() {
+    // One argument may have 128 KiB, but JSON spends six bytes on each of these.
+    let text = "\u{1}".repeat(limits::EVENT_BYTES / 10);
+    let sandbox = shed_with("text", &text);
+    sandbox.waypost("run init-run run").exits(0);
+    let line = r#"run record-event run --type note --status "$(cat text)" --message "$(cat text)""#;
+    capped(&sandbox, line).exits(1).says("1 MiB");
 }
 
 #[test]

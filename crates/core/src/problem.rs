@@ -9,12 +9,12 @@ use crate::text::printable;
 ///
 /// It displays as `path:line: message`. As a [`Diagnostic`] it also shows the line.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem(Box<Facts>);
+pub struct Problem(Box<Details>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct Facts {
+struct Details {
     message: String,
-    help: Option<String>,
+    advice: Option<String>,
     path: Option<Utf8PathBuf>,
     line: Option<Line>,
 }
@@ -31,16 +31,35 @@ const QUOTED_CHARS: usize = 200;
 impl Problem {
     /// A problem with no place yet.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self(Box::new(Facts {
+        Self(Box::new(Details {
             message: message.to_string(),
-            ..Facts::default()
+            ..Details::default()
         }))
+    }
+
+    /// Why the JSON in `text` was not read, on its line. Not API: it names serde_json's type.
+    #[doc(hidden)]
+    pub fn of_json(error: &serde_json::Error, text: &str) -> Self {
+        let whole = error.to_string();
+        let why = whole.rsplit_once(" at line ").map_or(&*whole, |it| it.0);
+        let problem = match why {
+            _ if error.is_data() => Self::new(why),
+            "recursion limit exceeded" => {
+                Self::new("this JSON is nested past the limit of 128 levels")
+            }
+            _ => Self::new(format!(
+                "this is not valid JSON: {why} (column {})",
+                error.column()
+            ))
+            .with_advice("JSON has straight double quotes, no comments and no trailing commas"),
+        };
+        problem.at_line(text, error.line())
     }
 
     /// Adds what to do about it.
     #[must_use]
-    pub fn with_advice(mut self, help: impl fmt::Display) -> Self {
-        self.0.help = Some(help.to_string());
+    pub fn with_advice(mut self, advice: impl fmt::Display) -> Self {
+        self.0.advice = Some(advice.to_string());
         self
     }
 
@@ -72,7 +91,7 @@ impl Problem {
 
     /// What to do about it.
     pub fn advice(&self) -> Option<&str> {
-        self.0.help.as_deref()
+        self.0.advice.as_deref()
     }
 
     /// The file it is in.

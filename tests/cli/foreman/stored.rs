@@ -73,6 +73,24 @@ fn a_state_of_format_1_opens_whole_and_goes_on() {
 }
 
 #[test]
+fn a_state_of_format_1_without_git_opens_whole_and_goes_on() {
+    let sample = repository().join("tests/formats/supervisor-without-git-1");
+    let yard = Yard(crate::sandbox::Sandbox::new());
+    for (from, to) in [("supervisor", ".supervisor"), ("src", "src")] {
+        yard.run(
+            yard.command("cp")
+                .args(["-R", sample.join(from).as_str(), to]),
+        )
+        .exits(0);
+    }
+    yard.agent("agent", HONEST);
+    assert_eq!(yard.goal("working")["status"], "implementing");
+
+    yard.foreman("run").exits(0).says("2 of 2 goals passed");
+    assert_eq!(yard.turns(), "working");
+}
+
+#[test]
 fn a_state_of_a_newer_format_is_refused_and_left_alone() {
     let yard = from_sample();
     let newer = yard

@@ -64,19 +64,17 @@ pub(crate) fn parse<T: DeserializeOwned>(path: &Utf8Path, text: &str) -> Result<
         let error = newer
             .filter(|_| text.contains("\"schemaVersion\""))
             .unwrap_or(error);
-        explain(&error).in_file(path).at_line(text, error.line())
+        let problem = Problem::of_json(&error, text);
+        match error.is_data() {
+            true => reworded(problem.message()).at_line(text, error.line()),
+            false => problem,
+        }
+        .in_file(path)
     })
 }
 
-fn explain(error: &serde_json::Error) -> Problem {
-    let whole = error.to_string();
-    let message = whole
-        .rsplit_once(" at line ")
-        .map_or(&*whole, |(message, _)| message);
-    if !error.is_data() {
-        return Problem::new(format!("this is not valid JSON: {message}"))
-            .with_advice("JSON has straight double quotes, no comments and no trailing commas");
-    }
+/// What serde says of a wrong key or value, in a user's words.
+fn reworded(message: &str) -> Problem {
     let what = match message.split(" `").next() {
         Some("unknown field") => "key",
         Some("unknown variant") => "value",

@@ -8,10 +8,12 @@ use crate::task::{List, Task, criteria};
 
 pub(super) fn document(path: &Utf8Path) -> Result<Record, Problem> {
     let text = file::read_decoded(path)?;
-    serde_json::from_str(&text).map(Record).map_err(|error| {
-        let problem = Problem::new(format!("this is not a JSON object: {error}"));
-        problem.in_file(path).at_line(&text, error.line())
-    })
+    serde_json::from_str(&text)
+        .map(Record)
+        .map_err(|error| match error.is_data() {
+            true => Problem::new("this is not a JSON object").in_file(path),
+            false => Problem::of_json(&error, &text).in_file(path),
+        })
 }
 
 pub(super) struct Record(pub(super) Map<String, Value>);

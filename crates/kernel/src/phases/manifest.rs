@@ -112,9 +112,7 @@ impl Manifest {
     }
 
     fn parse(text: &str) -> Result<Self, Problem> {
-        Self::of(serde_json::from_str(text).map_err(|error| {
-            Problem::new(format!("invalid JSON: {error}")).at_line(text, error.line())
-        })?)
+        Self::of(serde_json::from_str(text).map_err(|error| Problem::of_json(&error, text))?)
     }
 
     pub(super) fn of(raw: Map<String, Value>) -> Result<Self, Problem> {

@@ -13,7 +13,7 @@ use crate::{Actor, Step, TimeSource};
 const MIN_SAMPLES: usize = 5;
 /// The median factor and the standard deviation of its logarithm, where nothing is learnt.
 const DEFAULT_FOR_AGENTS: (f64, f64) = (1.1, 0.7);
-/// An average factor of 1.36: surveys of software projects find overruns of 30% to 40%.
+/// An average factor of 1.36. It is a judgement, used until efforts have been measured.
 const DEFAULT_FOR_PEOPLE: (f64, f64) = (1.2, 0.5);
 const LEAD_SPREAD: f64 = 0.3;
 /// The share of the variance that all steps of one run have in common, where nothing is learnt.
