@@ -21,7 +21,7 @@ pub(super) struct Journal {
     pub(super) moves: Vec<FolderMove>,
     /// The record whose status becomes `done`.
     pub(super) closes: Option<Utf8PathBuf>,
-    /// The files to rewrite, each with the hash of its old text.
+    /// The files whose references change, each with the hash of its old text.
     pub(super) files: Vec<(Utf8PathBuf, String)>,
     /// The symlinks to repoint, each with its new target.
     pub(super) symlinks: Vec<(Utf8PathBuf, Utf8PathBuf)>,
@@ -70,11 +70,20 @@ impl Journal {
         Ok(Some(stored.journal))
     }
 
+    /// Each file to change, with the hash of its old text if its references are to be rewritten.
+    fn edits(&self) -> impl Iterator<Item = (&Utf8PathBuf, Option<&str>)> {
+        let relinked = self.files.iter().map(|(path, hash)| (path, Some(&**hash)));
+        let only_closed = self
+            .closes
+            .iter()
+            .filter(|record| self.files.iter().all(|(path, _)| path != *record));
+        relinked.chain(only_closed.map(|record| (record, None)))
+    }
+
     pub(super) fn describe(&self, moved: &mut Moved) {
         let mapping = Mapping::of(&self.moves);
         let paths = self
-            .files
-            .iter()
+            .edits()
             .map(|(path, _)| path)
             .chain(self.symlinks.iter().map(|(path, _)| path));
         moved
@@ -84,7 +93,7 @@ impl Journal {
     }
 
     pub(super) fn start(&self, workspace: &Workspace) -> Result<(), Problem> {
-        if self.moves.is_empty() && self.files.is_empty() {
+        if self.moves.is_empty() && self.edits().next().is_none() {
             return Ok(());
         }
         let (path, root) = (Self::path(workspace), inode(workspace.root())?);
@@ -100,7 +109,7 @@ impl Journal {
         file::replace(&path, stored)?;
         if let Some(Err(problem)) = self.moves.first().map(rename) {
             // Nothing has changed yet, so there is nothing to finish later.
-            remove(&path)?;
+            file::remove(&path)?;
             return Err(problem);
         }
         self.finish(workspace)
@@ -113,7 +122,7 @@ impl Journal {
         );
         self.carry_out(workspace)
             .map_err(|problem| problem.with_advice(advice))?;
-        remove(&path)
+        Ok(file::remove(&path)?)
     }
 
     fn carry_out(&self, workspace: &Workspace) -> Result<(), Problem> {
@@ -122,7 +131,7 @@ impl Journal {
         for (link, target) in &self.symlinks {
             repoint(&mapping.after(link), target)?;
         }
-        for (old, hash) in &self.files {
+        for (old, hash) in self.edits() {
             self.rewrite(workspace, &mapping, old, hash)?;
         }
         Ok(())
@@ -133,7 +142,7 @@ impl Journal {
         workspace: &Workspace,
         mapping: &Mapping<'_>,
         old: &Utf8Path,
-        hash: &str,
+        hash: Option<&str>,
     ) -> Result<(), Problem> {
         let path = mapping.after(old);
         // The root's own lock is held for the whole move.
@@ -148,15 +157,17 @@ impl Journal {
         let Some(before) = file::optional(file::read(&path))? else {
             return Ok(());
         };
-        // Another text was either rewritten already or edited since, so no working link is touched.
-        let only_broken = text::sha256(&before) != hash;
-        let mut after = Relink {
-            mapping,
-            old,
-            new: &path,
-            only_broken,
-        }
-        .apply(&before)?;
+        let mut after = match hash {
+            Some(hash) => Relink {
+                mapping,
+                old,
+                new: &path,
+                // Another text was rewritten already or edited since, so no working link is touched.
+                only_broken: text::sha256(&before) != hash,
+            }
+            .apply(&before, &mut Vec::new())?,
+            None => before.clone(),
+        };
         if self.closes.as_deref() == Some(old) {
             after = closed(workspace, &path, &after)?;
         }
@@ -200,8 +211,4 @@ fn inode(path: &Utf8Path) -> Result<u64, FileError> {
         .metadata()
         .map_err(|error| FileError::io(path, error))?
         .ino())
-}
-
-fn remove(path: &Utf8Path) -> Result<(), Problem> {
-    Ok(fs::remove_file(path).map_err(|error| FileError::io(path, error))?)
 }

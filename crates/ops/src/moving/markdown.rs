@@ -1,8 +1,8 @@
-//! Rewriting the destinations in a Markdown body, and nothing that only looks like one.
+//! Finding the destinations in a Markdown body, and nothing that only looks like one.
 //!
 //! The parser knows what is a link but not where its destination is; a search of the text knows
-//! where but not whether. So each candidate is swapped for a marker, and the parser is asked
-//! which markers came out as destinations.
+//! where but not whether. So a marker is put before each candidate, and the parser is asked
+//! which markers came out in destinations.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -14,77 +14,72 @@ use waypost_core::{Problem, limits};
 /// Stands on both sides of a marker's number. It is from the private-use area.
 const MARK: char = '\u{f8f0}';
 
-/// `text` with each destination for which `retarget` has an answer replaced by that answer.
-pub(super) fn rewrite(
+/// The spans of the destinations in `text` that are `wanted`. None overlaps another.
+pub(super) fn destinations(
     text: &str,
-    retarget: impl Fn(&str) -> Option<String>,
-) -> Result<String, Problem> {
-    let body = Body::of(text);
-    let change = |span: Range<usize>| retarget(&text[span.clone()]).map(|new| (span, new));
-    let mut changes: Vec<_> = candidates(text, body.span().start)
-        .filter_map(change)
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Range<usize>>, Problem> {
+    let start = Body::of(text).span().start;
+    let mut spans: Vec<_> = candidates(text, start)
+        .filter(|span| wanted(&text[span.clone()]))
         .collect();
-    if !changes.is_empty() {
-        if text.len() > limits::PARSED_BYTES {
-            let limit = limits::PARSED_BYTES >> 20;
-            return Err(Problem::new(format!(
-                "links are rewritten only in files of up to {limit} MiB"
-            )));
-        }
-        let mut marked = Splice::new(text);
-        for (number, (span, _)) in changes.iter().enumerate() {
-            marked.replace(span.clone(), &format!("{MARK}{number}{MARK}"));
-        }
-        let (real, mut numbers) = (
-            marked_destinations(&marked.finish()[body.span().start..]),
-            0..,
-        );
-        changes.retain(|_| numbers.next().is_some_and(|number| real.contains(&number)));
+    if spans.is_empty() {
+        return Ok(spans);
     }
-    changes.extend(labelled_repos(&body).filter_map(change));
-    let mut splice = Splice::new(text);
-    changes
-        .into_iter()
-        .for_each(|(span, new)| splice.replace(span, &new));
-    Ok(splice.finish())
+    if text.len() > limits::PARSED_BYTES {
+        let limit = limits::PARSED_BYTES >> 20;
+        return Err(Problem::new(format!(
+            "links are rewritten only in files of up to {limit} MiB"
+        )));
+    }
+    let mut marked = Splice::new(text);
+    for (number, span) in spans.iter().enumerate() {
+        marked.insert(span.start, &format!("{MARK}{number}{MARK}"));
+    }
+    let (real, mut numbers) = (marked_destinations(&marked.finish()[start..]), 0..);
+    spans.retain(|_| numbers.next().is_some_and(|number| real.contains(&number)));
+    Ok(spans)
 }
 
-/// The spans, from `at` on, that follow `](`, `]:`, `src=` or `href=`. None overlaps another.
-fn candidates(text: &str, mut at: usize) -> impl Iterator<Item = Range<usize>> {
+/// The spans, from `start` on, that follow `](`, `]:`, `src="` or `href="`. Each ends where the
+/// next of those begins, if not before, so that a false one cannot hide a true one.
+fn candidates(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> {
+    let is_trigger = move |&at: &usize| match &text.as_bytes()[at..] {
+        [b']', b'(' | b':', ..] => true,
+        [b'=', b'"' | b'\'', ..] => text[..at].ends_with("src") || text[..at].ends_with("href"),
+        _ => false,
+    };
+    let signs = text[start..].match_indices([']', '=']);
+    let mut triggers = signs
+        .map(move |(at, _)| start + at)
+        .filter(is_trigger)
+        .peekable();
     std::iter::from_fn(move || {
-        loop {
-            at += text[at..].find([']', '='])? + 1;
-            let (before, rest) = text.split_at(at);
-            let found = match rest.strip_prefix(['(', ':']) {
-                Some(rest) if before.ends_with(']') => destination(rest.trim_start()),
-                _ if before.ends_with("src=") || before.ends_with("href=") => attribute(rest),
-                _ => None,
-            };
-            if let Some((from, length)) = found {
-                let start = text.len() - from.len();
-                at = start + length;
-                return Some(start..at);
-            }
-        }
+        let at = triggers.next()?;
+        let end = triggers.peek().copied().unwrap_or(text.len());
+        let (from, length) = match text[at..end].split_at(2) {
+            ("](" | "]:", rest) => destination(rest.trim_start()),
+            (_, rest) => (rest, rest.find(['"', '\'', '\n'])),
+        };
+        let start = end - from.len();
+        // In `[Source]: [text](path)`, what follows the colon is a link's text.
+        let is_text = length.is_none() && from.trim_start_matches(['!', '*', '_']).starts_with('[');
+        Some((!is_text).then_some(start..length.map_or(end, |length| start + length)))
     })
+    .flatten()
 }
 
-/// The text from where a link's destination starts, and the destination's length.
-fn destination(text: &str) -> Option<(&str, usize)> {
+/// The text from where a link's destination starts, and the destination's length if it ends there.
+fn destination(text: &str) -> (&str, Option<usize>) {
     if let Some(inside) = text.strip_prefix('<') {
-        return Some((inside, inside.find(['<', '>', '\n'])?));
+        return (inside, inside.find(['<', '>', '\n']));
     }
     let mut depth = 0_isize;
     let end = text.find(|c: char| {
         depth += isize::from(c == '(') - isize::from(c == ')');
         depth < 0 || c.is_ascii_whitespace()
     });
-    Some((text, end.unwrap_or(text.len())))
-}
-
-fn attribute(text: &str) -> Option<(&str, usize)> {
-    let inside = text.strip_prefix(['"', '\''])?;
-    Some((inside, inside.find(['"', '\'', '\n'])?))
+    (text, end)
 }
 
 fn marked_destinations(body: &str) -> HashSet<usize> {
@@ -113,25 +108,24 @@ fn marked_destinations(body: &str) -> HashSet<usize> {
     numbers
 }
 
-/// The relative paths in an older record's `**Repo:**` and `**Shared repo:**` lines.
-fn labelled_repos(body: &Body<'_>) -> impl Iterator<Item = Range<usize>> {
-    let lines = body
-        .source()
-        .contains(":**")
-        .then(|| body.lines())
-        .into_iter()
-        .flatten();
-    lines.filter_map(|line| {
+/// The values of an older record's `**Repo:**` and `**Shared repo:**` lines, without backticks.
+/// Each ends before any of the [`destinations`] on its line.
+pub(super) fn labelled_repos(text: &str) -> Vec<Range<usize>> {
+    if !text.contains(":**") {
+        return Vec::new();
+    }
+    let body = Body::of(text);
+    let spans = body.lines().filter_map(|line| {
         let (label, value) = line.label()?;
-        let path = value
+        let value = value
             .trim_start_matches('`')
-            .split([' ', '`', ';'])
+            .split(['`', ']', '='])
             .next()?;
         let is_repo = ["repo", "shared repo"]
             .iter()
             .any(|known| label.eq_ignore_ascii_case(known));
-        let start = line.span.start + line.text.find(path)?;
-        (is_repo && path.starts_with("..") && !path.contains([']', '=']))
-            .then_some(start..start + path.len())
-    })
+        let start = line.span.start + line.text.find(value)?;
+        is_repo.then_some(start..start + value.len())
+    });
+    spans.collect()
 }

@@ -8,6 +8,8 @@ mod markdown;
 mod relink;
 mod survey;
 
+use std::collections::HashMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use waypost_core::{Problem, file};
@@ -28,7 +30,7 @@ pub struct Moved {
     pub moves: Vec<FolderMove>,
     /// The files and symlinks that change, at their new paths.
     pub rewritten: Vec<Utf8PathBuf>,
-    /// The files that could not be searched for references, each with the cause.
+    /// The files and links that may be left broken, each with the cause.
     pub unchecked: Vec<String>,
     /// The projects that `nest` leaves where they are.
     pub skipped: Vec<Skip>,
@@ -117,21 +119,25 @@ fn relocate(
 }
 
 /// Where paths end up after some moves, none of which starts inside another.
-struct Mapping<'a>(std::collections::HashMap<&'a Utf8Path, &'a Utf8Path>);
+struct Mapping<'a> {
+    moves: HashMap<&'a Utf8Path, &'a Utf8Path>,
+    /// The length of the longest path that moves. No longer one is worth hashing.
+    longest: usize,
+}
 
 impl<'a> Mapping<'a> {
     fn of(moves: &'a [FolderMove]) -> Self {
-        Self(
-            moves
-                .iter()
-                .map(|next| (next.from.as_path(), next.to.as_path()))
-                .collect(),
-        )
+        let lengths = moves.iter().map(|next| next.from.as_str().len());
+        Self {
+            longest: lengths.max().unwrap_or(0),
+            moves: moves.iter().map(|next| (&*next.from, &*next.to)).collect(),
+        }
     }
 
     fn after(&self, path: &Utf8Path) -> Utf8PathBuf {
-        let moved = path.ancestors().find_map(|from| {
-            let (to, inside) = (self.0.get(from)?, path.strip_prefix(from).ok()?);
+        let is_short = |from: &&Utf8Path| from.as_str().len() <= self.longest;
+        let moved = path.ancestors().filter(is_short).find_map(|from| {
+            let (to, inside) = (self.moves.get(from)?, path.strip_prefix(from).ok()?);
             Some(file::absolute(to, inside))
         });
         moved.unwrap_or_else(|| path.to_owned())

@@ -1,10 +1,13 @@
 //! Rewriting one file's references, so that they mean after a move what they meant before.
 
-use camino::Utf8Path;
+use std::collections::HashMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
-use waypost_codec::{Header, Patch, Update};
-use waypost_core::Problem;
-use waypost_project::context::{decoded_path, reference_to, resolve};
+use serde_json::value::RawValue;
+use waypost_codec::{Header, Patch, Splice, Update};
+use waypost_core::{Problem, file};
+use waypost_project::context::{decoded_path, reference_to, relative_path};
 use waypost_project::{PROJECT, Workspace};
 
 use super::{Mapping, markdown};
@@ -20,30 +23,32 @@ pub(super) struct Relink<'a> {
 }
 
 impl Relink<'_> {
-    pub(super) fn apply(&self, text: &str) -> Result<String, Problem> {
-        let text = markdown::rewrite(text, |reference| self.retarget(reference))
+    /// `text`, rewritten. The references that cannot be decoded stay, and go into `undecodable`.
+    pub(super) fn apply(
+        &self,
+        text: &str,
+        undecodable: &mut Vec<String>,
+    ) -> Result<String, Problem> {
+        let mut retarget = |reference: &str| {
+            undecodable.extend(is_undecodable(reference).then(|| reference.to_owned()));
+            self.retarget(reference)
+        };
+        let text = self
+            .in_body(text, &mut retarget)
             .map_err(|problem| problem.in_file(self.old))?;
         // Other programs' front matter need not be flat, and holds nothing of ours.
         let Ok(header) = Header::parse(&text) else {
             return Ok(text);
         };
-        let is_file = |target: &str| decoded_path(target).is_some_and(|path| path.ends_with(".md"));
-        let repo = |key| {
-            self.retarget(
-                header
-                    .text(key)
-                    .filter(|path| path.starts_with(['.', '/']))?,
-            )
-        };
+        let evidence = in_json(header.text("evidence"), "source", &mut retarget);
+        let relations = in_json(header.text("relations"), "target", |target| {
+            let path = decoded_path(target).unwrap_or_else(|| target.to_owned());
+            path.ends_with(".md").then(|| retarget(target))?
+        });
+        let repo = |key| self.repo(header.text(key)?);
         let patch = Patch::new()
-            .set_some(
-                "evidence",
-                self.in_json(header.text("evidence"), "source", |_| true),
-            )
-            .set_some(
-                "relations",
-                self.in_json(header.text("relations"), "target", is_file),
-            )
+            .set_some("evidence", evidence)
+            .set_some("relations", relations)
             .set_some("repo", repo("repo"))
             .set_some("shared_repo", repo("shared_repo"));
         patch
@@ -51,41 +56,67 @@ impl Relink<'_> {
             .map_err(|problem| problem.in_file(self.old))
     }
 
-    /// The array `json` with each item's `field` rewritten, if any needs it.
-    fn in_json(
+    fn in_body(
         &self,
-        json: Option<&str>,
-        field: &str,
-        is_path: impl Fn(&str) -> bool,
-    ) -> Option<String> {
-        let mut items: Vec<Value> = serde_json::from_str(json?).ok()?;
-        let mut changed = false;
-        for value in items.iter_mut().filter_map(|item| item.get_mut(field)) {
-            if let Some(new) = value
-                .as_str()
-                .filter(|old| is_path(old))
-                .and_then(|old| self.retarget(old))
-            {
-                (*value, changed) = (new.into(), true);
+        text: &str,
+        mut retarget: impl FnMut(&str) -> Option<String>,
+    ) -> Result<String, Problem> {
+        let wanted =
+            |reference: &str| is_undecodable(reference) || self.retarget(reference).is_some();
+        let links = markdown::destinations(text, wanted)?.into_iter();
+        let links = links.filter_map(|span| Some((retarget(&text[span.clone()])?, span)));
+        let repos = markdown::labelled_repos(text).into_iter();
+        let repos = repos.filter_map(|span| Some((self.repo(&text[span.clone()])?, span)));
+        let mut splice = Splice::new(text);
+        links
+            .chain(repos)
+            .for_each(|(new, span)| splice.replace(span, &new));
+        Ok(splice.finish())
+    }
+
+    /// Where the plain `path` must lead after the move, if as written it would lead elsewhere.
+    fn new_target(&self, path: &str) -> Option<Utf8PathBuf> {
+        let target = self
+            .mapping
+            .after(&file::absolute(self.old.parent()?, path));
+        let now = file::absolute(self.new.parent()?, path);
+        let stays = now == target || (self.only_broken && (now.exists() || !target.exists()));
+        (!stays).then_some(target)
+    }
+
+    /// What a `repo` must become. It is a plain path, not a URL, and a remark may follow it.
+    fn repo(&self, value: &str) -> Option<String> {
+        let typed = Some(before_remark(value)).filter(|path| path.starts_with(['.', '/']))?;
+        let mut fresh = self.new_target(typed)?;
+        if !typed.starts_with('/') {
+            fresh = relative_path(self.new.parent()?, &fresh);
+            if !fresh.as_str().starts_with('.') {
+                fresh = Utf8Path::new(".").join(fresh);
             }
         }
-        changed.then(|| Value::from(items).to_string())
+        // The names that the two share at their end stay as typed, with all that follows them.
+        let (fresh, typed) = fresh
+            .ancestors()
+            .zip(Utf8Path::new(typed.trim_end_matches('/')).ancestors())
+            .find(|(fresh, typed)| {
+                fresh.file_name().is_none() || fresh.file_name() != typed.file_name()
+            })?;
+        let rest = &value[typed.as_str().len()..];
+        Some(
+            match [fresh, typed]
+                .iter()
+                .any(|start| matches!(start.as_str(), "" | "/"))
+            {
+                true => fresh.join(rest.trim_start_matches('/')).into(),
+                false => format!("{fresh}{rest}"),
+            },
+        )
     }
 
     /// What `reference` must become, if the move changes what it means.
     fn retarget(&self, reference: &str) -> Option<String> {
-        let (path, fragment) =
-            reference.split_at(reference.find(['#', '?']).unwrap_or(reference.len()));
-        if path.is_empty() || path.starts_with("//") || path.split('/').next()?.contains(':') {
-            return None;
-        }
-        let (target, now) = (
-            self.mapping.after(&resolve(self.old, path)?),
-            resolve(self.new, path)?,
-        );
-        if now == target || (self.only_broken && (now.exists() || !target.exists())) {
-            return None;
-        }
+        let (path, fragment) = local(reference)?;
+        let target = self.new_target(&decoded_path(path)?)?;
         let fresh = match path.starts_with('/') {
             true => format!("/{}", reference_to("/".into(), &target)),
             false => reference_to(self.new, &target),
@@ -106,6 +137,46 @@ impl Relink<'_> {
             .concat(),
         )
     }
+}
+
+/// The path of a reference to another local file, and its query or fragment.
+fn local(reference: &str) -> Option<(&str, &str)> {
+    let (path, rest) = reference.split_at(reference.find(['#', '?']).unwrap_or(reference.len()));
+    let elsewhere = path.starts_with("//") || path.split('/').next()?.contains(':');
+    (!path.is_empty() && !elsewhere).then_some((path, rest))
+}
+
+fn is_undecodable(reference: &str) -> bool {
+    local(reference).is_some_and(|(path, _)| decoded_path(path).is_none())
+}
+
+/// The part of a `repo` that [`waypost_project::Project::locate_repo`] takes for the path.
+/// A second path ends it too, since folding that one's `..` would swallow words.
+fn before_remark(repo: &str) -> &str {
+    let ends = [" (", ";", " - ", " -- ", " – ", " — ", " ../", "`"].iter();
+    let end = ends.filter_map(|end| repo.find(end)).min();
+    repo[..end.unwrap_or(repo.len())].trim_end()
+}
+
+/// The array `json` with each item's `field` rewritten, if any needs it. No other byte changes.
+fn in_json(
+    json: Option<&str>,
+    field: &str,
+    mut retarget: impl FnMut(&str) -> Option<String>,
+) -> Option<String> {
+    let json = json?;
+    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+    let changes = items.iter().filter_map(|item| {
+        let fields: HashMap<String, &RawValue> = serde_json::from_str(item.get()).ok()?;
+        let old = fields.get(field)?.get();
+        let new = retarget(&serde_json::from_str::<String>(old).ok()?)?;
+        // A raw value is a slice of the text that it was read from.
+        let start = old.as_ptr().addr() - json.as_ptr().addr();
+        Some((start..start + old.len(), Value::from(new).to_string()))
+    });
+    let mut splice = Splice::new(json);
+    changes.for_each(|(span, new)| splice.replace(span, &new));
+    Some(splice.finish()).filter(|new| new != json)
 }
 
 /// `fresh`, with the names at its end spelt the way `typed` spelt them.

@@ -184,3 +184,147 @@ fn symlinks_lead_where_they_led() {
     );
     assert_eq!(root.read("current/PLAN.md"), "plan");
 }
+
+#[test]
+fn a_file_outside_the_root_is_named_and_left_alone() {
+    let (design, notes) = ("[r](../README.md)", "[n](../fence/n.md)");
+    let root = Root::with(&[
+        ("shed/PROJECT.md", ""),
+        ("../docs/design.md", design),
+        ("../away/PROJECT.md", notes),
+        ("../away/notes.md", notes),
+    ]);
+    symlink("../../docs/design.md", root.path("shed/design.md")).unwrap();
+    symlink("../away", root.path("a")).unwrap();
+    let moved = close(&root.workspace(), "shed", false).unwrap();
+    let rewritten = ["done/shed/PROJECT.md", "done/shed/design.md"];
+    assert_eq!(moved.rewritten, rewritten.map(|path| root.path(path)));
+    assert_eq!(moved.unchecked.len(), 2);
+    assert!(moved.unchecked[0].contains("/away ") && moved.unchecked[1].contains("docs/design.md"));
+    assert_eq!(root.read("done/shed/design.md"), design);
+
+    close(&root.workspace(), "a", false).unwrap();
+    assert_eq!(root.read("done/a/notes.md"), notes);
+    assert_eq!(
+        root.read("done/a/PROJECT.md"),
+        format!("---\nstatus: done\n---\n{notes}")
+    );
+}
+
+#[test]
+fn a_file_with_two_names_is_rewritten_once_from_where_it_is() {
+    let root = Root::with(&[
+        ("shed/log.md", ""),
+        ("pond/PROJECT.md", ""),
+        (
+            "pond/deep/shed.md",
+            "[log](../../shed/log.md) [up](../PROJECT.md)",
+        ),
+    ]);
+    symlink("../pond/deep/shed.md", root.path("shed/PROJECT.md")).unwrap();
+    assert!(
+        close(&root.workspace(), "shed", false)
+            .unwrap()
+            .unchecked
+            .is_empty()
+    );
+    assert_eq!(
+        root.read("done/shed/PROJECT.md"),
+        "---\nstatus: done\n---\n[log](../../done/shed/log.md) [up](../PROJECT.md)"
+    );
+}
+
+#[test]
+fn a_folder_that_moves_behind_a_symlink_keeps_its_links() {
+    let root = Root::with(&[
+        ("README.md", ""),
+        ("../away/PROJECT.md", ""),
+        ("../away/projects/roof/PROJECT.md", "[up](../../PROJECT.md)"),
+    ]);
+    symlink("../away", root.path("a")).unwrap();
+    close(&root.workspace(), "roof", false).unwrap();
+    assert!(
+        root.read("a/projects/done/roof/PROJECT.md")
+            .ends_with("(../../../PROJECT.md)")
+    );
+}
+
+/// What closing `my shed` makes of one of its files, and what it leaves unchecked.
+fn after_closing(text: &str) -> (String, Vec<String>) {
+    let root = Root::with(&[("my shed/PROJECT.md", "")]);
+    let top = root.path("");
+    root.write("my shed/a.md", &text.replace("ROOT", top.as_str()));
+    let moved = close(&root.workspace(), "my shed", false).unwrap();
+    let text = root.read("done/my shed/a.md");
+    (text.replace(top.as_str(), "ROOT"), moved.unchecked)
+}
+
+#[test]
+fn a_repo_stays_a_plain_path_with_its_remark() {
+    for (before, after) in [
+        ("ROOT/my shed/app", "ROOT/done/my shed/app"),
+        ("ROOT/my shed (here)", "ROOT/done/my shed (here)"),
+        (
+            "../../app (at https://git.example/a)",
+            "../../../app (at https://git.example/a)",
+        ),
+        (
+            "../../app, at https://git.example/a",
+            "../../../app, at https://git.example/a",
+        ),
+        ("../C# 100%/ — not ../../b", "../../C# 100%/ — not ../../b"),
+        ("../app or ../../b", "../../app or ../../b"),
+        ("..; ours", "../..; ours"),
+        ("./app (see ../../../b)", "./app (see ../../../b)"),
+    ] {
+        for form in ["---\nrepo: @\n---\n", "**Repo:** @\n"] {
+            let (text, _) = after_closing(&form.replace('@', before));
+            assert_eq!(text.replace('"', ""), form.replace('@', after));
+        }
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_link_hides_no_link() {
+    for form in [
+        "[^1]: [survey](^/fence/n.md)",
+        "- [Source]: [survey](^/fence/n.md)",
+        "- [Source]: [../../../n.md](^/fence/n.md)",
+        "a[0]:![b](^/b.png)",
+        "`](`[a](^/a.md)",
+        "`src=\"` [a](^/a.md) `\"`",
+        "[a](^/b[1](2).md)",
+    ] {
+        let (text, unchecked) = after_closing(&form.replace("(^", "(.."));
+        assert_eq!(text, form.replace("(^", "(../.."));
+        assert!(unchecked.is_empty());
+    }
+}
+
+#[test]
+fn a_reference_that_cannot_be_decoded_is_named() {
+    let text =
+        "---\nevidence: '[{\"source\":\"../5%.md\"}]'\n---\n[p](../100%.md) `[c](9%)` [a](^/a.md)";
+    let (after, unchecked) = after_closing(&text.replace('^', ".."));
+    assert_eq!(after, text.replace('^', "../.."));
+    assert_eq!(unchecked.len(), 2);
+    assert!(unchecked[0].contains("a.md: `../100%.md`") && unchecked[1].contains("`../5%.md`"));
+}
+
+#[test]
+fn a_very_long_link_is_rewritten() {
+    let link = |up| format!("[a]({up}/{}x)", "a/".repeat(40_000));
+    assert!(after_closing(&link("..")).0 == link("../.."));
+}
+
+#[test]
+fn the_other_fields_of_evidence_keep_every_byte() {
+    let json =
+        r#"[7, {"n": 12345678901234567890123, "v":1.10, "source" : "^/a.md", "e":"\u00e9"}]"#;
+    let (text, _) = after_closing(&format!(
+        "---\nevidence: '{}'\n---\n",
+        json.replace('^', "..")
+    ));
+    let header = Header::parse(&text).unwrap();
+    assert_eq!(header.text("evidence"), Some(&*json.replace('^', "../..")));
+}
