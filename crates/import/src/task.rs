@@ -90,14 +90,14 @@ pub(crate) fn progress(word: &str) -> Option<StepStatus> {
     })
 }
 
-/// Each line of `text` without its bullet, checkbox and number.
+/// Each line of `text` without its bullet or list number, and its checkbox.
 pub(crate) fn criteria(text: &str) -> impl Iterator<Item = String> {
     let bare = |mut line: &str| {
         for mark in ["- ", "* ", "+ ", "[ ] ", "[x] ", "[X] "] {
             line = line.trim().strip_prefix(mark).unwrap_or(line);
         }
         let is_number = |word: &str| {
-            let digits = word.strip_prefix('#').or(word.strip_suffix('.'));
+            let digits = word.strip_suffix('.');
             digits.is_some_and(|digits| digits.parse::<u32>().is_ok())
         };
         let numbered = line

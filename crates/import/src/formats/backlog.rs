@@ -139,7 +139,7 @@ fn add_task(text: &str, at: String, implied: Option<&str>, statuses: &Statuses, 
         .collect();
     list.tasks.push(Task {
         title: fields.prose("title"),
-        acceptance: criteria_in(&body.join("\n")),
+        acceptance: unnumbered(criteria_in(&body.join("\n"))),
         body: vec![prose.join("\n")],
         other: fields.rest(&["id", "title", "dependencies"]),
         needs: needs.collect(),
@@ -152,11 +152,18 @@ fn add_task(text: &str, at: String, implied: Option<&str>, statuses: &Statuses, 
     });
 }
 
-/// The last of the configured statuses means finished, whatever it is called.
+/// The last of the configured statuses means finished, unless the word has a meaning of its own.
 fn status(word: &str, configured: &Statuses, at: &str, list: &mut List) -> StepStatus {
     match (configured.get(&word.to_lowercase()), progress(word)) {
-        (Some(true), _) => StepStatus::Done(None),
-        (Some(_), None) => StepStatus::Todo,
+        (Some(true), None) => {
+            let word = quoted(word);
+            list.warn(
+                at,
+                format!("the status {word} is the last one configured, and is taken as done"),
+            );
+            StepStatus::Done(None)
+        }
+        (Some(false), None) => StepStatus::Todo,
         (None, Some(StepStatus::Skipped)) => {
             list.warn(
                 at,
@@ -166,6 +173,19 @@ fn status(word: &str, configured: &Statuses, at: &str, list: &mut List) -> StepS
         }
         _ => list.status(at, word),
     }
+}
+
+/// Backlog.md counts its criteria from `#1`. A number out of turn is the criterion's own text.
+fn unnumbered(criteria: Vec<String>) -> Vec<String> {
+    let mut next = 1;
+    let bare = |criterion: String| match criterion.strip_prefix(&format!("#{next} ")) {
+        Some(rest) => {
+            next += 1;
+            rest.trim_start().to_owned()
+        }
+        None => criterion,
+    };
+    criteria.into_iter().map(bare).collect()
 }
 
 /// Such as `<!-- SECTION:DESCRIPTION:BEGIN -->`.

@@ -2,6 +2,7 @@
 
 use camino::Utf8Path;
 use waypost_core::Problem;
+use waypost_core::text::quoted;
 use waypost_plan::StepStatus;
 
 use super::json::{self, Record};
@@ -49,7 +50,13 @@ fn task(mut story: Record, at: String, list: &mut List) -> Option<Task> {
     if story.is_set("passes") {
         task.status = StepStatus::Done(None);
     }
-    story.take("passes");
+    let passes = story.peek("passes");
+    if story.is_set("passes") || matches!(&*passes.to_lowercase(), "" | "false" | "0") {
+        story.take("passes");
+    } else {
+        let message = format!("`passes` is {}, which is taken as todo", quoted(&passes));
+        list.warn(&task.at, message);
+    }
     task.acceptance = story.take_criteria("acceptanceCriteria");
     task.body.push(story.take_section("notes", "Notes"));
     let needs = story.take_items("dependsOn").into_iter().map(json::text);

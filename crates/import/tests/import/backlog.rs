@@ -101,6 +101,7 @@ fn the_settings_and_the_folder_say_what_is_finished() {
     assert_eq!(imported.outline()[..7].concat(), expected);
     assert_eq!(imported.import.name, "Web shop");
     imported.warns(&[
+        ("tasks/a", "taken as done"),
         ("tasks/c", "skipped"),
         ("tasks/d", "todo"),
         ("tasks/e", "no header"),
@@ -139,4 +140,39 @@ fn ids_match_across_case_padding_and_prefix_and_prefer_the_live_task() {
         ("tasks/d", "`task-9`, which is not among"),
         ("tasks/b", "2 links inferred"),
     ]);
+}
+
+#[test]
+fn a_known_status_keeps_its_meaning_though_it_comes_last() {
+    for (last, status) in [
+        ("Blocked", "blocked"),
+        ("Won't Do", "skipped"),
+        ("Review", "doing"),
+        ("Done", "done"),
+    ] {
+        let files = [
+            (
+                "backlog/config.yml",
+                format!("statuses: [\"To Do\", \"{last}\"]"),
+            ),
+            (
+                "backlog/tasks/a.md",
+                task(&format!("id: t-1; title: A; status: {last}")),
+            ),
+        ];
+        let imported = import(&Backlog, &files);
+        assert_eq!(imported.step("s1").status.word(), status);
+        imported.warns(&[]);
+    }
+}
+
+#[test]
+fn only_the_number_that_counts_a_criterion_is_dropped() {
+    let text = task("id: t-1; title: A")
+        + "## Acceptance Criteria\n- [ ] #1 #7 is fixed\n- [ ] #412 is too\n- [ ] #2 Fast";
+    let imported = import(&Backlog, &[("backlog/tasks/a.md", text)]);
+    assert_eq!(
+        imported.step("s1").done_when.as_deref(),
+        Some("#7 is fixed; #412 is too; Fast")
+    );
 }

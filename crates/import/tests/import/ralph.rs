@@ -48,3 +48,16 @@ fn stated_dependencies_replace_the_chain() {
     );
     assert_eq!(imported.import.project("ada").slug, "web-shop");
 }
+
+#[test]
+fn an_issue_number_and_an_odd_verdict_are_kept() {
+    let prd = json!({"userStories": [
+        {"id": "a", "title": "A", "passes": "partly", "acceptanceCriteria": ["#1 no longer reproduces"]},
+    ]});
+    let imported = import(&Ralph, &[("prd.json", prd.to_string())]);
+    let step = imported.step("s1");
+    assert_eq!(step.status.word(), "todo");
+    assert_eq!(step.done_when.as_deref(), Some("#1 no longer reproduces"));
+    assert!(step.description.contains("> passes: partly"));
+    imported.warns(&[("prd.json: userStories[0]", "`partly`")]);
+}

@@ -112,3 +112,37 @@ fn no_break_spaces_count_as_spaces() {
     let plan = |tasks: &str| read(&SpecKit, &[("tasks.md", tasks)]).unwrap().plan;
     assert_eq!(plan(&TASKS.replace(' ', "\u{a0}")), plan(TASKS));
 }
+
+#[test]
+fn open_work_under_a_done_task_is_not_hidden() {
+    let tasks = "- [x] T001 A\n  - [ ] Tidy\n  ```\n  - [ ] T900 Example\n  ```\n  - [ ] T002 B\n\t- [ ] T003 C\n";
+    let imported = import(&SpecKit, &[("tasks.md", tasks)]);
+    assert_eq!(
+        imported.outline(),
+        ["A done <", "B todo <s1", "C todo <s2", "m1 todo <s3"]
+    );
+    imported.warns(&[("tasks.md:2", "`Tidy` is open"), ("tasks.md", "inferred")]);
+}
+
+#[test]
+fn subheadings_and_code_outside_a_task_are_kept() {
+    let tasks = "## Phase 1\n```\ngoal: sample\n\nmake wipe\n```\n### Only on staging\n- [ ] T001 Wipe\n### Unused\n\
+        ## Phase 2\n- [ ] T002 Ship\n";
+    let imported = import(&SpecKit, &[("tasks.md", tasks)]);
+    let kept =
+        "> ```\n> goal: sample\n>\n> make wipe\n> ```\n> ### Only on staging\n> ### Unused\n";
+    assert!(imported.import.plan.contains(kept));
+    let [wipe, ship] = ["s1", "s2"].map(|id| &imported.step(id).description);
+    assert!(wipe.contains("> section: Only on staging") && !wipe.contains("sample"));
+    assert!(!ship.contains("section:"));
+}
+
+#[test]
+fn a_range_costs_only_the_tasks_that_it_names() {
+    let ranges = "T1-T99 ".repeat(5_000);
+    let tasks =
+        format!("- [ ] T1 [P] A\n- [ ] T50 [P] B\n- [ ] T200 [P] C (depends on {ranges}T2-T99)\n");
+    let imported = import(&SpecKit, &[("tasks.md", tasks)]);
+    assert_eq!(imported.step("s3").after, ["s1", "s2"]);
+    imported.warns(&[("tasks.md:3", "`T99`"), ("tasks.md:3", "`T2`")]);
+}

@@ -1,6 +1,11 @@
 //! One task's line: `- [ ] T003 [P] [US1] Rows in rows.py (depends on T001)`.
 
-use crate::task::Link;
+use std::collections::HashSet;
+
+use waypost_core::Problem;
+
+use crate::links::check_count;
+use crate::task::{Link, Task};
 
 /// The id and the tags are looked for among this many words.
 const LEADING_WORDS: usize = 12;
@@ -61,6 +66,7 @@ impl<'a> TaskLine<'a> {
         self.tags.iter().any(|tag| number(tag).is_some())
     }
 
+    /// Each id or range of ids that it depends on, once.
     pub(super) fn dependencies(&self) -> Vec<Link> {
         let text = self.text.to_ascii_uppercase().replace('–', "-");
         let lists = text
@@ -68,8 +74,9 @@ impl<'a> TaskLine<'a> {
             .skip(1)
             .filter_map(|it| it.split(')').next());
         let words = lists.flat_map(|list| list.split(|c: char| !c.is_alphanumeric() && c != '-'));
-        let ids = words.filter(|word| is_id(word)).flat_map(spelt_out);
-        ids.map(Link::exactly).collect()
+        let mut seen = HashSet::new();
+        let ids = words.filter(|word| is_id(word) && seen.insert(*word));
+        ids.map(|id| Link::exactly(id.to_owned())).collect()
     }
 }
 
@@ -77,6 +84,28 @@ impl<'a> TaskLine<'a> {
 fn is_id(word: &str) -> bool {
     let rest = word.strip_prefix(['T', 't']).unwrap_or_default();
     rest.starts_with(|c: char| c.is_ascii_digit()) || rest.starts_with("XX")
+}
+
+/// Turns each range that a task depends on into its two ends and the tasks between them.
+pub(super) fn spell_out_ranges(tasks: &mut [Task]) -> Result<(), Problem> {
+    let known: HashSet<_> = tasks.iter().flat_map(|task| task.keys.clone()).collect();
+    let mut links = 0;
+    for task in tasks {
+        let mut seen = HashSet::new();
+        for mention in std::mem::take(&mut task.needs) {
+            let ids = spelt_out(&mention.id);
+            let count = ids.len();
+            links += count;
+            check_count(links)?;
+            for (id, place) in ids.into_iter().zip(1..) {
+                if (place == 1 || place == count || known.contains(&id)) && seen.insert(id.clone())
+                {
+                    task.needs.push(Link::exactly(id));
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 fn spelt_out(id: &str) -> Vec<String> {

@@ -10,7 +10,7 @@ use waypost_core::text::{one_line, quoted};
 use waypost_core::{Problem, file};
 use waypost_plan::StepStatus;
 
-use self::line::TaskLine;
+use self::line::{TaskLine, spell_out_ranges};
 use crate::links::check_count;
 use crate::task::{List, Task, criteria};
 
@@ -43,6 +43,10 @@ struct Phase<'a> {
     line: usize,
     /// Its lines that are no task's.
     prose: Vec<&'a str>,
+    /// Those of them that are not code.
+    statements: Vec<&'a str>,
+    /// What its tasks say of the latest heading within it.
+    section: Option<String>,
     /// Its tasks in order, by their place in the list. Those of one group run side by side.
     groups: Vec<Vec<usize>>,
     /// Its tasks with a story tag, less those without.
@@ -52,7 +56,10 @@ struct Phase<'a> {
 impl Phase<'_> {
     /// The text after a label such as `**Goal**:`.
     fn labelled(&self, label: &str) -> Option<&str> {
-        let pairs = self.prose.iter().filter_map(|line| line.split_once(':'));
+        let pairs = self
+            .statements
+            .iter()
+            .filter_map(|line| line.split_once(':'));
         let mut pairs = pairs.map(|(key, text)| (key.trim_matches(['*', ' ']), text));
         let (_, text) = pairs.find(|(key, _)| key.eq_ignore_ascii_case(label))?;
         Some(text.trim_start_matches('*').trim())
@@ -103,7 +110,9 @@ pub(super) fn read(path: &Utf8Path) -> Result<List, Problem> {
         let scenarios = story_number(phase.title).and_then(|story| scenarios.remove(&story));
         describe(phase, scenarios.unwrap_or_default(), &mut list);
     }
-    infer_order(&phases, &mut list.tasks).map_err(|problem| problem.in_file(path))?;
+    spell_out_ranges(&mut list.tasks)
+        .and_then(|()| infer_order(&phases, &mut list.tasks))
+        .map_err(|problem| problem.in_file(path))?;
     Ok(list)
 }
 
@@ -122,10 +131,10 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn read(&mut self, line: &Line<'a>) {
+        let item = TaskLine::parse(line.text).filter(|_| !line.fenced);
         let is_below = line.text.is_empty() || line.text.starts_with(char::is_whitespace);
-        let last_body = self.list.tasks.last_mut().and_then(|it| it.body.last_mut());
-        if let Some(body) = last_body.filter(|_| self.in_task && is_below) {
-            return body.extend([line.text.strip_prefix("  ").unwrap_or(line.text), "\n"]);
+        if self.in_task && is_below && item.as_ref().is_none_or(|item| item.id.is_none()) {
+            return self.add_to_task(line, item.as_ref());
         }
         self.in_task = false;
         if let Some(heading) = line.heading() {
@@ -136,11 +145,38 @@ impl<'a> Reader<'a> {
             } else if heading.level <= 2 || heading.text.starts_with("Phase ") {
                 self.close_phase();
                 (self.phase.title, self.phase.line) = (heading.text, heading.line);
+            } else {
+                self.phase.section = Some(format!(
+                    "section: {}",
+                    one_line(heading.text, CONTEXT_CHARS)
+                ));
+                self.phase.prose.push(line.text);
             }
-        } else if let Some(task) = TaskLine::parse(line.text).filter(|_| !line.fenced) {
+        } else if let Some(task) = item {
             self.add_task(&task, format!("{}:{}", self.file, line.number));
-        } else if !line.fenced && !matches!(line.text.trim(), "" | "---") {
+        } else if line.fenced {
             self.phase.prose.push(line.text);
+        } else if !matches!(line.text.trim(), "" | "---") {
+            self.phase.prose.push(line.text);
+            self.phase.statements.push(line.text);
+        }
+    }
+
+    /// Adds a line to the last task's text. It may be a checkbox `item` with no id.
+    fn add_to_task(&mut self, line: &Line<'_>, item: Option<&TaskLine<'_>>) {
+        let Some(task) = self.list.tasks.last_mut() else {
+            return;
+        };
+        if let Some(body) = task.body.last_mut() {
+            body.extend([line.text.strip_prefix("  ").unwrap_or(line.text), "\n"]);
+        }
+        if let Some(item) = item.filter(|item| item.mark == ' ' && task.status != StepStatus::Todo)
+        {
+            let (at, item) = (format!("{}:{}", self.file, line.number), quoted(item.text));
+            self.list.warn(
+                &at,
+                format!("{item} is open but has no id, so it is only text in a done step"),
+            );
         }
     }
 
@@ -184,6 +220,7 @@ impl<'a> Reader<'a> {
         self.phase.story_votes += if line.has_story() { 1 } else { -1 };
         (self.in_task, self.in_parallel) = (true, line.is_parallel());
         let tags = (!line.tags.is_empty()).then(|| format!("tags: {}", line.tags.join(", ")));
+        let section = self.phase.section.clone();
         self.list.tasks.push(Task {
             at,
             id: id.to_owned(),
@@ -191,7 +228,7 @@ impl<'a> Reader<'a> {
             title: line.text.to_owned(),
             status,
             body: vec![String::new()],
-            other: Vec::from_iter(tags),
+            other: tags.into_iter().chain(section).collect(),
             needs: line.dependencies(),
             ..Task::default()
         });
