@@ -102,7 +102,7 @@ impl Inspection<'_> {
         Ok(())
     }
 
-    /// Malformed JSON has been refused by validation.
+    /// Anything but a JSON list of objects has been refused by validation.
     fn json(&mut self, key: &str, text: &str, line: usize) -> Result<(), Stop> {
         let json: Value = serde_json::from_str(text).unwrap_or_default();
         let strings = strings_in(&json);
@@ -130,12 +130,18 @@ impl Inspection<'_> {
         } else {
             "target"
         };
-        let references = json
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|item| item[field].as_str());
-        for reference in references.filter(|reference| !reference.trim().is_empty()) {
+        for item in json.as_array().into_iter().flatten() {
+            let reference = match &item[field] {
+                Value::Null => continue,
+                Value::String(text) if text.trim().is_empty() => continue,
+                Value::String(text) => text,
+                // A legacy record is only warned of this, but a path in it would pass unseen.
+                _ => {
+                    let why = format!("a `{field}` in `{key}` is not text");
+                    self.refuse(Rule::InvalidContext, Some(line), why)?;
+                    continue;
+                }
+            };
             if (key == "evidence" || !self.members.has_id(reference))
                 && let Some((rule, what)) = self.objection_to_target(reference)
             {

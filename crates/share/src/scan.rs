@@ -97,8 +97,15 @@ pub(crate) fn html(text: &str) -> impl Iterator<Item = (usize, &str)> {
             .unwrap_or(rest)
             .strip_prefix(is_letter)?;
         let after = name.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '-');
-        let ended = after.starts_with(|c: char| c.is_whitespace() || c == '>' || c == '\u{feff}')
-            || after.starts_with("/>");
-        ended.then(|| (at, &text[at..text.len() - after.len()]))
+        let ended = after.starts_with(|c: char| c.is_whitespace() || "/>\u{feff}".contains(c));
+        (ended || has_attribute(rest)).then(|| (at, &text[at..text.len() - after.len()]))
     })
+}
+
+/// A browser takes nearly anything for a tag's name, and obeys `style=` whatever the name is.
+fn has_attribute(tag: &str) -> bool {
+    let inside = run(tag, |c| c == '<' || c == '>');
+    let is_autolink = autolink(tag).is_some() && !inside.contains(char::is_whitespace);
+    let attributes = inside.trim_start_matches(|c: char| !c.is_whitespace() && c != '/');
+    !is_autolink && attributes.contains('=')
 }

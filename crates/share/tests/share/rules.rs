@@ -68,6 +68,11 @@ fn each_other_rule_of_the_body_refuses() {
         ("`List<T>`", true, "raw-html"),
         ("<img\nsrc=x>", true, "raw-html"),
         ("<!-- hidden -->", true, "raw-html"),
+        ("<img/src=\"secret.png\">", true, "raw-html"),
+        ("<a/href=\"../private/notes.md\">", true, "raw-html"),
+        ("<style/x>", true, "raw-html"),
+        ("<x_y style='background:url(secret.png)'>", true, "raw-html"),
+        ("<https://example.test/?a=b>", true, ""),
         ("<?php", true, "raw-html"),
     ] {
         assert_eq!(broken("", body, external), rules, "{body}");
@@ -110,6 +115,18 @@ fn the_header_is_scanned_once_it_is_decoded() {
             r#"relations: '[{"type":"x","target":"secret"}]'"#,
             "outside-bundle graph",
         ),
+        (
+            r#"evidence: '[{"source":["secret.md"]}]'"#,
+            "invalid-context",
+        ),
+        (r#"evidence: '["secret.md"]'"#, "invalid-context graph"),
+        (
+            r#"evidence: '{"source":"secret.md"}'"#,
+            "invalid-context graph",
+        ),
+        ("evidence: [secret.md]", "invalid-context graph"),
+        ("evidence: '[]'\nrelations: '[]'", ""),
+        ("repo: ../private/notes\nparent: secret", ""),
         ("id: ok", "graph"),
         ("context_version: 1", "invalid-context"),
     ] {
