@@ -180,10 +180,11 @@ fn reconcile_dates(
         let lines: Vec<_> = Body::of(&text).preamble().collect();
         let found = lines.iter().enumerate().find_map(|(at, line)| {
             let (typed, rest) = line.text.split_once(':')?;
-            (!line.fenced && typed.eq_ignore_ascii_case(label)).then(|| (at, stated_date(rest)))
+            (!line.fenced && typed.eq_ignore_ascii_case(label)).then_some((at, rest.trim()))
         });
         let new = value.as_text().and_then(Date::leading);
-        let Some((at, _)) = found.filter(|&(_, stated)| stated.is_none() || stated != new) else {
+        let agrees = |stated| stated_date(stated).is_some_and(|it| Some(it) == new);
+        let Some((at, stated)) = found.filter(|(_, stated)| !agrees(stated)) else {
             continue;
         };
         if !key.machine_kept {
@@ -191,6 +192,10 @@ fn reconcile_dates(
                 "the `{label}:` line disagrees with the new `{name}`"
             ))
             .with_advice("change or delete that line first"));
+        }
+        // A date or `never` is the machine's to keep. More words are someone's notes.
+        if stated.contains(char::is_whitespace) {
+            continue;
         }
         let blank = |at: usize| {
             lines

@@ -80,6 +80,13 @@ pub fn slug(text: &str) -> String {
     words.join("-")
 }
 
+/// The slug by which records know a person: `Søren O'Neil` gives `soren-o-neil`. A name that has
+/// none is its own key.
+pub fn name_key(name: &str) -> String {
+    let key = Some(slug(&name.replace(['\'', '’'], " "))).filter(|key| !key.is_empty());
+    key.unwrap_or_else(|| name.trim().to_owned())
+}
+
 /// `count` and its noun, which takes an `s` unless the count is one.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -115,6 +122,15 @@ mod tests {
     fn a_long_line_is_cut_between_characters() {
         assert_eq!(one_line("один\nдва  три", 9), "один два…");
         assert_eq!(one_line("a b", 3), "a b");
+    }
+
+    #[test]
+    fn a_name_has_one_key_however_it_is_composed() {
+        assert_eq!(name_key("Søren O’Neil"), "soren-o-neil");
+        assert_eq!(
+            name_key("Jose\u{301} Nu\u{303}n\u{303}ez"),
+            name_key("José Nũñez")
+        );
     }
 
     #[test]

@@ -85,8 +85,15 @@ impl Drive {
         });
         let mut settings = settings(written, agent, &place.root, &mut notices);
 
-        // The records are written after Ctrl-C too.
         let uses_git = Assignment::new(&place.root, settings.clone(), Goals::default()).uses_git();
+        if !uses_git {
+            notices.push(format!(
+                "Without git, the agent edits {} itself, so leave its files alone until the drive stops. \
+                 `waypost foreman git bootstrap` makes a repository instead.",
+                place.root
+            ));
+        }
+        // The records are written after Ctrl-C too.
         let repo = uses_git
             .then(|| Repo::discover(&place.root, &launcher.clone().uncancellable()))
             .transpose()?
@@ -160,6 +167,13 @@ impl Drive {
     }
 }
 
+/// The warnings that say that part of the plan or the record is not read.
+const UNREAD: [&str; 3] = [
+    "plan:field:ignored",
+    "plan:step:stray",
+    "plan:deadline:unread",
+];
+
 /// Refuses errors, and returns the warnings that change what is checked.
 fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
     let findings = plan.plan.lint(&plan.facts);
@@ -176,7 +190,7 @@ fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
     let errors: Vec<_> = errors
         .map(|finding| {
             problem(finding).with_advice(format!(
-                "{}: mend the plan; `waypost plan lint` checks it",
+                "mend the plan; `waypost plan lint` checks it [{}]",
                 finding.code
             ))
         })
@@ -186,7 +200,7 @@ fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
     }
     let ignored = findings
         .iter()
-        .filter(|finding| finding.code == "plan:field:ignored")
+        .filter(|finding| UNREAD.contains(&finding.code))
         .take(20);
     Ok(ignored
         .map(|finding| problem(finding).to_string())

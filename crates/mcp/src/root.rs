@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::Problem;
 use waypost_core::file::{self, FileError};
-use waypost_project::Folder;
+use waypost_ops::GitHost;
+use waypost_project::{Folder, Host, Policy};
 
 use crate::Result;
 
@@ -64,5 +65,29 @@ impl Root {
             }
         }
         Ok(top)
+    }
+}
+
+/// A host that opens no source of evidence outside the root.
+pub(crate) struct Confined {
+    pub(crate) root: Root,
+    pub(crate) host: GitHost,
+}
+
+impl Policy for Confined {}
+
+impl Host for Confined {
+    fn identity(&self, dir: &Utf8Path) -> Option<String> {
+        self.host.identity(dir)
+    }
+
+    fn revision(&self, source: &str, pin: &str) -> Option<String> {
+        self.root.admit(source).ok()?;
+        self.host.revision(source, pin)
+    }
+
+    fn snapshot(&self, source: &str, pin: &str) -> Option<String> {
+        self.root.admit(source).ok()?;
+        self.host.snapshot(source, pin)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use camino::Utf8Path;
 use waypost_codec::Policy;
+use waypost_core::text::name_key;
 use waypost_git::Repo;
 use waypost_process::Launcher;
 use waypost_project::{Host, context, slugify};
@@ -40,7 +41,9 @@ impl GitHost {
 
     /// The slug of git's `user.name` in `dir`.
     pub fn user_slug(&self, dir: &Utf8Path) -> Option<String> {
-        slugify(&waypost_git::user_name(dir, &self.launcher).ok()??)
+        slugify(&name_key(
+            &waypost_git::user_name(dir, &self.launcher).ok()??,
+        ))
     }
 
     fn repository(&self, dir: &Utf8Path) -> Option<Arc<Repository>> {

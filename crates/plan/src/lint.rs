@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde::Serialize;
-use waypost_core::text::quoted;
+use waypost_core::text::{nearest, quoted};
 use waypost_core::{Level, Minutes};
 
 use crate::{Actor, Plan, ProjectFacts, Step, StepKind};
@@ -23,12 +23,12 @@ pub struct PlanFinding {
     pub message: String,
     /// The step concerned.
     pub step: Option<String>,
-    /// The line concerned, from 1: for a step, its heading.
+    /// The line concerned, from 1: for a step as a whole, its heading.
     pub line: Option<usize>,
 }
 
 impl PlanFinding {
-    fn new(level: Level, code: &'static str, message: impl Into<String>) -> Self {
+    pub(crate) fn new(level: Level, code: &'static str, message: impl Into<String>) -> Self {
         Self {
             level,
             code,
@@ -47,16 +47,20 @@ impl PlanFinding {
     }
 
     pub(crate) fn unparsed(line: usize, message: impl Into<String>) -> Self {
+        Self::error("plan:parse", message).at(line)
+    }
+
+    pub(crate) fn at(self, line: usize) -> Self {
         Self {
             line: Some(line),
-            ..Self::error("plan:parse", message)
+            ..self
         }
     }
 
     fn on(self, step: &Step) -> Self {
         Self {
             step: Some(step.id.clone()),
-            line: Some(step.line),
+            line: self.line.or(Some(step.line)),
             ..self
         }
     }
@@ -87,10 +91,15 @@ impl Plan {
             let message = format!("an earlier step also has the id {}", quoted(&step.id));
             PlanFinding::error("plan:step:duplicate-id", message).on(step)
         }));
+        // Each suggestion looks at every step.
+        let mut suggestions = 0..10;
         let mut dangling = self.graph.dangling.iter().peekable();
         for (at, step) in self.steps.iter().enumerate() {
             let unknown = std::iter::from_fn(|| dangling.next_if(|(step, _)| *step == at));
-            let unknown = unknown.map(|&(_, item)| step.after[item].as_str());
+            let unknown = unknown.map(|&(_, item)| {
+                let (id, known) = (&*step.after[item], self.steps.iter().map(|it| &*it.id));
+                (id, suggestions.next().and_then(|_| nearest(id, known)))
+            });
             let found = errors(step, unknown).into_iter();
             findings.extend(found.chain(warnings(step, facts)).map(|it| it.on(step)));
         }
@@ -109,6 +118,8 @@ impl Plan {
             let message = "no step is a milestone, so nothing marks the end of the project";
             findings.push(PlanFinding::warning("plan:milestone:missing", message));
         }
+        let unread = facts.doubt_about_deadline();
+        findings.extend(unread.map(|why| PlanFinding::warning("plan:deadline:unread", why)));
         self.lint_scenarios(&mut findings);
         findings
     }
@@ -133,7 +144,10 @@ impl Plan {
     }
 }
 
-fn errors<'a>(step: &Step, unknown: impl Iterator<Item = &'a str>) -> Vec<PlanFinding> {
+fn errors<'a>(
+    step: &Step,
+    unknown: impl Iterator<Item = (&'a str, Option<&'a str>)>,
+) -> Vec<PlanFinding> {
     let mut found = Vec::new();
     let mut error = |code, message: &str| found.push(PlanFinding::error(code, message));
     if let Some(kind) = step.unknown_kind.as_deref().map(quoted) {
@@ -151,8 +165,11 @@ fn errors<'a>(step: &Step, unknown: impl Iterator<Item = &'a str>) -> Vec<PlanFi
             error("plan:step:actor", &message);
         }
     }
-    for id in unknown.map(quoted) {
-        let message = format!("`after` names {id}, which is no step");
+    for (id, meant) in unknown {
+        let hint = meant.map_or(String::new(), |it| {
+            format!("; did you mean {}?", quoted(it))
+        });
+        let message = format!("`after` names {}, which is no step{hint}", quoted(id));
         error("plan:after:unknown", &message);
     }
     if step.kind == StepKind::Gate && step.actors.contains(&Actor::Agent) {
@@ -193,8 +210,13 @@ fn warnings(step: &Step, facts: &ProjectFacts) -> Vec<PlanFinding> {
         let message = format!("this {} has no `target` date", step.kind.name());
         warn("plan:target:missing", &message);
     }
-    for message in &step.ignored {
-        warn("plan:field:ignored", message);
-    }
+    found.extend(step.ignored.iter().map(|it| {
+        let level = if it.loses_a_guard(step) {
+            Level::Error
+        } else {
+            Level::Warn
+        };
+        PlanFinding::new(level, "plan:field:ignored", &it.why).at(it.line)
+    }));
     found
 }

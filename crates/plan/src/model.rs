@@ -7,6 +7,7 @@ use waypost_core::{Date, Minutes};
 
 use crate::PlanFinding;
 use crate::graph::Graph;
+use crate::parse::step::Ignored;
 
 /// A parsed `PLAN.md`.
 #[derive(Clone, Debug, Default)]
@@ -94,8 +95,7 @@ pub struct Step {
     /// changes it.
     pub description: String,
     pub(crate) unknown_kind: Option<String>,
-    /// Why each line that looks like a field is not one.
-    pub(crate) ignored: Vec<String>,
+    pub(crate) ignored: Vec<Ignored>,
 }
 
 impl Step {
@@ -287,6 +287,8 @@ pub struct ProjectFacts {
     pub ongoing: bool,
     /// The day that the project answers to.
     pub deadline: Option<Date>,
+    /// A deadline that the record gives, but not as a date.
+    pub unread_deadline: Option<String>,
 }
 
 impl ProjectFacts {
@@ -297,6 +299,13 @@ impl ProjectFacts {
             team: team.into_iter().map(Into::into).collect(),
             ..Self::default()
         }
+    }
+
+    pub(crate) fn doubt_about_deadline(&self) -> Option<String> {
+        let deadline = waypost_core::text::quoted(self.unread_deadline.as_ref()?);
+        Some(format!(
+            "the project's deadline, {deadline}, does not count; write it as YYYY-MM-DD"
+        ))
     }
 
     fn has_on_team(&self, slug: &str) -> bool {

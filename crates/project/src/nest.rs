@@ -50,6 +50,7 @@ pub struct Skip {
 pub(crate) struct Claim {
     pub(crate) parent: Option<String>,
     done: bool,
+    is_unreadable: bool,
 }
 
 impl Workspace {
@@ -57,7 +58,13 @@ impl Workspace {
     pub fn nest_plan(&self) -> NestPlan {
         let mut folders = self.folders();
         folders.retain(Folder::is_project);
-        let claims = parallel::map(&folders, |folder| self.claim(folder).unwrap_or_default());
+        let unreadable = || Claim {
+            is_unreadable: true,
+            ..Claim::default()
+        };
+        let claims = parallel::map(&folders, |folder| {
+            self.claim(folder).unwrap_or_else(unreadable)
+        });
         let slugs = Slugs::of(&folders);
         // A project that names no parent still goes wherever the folder around it goes.
         let above = claims.iter().zip(enclosures(&folders));
@@ -92,6 +99,7 @@ impl Workspace {
                 .filter(|slug| !slug.is_empty())
                 .map(str::to_owned),
             done: header.text("status").is_some_and(is_done),
+            is_unreadable: false,
         })
     }
 }
@@ -103,6 +111,11 @@ fn objection(
     folders: &[Folder],
     slugs: &Slugs<'_>,
 ) -> Option<String> {
+    if claim.is_unreadable {
+        return Some(
+            "its record cannot be read, so its parent is not known; `waypost lint` says why".into(),
+        );
+    }
     let parent = claim.parent.as_deref()?;
     let parent_is_filed = slugs.find(parent).is_some_and(|at| folders[at].is_filed());
     Some(match (folder.enclosing_slug(), slugs.count(parent)) {

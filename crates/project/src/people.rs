@@ -4,10 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::Serialize;
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
 use waypost_codec::{Line, is_slug};
 use waypost_core::Problem;
+use waypost_core::text::name_key;
 
 /// A person's part in a project, from most to least say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -108,7 +107,7 @@ pub struct Person {
 impl Person {
     /// What tells this person from others: the slug, or one made from the name.
     pub fn key(&self) -> String {
-        self.slug.clone().unwrap_or_else(|| key_of(&self.name))
+        self.slug.clone().unwrap_or_else(|| name_key(&self.name))
     }
 
     /// A link, a slug or a name.
@@ -250,19 +249,4 @@ fn plain_name(text: &str) -> &str {
         .find(ends)
         .map_or(text.len(), |(at, _)| at)]
         .trim()
-}
-
-/// A name with no Latin letter keeps its own, or all such people would share one key.
-pub(crate) fn key_of(name: &str) -> String {
-    let bare: String = name
-        .to_lowercase()
-        .nfkd()
-        .filter(|&c| !is_combining_mark(c))
-        .collect();
-    let latin = bare.contains(|c: char| c.is_ascii_alphabetic());
-    let words = bare.split(|c: char| !c.is_alphanumeric() || (latin && !c.is_ascii()));
-    words
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join("-")
 }

@@ -2,13 +2,14 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
-use waypost_codec::{Body, Header, Patch, Policy, Splice, Update};
+use waypost_codec::{Header, Patch, Policy, Update};
 use waypost_core::{Date, Problem, file};
 
 use crate::STATE;
 use crate::context::{self, Evidence};
 use crate::folder::STATE_NAME;
-use crate::record::{NEXT_ACTION, as_prose, intact};
+use crate::prose::with_next_action;
+use crate::record::intact;
 
 /// Work to record in a project's `STATE.md`. What is `None` stays as it is, and `as_of` never
 /// moves: this is activity, not a verification.
@@ -32,7 +33,7 @@ pub struct Progress {
     /// Who acts next: one line of at most 400 characters.
     pub next_actor: Option<String>,
     /// The new text of `## Next action`. It stays text: a line that would start a heading or a
-    /// fence is escaped.
+    /// fence is escaped. Only the text above the section's first heading or rule is replaced.
     pub next_action: Option<String>,
     /// Items to append. One that is there already is not added again, so a write can be repeated.
     pub evidence: Vec<Evidence>,
@@ -110,37 +111,6 @@ impl Progress {
                 items.push(item.clone());
             }
         }
-        Ok((items != before).then(|| context::encode(&items)))
+        Ok((items != before).then(|| context::encode(&items, header)))
     }
-}
-
-fn with_next_action(text: &str, action: &str) -> String {
-    let (body, action) = (Body::of(text), as_prose(action));
-    let mut splice = Splice::new(text);
-    match (body.section(NEXT_ACTION), body.sections().next()) {
-        (Some(section), _) => {
-            let lines = body
-                .lines()
-                .filter(|line| section.span.contains(&line.span.start));
-            let mut written = lines
-                .filter(|line| !line.text.trim().is_empty())
-                .map(|line| line.text_span());
-            match written.next() {
-                Some(first) => splice.replace(
-                    first.start..written.last().map_or(first.end, |last| last.end),
-                    &action,
-                ),
-                None if action.is_empty() => {}
-                None => splice.insert_lines(section.span.start, &format!("\n{action}\n")),
-            }
-        }
-        (None, Some(first)) => splice.insert(
-            first.heading.span.start,
-            &format!("## {NEXT_ACTION}\n\n{action}\n\n"),
-        ),
-        (None, None) => {
-            splice.insert_lines(text.len(), &format!("\n## {NEXT_ACTION}\n\n{action}\n"))
-        }
-    }
-    splice.finish()
 }

@@ -159,22 +159,3 @@ pub(crate) fn cadence_days(cadence: &str) -> Option<i64> {
         _ => None,
     }
 }
-
-/// `text` for a section's body, with a backslash before whatever would start a heading, a fence,
-/// a label or a conflict marker, so that it cannot change what the rest of the record says.
-pub(crate) fn as_prose(text: &str) -> String {
-    let lines = text
-        .trim()
-        .lines()
-        .flat_map(|line| line.split('\r'))
-        .map(|line| {
-            let (indent, rest) = line.split_at(line.len() - line.trim_start().len());
-            let is_label = rest.starts_with("**") && rest.contains(":**");
-            let active = is_label
-                || ["#", "```", "~~~", "<"]
-                    .iter()
-                    .any(|start| rest.starts_with(start));
-            [indent, if active { "\\" } else { "" }, rest].concat()
-        });
-    lines.collect::<Vec<_>>().join("\n")
-}

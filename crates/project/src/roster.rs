@@ -135,11 +135,13 @@ impl<'r> Roster<'r> {
             .chain(others);
         let mut facts = waypost_plan::ProjectFacts::new(owner.as_deref(), team);
         facts.ongoing = self.record.is_ongoing();
-        facts.deadline = self
-            .record
-            .facts
-            .text("deadline")
-            .and_then(|text| text.parse().ok());
+        let deadline = self.record.facts.text("deadline").unwrap_or_default();
+        facts.deadline = deadline.parse().ok();
+        let says_none = |word| crate::record::after_words(deadline, word).is_some();
+        let is_read = facts.deadline.is_some()
+            || deadline.is_empty()
+            || ["none", "no"].into_iter().any(says_none);
+        facts.unread_deadline = (!is_read).then(|| deadline.to_owned());
         facts
     }
 }

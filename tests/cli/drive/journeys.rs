@@ -156,7 +156,12 @@ fn ctrl_c_exits_130_and_the_same_command_resumes() {
 fn a_folder_without_git_is_driven_too() {
     let yard = Yard::without_git(Sandbox::new(), HONEST, json!({}), Vec::new());
     add_records(&yard, &[step("s01", ""), step("s02", "- after: s01")]);
-    drive(&yard, "").exits(0);
+    drive(&yard, "--dry-run")
+        .exits(0)
+        .says("Without git, the agent edits");
+    drive(&yard, "")
+        .exits(0)
+        .says("Without git, the agent edits");
     assert_eq!(
         (statuses(&yard).as_str(), yard.turns().as_str()),
         ("s01 done, s02 done", "s01 s02")

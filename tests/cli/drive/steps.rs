@@ -212,3 +212,25 @@ fn a_step_that_is_set_back_runs_anew_even_after_its_commit_was_amended() {
         assert_eq!(yard.turns(), turns);
     }
 }
+
+#[test]
+fn a_plan_whose_check_or_order_is_not_read_is_refused() {
+    for (steps, why) in [
+        (
+            step("s01", "").replace("- verify", "- verfy"),
+            "write `verify`",
+        ),
+        (
+            step("s01", "") + &step("s02", "- depends-on: s01"),
+            "write `after`",
+        ),
+        (
+            format!("## Tasks\n{}", step("s01", "")),
+            "`s01` is not read",
+        ),
+    ] {
+        let yard = project(HONEST, &[steps]);
+        drive(&yard, "").exits(2).says(why);
+        assert_eq!(yard.turns(), "");
+    }
+}

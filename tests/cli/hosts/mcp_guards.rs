@@ -37,6 +37,25 @@ fn no_tool_passes_a_gate_or_finishes_what_is_not_the_agents() {
 }
 
 #[test]
+fn a_mistyped_block_check_or_dependency_still_holds_a_step() {
+    let sandbox = shed();
+    let client = Client::of(&sandbox);
+    for line in [
+        "- status: blocked - legal",
+        "  - verify: false",
+        "- after: s0 g1",
+        "- depends-on: g1",
+    ] {
+        sandbox.write(
+            PLAN,
+            format!("## Steps\n### s1 Cut\n- actor: agent\n{line}\n"),
+        );
+        let call = json!({"project": "shed", "step": "s1", "status": "done"});
+        client.refuses("update_step", call, "the plan has an error");
+    }
+}
+
+#[test]
 fn evidence_is_always_an_agents_own_claim() {
     let sandbox = shed();
     let client = Client::of(&sandbox);

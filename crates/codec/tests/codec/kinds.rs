@@ -121,6 +121,13 @@ fn a_date_in_the_body_never_contradicts_the_header() {
 }
 
 #[test]
+fn notes_behind_a_dates_label_stay() {
+    let text = "Last run: on the roof with Sam\n";
+    let patched = update().apply(text, &Patch::new().set("ran", "2027-03-02"));
+    assert!(patched.unwrap().ends_with(text));
+}
+
+#[test]
 fn a_refused_write_changes_nothing() {
     let dir = camino_tempfile::tempdir().unwrap();
     let path = dir.path().join("new/TASK.md");

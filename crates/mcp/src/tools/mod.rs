@@ -13,6 +13,7 @@ use waypost_core::Problem;
 use waypost_ops::GitHost;
 use waypost_project::{Folder, Workspace};
 
+use crate::root::Confined;
 use crate::{Result, Server, reply};
 
 trait Tool: DeserializeOwned + JsonSchema {
@@ -72,7 +73,10 @@ impl Server {
         if !workspace.roots().iter().all(|it| it.starts_with(root)) {
             workspace = Workspace::new(root.join("projects"), self.clock);
         }
-        workspace.with_host(GitHost::new(self.launcher.clone()))
+        workspace.with_host(Confined {
+            root: self.root.clone(),
+            host: GitHost::new(self.launcher.clone()),
+        })
     }
 
     /// The project with this slug or folder, if all its records are under the root.

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use waypost_core::{Problem, file, text};
-use waypost_plan::{Actor, Plan, Step, StepKind};
+use waypost_core::{Level, Problem, file, text};
+use waypost_plan::{Actor, Plan, ProjectFacts, Step, StepKind};
 use waypost_project::context::{Evidence, Origin, is_remote, reference_to};
 use waypost_project::{Folder, Progress};
 
@@ -68,6 +68,9 @@ impl Claim {
             return Ok(citing(&self.source));
         }
         let path = server.root.admit(project.dir().join(&self.source))?;
+        if !path.is_file() {
+            return Err(Problem::new("there is no such file").in_file(path));
+        }
         let pin = format!("sha256:{}", text::sha256(file::read(&path)?));
         Ok(citing(&reference_to(&project.state_path(), &path)).with("snapshot", pin))
     }
@@ -104,7 +107,9 @@ impl Tool for UpdateStep {
         let project = writable(server, &self.project)?;
         let edited =
             waypost_ops::edit_plan(&project, server.clock.today(), None, |editor, text| {
-                if let Some(step) = Plan::parse(text).step(&self.step)
+                let plan = Plan::parse(text);
+                refuse_errors(&plan, text)?;
+                if let Some(step) = plan.step(&self.step)
                     && let Some(why) = objection(step, self.status)
                 {
                     return Err(
@@ -125,6 +130,19 @@ impl Tool for UpdateStep {
             })?;
         Ok(json!(edited))
     }
+}
+
+/// A line that is not read may be the block, the gate or the check that holds a step back.
+fn refuse_errors(plan: &Plan, text: &str) -> Result<()> {
+    let mut findings = plan.lint(&ProjectFacts::default()).into_iter();
+    findings
+        .find(|it| it.level == Level::Error)
+        .map_or(Ok(()), |error| {
+            let problem = Problem::new(format!("the plan has an error: {}", error.message));
+            Err(problem
+                .at_line(text, error.line.unwrap_or(1))
+                .with_advice("a person mends the plan first"))
+        })
 }
 
 /// Why a tool may not give `step` this status. The plan's editor then has its own rules.

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
-use waypost_core::text::{quoted, slug};
+use waypost_core::text::{name_key, quoted};
 use waypost_core::{Date, Level, Minutes, Problem};
 
-use super::{add_revision, no_such_step, record_effort, set_fields};
+use super::{StepLines, add_revision, no_such_step, record_effort, set_fields};
 use crate::lint::listed;
 use crate::parse::field::Key;
 use crate::{Actor, Plan, ProjectFacts, Step, StepKind, StepStatus};
@@ -86,6 +86,13 @@ impl<'a> Editor<'a> {
                 .map_or(String::new(), |by| format!("{}, ", key_of(by)));
             edited = record_effort(&edited, id, took, &format!("{who}{}", self.today))?;
             note += &format!(", took {took}");
+            let (before, after) = (StepLines::find(text, id)?, StepLines::find(&edited, id)?);
+            for key in ["effort", "estimated"] {
+                let replaced = before
+                    .value(key)
+                    .filter(|&it| after.value("estimated") != Some(it));
+                note.extend(replaced.map(|value| format!("; {key} was {value}")));
+            }
         }
         self.conclude((text, &before), &edited, id, note)
     }
@@ -97,8 +104,14 @@ impl<'a> Editor<'a> {
     pub fn set(&self, text: &str, id: &str, fields: &[(&str, &str)]) -> Result<Edited, Problem> {
         let before = Plan::parse(text);
         before.check_editable()?;
-        let mut changes = Vec::new();
+        let (lines, mut changes) = (StepLines::find(text, id)?, Vec::new());
         for &(key, value) in fields {
+            if let Some(line) = lines.continuation_of(key) {
+                let problem = Problem::new(format!("{} runs on to this line", quoted(key)));
+                return Err(problem
+                    .at_line(text, line)
+                    .with_advice("join the lines first, or delete this one"));
+            }
             if let (None, Some(meant)) = (Key::named(key), Key::meant_by(key))
                 && !value.is_empty()
             {
@@ -158,13 +171,18 @@ impl<'a> Editor<'a> {
 
     fn check_gate(&self, old: &Step, new: &Step) -> Result<(), Problem> {
         let passes = (old.is_open() && !new.is_open()) || (new.is_done() && !old.is_done());
-        let gate = match (old.kind, new.kind) {
-            (StepKind::Gate, _) => old,
-            (_, StepKind::Gate) if passes => new,
+        // `kind: gate (legal)` is not read, but it is no way around the gate either.
+        let is_gate = |step: &Step| {
+            let unknown = step.unknown_kind.as_deref().unwrap_or_default();
+            step.kind == StepKind::Gate || unknown.to_lowercase().contains("gate")
+        };
+        let gate = match (is_gate(old), is_gate(new)) {
+            (true, _) => old,
+            (_, true) if passes => new,
             _ => return Ok(()),
         };
         let named: Vec<_> = gate.actors.iter().filter_map(human).collect();
-        let is_handed_on = new.kind != old.kind || (new.actors != old.actors && !named.is_empty());
+        let is_handed_on = !is_gate(new) || (new.actors != old.actors && !named.is_empty());
         let is_named = self.by.is_some_and(|by| named.contains(&key_of(by)));
         if is_named || !(passes || is_handed_on) {
             return Ok(());
@@ -223,7 +241,7 @@ fn check_all_is_read(old: &Step, new: &Step) -> Result<(), Problem> {
         .ignored
         .last()
         .filter(|_| new.ignored.len() > old.ignored.len());
-    added.map_or(Ok(()), |why| Err(Problem::new(why)))
+    added.map_or(Ok(()), |why| Err(Problem::new(&why.why)))
 }
 
 fn find<'p>(plan: &'p Plan, id: &str) -> Result<&'p Step, Problem> {
@@ -239,7 +257,5 @@ fn human(actor: &Actor) -> Option<String> {
 
 /// One spelling for `Ada Moss` and `ada-moss`, and for an outside party with or without its label.
 fn key_of(name: &str) -> String {
-    let name = crate::value::after_prefix(name, "outside:").unwrap_or(name);
-    let slug = Some(slug(name)).filter(|slug| !slug.is_empty());
-    slug.unwrap_or_else(|| name.trim().to_owned())
+    name_key(crate::value::after_prefix(name, "outside:").unwrap_or(name))
 }

@@ -19,7 +19,7 @@ use waypost_core::text::{nearest, one_line, printable, quoted};
 use waypost_core::{Date, Minutes, Problem};
 
 pub use self::editor::{Edited, Editor};
-use crate::parse::field::{Field, Key};
+use crate::parse::field::{Field, Key, bullet};
 use crate::parse::step::id_and_title;
 use crate::parse::{Section, list_item};
 use crate::{TimeSource, value};
@@ -57,7 +57,7 @@ pub fn set_fields(text: &str, id: &str, fields: &[(&str, &str)]) -> Result<Strin
 /// Not exactly one step has that id.
 pub fn record_effort(text: &str, id: &str, took: Minutes, source: &str) -> Result<String, Problem> {
     let step = StepLines::find(text, id)?;
-    let former = step.fields("effort").last().map(|(_, it)| it.rest.trim());
+    let former = step.value("effort");
     let is_estimate = |former: &&str| {
         value::duration(former).is_some_and(|it| it.source != Some(TimeSource::Measured))
     };
@@ -170,6 +170,20 @@ impl<'a> StepLines<'a> {
         let lines = self.below.iter().filter(|line| !line.fenced);
         let fields = lines.filter_map(|line| Some((line, Field::of(line.text)?)));
         fields.filter(move |(_, field)| field.key.eq_ignore_ascii_case(key))
+    }
+
+    fn value(&self, key: &str) -> Option<&'a str> {
+        let last = self.fields(key).last().map(|(_, it)| it.rest.trim());
+        last.filter(|value| !value.is_empty())
+    }
+
+    /// The number of a line that carries on a value of `key`, and would be left behind by a new one.
+    fn continuation_of(&self, key: &str) -> Option<usize> {
+        self.fields(key).find_map(|(line, _)| {
+            let next = self.below.get(line.number - self.heading.number)?;
+            let is_text = is_indented(next) && bullet(next.text.trim_start()).is_none();
+            is_text.then_some(next.number)
+        })
     }
 
     /// Puts `values` on the last lines that have `key`, and removes its other lines.

@@ -131,11 +131,11 @@ pub(crate) fn bullet(line: &str) -> Option<&str> {
     (text.len() < rest.len()).then_some(text)
 }
 
-/// Why `line`, which is no known field, is not read, if it looks as if it was meant as one.
+/// If `line`, which is no known field, looks as if it was meant as one: which, and why it is not.
 ///
 /// Below the fields a step has prose, where `Status: unknown` is only a sentence. A lost `verify`
 /// lets unchecked work pass, so that key is looked for everywhere.
-pub(crate) fn near_miss(line: &str, among_fields: bool) -> Option<String> {
+pub(crate) fn near_miss(line: &str, among_fields: bool) -> Option<(Key, String)> {
     let marker = alt((
         one_of(['-', '*', '+']),
         preceded(digit1, one_of(['.', ')'])),
@@ -156,20 +156,24 @@ pub(crate) fn near_miss(line: &str, among_fields: bool) -> Option<String> {
 
     if colon.is_none() {
         let is_verify = is_item && among_fields && typed.split(' ').next() == Some("verify");
-        return is_verify.then(|| "`verify` needs a colon after it".to_owned());
+        return is_verify.then(|| (Key::Verify, "`verify` needs a colon after it".to_owned()));
     }
     let Some(key) = Key::named(typed) else {
-        let meant = Key::meant_by(typed).filter(|_| is_item)?.name();
-        return Some(format!("{} is no field; write `{meant}`", quoted(typed)));
+        let meant = Key::meant_by(typed).filter(|_| is_item)?;
+        return Some((
+            meant,
+            format!("{} is no field; write `{}`", quoted(typed), meant.name()),
+        ));
     };
     let name = key.name();
     if !key.is_read() || !(is_item || among_fields || typed == name || key == Key::Verify) {
         None
     } else if line.starts_with(char::is_whitespace) {
-        Some(format!(
-            "`{name}` is indented; a field starts in the first column"
+        Some((
+            key,
+            format!("`{name}` is indented; a field starts in the first column"),
         ))
     } else {
-        Some(format!("a field is written `- {name}: value`"))
+        Some((key, format!("a field is written `- {name}: value`")))
     }
 }

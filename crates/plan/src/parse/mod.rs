@@ -2,6 +2,7 @@
 
 pub(crate) mod field;
 pub(crate) mod step;
+mod stray;
 
 use std::collections::HashMap;
 
@@ -10,6 +11,7 @@ use waypost_core::text::quoted;
 use waypost_core::{Date, Problem, limits};
 
 use self::step::Draft;
+use self::stray::Strays;
 use crate::graph::Graph;
 use crate::model::Scenario;
 use crate::{Plan, PlanFinding, value};
@@ -88,7 +90,9 @@ impl Plan {
     fn read_body(&mut self, body: &Body<'_>) {
         let (mut section, mut draft) = (Section::Other, None::<Draft<'_>>);
         let (mut damage, mut misfits) = (Damage::default(), Vec::new());
+        let mut strays = Strays::default();
         for line in body.lines() {
+            strays.check(&line, section == Section::Steps);
             self.problems.extend(damage.check(&line));
             let opens = |level| level == 2 || (level == 3 && section == Section::Steps);
             if let Some(heading) = line.heading().filter(|heading| opens(heading.level)) {
@@ -115,6 +119,8 @@ impl Plan {
         self.steps.extend(draft.map(|it| it.close(&mut misfits)));
         self.problems.extend(damage.unclosed_fence());
         self.problems.append(&mut misfits);
+        self.problems
+            .extend(strays.findings(!self.steps.is_empty()));
     }
 
     fn read_scenario(&mut self, text: &str, line: usize) {

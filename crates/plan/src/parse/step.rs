@@ -13,11 +13,35 @@ pub(crate) fn id_and_title(heading: &str) -> (&str, &str) {
     split.map_or((heading, ""), |(id, title)| (id, title.trim_start()))
 }
 
+/// A line that looks like a field, and is not read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Ignored {
+    pub(crate) line: usize,
+    pub(crate) why: String,
+    key: Key,
+    /// It is in the list that opens the step, and not in the prose below.
+    among_fields: bool,
+}
+
+impl Ignored {
+    /// Whether `step` could pass unchecked, or start before its turn, for want of this line.
+    pub(crate) fn loses_a_guard(&self, step: &Step) -> bool {
+        step.is_open()
+            && match self.key {
+                Key::After => self.among_fields,
+                Key::Verify | Key::Tests => self.among_fields || step.verify.is_empty(),
+                _ => false,
+            }
+    }
+}
+
 /// A step whose lines are still being read.
 pub(super) struct Draft<'a> {
     step: Step,
     /// The last value of each key.
     values: [&'a str; KEYS.len()],
+    /// The line of each of those.
+    lines: [usize; KEYS.len()],
     /// The field on the line above, with its value.
     above: Option<(Key, &'a str)>,
     /// Whether this is still the list that opens the step.
@@ -47,6 +71,7 @@ impl<'a> Draft<'a> {
         Self {
             step,
             values: [""; _],
+            lines: [0; _],
             above: None,
             among_fields: true,
         }
@@ -56,7 +81,7 @@ impl<'a> Draft<'a> {
         let field = Field::of(line.text).filter(|_| !line.fenced);
         if let Some((key, value)) = field.and_then(|it| Some((Key::named(it.key)?, it.rest.trim())))
         {
-            self.values[key as usize] = value;
+            (self.values[key as usize], self.lines[key as usize]) = (value, line.number);
             self.above = Some((key, value));
             if key == Key::Verify {
                 let command = Some(value::without_backticks(value)).filter(|it| !it.is_empty());
@@ -86,12 +111,19 @@ impl<'a> Draft<'a> {
             _ => is_indented && value.ends_with(','),
         });
         let missed = (!line.fenced).then(|| near_miss(line.text, self.among_fields));
-        let why = missed.flatten().or_else(|| {
-            let key = runs_on?.0.name();
-            Some(format!("all of `{key}` must be on the line of its key"))
+        let missed = missed.flatten().or_else(|| {
+            let (key, _) = runs_on?;
+            Some((
+                key,
+                format!("all of `{}` must be on the line of its key", key.name()),
+            ))
         });
-        let message = why.map(|why| format!("line {} is not read as a field: {why}", line.number));
-        self.step.ignored.extend(message);
+        self.step.ignored.extend(missed.map(|(key, why)| Ignored {
+            line: line.number,
+            why: format!("this line is not read as a field: {why}"),
+            key,
+            among_fields: self.among_fields,
+        }));
     }
 
     /// The step. Values that do not parse are added to `problems`.
@@ -103,7 +135,7 @@ impl<'a> Draft<'a> {
         let paths = |key| list(key).map(|it| it.trim_matches('`').to_owned());
 
         let mut misfits = Vec::new();
-        let mut strict = Reader(&values, &mut misfits);
+        let mut strict = Reader(&values, &self.lines, &mut misfits);
         step.effort = strict.read(Key::Effort, value::duration, "a duration such as 1h30m");
         step.lead = strict.read(Key::Lead, value::duration, "a duration such as 5d");
         step.target = strict.read(Key::Target, value::target, "a real day, YYYY-MM-DD");
@@ -113,10 +145,10 @@ impl<'a> Draft<'a> {
         problems.extend(
             misfits
                 .into_iter()
-                .map(|it| PlanFinding::unparsed(step.line, it)),
+                .map(|it| PlanFinding::unparsed(it.line, it.why)),
         );
 
-        let mut lenient = Reader(&values, &mut step.ignored);
+        let mut lenient = Reader(&values, &self.lines, &mut step.ignored);
         let minutes = |text: &str| Minutes::leading(text).map(|(minutes, _)| minutes);
         let may_change = |text: &str| text.eq_ignore_ascii_case("may change").then_some(());
         step.estimated = lenient.read(Key::Estimated, minutes, "a duration such as 1h30m");
@@ -143,17 +175,20 @@ const WINDOW: &str = "two real days in order, YYYY-MM-DD..YYYY-MM-DD";
 const STATUS: &str = "todo, doing, skipped, done, done YYYY-MM-DD or blocked: <why>";
 const TESTS: &str = "`may change`, its only value (a command goes in `verify`)";
 
-/// A step's values, and a list for the ones that do not fit.
-struct Reader<'a>(&'a [&'a str], &'a mut Vec<String>);
+/// A step's values, their lines, and a list for the ones that do not fit.
+struct Reader<'a>(&'a [&'a str], &'a [usize], &'a mut Vec<Ignored>);
 
 impl Reader<'_> {
     fn read<T>(&mut self, key: Key, parse: impl Fn(&str) -> Option<T>, form: &str) -> Option<T> {
         let text = Some(self.0[key as usize]).filter(|text| !text.is_empty())?;
         let value = parse(text);
         if value.is_none() {
-            let (key, text) = (key.name(), quoted(text));
-            self.1
-                .push(format!("`{key}` is {text}, which is not {form}"));
+            self.2.push(Ignored {
+                line: self.1[key as usize],
+                why: format!("`{}` is {}, which is not {form}", key.name(), quoted(text)),
+                key,
+                among_fields: true,
+            });
         }
         value
     }

@@ -170,7 +170,7 @@ impl Schedule<'_> {
             ready: self.ready(),
             defensible: self.defensible(facts, verdict),
             scenario: self.scenario.map(str::to_owned),
-            notes: self.notes(&path),
+            notes: self.notes(&path, facts),
             critical_path: self.ids(path),
             optimized: self.optimized(),
         };

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::lint::listed;
-use crate::{Schedule, StepKind, StepStatus};
+use crate::{ProjectFacts, Schedule, StepKind, StepStatus};
 
 /// A reason to doubt the dates. It changes no verdict.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -18,7 +18,7 @@ pub struct Caveat {
 }
 
 impl Schedule<'_> {
-    pub(super) fn notes(&self, critical_path: &[usize]) -> Vec<Caveat> {
+    pub(super) fn notes(&self, critical_path: &[usize], facts: &ProjectFacts) -> Vec<Caveat> {
         let plan = self.engine.plan;
         let critical = self.marked(critical_path.iter().copied());
         let milestones =
@@ -75,7 +75,12 @@ impl Schedule<'_> {
             message: format!("{why}: {}", listed(&steps, ", ")),
             steps,
         };
-        notes.map(note).collect()
+        let deadline = facts.doubt_about_deadline().map(|message| Caveat {
+            code: "plan:note:deadline-unread",
+            steps: Vec::new(),
+            message,
+        });
+        deadline.into_iter().chain(notes.map(note)).collect()
     }
 
     fn marked(&self, steps: impl IntoIterator<Item = usize>) -> Vec<bool> {

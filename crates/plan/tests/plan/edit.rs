@@ -183,3 +183,34 @@ fn errors_that_were_there_already_do_not_block_an_edit() {
         .unwrap();
     assert_eq!(edited.moved_days, Some(-3));
 }
+
+#[test]
+fn a_mistyped_gate_is_still_its_peoples() {
+    let (facts, text) = (facts(), text(&["g kind: Gate (legal); actor: ada"]));
+    let editor = Editor::new(&facts, day(TODAY), None).unwrap();
+    assert!(editor.by("bob").done(&text, "g", None).is_err());
+    assert!(
+        editor
+            .by("bob")
+            .set(&text, "g", &[("kind", "work")])
+            .is_err()
+    );
+    assert!(
+        editor
+            .by("bob")
+            .set(&text, "g", &[("kind", "gate")])
+            .is_ok()
+    );
+}
+
+#[test]
+fn an_edit_neither_loses_words_nor_leaves_half_a_value() {
+    let steps = ["a actor: sam; effort: ask Kim; estimated: 1h (a guess); done-when: it is\n  dry"];
+    let (facts, text) = (facts(), text(&steps));
+    let editor = Editor::new(&facts, day(TODAY), None).unwrap();
+    let done = editor.done(&text, "a", Some(Minutes::new(5))).unwrap();
+    assert_eq!(done.revision, "a done, took 5m; effort was ask Kim");
+    assert!(done.text.contains("1h (a guess)"));
+    let refusal = editor.set(&text, "a", &[("done-when", "wet")]).unwrap_err();
+    assert_eq!(refusal.message(), "`done-when` runs on to this line");
+}

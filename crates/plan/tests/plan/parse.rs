@@ -1,9 +1,9 @@
 //! The file's grammar, and what lint says about it.
 
-use waypost_core::{Minutes, limits};
+use waypost_core::{Level, Minutes, limits};
 use waypost_plan::{Actor, FirstStep, Plan, StepStatus, TimeSource, skeleton, value};
 
-use crate::{TODAY, day, facts, plan};
+use crate::{TODAY, day, facts, plan, schedule};
 
 /// A plan whose first step has `lines` below its actor.
 fn with_lines(lines: &str) -> Plan {
@@ -36,7 +36,7 @@ fn every_verify_comes_through_verbatim() {
 }
 
 #[test]
-fn whatever_was_meant_as_a_field_draws_a_warning() {
+fn whatever_was_meant_as_a_field_is_found() {
     for lines in [
         "- verfy: make",
         "- veirfy: make",
@@ -69,6 +69,66 @@ fn whatever_was_meant_as_a_field_draws_a_warning() {
 }
 
 #[test]
+fn a_lost_check_or_dependency_of_an_open_step_is_an_error() {
+    for (lines, level) in [
+        ("- verfy: make", Level::Error),
+        ("- verify: make\n  check", Level::Error),
+        ("\nProse.\nverify: make", Level::Error),
+        ("- depends-on: m1", Level::Error),
+        ("- verify: make\n\nVerify: it looks right", Level::Warn),
+        ("\nProse.\n- needs: patience", Level::Warn),
+        ("- status: done\n- verfy: make", Level::Warn),
+        ("- owner: sam", Level::Warn),
+    ] {
+        let found = &with_lines(lines).lint(&facts())[0];
+        let last = 4 + lines.matches('\n').count();
+        assert_eq!((found.level, found.line), (level, Some(last)), "{lines}");
+    }
+}
+
+#[test]
+fn a_step_under_the_wrong_heading_is_found() {
+    let level = |plan: Plan| {
+        let mut found = plan.lint(&facts()).into_iter();
+        found
+            .find(|it| it.code == "plan:step:stray")
+            .map(|it| it.level)
+    };
+    let stray = "s2 Two\n\n- actor: agent";
+    assert_eq!(
+        level(Plan::parse(&format!("## Tasks\n### {stray}"))),
+        Some(Level::Error)
+    );
+    assert_eq!(
+        level(with_lines(&format!("#### {stray}"))),
+        Some(Level::Error)
+    );
+    assert_eq!(
+        level(with_lines(&format!("## {stray}"))),
+        Some(Level::Error)
+    );
+    assert_eq!(
+        level(with_lines(&format!("## Later\n### {stray}\n## Steps"))),
+        Some(Level::Warn)
+    );
+    assert_eq!(level(with_lines("#### notes\nProse")), None);
+}
+
+#[test]
+fn a_deadline_that_is_no_date_is_never_dropped_in_silence() {
+    let (plan, mut facts) = (with_lines("- after: m2"), facts());
+    facts.unread_deadline = Some("01.01.2027".into());
+    let findings = plan.lint(&facts);
+    assert!(findings[0].message.ends_with("did you mean `m1`?"));
+    assert_eq!(findings[1].code, "plan:deadline:unread");
+    assert!(
+        schedule(&plan).status(&facts).notes[0]
+            .message
+            .contains("`01.01.2027`")
+    );
+}
+
+#[test]
 fn prose_and_code_are_the_description_and_no_fields() {
     let description = "- note: keep it\n\nStatus: unclear\n```md\n### s9 No\n- status: done\n```\n#### More\n=======";
     let plan = with_lines(&format!("- part: none\n{description}\n- paths: `a/`, b"));
@@ -91,7 +151,7 @@ fn parse_problems_come_header_first_then_by_line_then_values() {
     let findings = plan.lint(&facts());
     let problems = findings.iter().filter(|it| it.code == "plan:parse");
     let lines: Vec<_> = problems.map(|it| it.line.unwrap()).collect();
-    assert_eq!(lines, [1, 5, 7, 8, 9, 10, 12, 14, 15, 5]);
+    assert_eq!(lines, [1, 5, 7, 8, 9, 10, 12, 14, 15, 6]);
     assert_eq!(plan.steps().len(), 2);
 }
 

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use waypost_codec::Header;
 use waypost_core::{Date, Problem};
@@ -157,6 +158,16 @@ pub(crate) fn items<T: DeserializeOwned>(
     })
 }
 
-pub(crate) fn encode(items: &[Evidence]) -> String {
-    Value::from_iter(items.iter().map(|item| item.0.clone())).to_string()
+/// `items` as JSON. Those that `header` has, in this order, keep their spelling: writing one anew
+/// would round its numbers.
+pub(crate) fn encode(items: &[Evidence], header: &Header<'_>) -> String {
+    let stored = header.text("evidence").unwrap_or_default();
+    let stored: Vec<&RawValue> = serde_json::from_str(stored).unwrap_or_default();
+    let mut stored = stored.into_iter().map(RawValue::get);
+    let written = items.iter().map(|item| {
+        let same =
+            stored.find(|json| serde_json::from_str(json).is_ok_and(|it: Evidence| it == *item));
+        same.map_or_else(|| Value::from(item.0.clone()).to_string(), str::to_owned)
+    });
+    format!("[{}]", written.collect::<Vec<_>>().join(","))
 }

@@ -77,7 +77,7 @@ impl Verification {
         contract.evidence.push(self.claim.clone());
         let patch = Patch::new()
             .set("as_of", self.date)
-            .set("evidence", encode(&contract.evidence));
+            .set("evidence", encode(&contract.evidence, &contract.header));
         let text = patch.apply(text)?;
         let findings = Validator::new().at(path).validate(&text).into_iter();
         let errors = findings.filter(|finding| finding.level == Level::Error);

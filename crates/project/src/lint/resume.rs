@@ -93,6 +93,13 @@ pub(super) fn problems(
     let mut problems = next_action(&state);
     match (state.facts.text("last_worked"), changed_on) {
         (None, _) => problems.push(Problem::new("the header needs `last_worked`")),
+        (Some(worked), _) if Date::leading(worked).is_none() => {
+            let why = format!(
+                "`last_worked` is {}; write a day as YYYY-MM-DD",
+                waypost_core::text::quoted(worked)
+            );
+            problems.push(state.problem("last_worked", why));
+        }
         (Some(worked), Some(day)) if Date::leading(worked) != Some(day) => {
             problems.push(state.problem(
                 "last_worked",

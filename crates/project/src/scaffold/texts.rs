@@ -9,7 +9,8 @@ use waypost_plan::FirstStep;
 use super::{NewContext, NewPerson, NewPlan, NewProject};
 use crate::context::reference_to;
 use crate::people::ROLES;
-use crate::record::{FAILURE, GOOD, NEXT_ACTION, OPEN_THREADS, PEOPLE, as_prose};
+use crate::prose::as_prose;
+use crate::record::{FAILURE, GOOD, NEXT_ACTION, OPEN_THREADS, PEOPLE};
 use crate::{PROJECT, Project, ProjectKind, Role, STATE, Workspace};
 
 const NO_DELIVERABLE: &str = "TODO: say what exists at the end";
@@ -127,7 +128,9 @@ impl Texts<'_> {
                 )
             }
             ProjectKind::Ongoing => {
-                let patch = Patch::new().set("cadence", new.cadence.as_deref().unwrap_or("weekly"));
+                let patch = Patch::new()
+                    .set("cadence", new.cadence.as_deref().unwrap_or("weekly"))
+                    .set("last_run", "never");
                 let action = new.next_action.as_deref();
                 (
                     patch.set_some("last_worked", action.map(|_| new.date)),

@@ -116,3 +116,18 @@ fn no_project_is_planned_out_of_sight() {
         .nest_plan();
     assert_eq!((plan.moves.len(), &*plan.skipped[0].slug), (8, "p9"));
 }
+
+#[test]
+fn a_record_that_cannot_be_read_is_named_by_the_nesting_plan() {
+    let root = Root::with(&[("top", ""), ("broken", "parent: top\nparent: top")]);
+    let skipped = root.workspace().nest_plan().skipped;
+    assert!(skipped[0].slug == "broken" && skipped[0].why.contains("cannot be read"));
+}
+
+#[test]
+fn a_second_root_is_listed_too() {
+    let (one, other) = (Root::with(&[("a", "")]), Root::with(&[("b", "")]));
+    let listing = one.workspace().with_root(other.path("")).list();
+    let slugs: Vec<_> = listing.projects.iter().map(|it| &it.slug).collect();
+    assert_eq!(slugs, ["a", "b"]);
+}

@@ -197,3 +197,34 @@ fn backfill_fills_the_owner_only_when_asked_to_write() {
         format!("---\nowner: ada-moss\n---\n{text}")
     );
 }
+
+#[test]
+fn earlier_evidence_keeps_its_spelling() {
+    let (root, earlier) = (Root::new(), r#"{"id": 12345678901234567890123, "v": 1.10}"#);
+    root.write("a/STATE.md", format!("---\nevidence: '[{earlier}]'\n---\n"));
+    let mut progress = Progress::default();
+    let claim = Evidence::claim(day("2027-03-05"), "ada", "a.md", Origin::Human);
+    progress.evidence.push(claim);
+    progress.record(&root.path("a"), &()).unwrap();
+    let text = root.read("a/STATE.md");
+    let header = waypost_codec::Header::parse(&text).unwrap();
+    assert!(
+        header
+            .text("evidence")
+            .unwrap()
+            .starts_with(&format!("[{earlier},{{"))
+    );
+}
+
+#[test]
+fn dates_in_another_form_are_findings_and_names_match_their_slugs() {
+    let root = Root::new();
+    let record =
+        "---\nowner: soren-holm\ndeadline: 01.01.2027\n---\n## People\n- Søren Holm — owner\n";
+    root.write("a/PROJECT.md", record);
+    root.write("a/PLAN.md", "## Steps\n");
+    root.write("a/STATE.md", "---\nlast_worked: 12/25/2026\n---\n");
+    let findings = format!("{:?}", root.workspace().lint(Default::default()));
+    assert!(findings.contains("`01.01.2027`") && findings.contains("`12/25/2026`"));
+    assert!(!findings.contains("owner-not-in-people"), "{findings}");
+}
