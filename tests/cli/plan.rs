@@ -112,7 +112,7 @@ fn lint_fails_on_a_warning() {
     let finding = &plan(&sandbox, "lint").exits(1).json()["findings"][0];
     assert_eq!(
         (&finding["code"], &finding["line"]),
-        (&json!("plan:field:ignored"), &json!(10))
+        (&json!("plan:field:ignored"), &json!(14))
     );
 }
 

@@ -10,7 +10,14 @@ use xshell::{Shell, cmd};
 pub struct Snapshot {
     pub tree: Utf8PathBuf,
     pub build: Utf8PathBuf,
-    _lock: File,
+    lock: File,
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that another thread is just starting shares the file.
+        let _ = self.lock.unlock();
+    }
 }
 
 impl Snapshot {
@@ -56,7 +63,7 @@ impl Snapshot {
         Ok(Self {
             tree,
             build: folder.join("build"),
-            _lock: lock,
+            lock,
         })
     }
 
@@ -97,7 +104,7 @@ mod tests {
         shell.write_file(".gitignore", "target")?;
         cmd!(shell, "git init").output()?;
         cmd!(shell, "git add .").output()?;
-        let tree = Snapshot::take(root.path(), "copy")?.tree;
+        let tree = Snapshot::take(root.path(), "copy")?.tree.clone();
         let time = |name| tree.join(name).metadata()?.modified();
         let before = time("same")?;
 

@@ -9,7 +9,7 @@ use waypost_core::{Clock, Level, Problem};
 use waypost_foreman::config::{AgentSettings, Goal, Goals, Priority, Program, Settings};
 use waypost_foreman::{Assignment, Error, Foreman, GoalStatus, Result, RunOptions, Standing};
 use waypost_git::Repo;
-use waypost_plan::StepStatus;
+use waypost_plan::{Schedule, StepStatus};
 use waypost_process::Launcher;
 use waypost_project::ProjectPlan;
 
@@ -75,6 +75,13 @@ impl Drive {
         let project = waypost_project::Project::open(place.folder.dir()).map_err(unusable)?;
         let plan = project.plan().map_err(unusable)?;
         let mut notices = lint(&plan)?;
+        let schedule = plan.plan.schedule(clock.today(), None).ok();
+        let notes = schedule.iter().flat_map(|it| it.status(&plan.facts).notes);
+        notices.extend(
+            notes
+                .filter(|it| it.code == "plan:note:parked")
+                .map(|it| format!("{}: {}", plan.path, it.message)),
+        );
         let written = Settings::read(&place.root).map_err(unusable)?;
         let has_agent = agent.is_some() || written.is_some();
         let agent_flag = agent.as_ref().map(|agent| {
@@ -128,7 +135,7 @@ impl Drive {
             Ok::<_, Error>(Foreman::new(project, clock, launcher.clone()))
         };
         let ledger = Ledger::read(&place).map_err(unusable)?;
-        let candidates = candidates(&place, &plan, &ledger, clock).map_err(unusable)?;
+        let candidates = candidates(&place, &plan, &ledger, schedule.as_ref()).map_err(unusable)?;
         let known = foreman_of(candidates.clone())?.status()?;
         let foreman = foreman_of(steps::reachable(
             &plan.plan,
@@ -167,13 +174,6 @@ impl Drive {
     }
 }
 
-/// The warnings that say that part of the plan or the record is not read.
-const UNREAD: [&str; 3] = [
-    "plan:field:ignored",
-    "plan:step:stray",
-    "plan:deadline:unread",
-];
-
 /// Refuses errors, and returns the warnings that change what is checked.
 fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
     let findings = plan.plan.lint(&plan.facts);
@@ -200,7 +200,7 @@ fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
     }
     let ignored = findings
         .iter()
-        .filter(|finding| UNREAD.contains(&finding.code))
+        .filter(|finding| matches!(finding.code, "plan:field:ignored" | "plan:deadline:unread"))
         .take(20);
     Ok(ignored
         .map(|finding| problem(finding).to_string())
@@ -238,9 +238,8 @@ fn candidates(
     place: &Place,
     plan: &ProjectPlan,
     ledger: &Ledger,
-    clock: Clock,
+    schedule: Option<&Schedule<'_>>,
 ) -> std::result::Result<Vec<Goal>, Problem> {
-    let schedule = plan.plan.schedule(clock.today(), None).ok();
     let floats: HashMap<_, _> = schedule
         .iter()
         .flat_map(|schedule| schedule.rows())

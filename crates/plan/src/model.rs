@@ -12,6 +12,8 @@ use crate::parse::step::Ignored;
 /// A parsed `PLAN.md`.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
+    /// The ids of what look like steps, in another section than `Steps`.
+    pub(crate) parked: Vec<String>,
     pub(crate) steps: Vec<Step>,
     pub(crate) graph: Graph,
     pub(crate) scenarios: Vec<Scenario>,

@@ -63,6 +63,16 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         test: ("plan", "parse::findings_come_in_their_documented_order"),
     },
     Mutation {
+        name: "mistyped-verify",
+        file: "crates/plan/src/lint.rs",
+        find: "it.loses_a_guard(step)",
+        put: "it.loses_a_guard(step) && false",
+        test: (
+            "plan",
+            "parse::a_lost_check_or_dependency_of_an_open_step_is_an_error",
+        ),
+    },
+    Mutation {
         name: "gate-passed-by-anyone",
         file: "crates/plan/src/edit/editor.rs",
         find: "named.contains(&key_of(by))",

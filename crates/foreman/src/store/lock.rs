@@ -59,5 +59,7 @@ impl Drop for RootLock {
             // At worst, the next holder clears up for nothing.
             let _ = self.file.set_len(0);
         }
+        // Closing is not enough: a child that another thread is just starting shares the file.
+        let _ = self.file.unlock();
     }
 }

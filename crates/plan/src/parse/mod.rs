@@ -119,8 +119,7 @@ impl Plan {
         self.steps.extend(draft.map(|it| it.close(&mut misfits)));
         self.problems.extend(damage.unclosed_fence());
         self.problems.append(&mut misfits);
-        self.problems
-            .extend(strays.findings(!self.steps.is_empty()));
+        strays.report(self);
     }
 
     fn read_scenario(&mut self, text: &str, line: usize) {

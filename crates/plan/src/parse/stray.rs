@@ -6,7 +6,7 @@ use waypost_core::text::quoted;
 
 use super::field::{Field, Key};
 use super::step::id_and_title;
-use crate::{PlanFinding, value};
+use crate::{Plan, PlanFinding, value};
 
 /// Watches the lines that open no step for a heading with an id, and a field below it.
 #[derive(Default)]
@@ -38,15 +38,16 @@ impl<'a> Strays<'a> {
     }
 
     /// Steps may be parked in another section on purpose, but hardly all of them.
-    pub(super) fn findings(self, has_steps: bool) -> impl Iterator<Item = PlanFinding> {
-        self.found.into_iter().map(move |stray| {
-            let is_parked = has_steps && !stray.is_among_steps;
-            let level = if is_parked { Level::Warn } else { Level::Error };
-            let message = format!(
-                "{} is not read: a step is a `###` heading under `## Steps`",
-                quoted(stray.id)
-            );
-            PlanFinding::new(level, "plan:step:stray", message).at(stray.line)
-        })
+    pub(super) fn report(self, plan: &mut Plan) {
+        for stray in self.found {
+            if stray.is_among_steps || plan.steps.is_empty() {
+                let id = quoted(stray.id);
+                let why = format!("{id} is not read: a step is a `###` heading under `## Steps`");
+                let error = PlanFinding::new(Level::Error, "plan:step:stray", why);
+                plan.problems.push(error.at(stray.line));
+            } else {
+                plan.parked.push(stray.id.to_owned());
+            }
+        }
     }
 }

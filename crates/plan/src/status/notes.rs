@@ -68,6 +68,11 @@ impl Schedule<'_> {
                 "work that no milestone waits on does not count towards the finish",
                 loose,
             ),
+            (
+                "plan:note:parked",
+                "what is not under `## Steps` is no step of the plan",
+                plan.parked.clone(),
+            ),
         ];
         let notes = notes.into_iter().filter(|(.., steps)| !steps.is_empty());
         let note = |(code, why, steps): (_, _, Vec<String>)| Caveat {

@@ -107,10 +107,10 @@ fn a_step_under_the_wrong_heading_is_found() {
         level(with_lines(&format!("## {stray}"))),
         Some(Level::Error)
     );
-    assert_eq!(
-        level(with_lines(&format!("## Later\n### {stray}\n## Steps"))),
-        Some(Level::Warn)
-    );
+    let parked = with_lines(&format!("## Later\n### {stray}\n## Steps"));
+    let notes = schedule(&parked).status(&facts()).notes;
+    assert_eq!(notes.last().unwrap().steps, ["s2"]);
+    assert_eq!(level(parked), None);
     assert_eq!(level(with_lines("#### notes\nProse")), None);
 }
 

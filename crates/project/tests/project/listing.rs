@@ -276,7 +276,7 @@ fn people_are_read_in_every_form() {
             ["Bo", "bo", "co-lead", "the roof"],
             ["Cy Young", "cy-young", "contributor", ""],
             ["Zoë Quill", "zoe-quill", "owner", ""],
-            ["Иван Петров", "иван-петров", "operator", ""],
+            ["Иван Петров", "ivan-petrov", "operator", ""],
             ["Me", "me", "visible", ""],
             ["Dr", "dr", null, "helps"]
         ])
@@ -284,7 +284,7 @@ fn people_are_read_in_every_form() {
     assert_eq!(project.plan_facts.owner.as_deref(), Some("zoe-quill"));
     assert_eq!(
         json!(project.plan_facts.team),
-        json!(["bo", "cy-young", "zoe-quill", "иван-петров"])
+        json!(["bo", "cy-young", "ivan-petrov", "zoe-quill"])
     );
     assert_eq!(project.locate_repo(None), Some(root.path("")));
 }

@@ -69,7 +69,7 @@ fn an_ongoing_project_without_context_is_a_bare_legacy_record() {
     let state = root.read("2026-01-01-garden/STATE.md");
     assert_eq!(
         state,
-        "---\ncadence: weekly\n---\n# State\n\n## What repeated\n\n## Open threads\n\n- None yet.\n"
+        "---\ncadence: weekly\nlast_run: never\n---\n# State\n\n## What repeated\n\n## Open threads\n\n- None yet.\n"
     );
 }
 
@@ -130,10 +130,7 @@ fn progress_moves_last_worked_and_never_as_of() {
         );
         text.replace('\n', "\r\n")
     };
-    root.write(
-        "a/STATE.md",
-        state("2027-01-01", "", "Old\n### Detail\nmore"),
-    );
+    root.write("a/STATE.md", state("2027-01-01", "", "Old\n\n- more"));
     let mut progress = Progress::default();
     (progress.last_worked, progress.next_actor) = (Some(day("2027-03-05")), Some("bo".into()));
     progress.next_action = Some("Paint\nit".into());
