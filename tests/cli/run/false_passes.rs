@@ -138,7 +138,12 @@ fn a_run_folder_at_the_top_does_not_exempt_the_project() {
 #[test]
 fn an_unknown_baseline_fails_gate_and_audit() {
     let project = Project::planned();
-    project.kernel("compile ROOT --baseline gone").exits(0);
+    project
+        .kernel("compile ROOT --baseline gone")
+        .exits(1)
+        .says("COMPILE_ERROR baseline not found: gone");
+    project.kernel("compile ROOT --baseline no-git").exits(0);
+    project.edit(|manifest| manifest["run"]["baseline_ref"] = "gone".into());
     project.put(LOG, "exit 0");
     for command in ["gate-phase ROOT 1", "audit ROOT"] {
         project

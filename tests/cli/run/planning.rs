@@ -153,6 +153,11 @@ fn recon_describes_the_project() {
     project.write("Makefile", "test:\n\tsh tests/greet.sh\n");
     project.write("AGENTS.md", "Private instructions");
     project.write(".github/workflows/ci.yml", "on: push");
+    project
+        .kernel("recon .supergoal/next")
+        .exits(1)
+        .says("no such run folder");
+    fs_err::create_dir(project.path(".supergoal/next")).unwrap();
     project.kernel("recon .supergoal/next").exits(0);
     let files =
         ["context.md", "repo-map.md"].map(|name| project.read(&format!(".supergoal/next/{name}")));
@@ -212,4 +217,23 @@ fn a_folder_of_runs_lists_the_five_newest_and_a_corrupt_one_hides_none() {
         "SUPERGOAL_RESUME_DOCTOR\ngreet: READY_TO_DISPATCH; next phase 1 - Greet by name\nb: unreadable\n\
         c: COMPLETE; no pending phase\nd: COMPLETE; no pending phase\ne: COMPLETE; no pending phase\n"
     );
+}
+
+#[test]
+fn a_command_out_of_order_says_what_comes_first() {
+    let project = Project::planned();
+    for line in ["handoff ROOT", "resume ROOT", "exec ROOT 1"] {
+        project.kernel(line).exits(1).says("waypost run compile ");
+    }
+    project.kernel("compile ROOT").exits(0);
+    project.kernel("validate ROOT").exits(0);
+    project
+        .kernel("exec ROOT 9")
+        .exits(1)
+        .says("the phases are 1, 2");
+    project.kernel("init bare").exits(0);
+    project
+        .kernel("compile bare")
+        .exits(1)
+        .says("- write it, with a `## Phase 1");
 }

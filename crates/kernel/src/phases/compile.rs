@@ -80,8 +80,15 @@ impl Run {
         let _lock = self.lock()?;
         let earlier = self.replaceable(settings.force)?;
         let path = self.root.join(ROADMAP);
-        let text = file::read_decoded(&path)?;
+        let text = file::optional(file::read_decoded(&path))?.ok_or_else(|| {
+            Problem::new("there is no plan to compile").in_file(&path).with_advice(
+                "write it, with a `## Phase 1 - NAME` and its `**Acceptance criteria:**` for a start",
+            )
+        })?;
         let roadmap = Roadmap::parse(&text).map_err(|problem| problem.in_file(&path))?;
+        if let Some(baseline) = &settings.baseline {
+            self.check_baseline(baseline)?;
+        }
 
         let settings = InitOptions {
             title: settings.title.clone().or(roadmap.title.clone()),
@@ -196,6 +203,16 @@ impl Run {
         raw.insert("commands".into(), json!([]));
         raw.insert("phases".into(), json!([]));
         Ok(raw)
+    }
+
+    /// Otherwise only the first gate would tell, after the work.
+    fn check_baseline(&self, revision: &str) -> Result<()> {
+        let work = self.work_tree()?;
+        if revision != NO_GIT && work.repo.is_some() && work.resolve(revision)?.is_none() {
+            let problem = Problem::new(format!("baseline not found: {revision}"));
+            return Err(problem.with_advice("name a commit, a branch or a tag of this repository"));
+        }
+        Ok(())
     }
 
     /// `HEAD` moves with every commit of the agent, so a revision is kept as its commit.

@@ -54,7 +54,13 @@ impl Run {
     ) -> Result<Vec<Executed>> {
         let (lock, manifest) = self.open_for_edit()?;
         let found = manifest.phase(phase);
-        let found = found.ok_or_else(|| Problem::new(format!("phase {phase} not found")))?;
+        let found = found.ok_or_else(|| {
+            let ids: Vec<_> = manifest.phases.iter().map(|it| it.id.to_string()).collect();
+            Problem::new(format!("phase {phase} not found")).with_advice(match &ids[..] {
+                [] => "run.json has no phases".to_owned(),
+                ids => format!("the phases are {}", ids.join(", ")),
+            })
+        })?;
         let commands = registered(
             &manifest,
             if ids.is_empty() { &found.commands } else { ids },

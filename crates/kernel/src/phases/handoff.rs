@@ -39,7 +39,13 @@ impl Run {
                 return Ok(refused(manifest.errors()));
             }
             Ok(opened) => opened,
-            Err(problem) => return Ok(refused(vec![problem.to_string()])),
+            Err(problem) => {
+                let advice = problem.advice().map(|advice| format!("; {advice}"));
+                return Ok(refused(vec![format!(
+                    "{problem}{}",
+                    advice.unwrap_or_default()
+                )]));
+            }
         };
         mirrors::create_missing(&self.root, &manifest, &self.baseline(&manifest))?;
         let validation = self.validation(&manifest);

@@ -93,6 +93,7 @@ impl Run {
     /// Writes the project's [`Recon`] into the run's folder, and returns the paths of
     /// `context.md` and `repo-map.md`.
     pub fn recon(&self) -> Result<[Utf8PathBuf; 2]> {
+        self.check_folder()?;
         let recon = Recon::of_tree(&self.work_tree()?, &self.launcher)?;
         let paths = ["context.md", "repo-map.md"].map(|name| self.root.join(name));
         file::replace(&paths[0], recon.context)?;

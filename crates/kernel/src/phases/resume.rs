@@ -12,7 +12,7 @@ use super::history::stop_if;
 use super::lines::Lines;
 use super::manifest::{Manifest, RunStatus};
 use super::mirrors::labelled;
-use super::run::{MANIFEST, Result, Run, STATE};
+use super::run::{MANIFEST, ROADMAP, Result, Run, STATE};
 use super::validate::LEGACY;
 use crate::proof::Event;
 
@@ -87,9 +87,10 @@ impl Run {
             let runs: Vec<_> = self.runs_within().take(LISTED).collect();
             if runs.is_empty() {
                 let problem = Problem::new("no run was found here").in_file(&self.root);
-                return Err(
-                    problem.with_advice("name a run's folder, or the folder that holds runs")
-                );
+                return Err(problem.with_advice(match self.root.join(ROADMAP).exists() {
+                    true => self.compile_first(),
+                    false => "name a run's folder, or the folder that holds runs".to_owned(),
+                }));
             }
             return Ok(Resume::Folder { runs });
         }

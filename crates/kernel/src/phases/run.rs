@@ -76,19 +76,36 @@ impl Run {
 
     /// Waits for other writers. The lock dies with its process.
     pub(super) fn lock(&self) -> Result<EditLock> {
+        self.check_folder()?;
+        Ok(file::lock_for_edit(&self.root.join(MANIFEST))?)
+    }
+
+    pub(super) fn check_folder(&self) -> Result<()> {
         if !self.root.is_dir() {
             let problem = Problem::new("there is no such run folder").in_file(&self.root);
             return Err(problem.with_advice("`waypost run claim` makes one"));
         }
-        Ok(file::lock_for_edit(&self.root.join(MANIFEST))?)
+        Ok(())
+    }
+
+    /// What to do about a run that has no manifest yet.
+    pub(super) fn compile_first(&self) -> String {
+        format!(
+            "`{}` builds run.json from ROADMAP.md",
+            self.command_line("compile", "")
+        )
     }
 
     pub(super) fn manifest(&self) -> Result<Manifest> {
         if self.is_legacy() {
             let problem = Problem::new("run.json is missing: this run is Markdown only");
-            return Err(problem.with_advice("`waypost run compile` builds it from ROADMAP.md"));
+            return Err(problem.with_advice(self.compile_first()));
         }
-        Manifest::read(&self.root.join(MANIFEST))
+        let path = self.root.join(MANIFEST);
+        Manifest::read(&path).map_err(|problem| match path.exists() {
+            true => problem,
+            false => problem.with_advice(self.compile_first()),
+        })
     }
 
     pub(super) fn open_for_edit(&self) -> Result<(EditLock, Manifest)> {
