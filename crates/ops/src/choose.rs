@@ -1,4 +1,5 @@
 use camino::Utf8Path;
+use waypost_core::text::nearest;
 use waypost_core::{Problem, file};
 use waypost_project::{Folder, Workspace};
 
@@ -20,7 +21,7 @@ pub fn choose_project(
             Some(folder) => Ok(folder),
             None => workspace
                 .find(name)
-                .or_else(|unknown| by_undated_slug(workspace, name).ok_or(unknown)),
+                .or_else(|unknown| by_undated_slug(workspace, name, unknown)),
         },
         None => match cwd
             .ancestors()
@@ -33,13 +34,29 @@ pub fn choose_project(
     }
 }
 
-fn by_undated_slug(workspace: &Workspace, name: &str) -> Option<Folder> {
-    let mut folders = workspace.folders();
-    folders.retain(|folder| folder.undated_slug() == name);
-    if folders.len() > 1 {
-        folders.retain(|folder| !folder.is_filed());
+fn by_undated_slug(workspace: &Workspace, name: &str, unknown: Problem) -> Result<Folder, Problem> {
+    let folders = workspace.folders();
+    let mut called: Vec<_> = folders
+        .iter()
+        .filter(|it| it.undated_slug() == name)
+        .collect();
+    if called.iter().any(|folder| !folder.is_filed()) {
+        called.retain(|folder| !folder.is_filed());
     }
-    folders.pop().filter(|_| folders.is_empty())
+    match called[..] {
+        [only] => Ok(only.clone()),
+        [] => {
+            let names = folders.iter().flat_map(|it| [it.undated_slug(), it.slug()]);
+            Err(unknown.with_advice(match nearest(name, names) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "`waypost list` shows the open projects".to_owned(),
+            }))
+        }
+        [first, ..] => Err(
+            Problem::new(format!("{} projects are called `{name}`", called.len()))
+                .with_advice(format!("add the date, as in `{}`", first.slug())),
+        ),
+    }
 }
 
 fn only_open_project(workspace: &Workspace) -> Result<Folder, Problem> {

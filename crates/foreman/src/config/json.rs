@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use waypost_core::Problem;
 use waypost_core::text::nearest;
 
+use super::Limits;
+
 const CURRENT: u32 = 1;
 
 /// serde names Rust's types; a user knows JSON's.
@@ -55,6 +57,11 @@ pub(crate) fn parse<T: DeserializeOwned>(path: &Utf8Path, text: &str) -> Result<
 
     if !text.trim_start().starts_with(['{', '"']) {
         let problem = Problem::new("this file is empty, or is not one JSON object").in_file(path);
+        let first = text.lines().position(|line| !line.trim().is_empty());
+        let problem = match first {
+            Some(index) => problem.at_line(text, index + 1),
+            None => problem,
+        };
         return Err(problem.with_advice(
             r#"it must start with `{`, as in {"goals": [...]} or {"implementer": {...}}"#,
         ));
@@ -92,10 +99,17 @@ fn reworded(message: &str) -> Problem {
     let typed = quoted.next().unwrap_or_default();
     let known: Vec<_> = quoted.filter(|name| !name.starts_with('$')).collect();
     let help = match nearest(typed, known.iter().copied()) {
+        _ if known.contains(&"limits") && is_a_limit(typed) => {
+            format!(r#"it belongs under `limits`, as in "limits": {{"{typed}": 2}}"#)
+        }
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("known here: {}", known.join(", ")),
     };
     Problem::new(format!("unknown {what} `{typed}`")).with_advice(help)
+}
+
+fn is_a_limit(key: &str) -> bool {
+    Limits::deserialize(serde_json::json!({ key: 1 })).is_ok()
 }
 
 /// The first line that holds each of `words` in quotes, in that order, for a mistake that only
