@@ -233,3 +233,11 @@ fn edits_at_the_same_time_all_survive() {
         "{text}"
     );
 }
+
+#[test]
+fn a_status_says_when_the_plan_has_errors() {
+    let sandbox = shed();
+    assert!(!plan(&sandbox, "status").stderr.contains("plan lint"));
+    sandbox.write(PLAN_PATH, PLAN.replace("after: s1\n", "after: s01\n"));
+    plan(&sandbox, "status").says("the plan has 1 error; see `waypost plan lint`");
+}

@@ -2,7 +2,9 @@
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, FromArgMatches};
 use waypost_core::{Date, NotADate};
 
@@ -50,16 +52,28 @@ impl Cli {
         let matches = Self::definition().try_get_matches_from(words);
         matches
             .and_then(|it| Self::from_arg_matches(&it))
-            .unwrap_or_else(|error| {
+            .unwrap_or_else(|mut error| {
+                let command = command.unwrap_or_default();
+                if command == "init" {
+                    let meant = ["scaffold", "foreman init"].map(String::from).into();
+                    error.insert(
+                        ContextKind::SuggestedSubcommand,
+                        ContextValue::Strings(meant),
+                    );
+                }
                 // To `verify` the day is part of the claim, so a bad one is a refusal.
                 let bad_day = error.source().is_some_and(|cause| cause.is::<NotADate>());
-                if bad_day && command.is_some_and(|command| command == "verify") {
+                if bad_day && command == "verify" {
                     let _ = error.print();
                     std::process::exit(Status::Findings as i32);
                 }
                 error.exit()
             })
     }
+}
+
+pub(crate) fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().or(Err("write a whole number, 1 or more"))
 }
 
 /// Moves the options that come before the command to just after its name, and returns that name.

@@ -45,6 +45,12 @@ impl Context {
         file::absolute(&self.cwd, path)
     }
 
+    /// A path as people are shown it: from the current folder, if it lies below that.
+    pub(crate) fn shown<'p>(&self, path: &'p Utf8Path) -> &'p Utf8Path {
+        let below = path.strip_prefix(&self.cwd).ok();
+        below.filter(|below| *below != "").unwrap_or(path)
+    }
+
     /// Starts children with this process's environment, and ends them on Ctrl-C.
     pub(crate) fn launcher(&self) -> Result<Launcher, Failure> {
         Ok(self.launcher_until(self.cancel_on_signals()?))

@@ -3,8 +3,11 @@
 use std::io::Write;
 
 use miette::{Diagnostic, Report};
+use serde_json::{Value, json};
+use waypost_core::Problem;
+use waypost_core::file::FileError;
 
-use crate::output;
+use crate::output::{self, Output};
 
 /// The exit statuses, which scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +35,8 @@ pub(crate) type Outcome = Result<Status, Failure>;
 pub(crate) struct Failure {
     status: Status,
     reports: Vec<Report>,
+    /// What stderr gets in place of the drawn reports.
+    wording: Option<String>,
 }
 
 impl Failure {
@@ -41,24 +46,54 @@ impl Failure {
         D: Diagnostic + Send + Sync + 'static,
     {
         let reports = reasons.into_iter().map(Report::new).collect();
-        Self { status, reports }
+        Self {
+            status,
+            reports,
+            wording: None,
+        }
     }
 
     pub(crate) fn usage(reason: impl Diagnostic + Send + Sync + 'static) -> Self {
         Self::all(Status::Usage, [reason])
     }
 
-    pub(crate) fn report(self) -> Status {
-        for report in &self.reports {
-            // With stderr gone there is nobody left to tell.
-            let _ = write!(
-                anstream::stderr(),
-                "{}",
-                output::diagnostic(report.as_ref())
-            );
+    /// For a failure that scripts know by its words.
+    pub(crate) fn worded(self, text: String) -> Self {
+        Self {
+            wording: Some(text),
+            ..self
+        }
+    }
+
+    /// Says why on stderr and, if `--json` was given and nothing printed yet, on stdout.
+    pub(crate) fn report(self, out: Output) -> Status {
+        // With stderr or stdout gone there is nobody left to tell.
+        match &self.wording {
+            Some(text) => out.note(text),
+            None => self.reports.iter().for_each(|report| {
+                let drawn = output::diagnostic(report.as_ref());
+                let _ = write!(anstream::stderr(), "{drawn}");
+            }),
+        }
+        if out.wants_json() && !out.has_printed() {
+            let errors: Vec<_> = self.reports.iter().map(as_json).collect();
+            let _ = out.json(&json!({ "errors": errors }));
         }
         self.status
     }
+}
+
+fn as_json(report: &Report) -> Value {
+    let problem = report.downcast_ref::<Problem>();
+    let unreadable = report.downcast_ref::<FileError>().map(FileError::path);
+    let whole = report.to_string();
+    let cause = unreadable.and_then(|path| whole.strip_prefix(&format!("{path}: ")));
+    json!({
+        "message": problem.map(Problem::message).or(cause).unwrap_or(&whole),
+        "file": problem.and_then(Problem::path).or(unreadable),
+        "line": problem.and_then(Problem::line),
+        "advice": report.help().map(|advice| advice.to_string()),
+    })
 }
 
 impl<D: Diagnostic + Send + Sync + 'static> From<D> for Failure {

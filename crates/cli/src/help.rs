@@ -8,6 +8,8 @@ use clap::builder::StyledStr;
 /// Headings, each with the names of its subcommands.
 pub(crate) type Groups = &'static [(&'static str, &'static [&'static str])];
 
+pub(crate) const PIPED: &str = "Into a pipe or a file this prints JSON, even without --json.";
+
 pub(crate) fn grouped(command: Command, groups: Groups) -> Command {
     let styles = command.get_styles();
     let (header, literal) = (styles.get_header(), styles.get_literal());

@@ -14,8 +14,10 @@ mod progress;
 use std::process::ExitCode;
 
 use crate::args::Cli;
+use crate::commands::Command;
 use crate::context::Context;
 use crate::failure::{Outcome, Status};
+use crate::output::Output;
 
 #[doc(hidden)]
 pub fn command() -> clap::Command {
@@ -24,7 +26,13 @@ pub fn command() -> clap::Command {
 
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    let status = run(Cli::from_process()).unwrap_or_else(|failure| failure.report());
+    let cli = Cli::from_process();
+    let keeps_stdout_empty = cli
+        .command
+        .as_ref()
+        .is_some_and(Command::fails_with_empty_stdout);
+    let out = Output::new(cli.global.json && !keeps_stdout_empty);
+    let status = run(cli).unwrap_or_else(|failure| failure.report(out));
     ExitCode::from(status as u8)
 }
 

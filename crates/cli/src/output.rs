@@ -5,6 +5,7 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
@@ -20,6 +21,9 @@ pub(crate) const DIM: Style = Style::new().dimmed();
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const WARN: Style = AnsiColor::Yellow.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default();
+
+/// Whether stdout, of which the process has one, has been written to.
+static PRINTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Output {
@@ -41,7 +45,15 @@ impl Output {
         self.json || !io::stdout().is_terminal()
     }
 
+    pub(crate) fn has_printed(self) -> bool {
+        PRINTED.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn json(self, value: &impl Serialize) -> Result<(), Failure> {
+        if io::stdout().is_terminal() {
+            let json = serde_json::to_string_pretty(value).map_err(Problem::new)?;
+            return self.line(escape_unprintable(&json));
+        }
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
         settle(
@@ -114,7 +126,21 @@ pub(crate) fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", printable(&text.to_string()))
 }
 
+/// The same JSON value, in a form that a terminal shows and does not obey.
+fn escape_unprintable(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match printable(c.encode_utf8(&mut [0; 4])).is_empty() {
+            true => escaped += &format!("\\u{:04x}", u32::from(c)),
+            false => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// Every write to stdout ends here.
 fn settle(written: io::Result<()>) -> Result<(), Failure> {
+    PRINTED.store(true, Ordering::Relaxed);
     match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Problem::new(format!("cannot print the result: {error}")).into())
@@ -164,5 +190,16 @@ impl Diagnostic for Printable<'_> {
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
         self.0.labels()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn json_for_a_terminal_keeps_its_value_and_holds_no_control() {
+        let value = serde_json::json!(["é\u{9b}2J\u{202e}\u{7f}\x1b"]);
+        let shown = super::escape_unprintable(&format!("{value:#}"));
+        assert_eq!(shown, "[\n  \"é\\u009b2J\\u202e\\u007f\\u001b\"\n]");
+        assert_eq!(serde_json::from_str(&shown).ok(), Some(value));
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anstyle::Style;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use waypost_core::text::{counted, one_line};
-use waypost_foreman::{GoalStatus, News, Standing, Subject};
+use waypost_foreman::{GoalStatus, GoalStep, News, Standing, Subject};
 
 use crate::output::{BAD, BOLD, DIM, GOOD, PLAIN, WARN, paint};
 
@@ -22,6 +22,8 @@ pub(crate) struct Progress {
     lines: HashMap<String, ProgressBar>,
     /// What each goal was last said to be doing.
     doing: HashMap<String, String>,
+    /// The word for committing, pushing and proposing, which a run tells as one activity.
+    publishing: &'static str,
 }
 
 impl Progress {
@@ -32,12 +34,29 @@ impl Progress {
             live: is_live.then(MultiProgress::new),
             lines: HashMap::new(),
             doing: HashMap::new(),
+            publishing: "commit",
         }
+    }
+
+    /// For a step that is taken by itself.
+    pub(crate) fn of_step(step: GoalStep) -> Self {
+        let mut progress = Self::new();
+        match step {
+            GoalStep::Push => progress.publishing = "push",
+            GoalStep::OpenPr => progress.publishing = "pull request",
+            _ => {}
+        }
+        progress
     }
 
     pub(crate) fn hear(&mut self, news: News<'_>) {
         match news {
             News::Notice(text) => self.say(&paint(DIM, text)),
+            News::Started {
+                goal,
+                activity: "commit",
+                ..
+            } => self.start(goal, self.publishing),
             News::Started { goal, activity, .. } => self.start(goal, activity),
             News::Activity {
                 subject: Subject::Goal(id),

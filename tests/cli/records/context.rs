@@ -126,3 +126,29 @@ fn an_export_prints_the_whole_bundle_or_nothing() {
     assert_eq!(ran.stdout, "");
     sandbox.waypost(&export.replace("share", "world")).exits(1);
 }
+
+#[test]
+fn a_record_is_named_with_or_without_the_option_but_is_no_folder() {
+    let sandbox = with_shed();
+    let read = |words: &str| sandbox.waypost(&format!("read {words}"));
+    read(&format!("{SHED}/STATE.md")).exits(0).says("# State");
+    read(&format!("--file {SHED}"))
+        .exits(1)
+        .says("a folder, not a record");
+    read("a --file b").exits(2);
+}
+
+#[test]
+fn a_pin_that_lint_cannot_confirm_is_pointed_out() {
+    let sandbox = with_shed();
+    let verify = |pin: &str| {
+        let claim = "--date 2027-03-02 --by ada --source PLAN.md --origin human";
+        sandbox
+            .waypost(&format!(
+                "verify --file {SHED}/STATE.md {claim} --snapshot {pin}"
+            ))
+            .exits(0)
+    };
+    verify("abc").says("cannot confirm");
+    assert_eq!(verify(&format!("sha256:{}", "0".repeat(64))).stderr, "");
+}

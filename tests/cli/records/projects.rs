@@ -167,6 +167,98 @@ fn a_brief_is_one_screen_of_plain_text() {
     ");
     sandbox
         .waypost("brief 2027-03-02-shde")
-        .exits(1)
+        .exits(2)
         .says("did you mean `2027-03-02-shed`");
+}
+
+#[test]
+fn every_command_takes_a_short_slug_or_a_folder() {
+    let sandbox = with_shed();
+    sandbox
+        .waypost("scaffold Roof --goal Dry --parent shed --date 2027-03-03")
+        .exits(0);
+    let roof = format!("{SHED}/projects/2027-03-03-roof");
+    sandbox
+        .waypost(&format!("close-check {SHED}"))
+        .exits(1)
+        .says("unfinished");
+    sandbox
+        .waypost(&format!("close {roof}/"))
+        .exits(0)
+        .says("still has 2 open steps");
+    for line in ["close-check roof", "close-check --slug roof"] {
+        assert_eq!(
+            sandbox.waypost(line).exits(0).json()["slug"],
+            "2027-03-03-roof"
+        );
+    }
+    sandbox
+        .waypost("drive shad")
+        .exits(2)
+        .says("did you mean `shed`?");
+    sandbox.write("projects/2027-04-01-shed/PROJECT.md", "# Another\n");
+    sandbox
+        .waypost("close shed")
+        .exits(2)
+        .says("2 projects are called `shed`");
+}
+
+#[test]
+fn closing_a_folder_never_closes_its_namesake() {
+    let sandbox = with_shed();
+    sandbox.write("old/2027-03-02-shed/PROJECT.md", "# Another\n");
+    sandbox
+        .waypost("close old/2027-03-02-shed")
+        .exits(2)
+        .says("has the same name");
+    assert!(sandbox.path(SHED).is_dir());
+}
+
+#[test]
+fn a_root_that_is_one_level_too_high_is_pointed_out() {
+    let sandbox = with_shed();
+    for line in ["lint --root .", "list --root ."] {
+        sandbox
+            .waypost(line)
+            .exits(0)
+            .says("did you mean `--root projects`?");
+    }
+}
+
+#[test]
+fn a_project_made_from_a_subfolder_joins_the_others() {
+    let in_git = Sandbox::repository(&[]);
+    for sandbox in [in_git, with_shed()] {
+        sandbox.write("src/list.jsonl", r#"{"id":"a-1","title":"Schema"}"#);
+        for line in ["scaffold Sub --goal x", "import beads list.jsonl"] {
+            let mut command = sandbox.waypost_command(line);
+            sandbox
+                .run(command.current_dir(sandbox.path("src")))
+                .exits(0)
+                .says("[TOP]/work/projects/");
+        }
+        assert!(!sandbox.path("src/projects").exists());
+    }
+}
+
+#[test]
+fn an_option_of_the_other_kind_is_never_dropped_in_silence() {
+    let sandbox = Sandbox::new();
+    for (options, misfit) in [
+        ("--kind ongoing --deadline 2027-05-01", "--deadline"),
+        (
+            "--kind ongoing --deliverable x --phase y",
+            "--deliverable or --phase",
+        ),
+        ("--cadence daily", "--cadence"),
+    ] {
+        sandbox
+            .waypost(&format!("scaffold A --goal x {options}"))
+            .exits(2)
+            .says(&format!("takes no {misfit}"));
+    }
+    sandbox
+        .waypost(&(scaffold("a") + " --cadence daily"))
+        .exits(0)
+        .says("takes no --cadence");
 }

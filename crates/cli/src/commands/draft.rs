@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use waypost_core::Problem;
@@ -12,8 +12,8 @@ use waypost_foreman::config::{AgentSettings, Program, Settings};
 use waypost_git::Repo;
 use waypost_ops::{Drafted, Drafter, GitHost};
 use waypost_process::Launcher;
-use waypost_project::Workspace;
 
+use super::new_project;
 use super::records::slug;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
@@ -61,9 +61,9 @@ impl Args {
             .map_err(Failure::usage)?;
         agent.check(top, &launcher).map_err(Failure::usage)?;
 
-        let host = GitHost::new(launcher.clone());
-        let owner = self.owner.or_else(|| host.user_slug(&context.cwd));
-        let workspace = workspace(context, self.root, top).with_host(host);
+        let owner = new_project::owner(context, self.owner);
+        let workspace = new_project::workspace(context, self.root.as_deref())
+            .with_host(GitHost::new(launcher.clone()));
         let scratch = camino_tempfile::Builder::new()
             .prefix("waypost-draft-")
             .tempdir();
@@ -72,7 +72,7 @@ impl Args {
         let drafted = Drafter::new(&agent, top, scratch.path(), &launcher).draft(
             &workspace,
             &self.idea,
-            owner.as_deref().unwrap_or("me"),
+            &owner,
             &mut |doing| spinner.set_message(doing.to_owned()),
         );
         spinner.finish_and_clear();
@@ -108,16 +108,6 @@ fn only_agent(launcher: &Launcher) -> Result<AgentSettings, Problem> {
     }
 }
 
-/// A folder of projects above the repository is not this repository's, and no drive would find it.
-fn workspace(context: &Context, root: Option<Utf8PathBuf>, top: &Utf8Path) -> Workspace {
-    let nearest = Workspace::nearest(&context.cwd, context.clock);
-    match root {
-        Some(root) => Workspace::new(context.path(root), context.clock),
-        None if nearest.root().is_dir() && nearest.root().starts_with(top) => nearest,
-        None => Workspace::new(top.join("projects"), context.clock),
-    }
-}
-
 /// Draws only on a terminal.
 fn spinner() -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} drafting {elapsed} {wide_msg:.dim}");
@@ -148,7 +138,7 @@ fn show(
             "warnings": drafted.warnings, "turns": drafted.turns, "costUsd": drafted.cost_usd,
         }));
     }
-    let dir = dir.strip_prefix(&context.cwd).unwrap_or(dir);
+    let dir = context.shown(dir);
     let cost = drafted.cost_usd.map(|cost| format!(", ${cost:.2}"));
     let size = counted(steps.len(), "step");
     out.line(format!(

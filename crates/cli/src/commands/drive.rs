@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use camino::Utf8Path;
 use waypost_drive::{Drive, DriveOptions, NextAction};
+use waypost_foreman::Standing;
 use waypost_foreman::config::AgentSettings;
 use waypost_process::Launcher;
 use waypost_project::Workspace;
@@ -21,14 +22,21 @@ use crate::progress::Progress;
 )]
 pub(crate) struct Args {
     /// The project's folder or slug [default: the one you are in, or the only open one]
-    #[arg(value_name = "PROJECT_DIR")]
     project: Option<String>,
+    /// The same, as `plan` and `foreman` take it
+    #[arg(
+        long = "project",
+        value_name = "PROJECT",
+        hide = true,
+        conflicts_with = "project"
+    )]
+    project_option: Option<String>,
     /// claude, codex, gemini, opencode, aider, or a command line [default: the implementer in
     /// .supervisor/project.json]
     #[arg(long, value_name = "AGENT")]
     agent: Option<AgentSettings>,
     /// How many steps are worked on side by side [default: limits.jobs, or 1]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::args::jobs)]
     jobs: Option<NonZeroUsize>,
     /// Say what would be run, and change nothing
     #[arg(long)]
@@ -43,7 +51,7 @@ impl Args {
         let drive = open(
             context,
             &context.cwd,
-            self.project.as_deref(),
+            self.project.or(self.project_option).as_deref(),
             self.agent,
             context.launcher()?,
         )?;
@@ -93,7 +101,7 @@ pub(super) fn run(context: &Context, drive: &Drive, options: &DriveOptions) -> O
     if let Some(status) = &driven.plan {
         out.line(format_args!("Plan: {}", status.line))?;
     }
-    actions(context, "Next", &driven.next)?;
+    actions(context, "Next", &driven.next, &driven.goals)?;
     out.line(format_args!("Report: {}", driven.report))?;
     Ok(show::status_of(driven.ending))
 }
@@ -106,12 +114,18 @@ fn preview(context: &Context, drive: &Drive) -> Outcome {
     }
     preview.notices.iter().for_each(|notice| out.note(notice));
     show::order(context, &preview.steps)?;
-    actions(context, "Then", &preview.next)?;
+    actions(context, "Then", &preview.next, &[])?;
     Ok(Status::Success)
 }
 
-fn actions(context: &Context, label: &str, actions: &[NextAction]) -> Result<(), Failure> {
+fn actions(
+    context: &Context,
+    label: &str,
+    actions: &[NextAction],
+    goals: &[Standing],
+) -> Result<(), Failure> {
     for NextAction {
+        step,
         actor,
         what,
         command,
@@ -119,8 +133,12 @@ fn actions(context: &Context, label: &str, actions: &[NextAction]) -> Result<(),
     } in actions
     {
         context.out.line(format_args!("{label}: {actor}: {what}"))?;
-        command
+        let goal = goals
             .iter()
+            .find(|goal| Some(goal.id.as_str()) == step.as_deref());
+        goal.and_then(show::logs_command)
+            .iter()
+            .chain(command)
             .try_for_each(|command| context.out.styled(BOLD, format_args!("      {command}")))?;
     }
     Ok(())

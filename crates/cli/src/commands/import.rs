@@ -5,9 +5,10 @@ use serde::Serialize;
 use waypost_core::Problem;
 use waypost_core::text::counted;
 use waypost_import::{Format, Import, Warning};
-use waypost_project::{Scaffolded, Workspace};
+use waypost_project::Scaffolded;
 
-use super::records::{git_host, refused, slug};
+use super::new_project;
+use super::records::{refused, slug};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 
@@ -21,14 +22,14 @@ pub(crate) struct Args {
     tool: Tool,
     /// Its file or folder, or the repository that holds it. It is only read
     path: Utf8PathBuf,
-    /// The folder of projects
-    #[arg(long, value_name = "DIR", default_value = "projects")]
-    root: Utf8PathBuf,
+    /// The folder of projects [default: the nearest projects/ here or above, else a new one]
+    #[arg(long, value_name = "DIR")]
+    root: Option<Utf8PathBuf>,
     /// The new folder's name, after the date [default: from the source's name]
     #[arg(long, value_parser = slug)]
     slug: Option<String>,
     /// The owner's slug [default: from git's user.name]
-    #[arg(long, value_name = "PERSON")]
+    #[arg(long, value_name = "SLUG")]
     owner: Option<String>,
     /// Which of Task Master's lists to take [default: master]
     #[arg(long, value_name = "NAME")]
@@ -66,12 +67,9 @@ impl Args {
             Tool::Speckit => Format::SpecKit,
         };
         let import = Import::read(&format, &context.path(&self.path), context.clock.today())?;
-        let owner = self
-            .owner
-            .or_else(|| git_host(context).user_slug(&context.cwd));
-        let mut project = import.project(owner.as_deref().unwrap_or("me"));
+        let mut project = import.project(&new_project::owner(context, self.owner));
         project.slug = self.slug.unwrap_or(project.slug);
-        let workspace = Workspace::new(context.path(&self.root), context.clock);
+        let workspace = new_project::workspace(context, self.root.as_deref());
         let made = workspace.scaffold(&project).map_err(refused)?;
         let report = Report {
             made: &made,
@@ -99,11 +97,7 @@ impl Report<'_> {
                 "warning: and {more} more, all listed at the end of PLAN.md"
             ));
         }
-        let dir = self
-            .made
-            .dir
-            .strip_prefix(&context.cwd)
-            .unwrap_or(&self.made.dir);
+        let dir = context.shown(&self.made.dir);
         let (tasks, warnings) = (
             counted(self.tasks, "task"),
             counted(self.warnings.len(), "warning"),

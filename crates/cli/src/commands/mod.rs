@@ -6,6 +6,7 @@ mod drive;
 mod foreman;
 mod hosts;
 mod import;
+mod new_project;
 mod plan;
 mod records;
 mod run;
@@ -43,13 +44,33 @@ pub(crate) enum Command {
     /// Take the goals in .supervisor/goals.json to merged work, in one run or step by step
     Foreman(foreman::Args),
     /// Hold an agent that works in your own checkout to a phased plan
-    #[command(subcommand)]
+    #[command(subcommand, after_help = run::AFTER_HELP)]
     Run(run::Command),
     #[command(flatten)]
     Hosts(hosts::Command),
 }
 
 impl Command {
+    /// Scripts written for agentic-projects count on that, even with `--json`. So does an MCP host.
+    pub(crate) fn fails_with_empty_stdout(&self) -> bool {
+        use {plan::Command as Plan, records::Command as Records};
+        matches!(
+            self,
+            Self::Records(
+                Records::Scaffold(_)
+                    | Records::List(_)
+                    | Records::Query(_)
+                    | Records::Lint(_)
+                    | Records::Read(_)
+                    | Records::Verify(_)
+                    | Records::CloseCheck(_)
+                    | Records::NestPlan(_)
+                    | Records::Export(_)
+            ) | Self::Plan(Plan::Lint(_) | Plan::Status(_) | Plan::Schedule(_) | Plan::Blocks(_))
+                | Self::Hosts(hosts::Command::Mcp { .. })
+        )
+    }
+
     pub(crate) fn run(self, context: &Context) -> Outcome {
         match self {
             Self::Drive(args) => args.run(context),

@@ -31,7 +31,7 @@ pub(super) struct Target {
     #[arg(long, global = true, value_name = "DIR")]
     pub(super) root: Option<Utf8PathBuf>,
     /// Act on the steps of this project's plan, and not on goals.json
-    #[arg(long, global = true, value_name = "PROJECT_DIR")]
+    #[arg(long, global = true, value_name = "PROJECT")]
     pub(super) project: Option<String>,
     /// The implementer: claude, codex, gemini, opencode, aider, or a command line
     #[arg(long, global = true, value_name = "AGENT")]
@@ -53,7 +53,7 @@ pub(super) enum Command {
     /// Take every goal to merged, verified work
     Run {
         /// How many goals are worked on side by side [default: limits.jobs, or 1]
-        #[arg(long, value_name = "N")]
+        #[arg(long, value_name = "N", value_parser = crate::args::jobs)]
         jobs: Option<NonZeroUsize>,
         /// Run only this goal
         #[arg(long, value_name = "ID")]

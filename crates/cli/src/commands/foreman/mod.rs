@@ -22,6 +22,8 @@ pub(super) fn failure(error: Error) -> Failure {
     match error {
         Error::Unusable(problems) => Failure::all(Status::Usage, problems),
         Error::Interrupted => Failure::all(Status::Interrupted, [error]),
+        Error::Refused(problem) => problem.into(),
+        Error::File(error) => error.into(),
         other => other.into(),
     }
 }
@@ -82,13 +84,12 @@ impl Args {
         let Self { command, target } = self;
         let foreman = || target.open(context);
         let step = |id: &str, step| {
-            show::after_step(
-                context,
-                &with_shift(&foreman()?, |shift, observer| {
-                    shift.step(id, step, observer)
-                })?,
-                step,
-            )
+            let (foreman, mut progress) = (foreman()?, Progress::of_step(step));
+            let goal = foreman
+                .begin()
+                .and_then(|mut shift| shift.step(id, step, &mut |news| progress.hear(news)));
+            drop(progress);
+            show::after_step(context, &goal.map_err(failure)?, step)
         };
         match command {
             Command::Init => setup::init(context, &target.root(context), target.agent),

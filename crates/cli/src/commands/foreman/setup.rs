@@ -13,8 +13,13 @@ use crate::failure::{Outcome, Status};
 use crate::output::{BAD, PLAIN, WARN};
 
 pub(super) fn init(context: &Context, root: &Utf8Path, agent: Option<AgentSettings>) -> Outcome {
-    let out = context.out;
+    let (out, names_agent) = (context.out, agent.is_some());
     let done = waypost_foreman::init(root, agent, &context.launcher()?).map_err(failure)?;
+    if names_agent && done.kept.iter().any(|path| path.ends_with("project.json")) {
+        out.note(
+            "note: --agent was not applied, since project.json exists; change its `implementer`",
+        );
+    }
     if out.wants_json() {
         out.json(&done)?;
         return Ok(Status::Success);

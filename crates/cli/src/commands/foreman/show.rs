@@ -96,13 +96,21 @@ pub(super) fn all(context: &Context, goals: &[Standing]) -> Outcome {
     Ok(Status::Success)
 }
 
+/// What shows why a goal failed. It takes the id and the options that its retry takes.
+pub(in crate::commands) fn logs_command(goal: &Standing) -> Option<String> {
+    let arguments = goal.next.as_ref()?.strip_prefix("waypost foreman retry ")?;
+    Some(format!("waypost foreman logs {arguments}"))
+}
+
 fn stuck(context: &Context, goals: &[Standing]) -> Result<(), Failure> {
     for goal in goals {
         if let (Some(detail), Some(next)) = (&goal.detail, &goal.next) {
             context
                 .out
                 .line(format_args!("{} is {}: {detail}", goal.id, goal.status))?;
-            context.out.styled(BOLD, format_args!("      {next}"))?;
+            for command in logs_command(goal).iter().chain([next]) {
+                context.out.styled(BOLD, format_args!("      {command}"))?;
+            }
         }
     }
     Ok(())

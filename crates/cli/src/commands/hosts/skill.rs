@@ -59,7 +59,7 @@ impl Command {
                 Action::Overwritten => "Overwrote",
                 Action::Unchanged => "Up to date:",
             };
-            let path = file.path.strip_prefix(&context.cwd).unwrap_or(&file.path);
+            let path = context.shown(&file.path);
             context.out.line(format_args!("{verb} {path}"))
         })
     }

@@ -1,5 +1,6 @@
 //! Telling a file that waypost wrote from one that its user has edited.
 
+use semver::Version;
 use serde_json::Value;
 use waypost_core::text::sha256;
 
@@ -28,9 +29,17 @@ pub(super) fn manifest_version(text: &str, ours: &str) -> Option<String> {
 }
 
 pub(super) fn is_newer(version: &str, than: &str) -> bool {
-    let numbers = |version: &str| -> Vec<u64> {
-        let parts = version.split(['.', '-', '+']).take(3);
-        parts.map_while(|part| part.parse().ok()).collect()
-    };
-    numbers(version) > numbers(than)
+    let versions = Version::parse(version).ok().zip(Version::parse(than).ok());
+    versions.is_some_and(|(version, than)| version.cmp_precedence(&than).is_gt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_newer;
+
+    #[test]
+    fn a_release_is_newer_than_its_candidates() {
+        assert!(is_newer("0.10.0", "0.9.0") && is_newer("1.0.0", "1.0.0-rc.1"));
+        assert!(!is_newer("1.0.0+build", "1.0.0") && !is_newer("next", "1.0.0"));
+    }
 }

@@ -12,11 +12,13 @@ use crate::failure::{Failure, Outcome, Status};
 use crate::output::Output;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = crate::help::PIPED)]
 pub(crate) struct Args {
     /// Whose steps to place
     #[arg(long, value_name = "SLUG")]
     actor: String,
-    /// A JSON array of free slots, each {"start": TIME, "end": TIME}
+    /// A JSON array of free slots, each {"start": TIME, "end": TIME}. A TIME is local, as
+    /// in 2027-03-02T09:00, or ends in Z or an offset such as +01:00
     #[arg(long, value_name = "FILE")]
     free: Utf8PathBuf,
     /// Print the proposals as iCalendar
@@ -39,7 +41,8 @@ impl Args {
             let slots = counted(free.dropped().len(), "slot");
             out.note(format!(
                 "note: {}: {slots} dropped, from number {first} on; \
-                 a slot has a `start` and a later `end`, such as 2027-03-02T09:00",
+                 a slot has a `start` and a later `end`, each written as 2027-03-02T09:00 (local \
+                 time), or with Z or an offset such as +01:00 after it",
                 self.free
             ));
         }

@@ -11,6 +11,7 @@ use crate::failure::{Outcome, Status};
 use crate::output::{BAD, GOOD, WARN};
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = crate::help::PIPED)]
 pub(crate) struct Args {
     #[command(flatten)]
     which: Which,
@@ -25,10 +26,7 @@ impl Args {
             out.json(&BTreeMap::from([("findings", findings)]))?;
             return Ok(status);
         }
-        let path = loaded
-            .path
-            .strip_prefix(&context.cwd)
-            .unwrap_or(&loaded.path);
+        let path = context.shown(&loaded.path);
         for finding in &findings {
             let line = finding
                 .line

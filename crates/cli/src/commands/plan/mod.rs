@@ -51,7 +51,7 @@ impl Command {
 #[derive(Debug, clap::Args)]
 struct Which {
     /// The project's folder or slug [default: the one you are in, else the only open one]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "PROJECT")]
     project: Option<String>,
 }
 
@@ -61,6 +61,7 @@ impl Which {
         let named = self.project.as_deref();
         waypost_ops::choose_project(&workspace, &context.cwd, named).map_err(|why| match named {
             Some(_) => why.into(),
+            None if workspace.list_with_snoozed().projects.len() < 2 => Failure::usage(why),
             None => Failure::usage(
                 Problem::new(format!("--project is needed: {why}"))
                     .with_advice(why.advice().unwrap_or("name the project's folder")),

@@ -1,7 +1,8 @@
 //! `waypost plan status` and `waypost plan forecast`.
 
 use serde::Serialize;
-use waypost_core::{Date, limits};
+use waypost_core::text::counted;
+use waypost_core::{Date, Level, limits};
 use waypost_plan::{Forecast, Overrun, PlanVerdict, ScenarioStatus};
 
 use super::schedule::order_advice;
@@ -54,6 +55,17 @@ impl StatusArgs {
                 out.note(format!("note: {}", note.message));
             }
         }
+        let findings = loaded.plan.lint(&loaded.facts);
+        if let errors @ 1.. = findings
+            .iter()
+            .filter(|it| it.level == Level::Error)
+            .count()
+        {
+            let errors = counted(errors, "error");
+            out.note(format!(
+                "note: the plan has {errors}; see `waypost plan lint`"
+            ));
+        }
         Ok(Status::findings_if(
             report.status.verdict == PlanVerdict::Behind,
         ))
@@ -90,6 +102,7 @@ fn shown(day: Option<Date>) -> String {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = crate::help::PIPED)]
 pub(crate) struct ForecastArgs {
     /// How many times to schedule the plan
     #[arg(long, value_name = "N", default_value_t = 10_000)]

@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::failure::{Outcome, Status};
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = crate::help::PIPED)]
 pub(crate) struct ScheduleArgs {
     #[command(flatten)]
     which: Which,

@@ -7,7 +7,7 @@ use waypost_ops::Board;
 
 use super::{Root, path};
 use crate::context::Context;
-use crate::failure::{Outcome, Status};
+use crate::failure::{Failure, Outcome, Status};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -20,6 +20,10 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Outcome {
+        if self.out == "-" && context.out.wants_json() {
+            let problem = Problem::new("`--out -` prints HTML, so it cannot be used with --json");
+            return Err(Failure::usage(problem));
+        }
         let (board, out) = (Board::of(&self.root.workspace(context)), context.out);
         let problems: Vec<_> = board.problems().iter().map(Problem::to_string).collect();
         problems.iter().for_each(|problem| out.note(problem));

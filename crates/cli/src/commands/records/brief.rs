@@ -23,7 +23,8 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let workspace = self.root.quiet_workspace(context);
-        let folder = choose_project(&workspace, &context.cwd, self.project.as_deref())?;
+        let folder = choose_project(&workspace, &context.cwd, self.project.as_deref())
+            .map_err(Failure::usage)?;
         let brief = Brief::of(&workspace, &folder)?;
         match context.out.wants_json() {
             true => context.out.json(&brief)?,
@@ -47,12 +48,7 @@ fn show(context: &Context, brief: &Brief) -> Result<(), Failure> {
             .map(|day| format!("snoozed until {day}")),
     ];
     out.styled(BOLD, one_line(&project.name, LINE_CHARS))?;
-    let relative = project
-        .dir
-        .strip_prefix(&context.cwd)
-        .ok()
-        .filter(|dir| *dir != "");
-    out.styled(DIM, relative.unwrap_or(&project.dir))?;
+    out.styled(DIM, context.shown(&project.dir))?;
     out.line("")?;
     part(out, "Goal", &project.goal)?;
     part(out, "Owner", &project.owner)?;

@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::failure::{Outcome, Status};
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = crate::help::PIPED)]
 pub(crate) struct Args {
     /// A record of the bundle; repeat it for each
     #[arg(long = "file", value_name = "FILE", required = true, value_parser = path)]

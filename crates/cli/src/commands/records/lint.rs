@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use camino::Utf8Path;
 use miette::{Diagnostic, LabeledSpan, Severity, SourceCode};
 use serde::Serialize;
 use waypost_core::text::counted;
@@ -18,15 +17,21 @@ use crate::output::{BAD, GOOD, WARN};
 const SHOWN: usize = 100;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = crate::help::PIPED)]
 pub(crate) struct Args {
     /// The mildest level that fails the lint
     #[arg(long, value_name = "LEVEL", value_parser = ["warn", "error"], default_value = "warn")]
     deny: String,
     /// Also report records last verified more than this many days ago, or in the future
-    #[arg(long, value_name = "DAYS")]
+    #[arg(long, value_name = "DAYS", value_parser = days)]
     stale_after: Option<u32>,
     #[command(flatten)]
     root: Root,
+}
+
+fn days(text: &str) -> Result<u32, &'static str> {
+    text.parse()
+        .or(Err("write a whole number of days, such as 7"))
 }
 
 #[derive(Serialize)]
@@ -63,7 +68,7 @@ fn show(context: &Context, findings: &[Finding]) -> Result<(), Failure> {
             .filter(move |finding| finding.level() == level)
     };
     for finding in at(Level::Error).chain(at(Level::Warn)).take(SHOWN) {
-        context.out.finding(&Located::new(finding, &context.cwd))?;
+        context.out.finding(&Located::new(finding, context))?;
     }
     let (errors, warnings) = (at(Level::Error).count(), at(Level::Warn).count());
     if errors + warnings > SHOWN {
@@ -91,14 +96,14 @@ fn show(context: &Context, findings: &[Finding]) -> Result<(), Failure> {
 struct Located(Problem, Level);
 
 impl Located {
-    fn new(finding: &Finding, cwd: &Utf8Path) -> Self {
+    fn new(finding: &Finding, context: &Context) -> Self {
         let (path, line) = finding.place();
         let message = finding.message();
         let message = line
             .and_then(|line| message.strip_prefix(&format!("line {line}: ")))
             .unwrap_or(message);
-        let mut problem = Problem::new(format!("{message} [{}]", finding.code()))
-            .in_file(path.strip_prefix(cwd).unwrap_or(path));
+        let mut problem =
+            Problem::new(format!("{message} [{}]", finding.code())).in_file(context.shown(path));
         if let Some((line, text)) = line.and_then(|line| Some((line, file::read(path).ok()?))) {
             problem = problem.at_line(&text, line);
         }

@@ -9,12 +9,14 @@ use crate::failure::{Failure, Outcome, Status};
 use crate::output::{DIM, Output};
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = crate::help::PIPED)]
 pub(crate) struct ListArgs {
     #[command(flatten)]
     root: Root,
 }
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = crate::help::PIPED)]
 pub(crate) struct QueryArgs {
     /// Which record of each project: PROJECT.md or STATE.md
     #[arg(long, value_parser = ["project", "state"], default_value = "project")]

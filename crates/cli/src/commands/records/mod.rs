@@ -11,8 +11,8 @@ mod scaffold;
 
 use camino::Utf8PathBuf;
 use waypost_core::Problem;
-use waypost_ops::GitHost;
-use waypost_project::Workspace;
+use waypost_ops::{GitHost, choose_project};
+use waypost_project::{Folder, Workspace};
 
 pub(super) use self::scaffold::slug;
 use crate::context::Context;
@@ -78,10 +78,20 @@ struct Root {
 impl Root {
     fn workspace(&self, context: &Context) -> Workspace {
         let workspace = self.quiet_workspace(context);
-        if !workspace.root().is_dir() {
-            context
-                .out
-                .note(format!("note: there is no folder {}", workspace.root()));
+        let root = workspace.root();
+        if !root.is_dir() {
+            context.out.note(format!(
+                "note: there is no folder {root}, so nothing was read"
+            ));
+        } else if self.root.is_some() {
+            let within = Workspace::nearest(root, context.clock);
+            let meant = within.root();
+            if meant.parent() == Some(root) && meant.is_dir() && workspace.folders().is_empty() {
+                let meant = context.shown(meant);
+                context.out.note(format!(
+                    "note: no project here; did you mean `--root {meant}`?"
+                ));
+            }
         }
         workspace
     }
@@ -93,6 +103,29 @@ impl Root {
             None => Workspace::nearest(&context.cwd, context.clock),
         };
         workspace.with_host(git_host(context))
+    }
+}
+
+/// The project that `named` means, for the operations that go on to find it by its slug. A folder
+/// is refused if its slug would lead them to another one.
+fn project_under(workspace: &Workspace, context: &Context, named: &str) -> Result<Folder, Problem> {
+    if let Ok(found) = workspace.find(named) {
+        return Ok(found);
+    }
+    let meant = choose_project(workspace, &context.cwd, Some(named))?;
+    let real = |folder: &Folder| folder.dir().canonicalize_utf8().ok();
+    let (dir, root) = (meant.dir(), workspace.root());
+    match workspace.find(meant.slug()) {
+        Ok(found) if real(&found) == real(&meant) => Ok(found),
+        Ok(other) => Err(
+            Problem::new(format!("{dir} has the same name as {}", other.dir())).with_advice(
+                "rename one of the folders, or name its folder of projects with --root",
+            ),
+        ),
+        Err(_) => Err(
+            Problem::new(format!("{dir} is not one of the projects under {root}"))
+                .with_advice("name its folder of projects with --root"),
+        ),
     }
 }
 

@@ -1,27 +1,31 @@
 //! The commands that check or change where projects sit.
 
-use camino::Utf8Path;
+use waypost_core::text::counted;
 use waypost_ops::Moved;
-use waypost_project::Skip;
+use waypost_project::{ProjectPlan, Skip};
 
-use super::{Root, refused, value};
+use super::{Root, project_under, refused, value};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = crate::help::PIPED)]
 pub(crate) struct CloseCheckArgs {
-    /// The project's folder name
-    #[arg(long, value_parser = value)]
-    slug: String,
+    /// The project's folder or slug
+    #[arg(value_parser = value, required_unless_present = "slug")]
+    project: Option<String>,
+    /// The same, as an option
+    #[arg(long, value_name = "PROJECT", value_parser = value, conflicts_with = "project")]
+    slug: Option<String>,
     #[command(flatten)]
     root: Root,
 }
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct CloseArgs {
-    /// The project's folder name
+    /// The project's folder or slug
     #[arg(value_parser = value)]
-    slug: String,
+    project: String,
     #[command(flatten)]
     moving: MoveArgs,
 }
@@ -43,11 +47,10 @@ pub(crate) struct MoveArgs {
 
 impl CloseCheckArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let closable = self
-            .root
-            .workspace(context)
-            .close_check(&self.slug)
-            .map_err(refused)?;
+        let workspace = self.root.workspace(context);
+        let named = self.project.or(self.slug).unwrap_or_default();
+        let folder = project_under(&workspace, context, &named)?;
+        let closable = workspace.close_check(folder.slug()).map_err(refused)?;
         match context.out.wants_json_or_is_piped() {
             true => context.out.json(&closable)?,
             false => context.out.line(format!(
@@ -79,8 +82,19 @@ impl NestPlanArgs {
 impl CloseArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let MoveArgs { dry_run, root } = self.moving;
-        let moved = waypost_ops::close(&root.workspace(context), &self.slug, dry_run);
-        show(context, &moved.map_err(refused)?)
+        let workspace = root.workspace(context);
+        let folder = project_under(&workspace, context, &self.project).map_err(Failure::usage)?;
+        let open_steps = ProjectPlan::load(folder.dir()).map_or(0, |it| {
+            it.plan.steps().iter().filter(|step| step.is_open()).count()
+        });
+        let moved = waypost_ops::close(&workspace, folder.slug(), dry_run).map_err(refused)?;
+        if open_steps > 0 {
+            let steps = counted(open_steps, "open step");
+            context
+                .out
+                .note(format!("note: its plan still has {steps}"));
+        }
+        show(context, &moved)
     }
 }
 
@@ -97,7 +111,7 @@ fn show(context: &Context, moved: &Moved) -> Outcome {
         out.json(moved)?;
         return Ok(Status::Success);
     }
-    let short = |path: &Utf8Path| path.strip_prefix(&context.cwd).unwrap_or(path).to_owned();
+    let short = |path| context.shown(path);
     if moved.resumed {
         out.line("An earlier move was cut short. It comes first.")?;
     }

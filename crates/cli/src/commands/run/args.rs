@@ -3,6 +3,12 @@
 use camino::Utf8PathBuf;
 use waypost_kernel::phases::InitOptions;
 
+pub(crate) const AFTER_HELP: &str = "\
+In order: claim, recon, write ROADMAP.md, compile, preflight, handoff. Then the agent runs, for \
+each phase, resume, exec and gate-phase; at the end, audit and report.
+
+Exit status: 0 success, 1 a failed check or bad input, 2 a usage error, 130 interrupted.";
+
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     /// Make a new run folder, under $SUPERGOAL_BASE or .supergoal, and print its path
@@ -20,6 +26,7 @@ pub(crate) enum Command {
         start: Start,
     },
     /// Make a run folder with an empty run.json, to fill in by hand
+    #[command(alias = "init")]
     InitRun {
         #[command(flatten)]
         root: Root,
@@ -36,12 +43,14 @@ pub(crate) enum Command {
         start: Start,
     },
     /// Check run.json and list every error
+    #[command(alias = "validate")]
     ValidateRun(Root),
     /// Run the plan's commands once, to see what is broken before any work
     Preflight(Root),
     /// Seal the plan and print the line that starts the agent
     Handoff(Root),
     /// Say what comes next in a run, or in each run of a folder
+    #[command(mut_arg("root", |root| root.help("The run's folder, or a folder of runs such as .supergoal")))]
     Resume(Root),
     /// Append an event to the run's log
     RecordEvent {
@@ -89,7 +98,8 @@ pub(crate) struct Root {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Start {
-    /// The commit that changes are measured from [default: HEAD at the hand-off]
+    /// The commit that changes are measured from [default: HEAD at the hand-off; but `compile`
+    /// keeps the one that run.json has, even with --force]
     #[arg(long, value_name = "REF")]
     baseline: Option<String>,
     /// The agent program that will do the work, for the record

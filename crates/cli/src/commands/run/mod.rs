@@ -12,8 +12,8 @@ use waypost_core::{Cancel, Problem};
 use waypost_kernel::phases::{self, Executed, InitOptions, Run};
 use waypost_kernel::proof::Event;
 
-pub(crate) use self::args::Command;
 use self::args::Root;
+pub(crate) use self::args::{AFTER_HELP, Command};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 
@@ -126,11 +126,9 @@ fn compile(context: &Context, run: &Run, settings: &InitOptions) -> Outcome {
     match run.compile(settings) {
         Ok(compiled) => show(context, &compiled, true),
         Err(problem) => {
-            context.out.note(format!("COMPILE_ERROR {problem}"));
-            if let Some(advice) = problem.advice() {
-                context.out.note(format!("- {advice}"));
-            }
-            Ok(Status::Findings)
+            let advice = problem.advice().map(|advice| format!("\n- {advice}"));
+            let text = format!("COMPILE_ERROR {problem}{}", advice.unwrap_or_default());
+            Err(Failure::from(problem).worded(text))
         }
     }
 }
