@@ -46,11 +46,14 @@ pub(crate) enum Frame<'a> {
 impl<'a> Frame<'a> {
     pub(crate) fn of(text: &'a str) -> Self {
         let mut lines = Lines::of(text);
-        if lines.next().is_none_or(|line| line.text != FENCE) {
+        if lines
+            .next()
+            .is_none_or(|line| line.text.trim_end() != FENCE)
+        {
             return Self::Absent;
         }
         let start = lines.at;
-        match lines.find(|line| line.text == FENCE) {
+        match lines.find(|line| line.text.trim_end() == FENCE) {
             Some(close) => Self::Closed {
                 inside: start..close.span.start,
                 body: lines,
@@ -82,7 +85,7 @@ impl<'a> Header<'a> {
                 body: Lines::of(text),
             }),
             Frame::Unclosed => Err(Problem::new("the header is never closed")
-                .with_advice("end it with a line that is exactly `---`")
+                .with_advice("end it with a line that is only `---`")
                 .at_line(text, 1)),
             Frame::Closed { inside, body } => Ok(Self {
                 entries: parse::entries(Lines::within(text, inside.clone(), 2), nesting)?,

@@ -44,6 +44,9 @@ impl Problem {
         let why = whole.rsplit_once(" at line ").map_or(&*whole, |it| it.0);
         let problem = match why {
             _ if error.is_data() => Self::new(why),
+            _ if text.trim().is_empty() => {
+                return Self::new("this is empty, and JSON was expected");
+            }
             "recursion limit exceeded" => {
                 Self::new("this JSON is nested past the limit of 128 levels")
             }

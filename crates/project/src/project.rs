@@ -98,7 +98,13 @@ impl ProjectPlan {
         facts: waypost_plan::ProjectFacts,
     ) -> Result<Self, Problem> {
         let path = folder.plan_path();
-        let text = file::read(&path)?;
+        let text = file::optional(file::read(&path))?.ok_or_else(|| {
+            Problem::new("this project has no plan")
+                .in_file(&path)
+                .with_advice(
+                    "write this file, with a `### s01 Title` for each step under `## Steps`",
+                )
+        })?;
         let plan = Plan::parse(&text);
         Ok(Self {
             path,
@@ -156,17 +162,23 @@ impl Project {
         ProjectPlan::read(&self.folder, self.plan_facts.clone())
     }
 
+    /// A `repo` without the remark after it. A second path ends it too, since folding that one's
+    /// `..` would swallow words. Not API.
+    #[doc(hidden)]
+    pub fn path_in(repo: &str) -> &str {
+        let repo = people::split_at_dash(repo).map_or(repo, |(before, _)| before);
+        let ends = [" (", ";", " - ", " ../", "`"].iter();
+        let end = ends.filter_map(|end| repo.find(end)).min();
+        repo[..end.unwrap_or(repo.len())].trim_end()
+    }
+
     /// The folder that `repo` means, if that can be told and it exists. `~` stands for `home`.
     pub fn locate_repo(&self, home: Option<&Utf8Path>) -> Option<Utf8PathBuf> {
         let (dir, repo) = (self.folder.dir(), self.repo.as_deref().unwrap_or("here"));
         if record::after_words(repo, "here").is_some() {
             return Some(dir.to_owned());
         }
-        let repo = people::split_at_dash(repo).map_or(repo, |(before, _)| before);
-        let path = [" (", ";", " - "]
-            .iter()
-            .fold(repo, |text, end| text.split(end).next().unwrap_or(text))
-            .trim();
+        let path = Self::path_in(repo).trim_start();
         let found = match path.strip_prefix('~') {
             Some(rest) => file::absolute(home?, rest.trim_start_matches('/')),
             None => path

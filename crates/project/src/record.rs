@@ -71,7 +71,7 @@ pub(crate) fn intact(text: &str, header: &Header<'_>) -> Result<(), Problem> {
             return Err(Problem::new(
                 "the header does not count, because line 1 is not exactly `---`",
             )
-            .with_advice("remove the blank lines before it and the spaces around both `---` lines")
+            .with_advice("remove the blank lines and the spaces before it")
             .at_line(text, 1));
         }
     }

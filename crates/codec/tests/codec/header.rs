@@ -67,8 +67,12 @@ fn a_syntax_error_names_its_line_and_cause() {
 }
 
 #[test]
-fn only_exact_fences_make_a_header() {
-    assert!(!Header::parse("--- \nk: v\n---\n").unwrap().is_present());
+fn only_three_dashes_in_the_first_column_make_a_header() {
+    assert_eq!(
+        Header::parse("--- \nk: v\n---\t\n").unwrap().text("k"),
+        Some("v")
+    );
+    assert!(!Header::parse(" ---\nk: v\n---\n").unwrap().is_present());
     assert!(Header::parse("---\n---").unwrap().is_present());
     assert!(Header::parse("---\nk: v\n...\n").is_err());
     let header = Header::parse("\u{feff}---\r\nk: v\r\n---\r\na\r\n---\r\n").unwrap();

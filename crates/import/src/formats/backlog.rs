@@ -44,7 +44,7 @@ pub(super) fn locate(path: &Utf8Path) -> Result<Utf8PathBuf, Problem> {
 fn settings(path: &Utf8Path) -> Result<Option<Fields>, Problem> {
     let text = path
         .is_file()
-        .then(|| file::read_decoded(path))
+        .then(|| super::read_lines(path))
         .transpose()?;
     Ok(text.map(|text| Fields::parse(text.lines())))
 }

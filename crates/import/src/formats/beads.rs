@@ -23,7 +23,7 @@ type Located = (String, Record);
 
 pub(super) fn read(path: &Utf8Path) -> Result<List, Problem> {
     let mut list = List::default();
-    let mut issues = records(path, &file::read_decoded(path)?, &mut list);
+    let mut issues = records(path, &super::read_lines(path)?, &mut list);
     issues.retain(|(_, record)| !record.0.contains_key("_schema"));
     let mut edges = edges_beside(path, &mut list)?;
     for (at, record) in latest_of_each(issues, &mut list) {
@@ -80,7 +80,7 @@ const EDGES: &str = "dependencies.jsonl";
 /// A backup keeps its edges in a file of their own.
 fn edges_beside(path: &Utf8Path, list: &mut List) -> Result<HashMap<String, Vec<Value>>, Problem> {
     let path = path.with_file_name(EDGES);
-    let text = file::optional(file::read_decoded(&path))?.unwrap_or_default();
+    let text = file::optional(super::read_lines(&path))?.unwrap_or_default();
     let mut edges = HashMap::<_, Vec<_>>::new();
     for (_, edge) in records(&path, &text, list) {
         edges
@@ -181,16 +181,17 @@ fn add_edge(task: &mut Task, edge: Value, list: &mut List) {
         }
         id => (None, json::text(id)),
     };
+    let kind = kind.map(|kind| kind.to_lowercase());
     match kind.as_deref().unwrap_or("blocks") {
         "blocks" => task.needs.push(Link::exactly(target)),
         "parent-child" | "parent_child" if task.parent.is_none() => {
             task.parent = Some(Link::exactly(target));
         }
         kind => {
-            if matches!(
-                kind,
-                "waits-for" | "conditional-blocks" | "parent-child" | "parent_child"
-            ) {
+            if ["block", "wait", "parent"]
+                .iter()
+                .any(|word| kind.contains(word))
+            {
                 let link = format!("the `{kind}` link to {}", quoted(&target));
                 list.warn(
                     &task.at,

@@ -66,7 +66,17 @@ fn entries(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>, FileError> {
 
 /// Text pasted from a browser has no-break spaces where Markdown's syntax needs plain ones.
 fn read_markdown(path: &Utf8Path) -> Result<String, FileError> {
-    Ok(file::read_decoded(path)?.replace('\u{a0}', " "))
+    Ok(read_lines(path)?.replace('\u{a0}', " "))
+}
+
+/// Old Mac programs end every line with a bare CR.
+fn read_lines(path: &Utf8Path) -> Result<String, FileError> {
+    let text = file::read_decoded(path)?;
+    Ok(if text.contains('\n') {
+        text
+    } else {
+        text.replace('\r', "\n")
+    })
 }
 
 fn file_name(path: &Utf8Path) -> &str {

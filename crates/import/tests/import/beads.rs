@@ -146,3 +146,20 @@ fn an_array_and_whole_numbers_with_a_point_are_read_too() {
     assert_eq!(imported.step("s1").effort.unwrap().minutes.get(), 90);
     imported.warns(&[("issues.jsonl: [1]", "`n/a`")]);
 }
+
+#[test]
+fn a_link_holds_in_any_letter_case_and_an_unknown_one_is_reported() {
+    let issues = [
+        issue("a", &[]),
+        issue("b", &[("BLOCKS", "a")]),
+        issue("c", &[("blocks.", "a")]),
+    ];
+    let text = lines(&issues);
+    let files = [(".beads/issues.jsonl", text)];
+    assert_eq!(import(&Beads, &files).step("s2").after, ["s1"]);
+    let warnings = crate::read(&Beads, &files).unwrap().warnings;
+    assert!(
+        warnings[0].message.contains("`blocks.` link"),
+        "{warnings:?}"
+    );
+}

@@ -35,12 +35,14 @@ fn read(format: &Format, files: &[(&str, impl AsRef<str>)]) -> Result<Import, Pr
 /// Imports `files`, and checks what holds for every import.
 fn import(format: &Format, files: &[(&str, impl AsRef<str>)]) -> Imported {
     let import = read(format, files).unwrap();
-    let as_on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let windows: Vec<_> = files
-        .iter()
-        .map(|(path, it)| (*path, as_on_windows(it.as_ref())))
-        .collect();
-    assert_eq!(read(format, &windows).unwrap().plan, import.plan);
+    for end in ["\r\n", "\r"] {
+        let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', end));
+        let files: Vec<_> = files
+            .iter()
+            .map(|(path, it)| (*path, saved(it.as_ref())))
+            .collect();
+        assert_eq!(read(format, &files).unwrap().plan, import.plan);
+    }
 
     let (plan, facts) = (Plan::parse(&import.plan), ProjectFacts::default());
     let findings: Vec<_> = plan

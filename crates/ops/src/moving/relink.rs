@@ -7,6 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use waypost_codec::{Header, Patch, Splice, Update};
 use waypost_core::{Problem, file};
+use waypost_project::Project;
 use waypost_project::context::{decoded_path, reference_to, relative_path};
 use waypost_project::{PROJECT, Workspace};
 
@@ -86,7 +87,7 @@ impl Relink<'_> {
 
     /// What a `repo` must become. It is a plain path, not a URL, and a remark may follow it.
     fn repo(&self, value: &str) -> Option<String> {
-        let typed = Some(before_remark(value)).filter(|path| path.starts_with(['.', '/']))?;
+        let typed = Some(Project::path_in(value)).filter(|path| path.starts_with(['.', '/']))?;
         let mut fresh = self.new_target(typed)?;
         if !typed.starts_with('/') {
             fresh = relative_path(self.new.parent()?, &fresh);
@@ -148,14 +149,6 @@ fn local(reference: &str) -> Option<(&str, &str)> {
 
 fn is_undecodable(reference: &str) -> bool {
     local(reference).is_some_and(|(path, _)| decoded_path(path).is_none())
-}
-
-/// The part of a `repo` that [`waypost_project::Project::locate_repo`] takes for the path.
-/// A second path ends it too, since folding that one's `..` would swallow words.
-fn before_remark(repo: &str) -> &str {
-    let ends = [" (", ";", " - ", " -- ", " – ", " — ", " ../", "`"].iter();
-    let end = ends.filter_map(|end| repo.find(end)).min();
-    repo[..end.unwrap_or(repo.len())].trim_end()
 }
 
 /// The array `json` with each item's `field` rewritten, if any needs it. No other byte changes.

@@ -8,6 +8,7 @@ mod resume;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
+use serde::ser::SerializeStruct;
 use waypost_core::{Date, Level, Problem};
 
 use self::checks::{Checks, FirstPass};
@@ -38,7 +39,7 @@ pub enum Finding {
 }
 
 /// The result of one check of a project.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CheckFinding {
     /// It may be [`Level::Ok`].
@@ -47,15 +48,29 @@ pub struct CheckFinding {
     pub check: &'static str,
     /// The project.
     pub slug: String,
-    /// What was found. In JSON this is `line`.
-    #[serde(rename = "line")]
+    /// What was found.
     pub message: String,
     /// What to do about it.
     pub fix: Option<String>,
-    #[serde(skip)]
     file: Utf8PathBuf,
-    #[serde(skip)]
     line: Option<usize>,
+}
+
+/// With `code`, `message` and `file`, as every other finding has them. `check` and `line` say the
+/// first two again, for scripts that were written for agentic-projects.
+impl Serialize for CheckFinding {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("CheckFinding", 8)?;
+        fields.serialize_field("level", &self.level)?;
+        fields.serialize_field("code", self.check)?;
+        fields.serialize_field("message", &self.message)?;
+        fields.serialize_field("file", &self.file)?;
+        fields.serialize_field("slug", &self.slug)?;
+        fields.serialize_field("fix", &self.fix)?;
+        fields.serialize_field("check", self.check)?;
+        fields.serialize_field("line", &self.message)?;
+        fields.end()
+    }
 }
 
 impl Finding {

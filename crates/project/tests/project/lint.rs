@@ -184,7 +184,7 @@ fn context_comes_second_and_the_graph_with_its_linked_files_last() {
         .as_array()
         .unwrap()
         .iter()
-        .filter(|finding| finding["code"].is_string());
+        .filter(|finding| finding["check"].is_null());
     let findings: Vec<_> = findings
         .map(|finding| json!([finding["code"], finding["file"], finding["path"]]))
         .collect();

@@ -141,7 +141,7 @@ fn a_broken_file_is_reported_and_hides_no_other_project() {
         .collect();
     let conflict = "<<<<<<< ours\n---\nstatus: done\n=======\n---\n>>>>>>> theirs\n---\n";
     let cases: [(&[u8], &str); 9] = [
-        (b"--- \nstatus: done \n--- \n", "not exactly `---`"),
+        (b" ---\nstatus: done\n---\n", "not exactly `---`"),
         (b"\n---\nstatus: done\n---\n", "not exactly `---`"),
         (b"---\nOwner: x\n---\n", "PROJECT.md:2: this line is not"),
         (
