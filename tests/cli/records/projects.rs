@@ -262,3 +262,9 @@ fn an_option_of_the_other_kind_is_never_dropped_in_silence() {
         .exits(0)
         .says("takes no --cadence");
 }
+
+#[test]
+fn lint_does_not_pass_on_a_mistyped_root() {
+    let ran = crate::sandbox::Sandbox::new().waypost("lint --root projcts");
+    assert_eq!(ran.exits(2).says("no such folder").stdout, "");
+}

@@ -41,6 +41,12 @@ struct Report<'a> {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Outcome {
+        let mut named = self.root.root.iter().map(|root| context.path(root));
+        // A typo in a CI script must not keep it green.
+        if let Some(missing) = named.find(|root| !root.is_dir()) {
+            let problem = Problem::new("there is no such folder, so nothing can be checked");
+            return Err(Failure::usage(problem.in_file(missing)));
+        }
         let mut options = LintOptions::default();
         (options.overdue_on, options.stale_after) = (context.date, self.stale_after);
         let findings = self.root.workspace(context).lint(options);

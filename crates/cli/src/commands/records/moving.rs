@@ -123,7 +123,7 @@ fn show(context: &Context, moved: &Moved) -> Outcome {
     }
     show_skipped(context, &moved.skipped)?;
     for cause in &moved.unchecked {
-        out.note(format!("note: not searched for links: {cause}"));
+        out.note(format!("note: not rewritten: {cause}"));
     }
     out.line(
         match (
