@@ -59,6 +59,7 @@ macro_rules! every_forge {
     ($site:ty, $attribute:meta) => {
         suite! { $site, $attribute:
             goals_go_from_push_to_merged_pull_request
+            a_drive_lands_its_step_and_then_its_records
             merges_and_rebases_keep_the_goals_trailer
             a_repair_keeps_its_pull_request
             a_kill_around_the_pull_request_or_the_merge_repeats_neither

@@ -31,6 +31,27 @@ pub(super) fn goals_go_from_push_to_merged_pull_request(world: World<impl Site>)
     }
 }
 
+pub(super) fn a_drive_lands_its_step_and_then_its_records(world: World<impl Site>) {
+    let (sandbox, plan) = (&world.sandbox, "projects/app/PLAN.md");
+    sandbox.write("projects/app/PROJECT.md", "---\nowner: ada\n---\n# App\n");
+    sandbox.write(
+        plan,
+        "## Steps\n### s1 Write\n- actor: agent\n- verify: test -f s1.txt\n",
+    );
+    let mut drive = sandbox.waypost_command("drive --commit-records");
+    sandbox.run(drive.envs(world.site.tokens())).exits(0);
+
+    assert_eq!(world.files_on_base(), "README.md projects s1.txt");
+    let landed = world.colleague(&format!("show origin/main:{plan}"));
+    assert!(landed.contains("- status: done"), "{landed}");
+    assert_eq!(sandbox.git("status --porcelain"), "");
+    let pull_requests = world.site.pull_requests(sandbox);
+    assert!(
+        pull_requests.iter().all(|pr| pr.merged),
+        "{pull_requests:?}"
+    );
+}
+
 pub(super) fn merges_and_rebases_keep_the_goals_trailer(world: World<impl Site>) {
     for (method, goals, parents) in [("merge", &["G1"][..], 2), ("rebase", &["G1", "G2"], 1)] {
         world.merge_by(method);
