@@ -1,7 +1,7 @@
 //! `evidence/<step id>.md`, which is what remains of the proof in a clone, and the items in
 //! `STATE.md` that pin those files.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use waypost_codec::{Header, Patch};
 use waypost_core::text::{one_line, sha256};
 use waypost_core::{Date, Problem, file};
@@ -130,7 +130,9 @@ impl Ledger {
                 self.audience.as_deref().unwrap_or("The project's team"),
             );
         let text = header.apply(&format!("# Evidence for {step}\n\n{}", proof.markdown))?;
-        file::replace(&place.folder.dir().join(&name), &text)?;
+        let path = place.folder.dir().join(&name);
+        keep_edits(place, step, &path, &text)?;
+        file::replace(&path, &text)?;
 
         let item = Evidence::claim(today, AUTHOR, &name, Origin::Agent)
             .with("snapshot", format_args!("sha256:{}", sha256(&text)));
@@ -144,6 +146,22 @@ impl Ledger {
             item
         })
     }
+}
+
+/// Keeps a copy of an evidence file that someone has changed since it was pinned.
+fn keep_edits(place: &Place, step: &str, path: &Utf8Path, new: &str) -> Result<(), Problem> {
+    let Some(old) = file::optional(file::read(path))?.filter(|old| old != new) else {
+        return Ok(());
+    };
+    let (ledger, hash) = (Ledger::read(place)?, sha256(&old));
+    let pin = ledger.item(step).and_then(|item| item.get("snapshot"));
+    if pin.is_some_and(|pin| !pin.ends_with(&hash)) {
+        file::replace(
+            &path.with_extension(format!("edited-{}.txt", &hash[..8])),
+            old,
+        )?;
+    }
+    Ok(())
 }
 
 /// The second is for where the user has a file of their own under the first.

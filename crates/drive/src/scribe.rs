@@ -79,11 +79,14 @@ impl<'d> Scribe<'d> {
         self.edit_plan(|scribe, text, plan| match scribe.own_step(plan, id) {
             Some(step) if steps::is_ours_to_move(step) => scribe.set_status(text, step, status),
             Some(step) if is_reopened && matches!(step.status, StepStatus::Done(_)) => {
-                let text = scribe.set_status(text, step, status)?;
-                scribe.reopen_milestones(text, plan, &step.id)
+                scribe.set_status(text, step, status)
             }
             _ => Ok(text),
-        })
+        })?;
+        if is_reopened {
+            self.settle_milestones()?;
+        }
+        Ok(())
     }
 
     /// Writes a passed goal back.
@@ -195,8 +198,12 @@ impl<'d> Scribe<'d> {
     fn settle_milestones(&mut self) -> Written {
         let today = self.drive.clock.today();
         self.edit_plan(|scribe, mut text, plan| {
-            let mut closed = HashSet::new();
+            let (mut closed, undone) = (HashSet::new(), steps::undone_milestones(plan));
             for step in steps::in_order(plan) {
+                if undone.contains(step.id.as_str()) {
+                    text = scribe.set_status(text, step, StepStatus::Todo)?;
+                    continue;
+                }
                 let is_reached =
                     steps::is_derived(step) && step.after.iter().all(|id| closed.contains(id));
                 if is_reached {
@@ -206,22 +213,6 @@ impl<'d> Scribe<'d> {
             }
             Ok(text)
         })
-    }
-
-    fn reopen_milestones(&mut self, mut text: String, plan: &Plan, id: &String) -> Written<String> {
-        let mut behind = HashSet::from([id]);
-        for step in steps::in_order(plan)
-            .into_iter()
-            .filter(|step| step.kind == waypost_plan::StepKind::Milestone)
-        {
-            if matches!(step.status, StepStatus::Done(_))
-                && step.after.iter().any(|id| behind.contains(id))
-            {
-                text = self.set_status(text, step, StepStatus::Todo)?;
-                behind.insert(&step.id);
-            }
-        }
-        Ok(text)
     }
 
     /// The plan is read again each time, so that an edit which the user saved meanwhile stays.

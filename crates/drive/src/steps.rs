@@ -105,7 +105,7 @@ pub(crate) fn reachable(
         .collect();
     // For each step that is not held back: the goals that must pass before it is out of the way.
     let mut clears_after: HashMap<&str, BTreeSet<GoalId>> = HashMap::new();
-    let mut waits_on = HashMap::new();
+    let (mut waits_on, undone) = (HashMap::new(), undone_milestones(plan));
     for step in in_order(plan) {
         let earlier = step
             .after
@@ -115,17 +115,20 @@ pub(crate) fn reachable(
         let earlier =
             earlier.map(|sets| sets.into_iter().flatten().cloned().collect::<BTreeSet<_>>());
         let is_free = is_ours_to_move(step) && opens_later(step, today).is_none();
+        let is_undone = undone.contains(step.id.as_str());
         let clears = match (ids.get(&step.id), earlier) {
             (Some(id), _) if audited.contains(step.id.as_str()) => {
                 waits_on.insert(id.clone(), BTreeSet::new());
                 BTreeSet::from([id.clone()])
             }
-            _ if !step.is_open() => BTreeSet::new(),
+            _ if !step.is_open() && !is_undone => BTreeSet::new(),
             (Some(id), Some(earlier)) if is_free => {
                 waits_on.insert(id.clone(), earlier);
                 BTreeSet::from([id.clone()])
             }
-            (None, Some(earlier)) if is_derived(step) => earlier,
+            (None, Some(earlier)) if is_derived(step) || is_undone && is_bare_milestone(step) => {
+                earlier
+            }
             _ => continue,
         };
         clears_after.insert(&step.id, clears);
@@ -137,8 +140,31 @@ pub(crate) fn reachable(
     reached.collect()
 }
 
-/// A milestone that is done once all that it waits on is. One that waits on nothing says nothing
-/// that the drive could know.
+/// A milestone that is done once all that it waits on is.
 pub(crate) fn is_derived(step: &Step) -> bool {
-    step.kind == StepKind::Milestone && !step.after.is_empty() && is_ours_to_move(step)
+    is_bare_milestone(step) && is_ours_to_move(step)
+}
+
+/// One that waits on nothing, or has checks of its own, says more than the drive could know.
+fn is_bare_milestone(step: &Step) -> bool {
+    let has_checks = !(step.verify.is_empty() && step.produces.is_empty());
+    step.kind == StepKind::Milestone && !step.after.is_empty() && !has_checks
+}
+
+/// The milestones that are marked done, though an agent's step before them is open again.
+pub(crate) fn undone_milestones(plan: &Plan) -> HashSet<&str> {
+    let open = plan
+        .steps()
+        .iter()
+        .filter(|it| is_agents(it) && it.is_open());
+    let open: HashSet<_> = open.map(|step| step.id.as_str()).collect();
+    let mut undone = HashSet::new();
+    for step in in_order(plan) {
+        let is_behind = |id: &String| open.contains(id.as_str()) || undone.contains(id.as_str());
+        let is_done = matches!(step.status, StepStatus::Done(_));
+        if step.kind == StepKind::Milestone && is_done && step.after.iter().any(is_behind) {
+            undone.insert(step.id.as_str());
+        }
+    }
+    undone
 }

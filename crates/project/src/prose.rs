@@ -69,18 +69,25 @@ fn end_of_action(lines: &[Line<'_>]) -> usize {
     };
     let belongs_to_it = |above: &&Line<'_>| match &lines[at] {
         line if line.fenced => above.fenced,
-        line => is_rule(line.text) && !is_blank(above),
+        line => underlines(line.text) && !is_blank(above),
     };
     at - lines[..at].iter().rev().take_while(belongs_to_it).count()
 }
 
-/// A row of `-` or `=`, which makes a heading of the text above it.
+/// A line across the page, or under a heading.
 fn is_rule(text: &str) -> bool {
+    let marks = || text.chars().filter(|c| !c.is_whitespace());
+    let is_row_of = |mark| marks().all(|c| c == mark) && marks().count() >= 3;
+    underlines(text) || ['-', '*', '_'].into_iter().any(is_row_of)
+}
+
+/// A row of `-` or `=` makes a heading of the text above it.
+fn underlines(text: &str) -> bool {
     let text = text.trim();
     !text.is_empty()
         && ['-', '=']
-            .iter()
-            .any(|&mark| text.chars().all(|c| c == mark))
+            .into_iter()
+            .any(|mark| text.chars().all(|c| c == mark))
 }
 
 fn is_blank(line: &Line<'_>) -> bool {
@@ -101,6 +108,7 @@ mod tests {
             "  ## Done so far\n- the roof\n",
             "Done so far\n-----\n- the roof\n",
             "---\nMonday\n",
+            "* * *\nMonday\n",
         ] {
             for former in ["Old\nwords\n\n", ""] {
                 let text = format!("## Next action\n\n{former}{notes}");

@@ -172,3 +172,21 @@ fn nothing_is_committed_of_a_project_whose_plan_git_ignores() {
         .exits(2)
         .says("taken to be private");
 }
+
+#[test]
+fn notes_in_an_evidence_file_outlive_a_second_round() {
+    let yard = project(&format!("{HONEST}; echo $$ > src/pid"), &[step("s01", "")]);
+    let folder = yard.path("projects/calc/evidence");
+    for (note, files) in [("", 1), ("Seen by Ada.\n", 1), ("", 2)] {
+        drive(&yard, "").exits(0);
+        assert_eq!(folder.read_dir().unwrap().count(), files);
+        let path = folder.join("s01.md");
+        yard.write(path.as_str(), yard.read(path.as_str()) + note);
+        yard.waypost("plan set s01 status=todo").exits(0);
+    }
+    yard.run(
+        yard.command("grep")
+            .args(["-r", "Seen by Ada", folder.as_str()]),
+    )
+    .exits(0);
+}

@@ -234,3 +234,21 @@ fn a_plan_whose_check_or_order_is_not_read_is_refused() {
         assert_eq!(yard.turns(), "");
     }
 }
+
+#[test]
+fn a_milestone_is_only_as_done_as_what_it_stands_for() {
+    let milestone = |id: &str, more: &str| format!("### {id} Ready\n- kind: milestone\n{more}\n");
+    let steps = [
+        step("s01", "- verify: false"),
+        milestone("m1", "- after: s01\n- status: done"),
+        step("s02", "- after: m1"),
+        step("s03", ""),
+        milestone("m2", "- after: s03\n- verify: false"),
+    ];
+    let yard = project(HONEST, &steps);
+    drive(&yard, "").exits(1);
+    assert_eq!(
+        statuses(&yard),
+        "s01 blocked, m1 todo, s02 todo, s03 done, m2 todo"
+    );
+}

@@ -252,3 +252,46 @@ fn the_report_says_when_files_have_changed_since_the_audit() {
     let report = project.report();
     assert!(report.contains("changed since the audit") && report.contains("0 of 3"));
 }
+
+#[test]
+fn a_plan_cannot_be_swapped_quietly_once_work_has_begun() {
+    let project = Project::handed_off();
+    project.kernel("exec ROOT 1").exits(1);
+    project.put(
+        "ROADMAP.md",
+        super::ROADMAP.replace("sh tests/greet.sh", "true"),
+    );
+    project
+        .kernel("compile ROOT")
+        .exits(1)
+        .says("in-flight run");
+
+    project.kernel("compile ROOT --force").exits(0);
+    project.kernel("exec ROOT 1").exits(0);
+    project.put("ROADMAP.md", super::ROADMAP);
+    project.kernel("compile ROOT --force").exits(0);
+    project
+        .kernel("gate-phase ROOT 1")
+        .exits(1)
+        .says("another command");
+}
+
+#[test]
+fn the_runs_own_files_are_no_evidence_for_a_glob() {
+    let project = Project::planned();
+    let roadmap = super::ROADMAP.replace("**Allowed paths:** `src/`", "**Evidence:** `**/*.md`");
+    project.put("ROADMAP.md", roadmap);
+    project.kernel("compile ROOT").exits(0);
+    project.do_phase(1);
+    project.kernel("exec ROOT 1").exits(0);
+    project
+        .kernel("gate-phase ROOT 1")
+        .exits(1)
+        .says("missing evidence");
+
+    let log = "| 1 | Monday, third try | blocked |\n";
+    project.put("STATE.md", project.get("STATE.md") + log);
+    project.put("notes.md", "It greets.\n");
+    project.kernel("gate-phase ROOT 1").exits(0);
+    assert!(project.get("STATE.md").ends_with(log));
+}

@@ -108,17 +108,11 @@ impl Run {
         // Its size is the last thing that can be wrong, and nothing has been written yet.
         manifest.to_json()?;
 
-        let open = roadmap
+        let mut warnings: Vec<_> = roadmap
             .phases
             .iter()
-            .filter(|it| it.allowed_paths.is_empty());
-        let warn = |it: &roadmap::Phase| {
-            format!(
-                "phase {}: no allowed paths, so it may change any file",
-                it.id
-            )
-        };
-        let mut warnings: Vec<_> = open.map(warn).collect();
+            .flat_map(roadmap::Phase::warnings)
+            .collect();
         if let Some(earlier) = &earlier {
             let baseline = self.baseline(earlier);
             warnings.extend(mirrors::drop_outdated(
@@ -139,9 +133,12 @@ impl Run {
     fn replaceable(&self, force: bool) -> Result<Option<Manifest>> {
         let help = "--force replaces run.json and starts the run over";
         match self.manifest() {
-            Ok(manifest) if manifest.status.is_in_flight() && !force => {
+            Ok(manifest) if !force && self.has_begun(&manifest)? => {
                 let reason = format!("this is an in-flight run ({})", manifest.status);
                 Err(Problem::new(reason).with_advice(help))
+            }
+            Ok(_) if !force && !self.last_of(&["plan.amend"], 1)?.is_empty() => {
+                Err(Problem::new("run.json was amended, and that would be lost").with_advice(help))
             }
             Err(problem) if !force && self.root.join(MANIFEST).exists() => {
                 Err(problem.with_advice(help))

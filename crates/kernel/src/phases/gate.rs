@@ -14,6 +14,13 @@ use super::work_tree::Tree;
 use crate::proof::report::TrustDebt;
 use crate::proof::{EvidenceState, Finder, Inspection};
 
+/// What every run's folder holds, and so shows nothing.
+#[rustfmt::skip]
+const OWN_FILES: [&str; 10] = [
+    "ROADMAP.md", "STATE.md", "PROTOCOL.md", "context.md", "repo-map.md",
+    "run.json", "events.jsonl", "report.html", "phases", ".kernel",
+];
+
 /// The verdict of a phase's gate.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
@@ -182,8 +189,10 @@ impl Run {
     pub(super) fn missing_evidence(&self, phase: &Phase) -> Vec<String> {
         let folder = self.evidence_root(phase.id);
         let mut places = [Finder::new(&folder), Finder::new(&self.root)];
+        let own = OWN_FILES.map(|name| self.root.join(name));
         let entries = phase.required_evidence.iter();
-        let missing = entries.filter(|entry| !places.iter_mut().any(|it| it.has_evidence(entry)));
+        let missing =
+            entries.filter(|entry| !places.iter_mut().any(|it| it.has_evidence(entry, &own)));
         missing
             .map(|entry| format!("missing evidence: {entry}"))
             .collect()

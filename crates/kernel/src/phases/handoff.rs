@@ -68,7 +68,7 @@ impl Run {
 
     /// Statuses move only at a gate, so the events count too: a second hand-off must not make
     /// the agent's edits look like the user's.
-    fn has_begun(&self, manifest: &Manifest) -> Result<bool> {
+    pub(super) fn has_begun(&self, manifest: &Manifest) -> Result<bool> {
         let moved = manifest
             .phases
             .iter()

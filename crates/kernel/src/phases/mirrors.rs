@@ -78,10 +78,10 @@ pub(super) fn update_state(root: &Utf8Path, manifest: &Manifest, baseline: &str)
         return Ok(());
     };
     let phases = manifest.phases.iter().map(|phase| (phase.id, phase));
-    let phases: HashMap<_, _> = phases.collect();
+    let mut phases: HashMap<_, _> = phases.collect();
     let rows = before.split_inclusive('\n');
     let mut text: String = rows
-        .map(|row| with_status(row, &phases).unwrap_or_else(|| row.to_owned()))
+        .map(|row| with_status(row, &mut phases).unwrap_or_else(|| row.to_owned()))
         .collect();
     for (label, value) in [
         ("Status", manifest.status.to_string()),
@@ -99,14 +99,14 @@ pub(super) fn update_state(root: &Utf8Path, manifest: &Manifest, baseline: &str)
     Ok(())
 }
 
-/// `row` with the present status, if it is a phase's row of a table.
-fn with_status(row: &str, phases: &HashMap<i64, &Phase>) -> Option<String> {
+/// `row` with the present status, if it is a phase's first row of a table. A later one is history.
+fn with_status(row: &str, phases: &mut HashMap<i64, &Phase>) -> Option<String> {
     let mut cells: Vec<_> = row
         .strip_prefix('|')?
         .split('|')
         .map(str::to_owned)
         .collect();
-    let phase = phases.get(&cells.first()?.trim().parse().ok()?)?;
+    let phase = phases.remove(&cells.first()?.trim().parse().ok()?)?;
     let cell = cells
         .iter_mut()
         .rfind(|cell| PHASE_STATUSES.contains(&cell.trim()))?;

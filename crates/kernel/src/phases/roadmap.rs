@@ -4,6 +4,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
+use waypost_core::text::one_line;
 use waypost_core::{Problem, limits};
 
 use self::syntax::Line;
@@ -30,6 +31,8 @@ pub(super) struct Phase {
     pub(super) allowed_paths: Vec<String>,
     pub(super) depends_on: Vec<i64>,
     pub(super) is_final: bool,
+    /// What looks like a command, under an unknown label that follows the commands.
+    pub(super) unread_commands: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,6 +82,8 @@ struct Parser {
     section: Option<Section>,
     /// Whether the line before was a criterion, which an indented line would go on with.
     after_criterion: bool,
+    /// Whether the last label that meant anything was that of the commands.
+    after_commands: bool,
     /// Phases under a heading of the wrong level, with their lines.
     misplaced: Vec<(i64, usize)>,
 }
@@ -97,11 +102,7 @@ impl Roadmap {
             return Err(problem.at_line(text, index + 1));
         }
         let mut parser = Parser::default();
-        for (number, line) in syntax::lines(text) {
-            parser
-                .read(number, line)
-                .map_err(|problem| problem.at_line(text, number))?;
-        }
+        syntax::read_lines(text, |number, line| parser.read(number, line))?;
         let Parser {
             roadmap, misplaced, ..
         } = parser;
@@ -113,6 +114,28 @@ impl Roadmap {
             )),
             None => Ok(roadmap),
         }
+    }
+}
+
+impl Phase {
+    /// Where it checks less than its writer may think.
+    pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
+        let unread = self.unread_commands.first().map(|first| {
+            format!(
+                "{} is under a label that is not read, so it is never run",
+                one_line(first, 120)
+            )
+        });
+        let gaps = [
+            (
+                &self.allowed_paths,
+                "no allowed paths, so it may change any file",
+            ),
+            (&self.commands, "no commands, so its gate runs nothing"),
+        ];
+        let gaps = gaps.into_iter().filter(|(entries, _)| entries.is_empty());
+        let all = gaps.map(|(_, why)| why.to_owned()).chain(unread);
+        all.map(|why| format!("phase {}: {why}", self.id))
     }
 }
 
@@ -136,6 +159,11 @@ impl Parser {
                     criterion.text.extend([" ", text]);
                 }
                 self.after_criterion = true;
+            }
+            Line::Indented(text)
+                if self.section == Some(Section::Commands) && !text.starts_with('`') =>
+            {
+                return Err(unread_command());
             }
             Line::Prose(text) | Line::Indented(text) if self.in_phase => return self.prose(text),
             Line::Fence if self.section.is_some_and(|it| it != Section::Criteria) => {
@@ -161,6 +189,9 @@ impl Parser {
         match text.split_once(':') {
             Some((label, rest)) if self.opens_section(label) => self.label(label, rest.trim()),
             _ if text.starts_with('`') && text.ends_with('`') => self.item(text, false),
+            _ if text.contains('`') && self.section == Some(Section::Commands) => {
+                Err(unread_command())
+            }
             _ => Ok(()),
         }
     }
@@ -168,6 +199,7 @@ impl Parser {
     fn heading(&mut self, line: usize, level: usize, text: &str) -> Result<(), Problem> {
         self.section = None;
         self.in_phase &= level > 2;
+        self.after_commands &= self.in_phase;
         match (level, syntax::phase_heading(text)) {
             (2, Some(None)) => return Err(bad_heading()),
             (2, Some(Some((id, name)))) => {
@@ -197,6 +229,9 @@ impl Parser {
 
     fn label(&mut self, label: &str, rest: &str) -> Result<(), Problem> {
         self.section = Section::of(label);
+        self.after_commands = self
+            .section
+            .map_or(self.after_commands, |it| it == Section::Commands);
         if self.section == Some(Section::Mirror) {
             let reason =
                 "`Mandatory command ids` marks a rendered mirror of run.json, not a source";
@@ -208,7 +243,14 @@ impl Parser {
     }
 
     fn item(&mut self, text: &str, after_label: bool) -> Result<(), Problem> {
-        let (Some(section), Some(phase)) = (self.section, self.roadmap.phases.last_mut()) else {
+        let Some(phase) = self.roadmap.phases.last_mut() else {
+            return Ok(());
+        };
+        let Some(section) = self.section else {
+            let is_command = self.after_commands && text.starts_with('`');
+            phase
+                .unread_commands
+                .extend(is_command.then(|| text.to_owned()));
             return Ok(());
         };
         if syntax::says_none(text) {
@@ -217,9 +259,9 @@ impl Parser {
         match section {
             Section::Criteria => phase.criteria.push(criterion(text)),
             Section::Commands => phase.commands.extend(syntax::commands(text)?),
-            Section::Deliverables => phase.deliverables.extend(syntax::paths(text, after_label)),
-            Section::Evidence => phase.evidence.extend(syntax::paths(text, after_label)),
-            Section::AllowedPaths => phase.allowed_paths.extend(syntax::paths(text, true)),
+            Section::Deliverables => phase.deliverables.extend(syntax::paths(text, after_label)?),
+            Section::Evidence => phase.evidence.extend(syntax::paths(text, after_label)?),
+            Section::AllowedPaths => phase.allowed_paths.extend(syntax::paths(text, true)?),
             Section::Dependencies => syntax::add_numbers(text, &mut phase.depends_on)?,
             Section::Final => phase.is_final |= ["yes", "true"].contains(&&*text.to_lowercase()),
             Section::Mirror => {}
@@ -244,6 +286,12 @@ fn criterion(text: &str) -> Criterion {
         });
     let (class, text) = classed.unwrap_or((CriterionClass::TrustPrior, text));
     Criterion::new(syntax::unquoted(text), class)
+}
+
+fn unread_command() -> Problem {
+    Problem::new("this line is among the commands, but would not be run").with_advice(
+        "write a command as a `- ` item, and a remark under a label such as **Notes:**",
+    )
 }
 
 fn bad_heading() -> Problem {

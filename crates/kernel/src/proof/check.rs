@@ -126,10 +126,17 @@ impl EvidenceFolder {
         let inspect = || {
             let log = log::open(&self.log_path(id))?;
             if let Some(receipt) = self.receipt(id)?
-                && receipt.argv.last().is_some_and(|line| line == command)
                 && receipt.log_sha256 == sha256_of(&log)?
             {
-                return Ok(Inspection::of_receipt(receipt, tree));
+                return Ok(
+                    match receipt.argv.last().is_some_and(|line| line == command) {
+                        true => Inspection::of_receipt(receipt, tree),
+                        false => Inspection::failing(
+                            EvidenceState::Absent,
+                            "the log is of another command",
+                        ),
+                    },
+                );
             }
             let text = log::text_of(&log)?;
             // `test -f x || exit 0` has a marker in its own text, which reports nothing.

@@ -113,9 +113,14 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// Whether `entry` leads to a file that is not empty, whatever its name.
-    pub(crate) fn has_evidence(&mut self, entry: &str) -> bool {
-        let found = self.find(entry, |finder, path| finder.has_content(path, &[]));
+    /// Whether `entry` leads to a file that is not empty, whatever its name. What is under
+    /// `bookkeeping` counts only if it is named outright.
+    pub(crate) fn has_evidence(&mut self, entry: &str, bookkeeping: &[Utf8PathBuf]) -> bool {
+        let named = self.top.join(tidy(entry));
+        let found = self.find(entry, |finder, path| {
+            let counts = path == named || !bookkeeping.iter().any(|it| path.starts_with(it));
+            counts && finder.has_content(path, &[])
+        });
         found.is_ok()
     }
 

@@ -86,13 +86,13 @@ impl<'a> Editor<'a> {
                 .map_or(String::new(), |by| format!("{}, ", key_of(by)));
             edited = record_effort(&edited, id, took, &format!("{who}{}", self.today))?;
             note += &format!(", took {took}");
-            let (before, after) = (StepLines::find(text, id)?, StepLines::find(&edited, id)?);
-            for key in ["effort", "estimated"] {
-                let replaced = before
-                    .value(key)
-                    .filter(|&it| after.value("estimated") != Some(it));
-                note.extend(replaced.map(|value| format!("; {key} was {value}")));
-            }
+            let kept = StepLines::find(&edited, id)?
+                .value("estimated")
+                .unwrap_or_default();
+            let lost = StepLines::find(text, id)?
+                .value("effort")
+                .filter(|it| !kept.starts_with(it));
+            note.extend(lost.map(|effort| format!("; effort was {effort}")));
         }
         self.conclude((text, &before), &edited, id, note)
     }

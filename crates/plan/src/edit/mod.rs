@@ -20,7 +20,7 @@ use waypost_core::{Date, Minutes, Problem};
 
 pub use self::editor::{Edited, Editor};
 use crate::parse::field::{Field, Key, bullet};
-use crate::parse::step::id_and_title;
+use crate::parse::step::{id_and_title, within_limit};
 use crate::parse::{Section, list_item};
 use crate::{TimeSource, value};
 
@@ -62,8 +62,14 @@ pub fn record_effort(text: &str, id: &str, took: Minutes, source: &str) -> Resul
         value::duration(former).is_some_and(|it| it.source != Some(TimeSource::Measured))
     };
     let measured = format!("{took} (measured, {source})");
+    let estimated = former
+        .filter(is_estimate)
+        .map(|latest| match step.value("estimated") {
+            Some(earlier) if earlier != latest => format!("{latest}; before that {earlier}"),
+            _ => latest.to_owned(),
+        });
     let mut fields = vec![("effort", measured.as_str())];
-    fields.extend(former.filter(is_estimate).map(|it| ("estimated", it)));
+    fields.extend(estimated.as_deref().map(|it| ("estimated", it)));
     set_fields(text, id, &fields)
 }
 
@@ -145,7 +151,7 @@ impl<'a> StepLines<'a> {
                     (section, inside) = (Section::named(heading.text), false);
                 }
                 Some(heading) if heading.level == 3 && section == Section::Steps => {
-                    let (id, _) = id_and_title(heading.text);
+                    let id = within_limit(id_and_title(heading.text).0);
                     inside = id == wanted;
                     if !inside {
                         others.push(id);

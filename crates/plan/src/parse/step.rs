@@ -5,12 +5,17 @@ use waypost_core::text::quoted;
 use waypost_core::{Minutes, limits};
 
 use super::field::{Field, KEYS, Key, near_miss};
-use crate::{PlanFinding, Step, value};
+use crate::{Actor, PlanFinding, Step, value};
 
 /// A step heading's id and title.
 pub(crate) fn id_and_title(heading: &str) -> (&str, &str) {
     let split = heading.split_once(char::is_whitespace);
     split.map_or((heading, ""), |(id, title)| (id, title.trim_start()))
+}
+
+/// As much of an id as a step keeps.
+pub(crate) fn within_limit(id: &str) -> &str {
+    &id[..id.floor_char_boundary(limits::STEP_ID_BYTES)]
 }
 
 /// A line that looks like a field, and is not read.
@@ -26,12 +31,14 @@ pub(crate) struct Ignored {
 impl Ignored {
     /// Whether `step` could pass unchecked, or start before its turn, for want of this line.
     pub(crate) fn loses_a_guard(&self, step: &Step) -> bool {
-        step.is_open()
-            && match self.key {
-                Key::After => self.among_fields,
-                Key::Verify | Key::Tests => self.among_fields || step.verify.is_empty(),
-                _ => false,
-            }
+        let is_driven = step.is_open() && step.actors.contains(&Actor::Agent);
+        match self.key {
+            Key::Verify | Key::Tests => is_driven && (self.among_fields || step.verify.is_empty()),
+            Key::Paths | Key::Produces => is_driven && self.among_fields,
+            Key::After | Key::Kind => step.is_open() && self.among_fields,
+            Key::Status => self.among_fields,
+            _ => false,
+        }
     }
 }
 
@@ -40,8 +47,8 @@ pub(super) struct Draft<'a> {
     step: Step,
     /// The last value of each key.
     values: [&'a str; KEYS.len()],
-    /// The line of each of those.
-    lines: [usize; KEYS.len()],
+    /// The line of each of those, and whether it is among the fields.
+    places: [(usize, bool); KEYS.len()],
     /// The field on the line above, with its value.
     above: Option<(Key, &'a str)>,
     /// Whether this is still the list that opens the step.
@@ -52,7 +59,7 @@ impl<'a> Draft<'a> {
     pub(super) fn open(heading: &Heading<'_>, problems: &mut Vec<PlanFinding>) -> Self {
         let (id, title) = id_and_title(heading.text);
         let mut problem = |message| problems.push(PlanFinding::unparsed(heading.line, message));
-        let kept = &id[..id.floor_char_boundary(limits::STEP_ID_BYTES)];
+        let kept = within_limit(id);
         if kept.len() < id.len() {
             let limit = limits::STEP_ID_BYTES;
             problem(format!("the step's id is over the limit of {limit} bytes"));
@@ -71,7 +78,7 @@ impl<'a> Draft<'a> {
         Self {
             step,
             values: [""; _],
-            lines: [0; _],
+            places: [(0, true); _],
             above: None,
             among_fields: true,
         }
@@ -81,7 +88,9 @@ impl<'a> Draft<'a> {
         let field = Field::of(line.text).filter(|_| !line.fenced);
         if let Some((key, value)) = field.and_then(|it| Some((Key::named(it.key)?, it.rest.trim())))
         {
-            (self.values[key as usize], self.lines[key as usize]) = (value, line.number);
+            self.check_value(key, value, line.number);
+            self.values[key as usize] = value;
+            self.places[key as usize] = (line.number, self.among_fields);
             self.above = Some((key, value));
             if key == Key::Verify {
                 let command = Some(value::without_backticks(value)).filter(|it| !it.is_empty());
@@ -101,6 +110,28 @@ impl<'a> Draft<'a> {
         if !is_blank || !self.step.description.is_empty() {
             self.step.description.extend([line.text, "\n"]);
         }
+    }
+
+    fn check_value(&mut self, key: Key, value: &str, line: usize) {
+        let (earlier, name) = (self.values[key as usize], key.name());
+        let why = match key {
+            // The shell would run what the command prints, and `false`. would pass.
+            Key::Verify if value.starts_with('`') && value::without_backticks(value) == value => {
+                "a `verify` that starts with a backtick must be one code span, with nothing after it".to_owned()
+            }
+            Key::After | Key::Kind | Key::Paths | Key::Produces | Key::Status
+                if !earlier.is_empty() && earlier != value =>
+            {
+                format!("this `{name}` replaces the one above, {}; write one line", quoted(earlier))
+            }
+            _ => return,
+        };
+        self.step.ignored.push(Ignored {
+            line,
+            why,
+            key,
+            among_fields: true,
+        });
     }
 
     fn check_for_lost_field(&mut self, line: &Line<'_>) {
@@ -135,7 +166,7 @@ impl<'a> Draft<'a> {
         let paths = |key| list(key).map(|it| it.trim_matches('`').to_owned());
 
         let mut misfits = Vec::new();
-        let mut strict = Reader(&values, &self.lines, &mut misfits);
+        let mut strict = Reader(&values, &self.places, &mut misfits);
         step.effort = strict.read(Key::Effort, value::duration, "a duration such as 1h30m");
         step.lead = strict.read(Key::Lead, value::duration, "a duration such as 5d");
         step.target = strict.read(Key::Target, value::target, "a real day, YYYY-MM-DD");
@@ -148,7 +179,7 @@ impl<'a> Draft<'a> {
                 .map(|it| PlanFinding::unparsed(it.line, it.why)),
         );
 
-        let mut lenient = Reader(&values, &self.lines, &mut step.ignored);
+        let mut lenient = Reader(&values, &self.places, &mut step.ignored);
         let minutes = |text: &str| Minutes::leading(text).map(|(minutes, _)| minutes);
         let may_change = |text: &str| text.eq_ignore_ascii_case("may change").then_some(());
         step.estimated = lenient.read(Key::Estimated, minutes, "a duration such as 1h30m");
@@ -175,19 +206,20 @@ const WINDOW: &str = "two real days in order, YYYY-MM-DD..YYYY-MM-DD";
 const STATUS: &str = "todo, doing, skipped, done, done YYYY-MM-DD or blocked: <why>";
 const TESTS: &str = "`may change`, its only value (a command goes in `verify`)";
 
-/// A step's values, their lines, and a list for the ones that do not fit.
-struct Reader<'a>(&'a [&'a str], &'a [usize], &'a mut Vec<Ignored>);
+/// A step's values, their places, and a list for the ones that do not fit.
+struct Reader<'a>(&'a [&'a str], &'a [(usize, bool)], &'a mut Vec<Ignored>);
 
 impl Reader<'_> {
     fn read<T>(&mut self, key: Key, parse: impl Fn(&str) -> Option<T>, form: &str) -> Option<T> {
         let text = Some(self.0[key as usize]).filter(|text| !text.is_empty())?;
         let value = parse(text);
         if value.is_none() {
+            let (line, among_fields) = self.1[key as usize];
             self.2.push(Ignored {
-                line: self.1[key as usize],
+                line,
                 why: format!("`{}` is {}, which is not {form}", key.name(), quoted(text)),
                 key,
-                among_fields: true,
+                among_fields,
             });
         }
         value

@@ -23,17 +23,28 @@ struct Stray<'a> {
 
 impl<'a> Strays<'a> {
     pub(super) fn check(&mut self, line: &Line<'a>, is_among_steps: bool) {
-        if let Some(heading) = line.heading() {
-            let (id, _) = id_and_title(heading.text);
-            let is_stray = value::is_id(id) && !(is_among_steps && heading.level == 3);
+        if line.fenced {
+            return;
+        }
+        let title = line.text.trim_start_matches('#');
+        if title.len() < line.text.len() {
+            let (id, _) = id_and_title(title.trim());
+            let is_third = line.heading().is_some_and(|heading| heading.level == 3);
+            let is_numbered = id.contains(|c: char| c.is_ascii_digit());
+            let is_stray = value::is_id(id)
+                && if is_third {
+                    !is_among_steps
+                } else {
+                    is_numbered
+                };
             self.above = is_stray.then_some(Stray {
                 id,
                 line: line.number,
                 is_among_steps,
             });
-        } else if self.above.is_some() && !line.text.trim().is_empty() {
+        } else if self.above.is_some() {
             let is_field = Field::of(line.text).is_some_and(|it| Key::named(it.key).is_some());
-            self.found.extend(self.above.take().filter(|_| is_field));
+            self.found.extend(self.above.take_if(|_| is_field));
         }
     }
 

@@ -214,3 +214,18 @@ fn an_edit_neither_loses_words_nor_leaves_half_a_value() {
     let refusal = editor.set(&text, "a", &[("done-when", "wet")]).unwrap_err();
     assert_eq!(refusal.message(), "`done-when` runs on to this line");
 }
+
+#[test]
+fn an_earlier_estimate_stays_behind_the_latest() {
+    let text = text(&["a effort: 1h (estimate); estimated: 2h"]);
+    let edited = record_effort(&text, "a", Minutes::new(5), "drive").unwrap();
+    assert!(edited.contains("- estimated: 1h (estimate); before that 2h\n"));
+}
+
+#[test]
+fn an_id_that_was_cut_short_is_not_taken_for_anothers() {
+    let id = "s".repeat(waypost_core::limits::STEP_ID_BYTES);
+    let text = format!("## Steps\n### {id}s One\n### {id} Two\n");
+    let refusal = set_fields(&text, &id, &[("status", "doing")]).unwrap_err();
+    assert!(refusal.message().starts_with("two steps"));
+}

@@ -22,7 +22,7 @@ fn every_verify_comes_through_verbatim() {
     let commands = [
         r#"grep -q "a  *b*" __init__.py && test \$x <in >out # [x](y) &amp;"#,
         "echo `date`",
-        "`which a` && `which b`",
+        "$(which a) && `which b`",
     ];
     let lines = commands.map(|it| format!("- verify: {it}\n")).concat();
     let plan = with_lines(&format!(
@@ -78,6 +78,16 @@ fn a_lost_check_or_dependency_of_an_open_step_is_an_error() {
         ("- verify: make\n\nVerify: it looks right", Level::Warn),
         ("\nProse.\n- needs: patience", Level::Warn),
         ("- status: done\n- verfy: make", Level::Warn),
+        ("- verify: `false`.", Level::Error),
+        ("- after: m1\n- after: m1, m1", Level::Error),
+        ("- status: todo\nProse\n- status: done", Level::Error),
+        ("- state: blocked: legal", Level::Error),
+        ("- files: docs/", Level::Error),
+        (
+            "- verify: make\n\nProse\n- Tests: the empty one too",
+            Level::Warn,
+        ),
+        ("- actor: sam\n- check: the date", Level::Warn),
         ("- owner: sam", Level::Warn),
     ] {
         let found = &with_lines(lines).lint(&facts())[0];
@@ -94,7 +104,15 @@ fn a_step_under_the_wrong_heading_is_found() {
             .find(|it| it.code == "plan:step:stray")
             .map(|it| it.level)
     };
-    let stray = "s2 Two\n\n- actor: agent";
+    let stray = "s2 Two\n\nProse\n- actor: agent";
+    assert_eq!(
+        level(with_lines(&format!("###{stray}"))),
+        Some(Level::Error)
+    );
+    assert_eq!(
+        level(with_lines("## notes\n- status: draft\n## Steps")),
+        None
+    );
     assert_eq!(
         level(Plan::parse(&format!("## Tasks\n### {stray}"))),
         Some(Level::Error)

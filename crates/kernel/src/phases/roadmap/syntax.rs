@@ -18,30 +18,40 @@ pub(super) enum Line<'a> {
     Fence,
 }
 
-/// The lines of `text` with their numbers, apart from comments and the insides of code blocks.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, Line<'_>)> {
-    let (mut fence, mut in_comment) = (None::<&str>, false);
-    (1..).zip(text.lines()).filter_map(move |(number, whole)| {
+/// Gives `read` each line of `text` with its number, apart from comments and the insides of code
+/// blocks. A problem gets the line that it is about.
+pub(super) fn read_lines<'a>(
+    text: &'a str,
+    mut read: impl FnMut(usize, Line<'a>) -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    let mut lines = (1..).zip(text.lines());
+    while let Some((number, whole)) = lines.next() {
         let line = whole.trim();
-        if let Some(opening) = fence {
-            fence = fence.filter(|_| !line.starts_with(opening));
-            return None;
-        }
-        if in_comment || line.starts_with("<!--") {
-            in_comment = !line.contains("-->");
-            return None;
-        }
         let after = line.trim_start_matches(if line.starts_with('~') { '~' } else { '`' });
-        if line.len() - after.len() >= 3 && !after.contains('`') {
-            fence = Some(&line[..line.len() - after.len()]);
-            return Some((number, Line::Fence));
-        }
-        let commented = line
-            .strip_suffix("-->")
-            .and_then(|it| it.rsplit_once("<!--"));
-        let line = commented.map_or(line, |(before, _)| before.trim_end());
-        Some((number, shape(line, whole.starts_with([' ', '\t']))))
-    })
+        let fence = &line[..line.len() - after.len()];
+        let unclosed = |what| {
+            Problem::new(format!(
+                "this {what} never closes, so nothing below it is read"
+            ))
+        };
+        let outcome = if line.starts_with("<!--") {
+            let closes = line.contains("-->") || lines.any(|(_, it)| it.contains("-->"));
+            closes.then_some(()).ok_or_else(|| unclosed("comment"))
+        } else if fence.len() >= 3 && !after.contains('`') {
+            match lines.any(|(_, it)| it.trim().starts_with(fence)) {
+                true => read(number, Line::Fence),
+                false => Err(unclosed("code block")),
+            }
+        } else {
+            let commented = line
+                .strip_suffix("-->")
+                .and_then(|it| it.rsplit_once("<!--"));
+            let line = commented.map_or(line, |(before, _)| before.trim_end());
+            read(number, shape(line, whole.starts_with([' ', '\t'])))
+        };
+        outcome.map_err(|problem| problem.at_line(text, number))?;
+    }
+    Ok(())
 }
 
 fn shape(line: &str, indented: bool) -> Line<'_> {
@@ -73,20 +83,31 @@ fn item(line: &str) -> Option<&str> {
     Some(unboxed.unwrap_or(text).trim_start())
 }
 
-/// `**Label:** rest`, `**Label**: rest`, or a line that is all in bold.
+/// `**Label:** rest`, `**Label** (remark): rest`, or a line that is all in bold.
 pub(super) fn label(line: &str) -> Option<(&str, &str)> {
     let (bold, rest) = line.strip_prefix("**")?.split_once("**")?;
     let (label, rest) = match bold.trim_end().strip_suffix(':') {
         Some(label) => (label, rest),
-        None if rest.is_empty() => (bold, rest),
-        None => (bold, rest.trim_start().strip_prefix(':')?),
+        None => match after_remark(rest) {
+            "" => (bold, ""),
+            rest => (bold, rest.strip_prefix(':')?),
+        },
     };
     Some((label.trim(), rest.trim()))
 }
 
+/// `text` without the remark in round brackets that it may start with.
+fn after_remark(text: &str) -> &str {
+    let text = text.trim_start();
+    let remark = text.strip_prefix('(').and_then(|it| it.split_once(')'));
+    remark.map_or(text, |(_, rest)| rest.trim_start())
+}
+
 /// `None` if the heading is not a phase's; `Some(None)` if it is meant to be, but is malformed.
 pub(super) fn phase_heading(text: &str) -> Option<Option<(i64, &str)>> {
-    let text = text.trim_matches('*');
+    let text = text
+        .trim_start_matches(|c: char| !c.is_alphanumeric())
+        .trim_end_matches('*');
     let (word, rest) = text.split_at_checked("phase".len())?;
     let rest = rest.trim_start();
     let after = rest.trim_start_matches(|c: char| c.is_ascii_digit());
@@ -127,10 +148,16 @@ fn code_spans(mut text: &str) -> (Vec<String>, &str) {
     let mut spans = Vec::new();
     while let Some((code, rest)) = code_span(text) {
         spans.push(code.to_owned());
-        text = rest.trim_start_matches([',', ';', ' ']);
-        text = text.strip_prefix("and ").unwrap_or(text);
+        text = Some(after_separator(after_remark(rest)))
+            .filter(|next| next.starts_with('`'))
+            .unwrap_or_else(|| after_separator(rest));
     }
     (spans, text)
+}
+
+fn after_separator(text: &str) -> &str {
+    let text = text.trim_start_matches([',', ';', ' ']);
+    text.strip_prefix("and ").unwrap_or(text)
 }
 
 /// Left as they are, backticks would make the shell run a command's output.
@@ -146,7 +173,7 @@ pub(super) fn commands(text: &str) -> Result<Vec<String>, Problem> {
     }
 }
 
-pub(super) fn paths(text: &str, comma_separated: bool) -> Vec<String> {
+pub(super) fn paths(text: &str, comma_separated: bool) -> Result<Vec<String>, Problem> {
     let (mut entries, remark) = code_spans(text);
     let listed = text[..text.len() - remark.len()].trim_end();
     if entries.is_empty() || (comma_separated && listed.ends_with(',')) {
@@ -156,13 +183,16 @@ pub(super) fn paths(text: &str, comma_separated: bool) -> Vec<String> {
                 .filter(|it| !it.is_empty())
                 .map(|it| unquoted(it).to_owned()),
         );
-        return entries;
+        return Ok(entries);
+    } else if comma_separated && after_remark(remark).contains(", `") {
+        let problem = Problem::new("it is not clear which parts are paths");
+        return Err(problem.with_advice("write one `- ` item a line"));
     }
     // `a, b` in one pair of backticks is a list too.
     let parts = entries
         .iter()
         .flat_map(|it| it.split(|c| comma_separated && c == ','));
-    parts.map(|part| part.trim().to_owned()).collect()
+    Ok(parts.map(|part| part.trim().to_owned()).collect())
 }
 
 /// Adds the whole numbers in `text`, where `1..3` and `1-3` stand for 1, 2 and 3.

@@ -65,6 +65,12 @@ fn other_ways_to_type_it_give_the_same_plan() {
         (":**", "**:"),
         ("## Phase 4 - ", "##  PHASE 4: "),
         ("## Phase 4 - ", "## Phase\u{a0}4 — "),
+        ("## Phase 4 - ", "## ✅ Phase 4 - "),
+        ("commands:**", "commands** (all must pass):"),
+        (
+            "`src/`, `tests/`",
+            "`src/` (changed), `tests/` (like `src/`)",
+        ),
         ("**Deliverables:**", "### Deliverables"),
         ("**Deliverables:**\n- ", "**deliverables (files):** "),
         ("**Allowed paths:**", "- **Allowed-Paths:**"),
@@ -114,12 +120,37 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         ("- `cargo test`", "```sh\ncargo test\n```", 11, "code block"),
         ("`cargo test`", "`cargo test` && `make`", 11, "which part"),
         ("`cargo test`", "Run `cargo test`", 11, "which part"),
+        ("- `cargo test`", "    cargo test", 11, "would not be run"),
+        (
+            "- `cargo test`",
+            "`cargo test` (must pass)",
+            11,
+            "would not be run",
+        ),
+        (
+            "`src/`, `tests/`",
+            "`src/` is new, `tests/` too",
+            15,
+            "which parts",
+        ),
+        ("## Appendix", "<!-- later", 20, "never closes"),
+        ("## Appendix", "```", 20, "never closes"),
         ("1..3", "1..9000000000000", 16, "limit of 1000"),
     ] {
         let problem = Roadmap::parse(&CLEAN.replace(clean, typed)).unwrap_err();
         assert_eq!(problem.line(), Some(line), "{problem}");
         assert!(problem.message().contains(cause), "{problem}");
     }
+}
+
+#[test]
+fn a_command_that_would_never_run_draws_a_warning() {
+    let warnings = |text: &str| Vec::from_iter(Roadmap::parse(text).unwrap().phases[0].warnings());
+    assert!(warnings(CLEAN).is_empty());
+    let split = warnings(&CLEAN.replace("- `[ -f", "**Backend:**\n- `[ -f"));
+    assert!(split[0].starts_with("phase 4: `[ -f x ]` is under a label"));
+    let none = warnings(&CLEAN.replace("Mandatory commands", "Checks"));
+    assert_eq!(none, ["phase 4: no commands, so its gate runs nothing"]);
 }
 
 #[test]

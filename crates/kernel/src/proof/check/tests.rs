@@ -57,7 +57,11 @@ fn a_receipt_proves_only_its_own_tree_command_and_log() {
     bench.run("true");
     assert!(bench.evidence.inspect("t", "true", "tree").is_proof());
     assert_eq!(bench.judged("true", "other"), (EvidenceState::Stale, None));
-    assert_eq!(bench.judged("make", "tree").0, EvidenceState::SelfReported);
+    let foreign = Some("the log is of another command".to_owned());
+    assert_eq!(
+        bench.judged("make", "tree"),
+        (EvidenceState::Absent, foreign)
+    );
 
     bench.run("false");
     fs::write(bench.evidence.log_path("t"), bench.log() + "exit 0\n").unwrap();

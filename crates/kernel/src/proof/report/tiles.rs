@@ -121,7 +121,12 @@ fn on_trust(items: &[Item]) -> Tile {
     ];
     let count = debt.trust_prior + doubts.iter().map(|(count, _)| count).sum::<usize>();
     let above = if debt.is_high() { ", above 30%" } else { "" };
-    let mut lines = Vec::from_iter((debt.total > 0).then(|| format!("criteria: {debt}{above}")));
+    let mut lines = Vec::from_iter((debt.total > 0).then(|| {
+        format!(
+            "{} of {} criteria ({}%){above}",
+            debt.trust_prior, debt.total, debt.percent
+        )
+    }));
     lines.extend(
         doubts
             .iter()
