@@ -8,18 +8,11 @@ use serde::Serialize;
 use super::history::{HANDOFF_FAILURES, abridged};
 use super::lines::Lines;
 use super::manifest::{Manifest, Phase, PhaseStatus};
-use super::run::{Result, Run};
+use super::run::{OWN_FILES, Result, Run};
 use super::scope::{SNAPSHOT, Scope};
 use super::work_tree::Tree;
 use crate::proof::report::TrustDebt;
 use crate::proof::{EvidenceState, Finder, Inspection};
-
-/// What every run's folder holds, and so shows nothing.
-#[rustfmt::skip]
-const OWN_FILES: [&str; 10] = [
-    "ROADMAP.md", "STATE.md", "PROTOCOL.md", "context.md", "repo-map.md",
-    "run.json", "events.jsonl", "report.html", "phases", ".kernel",
-];
 
 /// The verdict of a phase's gate.
 #[derive(Clone, Debug, Default, Serialize)]

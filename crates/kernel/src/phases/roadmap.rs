@@ -31,8 +31,8 @@ pub(super) struct Phase {
     pub(super) allowed_paths: Vec<String>,
     pub(super) depends_on: Vec<i64>,
     pub(super) is_final: bool,
-    /// What looks like a command, under an unknown label that follows the commands.
-    pub(super) unread_commands: Vec<String>,
+    /// The first of what look like commands, under an unknown label that follows the commands.
+    pub(super) unread_command: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +120,7 @@ impl Roadmap {
 impl Phase {
     /// Where it checks less than its writer may think.
     pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
-        let unread = self.unread_commands.first().map(|first| {
+        let unread = self.unread_command.as_ref().map(|first| {
             format!(
                 "{} is under a label that is not read, so it is never run",
                 one_line(first, 120)
@@ -247,10 +247,9 @@ impl Parser {
             return Ok(());
         };
         let Some(section) = self.section else {
-            let is_command = self.after_commands && text.starts_with('`');
-            phase
-                .unread_commands
-                .extend(is_command.then(|| text.to_owned()));
+            if self.after_commands && text.starts_with('`') {
+                phase.unread_command.get_or_insert_with(|| text.to_owned());
+            }
             return Ok(());
         };
         if syntax::says_none(text) {

@@ -19,6 +19,13 @@ pub(super) const MANIFEST: &str = "run.json";
 pub(super) const ROADMAP: &str = "ROADMAP.md";
 pub(super) const STATE: &str = "STATE.md";
 
+/// What a run keeps in its folder, beside `evidence`.
+#[rustfmt::skip]
+pub(super) const OWN_FILES: [&str; 10] = [
+    MANIFEST, "events.jsonl", ROADMAP, STATE, "PROTOCOL.md", "report.html",
+    "context.md", "repo-map.md", "phases", ".kernel",
+];
+
 /// Of the files in `.kernel/`.
 const KERNEL_VERSION: u64 = 1;
 

@@ -15,14 +15,10 @@ use waypost_core::{Problem, text};
 use waypost_git::{Oid, Repo};
 use waypost_process::Launcher;
 
-use super::run::Result;
+use super::run::{OWN_FILES, Result};
 
 /// Where runs are by default. It is never the project's work.
 pub(super) const RUNS: &str = ".supergoal";
-
-/// What a run keeps in its folder, for when that folder is the project's top.
-const RUN_FILES: &str = "run.json events.jsonl ROADMAP.md STATE.md PROTOCOL.md report.html \
-    context.md repo-map.md phases evidence .kernel";
 
 pub(super) struct WorkTree {
     pub(super) top: Utf8PathBuf,
@@ -58,7 +54,9 @@ impl WorkTree {
         let top = real(repo.as_ref().map_or(cwd, Repo::top));
         let mut own = vec![RUNS.to_owned()];
         match root.map(real).as_ref().map(|root| root.strip_prefix(&top)) {
-            Some(Ok(inside)) if inside == "" => own.extend(RUN_FILES.split(' ').map(String::from)),
+            Some(Ok(inside)) if inside == "" => {
+                own.extend(OWN_FILES.into_iter().chain(["evidence"]).map(String::from));
+            }
             Some(Ok(inside)) => {
                 let runs = inside.parent().filter(|parent| parent.ends_with(RUNS));
                 own.push(runs.unwrap_or(inside).to_string());

@@ -84,12 +84,10 @@ impl Args {
         let Self { command, target } = self;
         let foreman = || target.open(context);
         let step = |id: &str, step| {
-            let (foreman, mut progress) = (foreman()?, Progress::of_step(step));
-            let goal = foreman
-                .begin()
-                .and_then(|mut shift| shift.step(id, step, &mut |news| progress.hear(news)));
-            drop(progress);
-            show::after_step(context, &goal.map_err(failure)?, step)
+            let goal = with_shift(&foreman()?, Progress::of_step(step), |shift, observer| {
+                shift.step(id, step, observer)
+            })?;
+            show::after_step(context, &goal, step)
         };
         match command {
             Command::Init => setup::init(context, &target.root(context), target.agent),
@@ -106,7 +104,9 @@ impl Args {
             }
             Command::Completion => show::summary(
                 context,
-                &with_shift(&foreman()?, |shift, observer| shift.complete(observer))?,
+                &with_shift(&foreman()?, Progress::new(), |shift, observer| {
+                    shift.complete(observer)
+                })?,
             ),
             Command::Next => show::next(context, &foreman()?),
             Command::Status => show::all(context, &foreman()?.status().map_err(failure)?),
@@ -154,9 +154,9 @@ impl Args {
 
 fn with_shift<T>(
     foreman: &Foreman,
+    mut progress: Progress,
     work: impl FnOnce(&mut Shift<'_>, &mut dyn FnMut(News<'_>)) -> waypost_foreman::Result<T>,
 ) -> Result<T, Failure> {
-    let mut progress = Progress::new();
     foreman
         .begin()
         .and_then(|mut shift| work(&mut shift, &mut |news| progress.hear(news)))
@@ -177,7 +177,9 @@ fn run(context: &Context, foreman: &Foreman, options: &RunOptions, dry_run: bool
     if !dry_run {
         return show::summary(
             context,
-            &with_shift(foreman, |shift, observer| shift.run(options, observer))?,
+            &with_shift(foreman, Progress::new(), |shift, observer| {
+                shift.run(options, observer)
+            })?,
         );
     }
     let order = foreman.order(options).map_err(failure)?;
@@ -189,7 +191,7 @@ fn run(context: &Context, foreman: &Foreman, options: &RunOptions, dry_run: bool
 }
 
 fn render(context: &Context, foreman: &Foreman, id: &str) -> Outcome {
-    let (file, prompt) = with_shift(foreman, |shift, _| shift.render(id))?;
+    let (file, prompt) = with_shift(foreman, Progress::new(), |shift, _| shift.render(id))?;
     if context.out.wants_json() {
         context
             .out
