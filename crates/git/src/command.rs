@@ -19,6 +19,7 @@ pub(crate) struct Git<'a> {
     settings: Vec<&'static str>,
     arguments: Vec<String>,
     input: Vec<u8>,
+    git_dir: Option<&'a Utf8Path>,
 }
 
 impl<'a> Git<'a> {
@@ -30,7 +31,14 @@ impl<'a> Git<'a> {
             settings: vec!["core.hooksPath=/dev/null", "maintenance.auto=false"],
             arguments: words.split(' ').map(str::to_owned).collect(),
             input: Vec::new(),
+            git_dir: None,
         }
+    }
+
+    /// Names the git folder and the work tree outright, whatever the configuration says.
+    pub(crate) fn pinned_to(mut self, git_dir: &'a Utf8Path) -> Self {
+        self.git_dir = Some(git_dir);
+        self
     }
 
     pub(crate) fn arg(self, argument: impl AsRef<str>) -> Self {
@@ -55,6 +63,8 @@ impl<'a> Git<'a> {
     pub(crate) fn with_hooks(mut self) -> Self {
         self.settings
             .retain(|setting| !setting.starts_with("core.hooksPath"));
+        // A hook would inherit the location, and its own `git init` would then act on it.
+        self.git_dir = None;
         self
     }
 
@@ -82,7 +92,11 @@ impl<'a> Git<'a> {
     }
 
     /// Runs it. Any exit status is an answer; being cut short is not.
-    pub(crate) fn reply(self) -> Result<Reply> {
+    pub(crate) fn reply(mut self) -> Result<Reply> {
+        if let Some(git_dir) = self.git_dir {
+            let launcher = self.launcher.with_var("GIT_DIR", git_dir);
+            self.launcher = launcher.with_var("GIT_WORK_TREE", self.folder);
+        }
         let settings = self.settings.iter().flat_map(|setting| ["-c", setting]);
         let arguments = self.arguments.iter().map(String::as_str);
         let job = Job::new(

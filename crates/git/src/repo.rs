@@ -37,6 +37,8 @@ pub struct Repo {
     /// What all work trees share is here.
     pub(crate) common_dir: Utf8PathBuf,
     pub(crate) launcher: Launcher,
+    /// git is told where the files are, so that no `core.worktree` can point it elsewhere.
+    pub(crate) is_pinned: bool,
 }
 
 impl Repo {
@@ -67,6 +69,7 @@ impl Repo {
             git_dir: next(),
             common_dir: next(),
             launcher,
+            is_pinned: false,
         })
     }
 
@@ -108,7 +111,11 @@ impl Repo {
     }
 
     pub(crate) fn git(&self, words: &'static str) -> Git<'_> {
-        Git::new(&self.launcher, &self.top, words)
+        let git = Git::new(&self.launcher, &self.top, words);
+        match self.is_pinned {
+            true => git.pinned_to(&self.git_dir),
+            false => git,
+        }
     }
 }
 

@@ -22,14 +22,16 @@ pub(crate) const UNFINISHED: [&str; 7] = [
 impl Repo {
     /// Adds a work tree at `path`, detached at `commit`.
     pub fn add_worktree(&self, path: &Utf8Path, commit: &Oid) -> Result<Self> {
+        // git's own checkout would go wherever a shared `core.worktree` points.
         let git = self
-            .git("worktree add --quiet --detach --")
+            .git("worktree add --quiet --no-checkout --detach --")
             .args([path.as_str(), commit.as_str()]);
-        git.setting("core.sparseCheckout=false")
-            .setting("core.logAllRefUpdates=true")
-            .run()?;
-        let added = self.worktree(path);
-        added.ok_or_else(|| io::Error::other(format!("git made no work tree at {path}")).into())
+        git.setting("core.logAllRefUpdates=true").run()?;
+        let missing = || io::Error::other(format!("git made no work tree at {path}"));
+        let added = self.worktree(path).ok_or_else(missing)?;
+        let reset = added.git("reset --quiet --hard --no-recurse-submodules");
+        reset.setting("core.sparseCheckout=false").run()?;
+        Ok(added)
     }
 
     /// The linked work tree of this repository at `path`, if that is one.
@@ -41,6 +43,7 @@ impl Repo {
         is_ours.then(|| Self {
             top: path.to_owned(),
             git_dir,
+            is_pinned: true,
             ..self.clone()
         })
     }
