@@ -5,8 +5,8 @@ use waypost_core::text::sha256;
 use waypost_core::{Clock, Problem};
 use waypost_foreman::Result;
 use waypost_git::{Repo, is_valid_branch};
-use waypost_kernel::proof::PathSet;
 use waypost_project::{Folder, Workspace};
+use waypost_verify::PathSet;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Place {

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use waypost_core::text::one_line;
 use waypost_foreman::RunEnding;
-use waypost_kernel::proof::report::{Action, Item, ItemStatus, Note, Report, RunVerdict, Tone};
 use waypost_plan::{Actor, Step, StepKind, StepStatus};
 use waypost_project::ProjectPlan;
+use waypost_report::{Action, Item, ItemStatus, Note, Report, RunVerdict, Tone};
 
 use crate::{Drive, Driven, steps};
 

@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use waypost_core::Clock;
-use waypost_kernel::proof::report::Report;
 use waypost_process::Launcher;
+use waypost_report::Report;
 
 use crate::agent::{Agent, ReviewVerdict};
 use crate::config::{AgentSettings, Goal, Permissions};

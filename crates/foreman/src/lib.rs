@@ -26,7 +26,6 @@
 //! ```
 
 mod account;
-pub mod agent;
 mod assignment;
 mod base;
 pub mod config;
@@ -58,3 +57,11 @@ pub use foreman::Foreman;
 pub use standing::{GoalStatus, Standing};
 pub use starter::{Bootstrapped, Initialized, bootstrap, init};
 pub use supervisor::{GoalStep, News, RunEnding, RunOptions, RunSummary, Shift, Subject};
+
+/// The contract with an implementer or a reviewer, from [`waypost_agent`].
+pub mod agent {
+    pub use waypost_agent::{
+        Agent, AgentRole, Reply, ReviewVerdict, Session, Setback, Tokens, Turn, TurnFiles,
+        installed_presets,
+    };
+}

@@ -2,11 +2,12 @@
 
 use waypost_core::Clock;
 use waypost_core::text::counted;
-use waypost_kernel::proof::report::{
+use waypost_report::EventLog;
+use waypost_report::{
     Action, Attempt, CheckResult, Criterion, CriterionClass, Item, ItemStatus, Note, Report,
     Review, ReviewKind, RunVerdict, Span, Tone,
 };
-use waypost_kernel::proof::{EventLog, EvidenceFolder};
+use waypost_verify::EvidenceFolder;
 
 use crate::config::Goal;
 use crate::layout::Layout;

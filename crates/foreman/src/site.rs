@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::{Problem, file};
 use waypost_git::{Oid, Repo};
-use waypost_kernel::proof::PathSet;
 use waypost_process::Launcher;
+use waypost_verify::PathSet;
 
 use crate::base::{Base, Remote};
 use crate::config::ForgeSettings;

@@ -5,9 +5,9 @@ use serde::Serialize;
 use serde_json::json;
 use waypost_core::file;
 use waypost_git::Repo;
-use waypost_kernel::proof::PathSet;
-use waypost_kernel::toolchain;
 use waypost_process::Launcher;
+use waypost_verify::PathSet;
+use waypost_verify::toolchain;
 
 use crate::agent::installed_presets;
 use crate::config::{AgentSettings, Preset, Program, Settings};
@@ -86,7 +86,7 @@ pub fn init(
     } = Settings::detect(root, implementer.unwrap_or_else(fallback));
     let implementer = match implementer.program {
         Program::Command(argv) => json!({ "command": argv }),
-        Program::Preset { preset, .. } => json!({ "preset": preset }),
+        preset => json!({ "preset": preset.name() }),
     };
     let project = json!({
         "schemaVersion": 1,

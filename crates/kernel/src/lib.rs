@@ -18,4 +18,5 @@
 
 pub mod phases;
 pub mod proof;
-pub mod toolchain;
+
+pub use waypost_verify::toolchain;

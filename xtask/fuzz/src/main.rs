@@ -98,7 +98,7 @@ fn references(text: &str) {
 }
 
 fn agent(output: &str) {
-    for reply in waypost_foreman::agent::read_output(output.as_bytes()) {
+    for reply in waypost_agent::read_output(output.as_bytes()) {
         assert!(reply.cost_usd.is_none_or(|it| it.is_finite() && it >= 0.0));
         assert!(reply.session.is_none_or(|it| !it.id.starts_with('-')));
     }

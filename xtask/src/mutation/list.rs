@@ -118,14 +118,14 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "last-exit-marker",
-        file: "crates/kernel/src/proof/marker.rs",
+        file: "crates/verify/src/check/marker.rs",
         find: "log.lines().rev()",
         put: "log.lines()",
         test: ("cli", "run::false_passes::the_last_exit_marker_decides"),
     },
     Mutation {
         name: "stale-receipt",
-        file: "crates/kernel/src/proof/receipt.rs",
+        file: "crates/verify/src/check/receipt.rs",
         find: "receipt.tree == tree",
         put: "!tree.is_empty()",
         test: (

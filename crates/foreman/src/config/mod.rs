@@ -1,15 +1,14 @@
 //! What the user writes: `.supervisor/project.json` and `.supervisor/goals.json`.
 
-mod agent;
 mod goal;
 mod graph;
 mod json;
 mod settings;
 mod version_control;
 
-pub use agent::{AgentSettings, Preset, Program};
 pub use goal::{Goal, GoalId, Priority};
 pub use graph::Goals;
 pub(crate) use json::{Version, parse};
 pub use settings::{Limits, Permissions, Settings};
 pub use version_control::{ForgeSettings, MergeMethod, VersionControl};
+pub use waypost_agent::{AgentSettings, Preset, Program};

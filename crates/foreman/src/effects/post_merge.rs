@@ -1,7 +1,7 @@
 //! The last word: the base itself, with the work on it.
 
 use waypost_git::Oid;
-use waypost_kernel::proof::EvidenceFolder;
+use waypost_verify::EvidenceFolder;
 
 use super::room::{INTEGRATION, Room};
 use super::{Effect, Task, rejected};

@@ -50,7 +50,7 @@ impl Task<'_> {
                 head: review.head,
                 by,
             },
-            ReviewVerdict::ChangesRequested => rejected(
+            _ => rejected(
                 Checkpoint::Review,
                 &self.tree_of(head)?,
                 vec![Fault::ChangesRequested { body: review.body }],

@@ -6,7 +6,7 @@ use waypost_core::file;
 use waypost_process::Ending;
 
 use super::{Halt, Task};
-use crate::agent::{Agent, AgentRole, Reply, Setback, Turn};
+use crate::agent::{Agent, AgentRole, Reply, Setback, Turn, TurnFiles};
 use crate::desk::Desk;
 use crate::layout;
 use crate::machine::Reason;
@@ -45,18 +45,11 @@ impl Task<'_> {
                     .into());
             }
             file::remove(&result_file)?;
-            let turn = Turn {
-                role,
-                goal: id.as_str(),
-                attempt: (self.progress.attempts + u32::from(implements)).max(1),
-                folder: desk.top(),
-                prompt,
-                prompt_file: &prompt_file,
-                result_file: &result_file,
-                log_file: &log_file,
-                session: self.dossier.session.as_ref().filter(|_| implements),
-                launcher: &desk.launcher,
-            };
+            let files = TurnFiles::at(&prompt_file, &result_file, &log_file);
+            let mut turn = Turn::new(role, desk.top(), prompt, &files, &desk.launcher);
+            turn.goal = id.as_str();
+            turn.attempt = (self.progress.attempts + u32::from(implements)).max(1);
+            turn.session = self.dossier.session.as_ref().filter(|_| implements);
             let reply = agent.take_turn(&turn, &mut |line| self.voice.activity(line));
             // Agents start their tools in groups of their own.
             engine.tags.work.part(id.as_str()).end_all();

@@ -204,7 +204,7 @@ impl Api for Gitea {
         let event = match verdict {
             // `APPROVE` is accepted too, but stays pending.
             Some(ReviewVerdict::Approve) => "APPROVED",
-            Some(ReviewVerdict::ChangesRequested) => "REQUEST_CHANGES",
+            Some(_) => "REQUEST_CHANGES",
             None => "COMMENT",
         };
         let review = json!({"event": event, "body": body, "commit_id": head});

@@ -204,7 +204,7 @@ impl Api for Github {
     ) -> Result<bool, Fault> {
         let kind = match verdict {
             Some(ReviewVerdict::Approve) => "--approve",
-            Some(ReviewVerdict::ChangesRequested) => "--request-changes",
+            Some(_) => "--request-changes",
             None => "--comment",
         };
         match self.gh(

@@ -239,7 +239,7 @@ impl Forge for Server {
     ) -> Result<(), ForgeError> {
         let finding = match verdict {
             ReviewVerdict::Approve => "Approved",
-            ReviewVerdict::ChangesRequested => "Changes requested",
+            _ => "Changes requested",
         };
         let body = self.body(&format!("{finding} at {head}.\n\n{body}"));
         // GitHub would count the verdict for whatever the head is now.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use camino::Utf8Path;
 use waypost_core::text::one_line;
 use waypost_git::Oid;
-use waypost_kernel::proof::{Check, CheckEnding, EvidenceFolder};
 use waypost_process::{Launcher, Tag};
+use waypost_verify::{Check, CheckEnding, EvidenceFolder};
 
 use super::tally::{Count, Tally};
 use crate::config::{Goal, Settings};

@@ -8,7 +8,7 @@ mod tally;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_git::{Change, Oid};
-use waypost_kernel::proof::missing_deliverables;
+use waypost_verify::missing_deliverables;
 
 use crate::Result;
 use crate::config::Goal;

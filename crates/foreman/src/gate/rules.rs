@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use camino::Utf8Path;
 use waypost_git::{Change, ChangeKind};
-use waypost_kernel::proof::PathSet;
+use waypost_verify::PathSet;
 
 use crate::config::{Goal, Settings};
 use crate::layout::FOLDER;

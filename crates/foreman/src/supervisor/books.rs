@@ -2,7 +2,7 @@
 
 use waypost_core::file;
 use waypost_core::text::sha256;
-use waypost_kernel::proof::{Event, EventLog};
+use waypost_report::{Event, EventLog};
 
 use super::{News, Observer, Subject, aloud, events, mail};
 use crate::config::{Goal, Permissions, Settings};

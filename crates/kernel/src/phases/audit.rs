@@ -12,8 +12,9 @@ use super::manifest::{Manifest, Phase, RunStatus};
 use super::run::{Result, Run};
 use super::scope::Scope;
 use super::work_tree::real;
-use crate::proof::report::TrustDebt;
-use crate::proof::{Event, EvidenceState, Finder};
+use waypost_report::Event;
+use waypost_report::TrustDebt;
+use waypost_verify::{EvidenceState, Finder};
 
 /// The verdict on a whole run.
 #[derive(Clone, Debug, Default, Serialize)]

@@ -12,7 +12,7 @@ use super::lines::Lines;
 use super::manifest::Manifest;
 use super::run::{Result, Run};
 use super::work_tree::WorkTree;
-use crate::proof::{Check, CheckEnding, EvidenceFolder, Receipt};
+use waypost_verify::{Check, CheckEnding, EvidenceFolder, Receipt};
 
 /// How much of a failure's output a preflight shows.
 const LAST_LINES: usize = 5;

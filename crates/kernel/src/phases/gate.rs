@@ -11,8 +11,8 @@ use super::manifest::{Manifest, Phase, PhaseStatus};
 use super::run::{OWN_FILES, Result, Run};
 use super::scope::{SNAPSHOT, Scope};
 use super::work_tree::Tree;
-use crate::proof::report::TrustDebt;
-use crate::proof::{EvidenceState, Finder, Inspection};
+use waypost_report::TrustDebt;
+use waypost_verify::{EvidenceState, Finder, Inspection};
 
 /// The verdict of a phase's gate.
 #[derive(Clone, Debug, Default, Serialize)]

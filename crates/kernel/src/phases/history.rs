@@ -8,7 +8,7 @@ use waypost_core::text::one_line;
 
 use super::manifest::Manifest;
 use super::run::{Result, Run};
-use crate::proof::Event;
+use waypost_report::Event;
 
 pub(super) const GATE_PASS: &str = "phase.gate.pass";
 pub(super) const GATE_FAIL: &str = "phase.gate.fail";

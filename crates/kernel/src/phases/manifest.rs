@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use waypost_core::{Problem, file, limits};
 
-use crate::proof::report::{Criterion, TrustDebt};
+use waypost_report::{Criterion, TrustDebt};
 
 pub(super) const SCHEMA_VERSION: &str = "1.0";
 /// The baseline of a run that has none.

@@ -15,8 +15,8 @@ use super::manifest::RunStatus;
 use super::mirrors::bullets;
 use super::run::{Result, Run};
 use super::work_tree::{RUNS, WorkTree};
-use crate::proof::PathSet;
-use crate::toolchain::{self, Toolchain};
+use waypost_verify::PathSet;
+use waypost_verify::toolchain::{self, Toolchain};
 
 const LANGUAGES: &str = "c:C h:C cc:C++ cpp:C++ hpp:C++ cs:C# dart:Dart ex:Elixir go:Go hs:Haskell \
     java:Java js:JavaScript jsx:JavaScript mjs:JavaScript cjs:JavaScript kt:Kotlin lua:Lua php:PHP \
@@ -275,6 +275,7 @@ fn commands(toolchain: &Toolchain) -> Vec<String> {
         build,
         test,
         lint,
+        ..
     } = toolchain;
     let setup = setup.iter().map(|line| ("setup", Some(line)));
     let lines = setup.chain([

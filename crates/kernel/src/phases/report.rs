@@ -16,8 +16,8 @@ use super::history::{AUDIT_FAIL, AUDIT_PASS, GATE_FAIL, GATE_PASS, listed};
 use super::manifest::{Manifest, NO_GIT, PhaseStatus, RunStatus};
 use super::run::{Result, Run, STATE};
 use super::validate::LEGACY;
-use crate::proof::Event;
-use crate::proof::report::{Action, CriterionClass, ItemStatus, Note, Report, RunVerdict, Tone};
+use waypost_report::Event;
+use waypost_report::{Action, CriterionClass, ItemStatus, Note, Report, RunVerdict, Tone};
 
 /// Attempts and the timeline are drawn from this many of the last events of their kinds.
 const STORY_EVENTS: usize = 2000;
@@ -55,14 +55,12 @@ impl Run {
         let text = format!(
             "{LEGACY}: this run has no run.json, so nothing in it was checked. Its STATE.md reads:"
         );
-        Ok(Report {
-            summary: Some(format!("By its own account: {status}, at phase {phase}.")),
-            notes: vec![Note {
-                verbatim: Some(file::read_decoded(&self.root.join(STATE))?),
-                ..Note::new(Tone::Warning, text)
-            }],
-            ..Report::new(title, "phase", RunVerdict::Waiting)
-        })
+        let mut note = Note::new(Tone::Warning, text);
+        note.verbatim = Some(file::read_decoded(&self.root.join(STATE))?);
+        let mut report = Report::new(title, "phase", RunVerdict::Waiting);
+        report.summary = Some(format!("By its own account: {status}, at phase {phase}."));
+        report.notes.push(note);
+        Ok(report)
     }
 
     fn report(&self, manifest: &Manifest) -> Result<Report> {
@@ -257,9 +255,10 @@ impl Run {
         let lists = lists
             .into_iter()
             .filter(|(.., details)| !details.is_empty());
-        let lists = lists.map(|(tone, text, details)| Note {
-            details,
-            ..Note::new(tone, text)
+        let lists = lists.map(|(tone, text, details)| {
+            let mut note = Note::new(tone, text);
+            note.details = details;
+            note
         });
 
         let passed = past.audit.as_ref().filter(|audit| audit.kind == AUDIT_PASS);

@@ -14,7 +14,7 @@ use super::manifest::{Manifest, RunStatus};
 use super::mirrors::labelled;
 use super::run::{MANIFEST, ROADMAP, Result, Run, STATE};
 use super::validate::LEGACY;
-use crate::proof::Event;
+use waypost_report::Event;
 
 /// How many failures, or runs of a folder, are listed.
 const LISTED: usize = 5;

@@ -9,7 +9,7 @@ use waypost_core::{Problem, limits};
 
 use self::syntax::Line;
 use super::manifest::too_many_phases;
-use crate::proof::report::{Criterion, CriterionClass};
+use waypost_report::{Criterion, CriterionClass};
 
 #[derive(Debug, Default)]
 pub(super) struct Roadmap {

@@ -11,7 +11,8 @@ use waypost_process::Launcher;
 use super::manifest::{Manifest, NO_GIT};
 use super::mirrors;
 use super::work_tree::WorkTree;
-use crate::proof::{Event, EventLog, EvidenceFolder};
+use waypost_report::{Event, EventLog};
+use waypost_verify::EvidenceFolder;
 
 pub(super) type Result<T> = std::result::Result<T, Problem>;
 
@@ -155,10 +156,9 @@ impl Run {
     }
 
     pub(super) fn phase_event(&self, kind: &str, phase: i64) -> Event {
-        Event {
-            phase: Some(phase),
-            ..self.event(kind)
-        }
+        let mut event = self.event(kind);
+        event.phase = Some(phase);
+        event
     }
 
     /// The event `<subject>.pass` or `<subject>.fail`.

@@ -8,7 +8,7 @@ use waypost_core::Problem;
 use super::manifest::{Manifest, NO_GIT, Phase};
 use super::run::{Result, Run};
 use super::work_tree::{Snapshot, Tree, WorkTree};
-use crate::proof::out_of_scope;
+use waypost_verify::out_of_scope;
 
 pub(super) const SNAPSHOT: &str = "snapshot";
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::lines::Lines;
 use super::manifest::Manifest;
 use super::run::{ROADMAP, Run, STATE};
-use crate::proof::report::TrustDebt;
+use waypost_report::TrustDebt;
 
 pub(super) const READY: &str = "SUPERGOAL_RUN_KERNEL_READY";
 pub(super) const LEGACY: &str = "LEGACY_RUN_FALLBACK";

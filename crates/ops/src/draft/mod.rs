@@ -5,9 +5,9 @@ mod reply;
 use std::fmt;
 
 use camino::Utf8Path;
+use waypost_agent::{Agent, AgentRole, Reply, Setback, Turn, TurnFiles};
 use waypost_core::text::one_line;
 use waypost_core::{Problem, file};
-use waypost_foreman::agent::{Agent, AgentRole, Reply, Setback, Turn, TurnFiles};
 use waypost_git::{Oid, Repo};
 use waypost_kernel::phases::Recon;
 use waypost_plan::{Plan, ProjectFacts};

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use waypost_core::text::one_line;
 
 use super::{Flaw, Manifest, Phase, SCHEMA_VERSION, filled, order};
-use crate::proof::log_name;
-use crate::proof::report::{Criterion, CriterionClass};
+use waypost_report::{Criterion, CriterionClass};
+use waypost_verify::log_name;
 
 pub(super) fn manifest(raw: Map<String, Value>) -> Manifest {
     let (raw, mut reader) = (Value::Object(raw), Reader::default());

@@ -11,8 +11,9 @@ use crate::phases::gate::LogState;
 use crate::phases::history::{GATE_FAIL, GATE_PASS, listed};
 use crate::phases::manifest::{Manifest, Phase, PhaseStatus};
 use crate::phases::run::Run;
-use crate::proof::report::{Attempt, CheckResult, Item, ItemStatus, Span};
-use crate::proof::{Event, EvidenceState, Finder};
+use waypost_report::Event;
+use waypost_report::{Attempt, CheckResult, Item, ItemStatus, Span};
+use waypost_verify::{EvidenceState, Finder};
 
 impl Run {
     pub(super) fn items(&self, manifest: &Manifest, past: &Past, tree: &str) -> Vec<Item> {
@@ -39,9 +40,10 @@ impl Run {
                 self.logs(log.phase).excerpt(&log.id),
             )
         };
-        let items = manifest.phases.iter().zip(&logs).map(|(phase, logs)| Item {
-            checks: logs.iter().map(check).collect(),
-            ..self.item(phase, past)
+        let items = manifest.phases.iter().zip(&logs).map(|(phase, logs)| {
+            let mut item = self.item(phase, past);
+            item.checks = logs.iter().map(check).collect();
+            item
         });
         items.collect()
     }
@@ -79,23 +81,20 @@ impl Run {
         let facts = facts
             .into_iter()
             .filter_map(|(label, it)| Some((label.to_owned(), it?)));
-        Item {
-            reason: match gap {
-                Some(gap) if phase.is_complete() => {
-                    Some(format!("It is marked complete, but {gap}."))
-                }
-                _ if phase.commands.is_empty() => {
-                    Some("It has no command, so no machine checks its criteria.".to_owned())
-                }
-                _ => None,
-            },
-            criteria: phase.criteria.clone(),
-            attempts: attempts(&story),
-            files_changed: changed.into_iter().collect(),
-            spans: spans(&story),
-            facts: facts.collect(),
-            ..Item::new(phase.id.to_string(), &phase.name, status)
-        }
+        let mut item = Item::new(phase.id.to_string(), &phase.name, status);
+        item.reason = match gap {
+            Some(gap) if phase.is_complete() => Some(format!("It is marked complete, but {gap}.")),
+            _ if phase.commands.is_empty() => {
+                Some("It has no command, so no machine checks its criteria.".to_owned())
+            }
+            _ => None,
+        };
+        item.criteria.clone_from(&phase.criteria);
+        item.attempts = attempts(&story);
+        item.files_changed = changed.into_iter().collect();
+        item.spans = spans(&story);
+        item.facts = facts.collect();
+        item
     }
 }
 
@@ -107,10 +106,9 @@ fn attempts(story: &[&Event]) -> Vec<Attempt> {
             (GATE_FAIL, _) => {
                 let outside = listed(event, "outside").into_iter();
                 let outside = outside.map(|path| format!("out of scope: `{path}`"));
-                attempts.push(Attempt {
-                    caught: listed(event, "errors").into_iter().chain(outside).collect(),
-                    ..Attempt::new(false, "Failed the gate.")
-                });
+                let mut attempt = Attempt::new(false, "Failed the gate.");
+                attempt.caught = listed(event, "errors").into_iter().chain(outside).collect();
+                attempts.push(attempt);
             }
             ("failure.probe", Some(failed)) if !failed.passed => {
                 failed.outcome = format!(

@@ -8,7 +8,7 @@ use super::glob::Glob;
 /// `[!x]`, `*` (which crosses `/`) and `**/`. A glob that ends in `/` names all below its matches.
 ///
 /// ```
-/// use waypost_kernel::proof::PathSet;
+/// use waypost_verify::PathSet;
 ///
 /// let paths = PathSet::new(["src", "*.md"]);
 /// assert!(paths.contains("src/main.rs") && paths.contains("docs/guide.md"));

@@ -207,7 +207,8 @@ impl EventLog {
     }
 
     /// Visits, newest first, the events whose line holds one of `words`; no other is parsed.
-    pub(crate) fn search(
+    #[doc(hidden)]
+    pub fn search(
         &self,
         words: &[&str],
         mut visit: impl FnMut(Event) -> ControlFlow<()>,

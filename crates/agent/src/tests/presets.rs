@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::config::Preset::{Aider, Claude, Codex, Gemini, Opencode};
+use crate::Preset::{Aider, Claude, Codex, Gemini, Opencode};
 
 /// The script of a turn that ends well with `text`. `scale` multiplies its cost and tokens.
 fn success(preset: Preset, text: &str, scale: u32) -> String {

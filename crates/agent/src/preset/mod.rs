@@ -23,7 +23,7 @@ use super::answer::{Answer, dollars};
 use super::output::{Lines, Tail};
 use super::turn::{Call, Ran, TRY_LATER, Then, cannot_start};
 use super::{AgentRole, Reply, Session, Setback, Tokens, Turn};
-use crate::config::{AgentSettings, Preset};
+use crate::{AgentSettings, Preset};
 
 /// Strict, as Codex demands: every key is required and no other is allowed.
 const VERDICT_SCHEMA: &str = r#"{"type":"object","properties":{"verdict":{"type":"string","enum":["approve","changes_requested"]},"body":{"type":"string"}},"required":["verdict","body"],"additionalProperties":false}"#;

@@ -68,13 +68,16 @@ pub fn missing_deliverables(top: &Utf8Path, entries: &[impl AsRef<str>]) -> Vec<
 }
 
 /// Looks for entries below one folder, and lists no folder twice.
-pub(crate) struct Finder<'a> {
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct Finder<'a> {
     top: &'a Utf8Path,
     /// A folder that is bookkeeping too, whatever its name.
     skipped: Option<&'a Utf8Path>,
     listings: HashMap<Utf8PathBuf, Rc<[Child]>>,
 }
 
+#[derive(Debug)]
 struct Child {
     name: String,
     /// False for a link to a folder, so that no descent goes round in circles.
@@ -87,7 +90,7 @@ enum Step<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub(crate) fn new(top: &'a Utf8Path) -> Self {
+    pub fn new(top: &'a Utf8Path) -> Self {
         Self {
             top,
             skipped: None,
@@ -95,12 +98,12 @@ impl<'a> Finder<'a> {
         }
     }
 
-    pub(crate) fn skipping(self, folder: &'a Utf8Path) -> Self {
+    pub fn skipping(self, folder: &'a Utf8Path) -> Self {
         let skipped = Some(folder);
         Self { skipped, ..self }
     }
 
-    pub(crate) fn deliverable(&mut self, entry: &str) -> Result<(), Lack> {
+    pub fn deliverable(&mut self, entry: &str) -> Result<(), Lack> {
         let Some(removed) = entry.trim().strip_prefix('!') else {
             return self.find(entry, |finder, path| {
                 finder.has_content(path, &MAY_BE_EMPTY)
@@ -115,7 +118,7 @@ impl<'a> Finder<'a> {
 
     /// Whether `entry` leads to a file that is not empty, whatever its name. What is under
     /// `bookkeeping` counts only if it is named outright.
-    pub(crate) fn has_evidence(&mut self, entry: &str, bookkeeping: &[Utf8PathBuf]) -> bool {
+    pub fn has_evidence(&mut self, entry: &str, bookkeeping: &[Utf8PathBuf]) -> bool {
         let named = self.top.join(tidy(entry));
         let found = self.find(entry, |finder, path| {
             let counts = path == named || !bookkeeping.iter().any(|it| path.starts_with(it));
@@ -125,7 +128,7 @@ impl<'a> Finder<'a> {
     }
 
     /// The files below the top, without those behind links.
-    pub(crate) fn count_files(&mut self) -> usize {
+    pub fn count_files(&mut self) -> usize {
         let (mut count, mut folders) = (0, vec![self.top.to_owned()]);
         while let Some(folder) = folders.pop() {
             for child in self.list(&folder).iter() {

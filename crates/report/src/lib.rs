@@ -1,20 +1,25 @@
-//! `report.html`: one page that says whether a run is done, what a machine proved, what rests on
-//! someone's word and what needs a person.
+//! What people read about a run. An [`EventLog`] holds what happened, one [`Event`] to a line. A
+//! [`Report`] is `report.html`: one page that says whether the run is done, what a machine proved,
+//! what rests on someone's word and what needs a person.
+//!
+//! Invariant: this crate runs nothing and judges nothing.
 //!
 //! ```
-//! use waypost_kernel::proof::report::{Item, ItemStatus, Report, RunVerdict};
+//! use waypost_report::{Item, ItemStatus, Report, RunVerdict};
 //!
 //! let mut report = Report::new("Billing <v2>", "goal", RunVerdict::Done);
 //! report.items.push(Item::new("G1", "Export invoices", ItemStatus::Passed));
 //! assert!(report.to_html().contains("Export invoices"));
 //! ```
 
+mod events;
 mod labels;
 mod model;
 mod page;
 mod tiles;
 mod timeline;
 
+pub use events::{Event, EventLog};
 pub use model::{
     Action, Attempt, CheckResult, Criterion, CriterionClass, Item, ItemStatus, Note, Report,
     Review, ReviewKind, RunVerdict, Span, Tone,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use waypost_core::Timestamp;
 use waypost_core::text::one_line;
 
-use super::model::{Item, Span};
-use super::page::lasting;
+use crate::model::{Item, Span};
+use crate::page::lasting;
 
 /// The style sheet has this many looks for activities.
 const LOOKS: usize = 8;

@@ -8,7 +8,7 @@ use waypost_core::{Problem, text};
 use waypost_process::{Ending, Job, Launcher};
 
 use super::preset;
-use crate::config::{AgentSettings, Preset, Program};
+use crate::{AgentSettings, Preset, Program};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 const INTERPRETERS: &[&str] = &["sh", "bash", "zsh", "python", "python3", "node", "ruby"];
@@ -22,7 +22,8 @@ pub fn installed_presets(launcher: &Launcher) -> Vec<Preset> {
 impl AgentSettings {
     /// Asks a preset's program whether it is logged in, which can take seconds. Only a definite
     /// no is a problem: most agents have no way to say.
-    pub(crate) fn check_login(&self, root: &Utf8Path, launcher: &Launcher) -> Result<(), Problem> {
+    #[doc(hidden)]
+    pub fn check_login(&self, root: &Utf8Path, launcher: &Launcher) -> Result<(), Problem> {
         let Program::Preset { preset, .. } = self.program else {
             return Ok(());
         };

@@ -8,7 +8,7 @@ use camino_tempfile::Utf8TempDir;
 use waypost_core::Cancel;
 
 use super::*;
-use crate::config::{AgentSettings, Preset, Program};
+use crate::{AgentSettings, Preset, Program};
 
 struct Bench {
     dir: Utf8TempDir,

@@ -1,9 +1,28 @@
-//! The contract with an implementer or a reviewer, and the programs that meet it.
+//! Starts a coding agent for one [`Turn`] and reads its [`Reply`]. [`Agent`] is the contract;
+//! [`AgentSettings`] meets it for any command line, and for the agents that have a [`Preset`].
+//!
+//! Invariant: this crate judges no work, and knows nothing of git or goals.
+//!
+//! ```
+//! use waypost_agent::{Agent, AgentRole, AgentSettings, Turn, TurnFiles};
+//! use waypost_process::Launcher;
+//!
+//! let folder = camino_tempfile::tempdir()?;
+//! let path = std::env::vars_os().filter(|(name, _)| name == "PATH");
+//! let launcher = Launcher::new(path, Default::default());
+//! let agent: AgentSettings = "echo Hello".parse()?;
+//!
+//! let files = TurnFiles::create(folder.path(), "Say hello")?;
+//! let turn = Turn::new(AgentRole::Drafter, folder.path(), "Say hello", &files, &launcher);
+//! assert_eq!(agent.take_turn(&turn, &mut |_line| {})?.said.trim(), "Hello");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod answer;
 mod installed;
 mod output;
 mod preset;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod turn;
@@ -18,6 +37,7 @@ use waypost_process::{Ending, Launcher};
 pub use installed::installed_presets;
 #[cfg(fuzzing)]
 pub use preset::fuzzing::read_output;
+pub use settings::{AgentSettings, Preset, Program};
 
 /// Something that takes a prompt and works in a folder. What it claims decides nothing.
 pub trait Agent: Send + Sync {
@@ -111,6 +131,16 @@ pub struct TurnFiles {
 }
 
 impl TurnFiles {
+    /// Files that the caller has named and made ready, as [`Turn`] describes them.
+    #[doc(hidden)]
+    pub fn at(prompt: &Utf8Path, result: &Utf8Path, log: &Utf8Path) -> Self {
+        Self {
+            prompt: prompt.to_owned(),
+            result: result.to_owned(),
+            log: log.to_owned(),
+        }
+    }
+
     /// Writes `prompt` into `folder`, and removes the result of an earlier turn there.
     pub fn create(folder: &Utf8Path, prompt: &str) -> io::Result<Self> {
         let files = Self {

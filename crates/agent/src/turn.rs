@@ -10,7 +10,7 @@ use waypost_process::{Ending, Job, Launcher, RunError, Stream};
 use super::answer::{Answer, Unreadable};
 use super::output::{Log, Tail};
 use super::{Agent, AgentRole, Reply, ReviewVerdict, Setback, Turn, preset};
-use crate::config::{AgentSettings, Program};
+use crate::{AgentSettings, Program};
 
 /// `EX_TEMPFAIL`, by which any command says "try later".
 pub(super) const TRY_LATER: i32 = 75;

@@ -2,11 +2,11 @@
 
 use waypost_core::text::counted;
 
-use super::model::{
+use crate::model::{
     CheckResult, Criterion, CriterionClass, Item, ItemStatus, Report, Review, ReviewKind,
     RunVerdict, Tone,
 };
-use crate::proof::EvidenceState;
+use waypost_verify::EvidenceState;
 
 /// A word with its tone.
 pub(super) struct Badge {
@@ -104,7 +104,8 @@ impl Item {
 
 impl CriterionClass {
     /// What plans call it.
-    pub(crate) fn name(self) -> &'static str {
+    #[doc(hidden)]
+    pub fn name(self) -> &'static str {
         match self {
             Self::Mechanical => "mechanical",
             Self::Human => "human",
@@ -112,7 +113,8 @@ impl CriterionClass {
         }
     }
 
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn named(name: &str) -> Option<Self> {
         let all = [Self::Mechanical, Self::Human, Self::TrustPrior];
         all.into_iter().find(|class| class.name() == name)
     }

@@ -5,10 +5,10 @@ use std::fmt;
 use serde::Serialize;
 use waypost_core::text::counted;
 
-use super::model::{
+use crate::model::{
     CheckResult, CriterionClass, Item, ItemStatus, Report, ReviewKind, RunVerdict, Tone,
 };
-use crate::proof::EvidenceState;
+use waypost_verify::EvidenceState;
 
 /// How many criteria rest on the agent's word. It displays as `1/8 trust-prior (12%)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -23,7 +23,8 @@ pub struct TrustDebt {
 }
 
 impl TrustDebt {
-    pub(crate) fn of(classes: impl IntoIterator<Item = CriterionClass>) -> Self {
+    #[doc(hidden)]
+    pub fn of(classes: impl IntoIterator<Item = CriterionClass>) -> Self {
         let (mut trust_prior, mut total) = (0, 0);
         for class in classes {
             trust_prior += usize::from(class == CriterionClass::TrustPrior);
@@ -38,7 +39,8 @@ impl TrustDebt {
     }
 
     /// Whether it is above 30%, where a person should review the work.
-    pub(crate) fn is_high(self) -> bool {
+    #[doc(hidden)]
+    pub fn is_high(self) -> bool {
         self.trust_prior * 10 > self.total * 3
     }
 }

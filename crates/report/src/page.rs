@@ -8,10 +8,10 @@ use askama::filters::{Escaper, Html};
 use waypost_core::Timestamp;
 use waypost_core::text::{one_line, printable};
 
-use super::model::{Report, Tone};
-use super::tiles::{Tile, tiles};
-use super::timeline::Timeline;
-use crate::proof::Event;
+use crate::Event;
+use crate::model::{Report, Tone};
+use crate::tiles::{Tile, tiles};
+use crate::timeline::Timeline;
 
 /// A list of paths, attempts or details shows this many entries.
 const LISTED: usize = 50;
@@ -100,8 +100,8 @@ fn about(event: &Event) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::*;
     use super::*;
+    use crate::*;
 
     /// A report with `text` in every place that takes text.
     fn full_of(text: &str) -> Report {

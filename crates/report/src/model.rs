@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use waypost_core::Timestamp;
 
-use crate::proof::{Event, EvidenceState, Inspection};
+use crate::Event;
+use waypost_verify::{EvidenceState, Inspection};
 
 /// A whole run, as an engineer wants to read it afterwards.
 #[derive(Clone, Debug, Default)]

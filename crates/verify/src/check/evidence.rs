@@ -46,7 +46,7 @@ impl<'a> Check<'a> {
 /// A folder of logs and receipts: `<name>.log` and `<name>.receipt.json` for each check's id.
 ///
 /// ```
-/// use waypost_kernel::proof::{Check, EvidenceFolder, EvidenceState};
+/// use waypost_verify::{Check, EvidenceFolder, EvidenceState};
 /// use waypost_process::Launcher;
 ///
 /// let folder = camino_tempfile::tempdir()?;
@@ -181,7 +181,8 @@ fn output_in(log: &str) -> &str {
     }
 }
 
-pub(crate) fn log_name(id: &str) -> String {
+#[doc(hidden)]
+pub fn log_name(id: &str) -> String {
     let is_kept = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
     let (mut name, mut after_kept) = (String::new(), true);
     for c in id.chars() {

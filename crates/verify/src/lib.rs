@@ -1,0 +1,8 @@
+//! Is this change proven?
+
+mod change;
+mod check;
+pub mod toolchain;
+
+pub use change::*;
+pub use check::*;
