@@ -2,10 +2,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::Problem;
 
 use crate::config::{Goals, Settings};
-use crate::layout::{FOLDER, Layout};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::store::{FOLDER, Layout};
 
-/// What a foreman works on. It is read once, from the root, and never from a worktree.
+/// What a foreman works on. It is read once, from the root, and never from a working copy.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Assignment {

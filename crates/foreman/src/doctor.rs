@@ -4,10 +4,13 @@ use serde::Serialize;
 use waypost_core::text::counted;
 use waypost_core::{Level, Problem};
 
-use crate::agent::installed_presets;
-use crate::machine::some;
-use crate::site::Site;
-use crate::{Error, Foreman, Result};
+use waypost_agent::installed_presets;
+use waypost_verify::finding::some;
+
+use crate::error::{Error, Result};
+use crate::forge::ForgeError;
+use crate::inputs::Inputs;
+use crate::workspace::git::RepoConfig;
 
 /// One thing that was looked at.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -58,174 +61,163 @@ impl Diagnosis {
     }
 }
 
-impl Foreman {
-    /// Looks at the goals, git, the agents and the forge. It changes nothing.
-    pub fn doctor(&self) -> Result<Vec<Diagnosis>> {
-        let (root, settings) = (&self.assignment.root, &self.assignment.settings);
-        let launcher = self.launcher_for_work();
-        let mut found = self.diagnose_goals();
-        let agents = [
-            (
-                "implementer",
-                Some(&self.implementer),
-                Some(&settings.implementer),
-            ),
-            (
-                "reviewer",
-                self.reviewer.as_ref(),
-                settings.reviewer.as_ref(),
-            ),
-        ];
-        for (role, agent, written) in agents {
-            let Some(agent) = agent else { continue };
-            let ready = agent
-                .check(root, &launcher)
-                .and_then(|()| written.map_or(Ok(()), |it| it.check_login(root, &launcher)));
-            found.push(Diagnosis::of(
-                role,
-                ready.map(|()| "it can be started".to_owned()),
-            ));
-        }
-        let installed: Vec<_> = installed_presets(&launcher)
-            .iter()
-            .map(ToString::to_string)
-            .collect();
-        found.extend((!installed.is_empty()).then(|| {
-            Diagnosis::ok(
-                "implementer",
-                format!("installed presets: {}", some(&installed)),
-            )
-        }));
-        if !self.assignment.uses_git() {
-            found.push(Diagnosis::ok(
-                "git",
-                "not used: goals are done in the root itself, one at a time",
-            ));
-            return Ok(found);
-        }
-        match Site::find(&self.assignment, &self.state()?, &launcher) {
-            Ok(site) => found.extend(self.diagnose_site(&site)?),
-            Err(Error::Unusable(problems)) => found.extend(
-                problems
-                    .iter()
-                    .map(|problem| Diagnosis::error("git", problem)),
-            ),
-            Err(other) => return Err(other),
-        }
-        Ok(found)
+pub(crate) fn diagnose(inputs: &Inputs) -> Result<Vec<Diagnosis>> {
+    let (root, settings) = (&inputs.assignment.root, &inputs.assignment.settings);
+    let launcher = inputs.launcher_for_work();
+    let mut found = diagnose_goals(inputs);
+    let agents = [
+        (
+            "implementer",
+            Some(&inputs.implementer),
+            Some(&settings.implementer),
+        ),
+        (
+            "reviewer",
+            inputs.reviewer.as_ref(),
+            settings.reviewer.as_ref(),
+        ),
+    ];
+    for (role, agent, written) in agents {
+        let Some(agent) = agent else { continue };
+        let ready = agent
+            .check(root, &launcher)
+            .and_then(|()| written.map_or(Ok(()), |it| it.check_login(root, &launcher)));
+        found.push(Diagnosis::of(
+            role,
+            ready.map(|()| "it can be started".to_owned()),
+        ));
     }
-
-    fn diagnose_goals(&self) -> Vec<Diagnosis> {
-        let (goals, settings) = (&self.assignment.goals, &self.assignment.settings);
-        let mut found = vec![match goals.iter().count() {
-            0 => Diagnosis::warn(
-                "goals",
-                "there are none",
-                "add them to .supervisor/goals.json",
-            ),
-            count => Diagnosis::ok(
-                "goals",
-                format!("{}, with no cycle", counted(count, "goal")),
-            ),
-        }];
-        if settings.verify.is_empty() {
-            found.push(Diagnosis::warn(
-                "checks",
-                "nothing guards what already works",
-                "put the project's test command in `verify`",
-            ));
-            let unchecked = goals.iter().filter(|goal| {
-                goal.verify.is_empty() && !goal.human_only && self.reviewer.is_none()
-            });
-            let ids: Vec<_> = unchecked.map(|goal| goal.id.to_string()).collect();
-            let message = format!(
-                "these have no check, and will wait for your review: {}",
-                some(&ids)
-            );
-            found.extend(
-                (!ids.is_empty())
-                    .then(|| Diagnosis::warn("checks", message, "give each a `verify` line")),
-            );
-        }
-        // A drive adds paths that need not exist.
-        let literal = settings
-            .protected_paths
-            .iter()
-            .filter(|path| self.assignment.name.is_none() && !path.contains(['*', '?', '[']));
-        let absent: Vec<_> = literal
-            .filter(|path| {
-                !self
-                    .assignment
-                    .root
-                    .join(path.trim_start_matches('/'))
-                    .exists()
-            })
-            .cloned()
-            .collect();
-        let message = format!("these protected paths do not exist: {}", some(&absent));
-        found.extend((!absent.is_empty()).then(|| {
-            Diagnosis::warn("checks", message, "if one is misspelt, it protects nothing")
-        }));
-        let sources = settings
-            .sources
-            .iter()
-            .chain(goals.iter().flat_map(|goal| &goal.sources));
-        let missing: Vec<_> = sources
-            .filter(|path| !path.contains("://") && !self.assignment.root.join(path).exists())
-            .cloned()
-            .collect();
-        let message = format!("these sources do not exist: {}", some(&missing));
-        found.extend(
-            (!missing.is_empty())
-                .then(|| Diagnosis::warn("goals", message, "name them from the root")),
-        );
-        found
-    }
-
-    fn diagnose_site(&self, site: &Site) -> Result<Vec<Diagnosis>> {
-        let mut found = vec![Diagnosis::ok(
+    let installed: Vec<_> = installed_presets(&launcher)
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    found.extend((!installed.is_empty()).then(|| {
+        Diagnosis::ok(
+            "implementer",
+            format!("installed presets: {}", some(&installed)),
+        )
+    }));
+    match inputs.repo_config() {
+        Ok(None) => found.push(Diagnosis::ok(
             "git",
-            format!(
-                "the base is `{}`; worktrees go in {}",
-                site.base_branch, site.worktrees
-            ),
-        )];
-        let mut uncommitted = site.repo.uncommitted()?;
-        uncommitted.retain(|path| {
-            !path.starts_with(".supervisor/") && !self.assignment.settings.copy.contains(path)
-        });
-        if !uncommitted.is_empty() {
-            let message = format!(
-                "no worktree will have these uncommitted files: {}",
-                some(&uncommitted)
-            );
-            found.push(Diagnosis::warn(
-                "git",
-                message,
-                "commit what agents and checks need; sources are copied for them",
-            ));
-        }
-        match site.hosted_forge(self) {
-            Ok(None) => found.push(Diagnosis::ok("forge", "local: pull requests are files")),
-            Ok(Some(forge)) => found.push(Diagnosis::of(
-                "forge",
-                forge
-                    .check()
-                    .map(|()| "it lets us in".to_owned())
-                    .map_err(forge_problem),
-            )),
-            Err(Error::Unusable(problems)) => found.extend(
-                problems
-                    .iter()
-                    .map(|problem| Diagnosis::error("forge", problem)),
-            ),
-            Err(other) => return Err(other),
-        }
-        Ok(found)
+            "not used: goals are done in the root itself, one at a time",
+        )),
+        Ok(Some(config)) => found.extend(diagnose_repository(inputs, &config)?),
+        Err(Error::Unusable(problems)) => found.extend(
+            problems
+                .iter()
+                .map(|problem| Diagnosis::error("git", problem)),
+        ),
+        Err(other) => return Err(other),
     }
+    Ok(found)
 }
 
-pub(crate) fn forge_problem(error: crate::forge::ForgeError) -> Problem {
-    Problem::new(format!("the forge is unavailable: {error}"))
-        .with_advice("see to that, or mend `versionControl.forge`")
+fn diagnose_goals(inputs: &Inputs) -> Vec<Diagnosis> {
+    let (goals, settings) = (&inputs.assignment.goals, &inputs.assignment.settings);
+    let mut found = vec![match goals.iter().count() {
+        0 => Diagnosis::warn(
+            "goals",
+            "there are none",
+            "add them to .supervisor/goals.json",
+        ),
+        count => Diagnosis::ok(
+            "goals",
+            format!("{}, with no cycle", counted(count, "goal")),
+        ),
+    }];
+    if settings.verify.is_empty() {
+        found.push(Diagnosis::warn(
+            "checks",
+            "nothing guards what already works",
+            "put the project's test command in `verify`",
+        ));
+        let unchecked = goals
+            .iter()
+            .filter(|goal| goal.verify.is_empty() && !goal.human_only && inputs.reviewer.is_none());
+        let ids: Vec<_> = unchecked.map(|goal| goal.id.to_string()).collect();
+        let message = format!(
+            "these have no check, and will wait for your review: {}",
+            some(&ids)
+        );
+        found.extend(
+            (!ids.is_empty())
+                .then(|| Diagnosis::warn("checks", message, "give each a `verify` line")),
+        );
+    }
+    // A drive adds paths that need not exist.
+    let literal = settings
+        .protected_paths
+        .iter()
+        .filter(|path| inputs.assignment.name.is_none() && !path.contains(['*', '?', '[']));
+    let absent: Vec<_> = literal
+        .filter(|path| {
+            !inputs
+                .assignment
+                .root
+                .join(path.trim_start_matches('/'))
+                .exists()
+        })
+        .cloned()
+        .collect();
+    let message = format!("these protected paths do not exist: {}", some(&absent));
+    found
+        .extend((!absent.is_empty()).then(|| {
+            Diagnosis::warn("checks", message, "if one is misspelt, it protects nothing")
+        }));
+    let sources = settings
+        .sources
+        .iter()
+        .chain(goals.iter().flat_map(|goal| &goal.sources));
+    let missing: Vec<_> = sources
+        .filter(|path| !path.contains("://") && !inputs.assignment.root.join(path).exists())
+        .cloned()
+        .collect();
+    let message = format!("these sources do not exist: {}", some(&missing));
+    found.extend(
+        (!missing.is_empty()).then(|| Diagnosis::warn("goals", message, "name them from the root")),
+    );
+    found
+}
+
+fn diagnose_repository(inputs: &Inputs, config: &RepoConfig) -> Result<Vec<Diagnosis>> {
+    let mut found = vec![Diagnosis::ok(
+        "git",
+        format!(
+            "the base is `{}`; working copies go in {}",
+            config.base_branch, config.pool
+        ),
+    )];
+    let mut uncommitted = config.repo.uncommitted()?;
+    uncommitted.retain(|path| {
+        !path.starts_with(".supervisor/") && !inputs.assignment.settings.copy.contains(path)
+    });
+    if !uncommitted.is_empty() {
+        let message = format!(
+            "no working copy will have these uncommitted files: {}",
+            some(&uncommitted)
+        );
+        found.push(Diagnosis::warn(
+            "git",
+            message,
+            "commit what agents and checks need; sources are copied for them",
+        ));
+    }
+    match inputs.hosted_forge(config) {
+        Ok(None) => found.push(Diagnosis::ok("forge", "local: pull requests are files")),
+        Ok(Some(forge)) => found.push(Diagnosis::of(
+            "forge",
+            forge
+                .check()
+                .map(|()| "it lets us in".to_owned())
+                .map_err(ForgeError::into_problem),
+        )),
+        Err(Error::Unusable(problems)) => found.extend(
+            problems
+                .iter()
+                .map(|problem| Diagnosis::error("forge", problem)),
+        ),
+        Err(other) => return Err(other),
+    }
+    Ok(found)
 }

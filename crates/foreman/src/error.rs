@@ -1,8 +1,12 @@
 use waypost_core::Problem;
 use waypost_core::file::FileError;
 
+use crate::model::{Hold, Reason};
+
 /// The result of asking the foreman something.
 pub type Result<T> = std::result::Result<T, Error>;
+
+pub(crate) type OrHalt<T> = std::result::Result<T, Halt>;
 
 /// Why the foreman stopped short. A goal that fails or waits is no error: its status says so.
 #[derive(Debug, thiserror::Error, miette::Diagnostic)]
@@ -37,5 +41,49 @@ impl Error {
 
     pub(crate) fn refused(message: impl std::fmt::Display, help: impl std::fmt::Display) -> Self {
         Self::Refused(Problem::new(message).with_advice(help))
+    }
+}
+
+impl From<waypost_verify::error::Error> for Error {
+    fn from(error: waypost_verify::error::Error) -> Self {
+        use waypost_verify::error::Error::{File, Git, Interrupted, Io};
+        match error {
+            Interrupted => Self::Interrupted,
+            Git(error) => error.into(),
+            File(error) => error.into(),
+            Io(error) => error.into(),
+        }
+    }
+}
+
+/// Why a stage has no outcome of its own.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    Hold(Hold),
+    Interrupted,
+}
+
+impl From<Hold> for Halt {
+    fn from(hold: Hold) -> Self {
+        Self::Hold(hold)
+    }
+}
+
+/// One goal's trouble with git or the disk does not stop the others.
+impl<E: Into<Error>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        match error.into() {
+            Error::Interrupted => Self::Interrupted,
+            error => Reason::Unavailable.because(error).into(),
+        }
+    }
+}
+
+/// For the runners and trees that the verifier calls.
+pub(crate) fn for_verifier(error: Error) -> waypost_verify::error::Error {
+    match error {
+        Error::Interrupted => waypost_verify::error::Error::Interrupted,
+        Error::Git(error) => error.into(),
+        other => std::io::Error::other(other).into(),
     }
 }

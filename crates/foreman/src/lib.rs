@@ -25,38 +25,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod account;
 mod assignment;
-mod base;
 pub mod config;
-mod desk;
 mod doctor;
-mod effects;
-mod engine;
 mod error;
 mod foreman;
 pub mod forge;
-mod gate;
-mod layout;
-mod machine;
-mod markdown;
-mod prompt;
-mod report;
-mod site;
-mod standing;
+mod inputs;
+mod model;
+mod scheduler;
+mod sink;
+mod stages;
 mod starter;
 mod store;
-mod supervisor;
-mod trailer;
+mod view;
+mod workspace;
 
-pub use account::Proof;
 pub use assignment::Assignment;
 pub use doctor::Diagnosis;
 pub use error::{Error, Result};
 pub use foreman::Foreman;
-pub use standing::{GoalStatus, Standing};
+pub use scheduler::{News, RunOptions, Shift, Subject};
 pub use starter::{Bootstrapped, Initialized, bootstrap, init};
-pub use supervisor::{GoalStep, News, RunEnding, RunOptions, RunSummary, Shift, Subject};
+pub use view::{GoalStatus, GoalStep, Proof, RunEnding, RunSummary, Standing};
 
 /// The contract with an implementer or a reviewer, from [`waypost_agent`].
 pub mod agent {

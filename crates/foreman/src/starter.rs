@@ -3,17 +3,17 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde_json::json;
+use waypost_agent::installed_presets;
 use waypost_core::file;
 use waypost_git::Repo;
 use waypost_process::Launcher;
 use waypost_verify::PathSet;
+use waypost_verify::change::cache_of;
 use waypost_verify::toolchain;
 
-use crate::agent::installed_presets;
 use crate::config::{AgentSettings, Preset, Program, Settings};
-use crate::gate::cache_of;
-use crate::layout::Layout;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::store::Layout;
 
 /// What [`init`] found and wrote.
 #[derive(Clone, Debug, Serialize)]
@@ -156,7 +156,7 @@ pub fn bootstrap(root: &Utf8Path, launcher: &Launcher) -> Result<Bootstrapped> {
             if let Some(refusal) = repo.commit("Start")? {
                 return Err(Error::refused(
                     format!("git refused the first commit: {refusal}"),
-                    "mend that, then run this again",
+                    "correct what git names, then run this again",
                 ));
             }
             committed = Some(repo.regular_files(&tree)?);

@@ -1,10 +1,11 @@
 //! The one place where a `git` process is put together.
 
+use std::io;
 use std::time::Duration;
 
 use camino::Utf8Path;
 use waypost_core::text::printable;
-use waypost_process::{Captured, Ending, Job, Launcher};
+use waypost_process::{Captured, Ending, Job, Launcher, Stream};
 
 use crate::{Declined, Error, Oid, Result};
 
@@ -28,7 +29,11 @@ impl<'a> Git<'a> {
         Self {
             launcher: launcher.clone(),
             folder,
-            settings: vec!["core.hooksPath=/dev/null", "maintenance.auto=false"],
+            settings: vec![
+                "core.hooksPath=/dev/null",
+                "maintenance.auto=false",
+                "submodule.recurse=false",
+            ],
             arguments: words.split(' ').map(str::to_owned).collect(),
             input: Vec::new(),
             git_dir: None,
@@ -92,7 +97,44 @@ impl<'a> Git<'a> {
     }
 
     /// Runs it. Any exit status is an answer; being cut short is not.
-    pub(crate) fn reply(mut self) -> Result<Reply> {
+    pub(crate) fn reply(self) -> Result<Reply> {
+        let (launcher, job, command) = self.into_job();
+        let ran = launcher.capture(&job)?;
+        let status = match ran.ending {
+            Ending::Exited(status @ 0..=129) => status,
+            _ => -1,
+        };
+        let reply = Reply {
+            command,
+            status,
+            ran,
+        };
+        if status < 0 {
+            Err(reply.into_error())
+        } else {
+            Ok(reply)
+        }
+    }
+
+    /// Runs it, and hands its output to `sink` piece by piece.
+    pub(crate) fn stream(self, mut sink: impl FnMut(&[u8]) -> io::Result<()>) -> Result<()> {
+        let (launcher, job, command) = self.into_job();
+        let mut said = Vec::new();
+        let ending = launcher.run(&job, |stream, bytes| match stream {
+            Stream::Out => sink(bytes),
+            _ => io::Write::write_all(&mut said, bytes),
+        })?;
+        if ending.is_success() {
+            return Ok(());
+        }
+        Err(Error::Failed {
+            command,
+            ending,
+            said: printable(&text(&said)).into_owned(),
+        })
+    }
+
+    fn into_job(mut self) -> (Launcher, Job, String) {
         if let Some(git_dir) = self.git_dir {
             let launcher = self.launcher.with_var("GIT_DIR", git_dir);
             self.launcher = launcher.with_var("GIT_WORK_TREE", self.folder);
@@ -103,23 +145,8 @@ impl<'a> Git<'a> {
             ["git"].into_iter().chain(settings).chain(arguments),
             self.folder,
         );
-        let ran = self
-            .launcher
-            .capture(&job.input(self.input).timeout(DEADLINE))?;
-        let command = self.arguments.into_iter().next().unwrap_or_default();
-        match ran.ending {
-            Ending::Exited(status @ 0..=129) => Ok(Reply {
-                command,
-                status,
-                ran,
-            }),
-            _ => Err(Reply {
-                command,
-                status: -1,
-                ran,
-            }
-            .into_error()),
-        }
+        let job = job.input(self.input).timeout(DEADLINE);
+        (self.launcher, job, self.arguments.swap_remove(0))
     }
 
     pub(crate) fn bytes(self) -> Result<Vec<u8>> {

@@ -59,24 +59,6 @@ impl Repo {
         git.text()?.split_terminator('\0').map(parse).collect()
     }
 
-    /// The commits that were created in this work tree, as far as its reflog knows.
-    #[doc(hidden)]
-    pub fn commits_made_here(&self) -> Result<Vec<Oid>> {
-        let log = self
-            .git("log --walk-reflogs --no-show-signature")
-            .arg("--format=%H %gs");
-        let log = log.args(["HEAD", "--"]).text()?;
-        let creates = |action: &str| {
-            let verbs = ["commit", "cherry-pick", "revert", "am:", "rebase (pick)"];
-            verbs.iter().any(|verb| action.starts_with(verb)) || action.contains(": Merge made")
-        };
-        let entries = log.lines().filter_map(|entry| entry.split_once(' '));
-        entries
-            .filter(|(_, action)| creates(action))
-            .map(|(id, _)| id.parse())
-            .collect()
-    }
-
     /// Commits the index, even if nothing changed, with the user's hooks.
     pub fn commit(&self, message: &str) -> Result<Option<Declined>> {
         let git = self.git("commit --quiet --allow-empty --cleanup=whitespace --file=-");
@@ -156,44 +138,6 @@ impl Repo {
             (1, Some(_)) => Ok(Merge::Conflict(fields.map(str::to_owned).collect())),
             _ => Err(reply.into_error()),
         }
-    }
-
-    /// Merges `commit` into the files here and stops before committing. Conflicts are left
-    /// marked, with both sides and their origin.
-    #[doc(hidden)]
-    pub fn start_merge(&self, commit: &Oid) -> Result<()> {
-        let git =
-            self.git("merge --quiet --no-ff --no-commit --no-autostash --no-verify-signatures");
-        let git = git
-            .setting("merge.conflictStyle=diff3")
-            .setting("rerere.enabled=false");
-        let reply = git.arg(commit).reply()?;
-        if reply.status == 0 || self.merge_in_progress().is_some() {
-            return Ok(());
-        }
-        Err(reply.into_error())
-    }
-
-    /// Applies what `commit` changes to the files here, without committing. Conflicts are left
-    /// marked.
-    #[doc(hidden)]
-    pub fn apply(&self, commit: &Oid) -> Result<()> {
-        let git = self
-            .git("cherry-pick --no-commit")
-            .setting("merge.conflictStyle=diff3");
-        let reply = git.setting("rerere.enabled=false").arg(commit).reply()?;
-        if reply.status <= 1 {
-            Ok(())
-        } else {
-            Err(reply.into_error())
-        }
-    }
-
-    /// The commit that an unfinished merge here is bringing in.
-    #[doc(hidden)]
-    pub fn merge_in_progress(&self) -> Option<Oid> {
-        let heads = fs_err::read_to_string(self.git_dir.join("MERGE_HEAD")).ok()?;
-        heads.lines().next()?.parse().ok()
     }
 }
 

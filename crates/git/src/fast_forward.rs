@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::time::{Duration, SystemTime};
 
+use crate::locks::CLOCK_SLACK;
 use crate::refs::full;
 use crate::{Change, Oid, Repo, Result};
 
@@ -20,6 +21,18 @@ pub enum Advance {
     Moved,
     /// Something of the user's is in the way, as this sentence says.
     Obstructed(String),
+    /// git failed after it had begun to write the user's files, as on a full disk.
+    /// [`Repo::settle_advance`] completes them.
+    CutShort(String),
+}
+
+/// Whether the user's `merge.verifySignatures` has a say in a move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Signatures {
+    AsConfigured,
+    /// waypost has verified the commit itself.
+    Unchecked,
 }
 
 impl Repo {
@@ -33,6 +46,7 @@ impl Repo {
         branch: &str,
         from: &Oid,
         to: &Oid,
+        signatures: Signatures,
         about_to: impl FnOnce() -> io::Result<()>,
     ) -> Result<Advance> {
         let holder = self.holder_of(branch)?;
@@ -46,15 +60,12 @@ impl Repo {
             return Ok(Advance::Obstructed(cause));
         }
         about_to()?;
-        let refusal = match holder {
-            Some((holder, _)) => holder.fast_forward(from, to)?,
+        let advance = match holder {
+            Some((holder, _)) => holder.fast_forward(from, to, signatures)?,
             None => self.swap(branch, from, to)?,
         };
-        Ok(match refusal {
-            None => Advance::Done,
-            Some(_) if self.tip(branch)?.as_ref() != Some(from) => Advance::Moved,
-            Some(cause) => Advance::Obstructed(cause),
-        })
+        let has_moved = advance != Advance::Done && self.tip(branch)?.as_ref() != Some(from);
+        Ok(if has_moved { Advance::Moved } else { advance })
     }
 
     /// What would stop [`Repo::advance`], as far as that can be told without trying.
@@ -69,9 +80,9 @@ impl Repo {
         }
     }
 
-    /// Clears up after an [`Repo::advance`] that began at `started` and whose git was killed, so
+    /// Clears up after an [`Repo::advance`] that began at `started` and whose git was cut short, so
     /// that it can be made again. Half-written files are completed only if each one concerned
-    /// holds the old content, the new one or nothing.
+    /// holds the old content, or the new one or its start.
     #[doc(hidden)]
     pub fn settle_advance(
         &self,
@@ -85,6 +96,7 @@ impl Repo {
         let tip = self.tip(branch)?;
         let mut locks = vec![self.common_dir.join(full(branch) + ".lock")];
         locks.extend(["HEAD.lock", "AUTO_MERGE.lock"].map(|name| place.git_dir.join(name)));
+        locks.extend(place.reftable_locks());
         // Once the branch has moved, the command is long past these two.
         if holder.is_some() && tip.as_ref() == Some(from) {
             locks.extend(["index.lock", "ORIG_HEAD.lock"].map(|name| place.git_dir.join(name)));
@@ -92,7 +104,7 @@ impl Repo {
         place.remove_dead_locks(locks, started, LOCK_WINDOW)?;
         match holder {
             Some(holder) if tip.as_ref() == Some(from) && holder.busy_with(branch).is_none() => {
-                holder.settle_half_written(from, to)
+                holder.settle_half_written(from, to, started)
             }
             _ => Ok(()),
         }
@@ -125,21 +137,55 @@ impl Repo {
             .collect())
     }
 
-    fn swap(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Option<String>> {
+    fn swap(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Advance> {
         let git = self
             .git("update-ref -m waypost")
             .arg(full(branch))
             .args([to, from]);
-        Ok(git.with_hooks().refusal()?.map(|refusal| refusal.said))
+        let refusal = git.with_hooks().refusal()?;
+        Ok(refusal.map_or(Advance::Done, |refusal| Advance::Obstructed(refusal.said)))
     }
 
-    fn fast_forward(&self, from: &Oid, to: &Oid) -> Result<Option<String>> {
+    fn fast_forward(&self, from: &Oid, to: &Oid, signatures: Signatures) -> Result<Advance> {
+        let started = SystemTime::now();
         let git =
             self.git("merge --quiet --ff-only --no-autostash --no-overwrite-ignore --no-squash");
-        match git.arg(to).with_hooks().refusal()? {
-            Some(refusal) => Ok(self.edits_in_the_way(from, to)?.or(Some(refusal.said))),
-            None => Ok(None),
+        let git =
+            git.args((signatures == Signatures::Unchecked).then_some("--no-verify-signatures"));
+        let Some(refusal) = git.arg(to).with_hooks().refusal()? else {
+            return Ok(Advance::Done);
+        };
+        // git looks at every file before it writes the first.
+        let changes = self.changes(from, to)?;
+        if changes
+            .iter()
+            .any(|change| self.was_written(&change.path, started))
+        {
+            return Ok(Advance::CutShort(refusal.said));
         }
+        Ok(Advance::Obstructed(
+            self.edits_in_the_way(from, to)?.unwrap_or(refusal.said),
+        ))
+    }
+
+    fn was_written(&self, path: &str, since: SystemTime) -> bool {
+        let written = self
+            .top
+            .join(path)
+            .symlink_metadata()
+            .and_then(|it| it.modified());
+        written.is_ok_and(|written| written + CLOCK_SLACK >= since)
+    }
+
+    /// Whether the file at `path` is what git leaves when it stops in the middle of writing it.
+    fn is_start_of(&self, commit: &Oid, path: &str, started: SystemTime) -> bool {
+        let whole = || {
+            self.git("cat-file --filters")
+                .arg(format!("{commit}:{path}"))
+                .bytes()
+        };
+        let is_start = |start: Vec<u8>| whole().is_ok_and(|whole| whole.starts_with(&start));
+        self.was_written(path, started) && fs_err::read(self.top.join(path)).is_ok_and(is_start)
     }
 
     fn busy_with(&self, branch: &str) -> Option<String> {
@@ -183,15 +229,17 @@ impl Repo {
             .partition(|path| !differing.contains(path)))
     }
 
-    /// Brings the files concerned to `to`, if a killed fast-forward explains each of them.
-    fn settle_half_written(&self, from: &Oid, to: &Oid) -> Result<()> {
+    /// Brings the files concerned to `to`, if an unfinished fast-forward explains each of them.
+    fn settle_half_written(&self, from: &Oid, to: &Oid, started: SystemTime) -> Result<()> {
         let changes = self.changes(from, to)?;
         let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
         let on_disk = self.tree_with_files(from, &paths)?;
         let not_old = self.paths_differing(from, &on_disk)?;
         let is_users = |change: &Change| {
             let file = self.top.join(&change.path).symlink_metadata();
-            not_old.contains(&change.path) && file.is_ok_and(|file| file.len() > 0)
+            not_old.contains(&change.path)
+                && file.is_ok_and(|file| file.len() > 0)
+                && !self.is_start_of(to, &change.path, started)
         };
         if not_old.is_empty() || self.changes(to, &on_disk)?.iter().any(is_users) {
             return Ok(());

@@ -7,7 +7,7 @@ use std::{io, thread};
 use camino_tempfile::Utf8TempDir;
 
 use crate::command::Git;
-use crate::{Oid, Repo, Result};
+use crate::{Difference, Oid, Repo, Result};
 
 /// How the files of a work tree differ from its index.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -72,7 +72,7 @@ impl Repo {
                 .run()?;
         }
         index.stage_listed(listing, |_| true)?;
-        Ok((index.git("write-tree --missing-ok").oid()?, nested))
+        Ok((index.write_tree()?, nested))
     }
 
     /// Stages every change to tracked files, and the untracked ones that `is_wanted` accepts.
@@ -81,15 +81,7 @@ impl Repo {
     #[doc(hidden)]
     pub fn stage(&self, is_wanted: impl FnMut(&str) -> bool) -> Result<Oid> {
         let index = Index::own(self);
-        index.stage(is_wanted)?;
-        index.write_tree()
-    }
-
-    /// Takes `paths` out of the index, leaving their files. Returns the tree of the index.
-    #[doc(hidden)]
-    pub fn unstage(&self, paths: &[impl AsRef<str>]) -> Result<Oid> {
-        let index = Index::own(self);
-        index.remove(paths)?;
+        index.stage_listed(index.list()?, is_wanted)?;
         index.write_tree()
     }
 
@@ -143,28 +135,6 @@ impl Repo {
         let words =
             "restore --staged --worktree --pathspec-from-file=- --pathspec-file-nul --source";
         self.git(words).arg(tree).paths(paths).run()
-    }
-
-    /// `tree`, with `paths` as `source` has them, or lacks them.
-    #[doc(hidden)]
-    pub fn tree_with_entries(
-        &self,
-        tree: &Oid,
-        source: &Oid,
-        paths: &[impl AsRef<str>],
-    ) -> Result<Oid> {
-        let index = Index::of_tree(self, tree)?;
-        let words = "reset --quiet --no-refresh --pathspec-from-file=- --pathspec-file-nul";
-        index.git(words).arg(source).paths(paths).run()?;
-        index.write_tree()
-    }
-
-    /// `tree` without `paths`.
-    #[doc(hidden)]
-    pub fn tree_without(&self, tree: &Oid, paths: &[impl AsRef<str>]) -> Result<Oid> {
-        let index = Index::of_tree(self, tree)?;
-        index.remove(paths)?;
-        index.write_tree()
     }
 }
 
@@ -252,10 +222,6 @@ impl<'a> Index<'a> {
         Ok(listing)
     }
 
-    fn stage(&self, is_wanted: impl FnMut(&str) -> bool) -> Result<()> {
-        self.stage_listed(self.list()?, is_wanted)
-    }
-
     fn stage_listed(
         &self,
         listing: Listing,
@@ -292,13 +258,22 @@ impl<'a> Index<'a> {
         self.git("add --update --sparse").run()
     }
 
-    fn remove(&self, paths: &[impl AsRef<str>]) -> Result<()> {
-        self.git("update-index --force-remove -z --stdin")
-            .paths(paths)
+    /// Makes each path of `edits` as that edit leaves it.
+    pub(crate) fn put(&self, edits: &[Difference]) -> Result<()> {
+        // Removals first: one may stand where another puts a folder.
+        let (removed, others): (Vec<_>, Vec<_>) = edits.iter().partition(|it| it.after.is_none());
+        let records = removed.into_iter().chain(others).filter_map(|edit| {
+            let mode = edit.after.as_ref().map_or(0, |entry| entry.mode);
+            let id = &edit.after.as_ref().or(edit.before.as_ref())?.id;
+            Some([format!("{mode:o} {id}\t").as_bytes(), &edit.raw_path].concat())
+        });
+        self.git("update-index -z --index-info")
+            .raw_paths(records)
             .run()
     }
 
     pub(crate) fn write_tree(&self) -> Result<Oid> {
-        self.git("write-tree").oid()
+        // A partial clone need not fetch a file to name it.
+        self.git("write-tree --missing-ok").oid()
     }
 }

@@ -4,8 +4,8 @@
 //! Invariant: this crate knows nothing of goals or runs, and decides by exit status and
 //! machine-readable output, never by the wording of a message.
 //!
-//! What is `#[doc(hidden)]` is the foreman's machinery for its own worktrees and for recovery. It
-//! is no API, which is why the waypost crates ask for each other's exact version.
+//! What is `#[doc(hidden)]` serves the other waypost crates: private working copies, and recovery.
+//! It is no API, which is why the waypost crates ask for each other's exact version.
 //!
 //! ```
 //! use waypost_git::Repo;
@@ -27,7 +27,10 @@ mod error;
 mod fast_forward;
 mod index;
 mod locks;
+mod objects;
 mod oid;
+#[doc(hidden)]
+pub mod private;
 mod records;
 mod refs;
 mod remote;
@@ -38,9 +41,10 @@ mod worktrees;
 
 pub use commits::{Commit, Merge};
 pub use error::{Declined, Error, Result};
-pub use fast_forward::Advance;
+pub use fast_forward::{Advance, Signatures};
 pub use index::Dirt;
-pub use oid::Oid;
+pub use objects::{Blob, Difference, Entry};
+pub use oid::{CommitId, Oid, TreeId};
 pub use records::user_name;
 pub use refs::is_valid_branch;
 pub use repo::{Repo, without_repository_vars};

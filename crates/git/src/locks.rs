@@ -10,21 +10,9 @@ use crate::refs::full;
 use crate::{Repo, Result};
 
 /// File times come from a coarser clock than the one that a caller reads.
-const CLOCK_SLACK: Duration = Duration::from_millis(20);
+pub(crate) const CLOCK_SLACK: Duration = Duration::from_millis(20);
 
 impl Repo {
-    /// Removes every lock in this linked work tree's own folder, and that of `branch`. The caller
-    /// owns both, and knows that nothing is running there.
-    #[doc(hidden)]
-    pub fn remove_own_locks(&self, branch: Option<&str>) -> Result<()> {
-        let mut locks =
-            Vec::from_iter(branch.map(|name| self.common_dir.join(full(name) + ".lock")));
-        if self.git_dir != self.common_dir {
-            locks.extend(locks_under(&self.git_dir));
-        }
-        Ok(locks.iter().try_for_each(|lock| remove(lock))?)
-    }
-
     /// Removes the locks that commands killed after `since` left on what all work trees share:
     /// the list of refs, the branches under `prefix` and what tracks `remote`.
     #[doc(hidden)]
@@ -45,7 +33,18 @@ impl Repo {
         );
         locks
             .extend(["packed-refs.lock", "packed-refs.new"].map(|name| self.common_dir.join(name)));
+        locks.extend(locks_under(&refs.join("waypost")));
+        locks.extend(self.reftable_locks());
         self.remove_dead_locks(locks, since, Duration::MAX)
+    }
+
+    /// A reftable has no lock for each ref: one held there stops every change to any.
+    pub(crate) fn reftable_locks(&self) -> Vec<Utf8PathBuf> {
+        let tables = [&self.common_dir, &self.git_dir].map(|folder| folder.join("reftable"));
+        tables
+            .iter()
+            .flat_map(|folder| locks_under(folder))
+            .collect()
     }
 
     /// Removes those of `locks` that were taken within `window` after `since`, unless a git that
@@ -68,16 +67,21 @@ impl Repo {
     }
 }
 
-fn locks_under(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let (mut folders, mut locks) = (vec![folder.to_owned()], Vec::new());
+pub(crate) fn locks_under(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let mut files = files_under(folder);
+    files.retain(|path| path.extension() == Some("lock"));
+    files
+}
+
+pub(crate) fn files_under(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let (mut folders, mut files) = (vec![folder.to_owned()], Vec::new());
     while let Some(folder) = folders.pop() {
         for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push(entry.into_path());
-            } else if entry.path().extension() == Some("lock") {
-                locks.push(entry.into_path());
+            match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                true => folders.push(entry.into_path()),
+                false => files.push(entry.into_path()),
             }
         }
     }
-    locks
+    files
 }

@@ -53,3 +53,36 @@ impl fmt::Display for Oid {
         f.write_str(&self.0)
     }
 }
+
+/// An [`Oid`] that names a commit.
+#[doc(hidden)]
+pub type CommitId = Oid;
+
+/// The id of a tree: one state of all files. Two commits can have the same one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+#[doc(hidden)]
+pub struct TreeId(Oid);
+
+impl TreeId {
+    /// The caller knows that `id` names a tree.
+    pub fn new(id: Oid) -> Self {
+        Self(id)
+    }
+
+    pub fn oid(&self) -> &Oid {
+        &self.0
+    }
+}
+
+impl AsRef<str> for TreeId {
+    fn as_ref(&self) -> &str {
+        self.0.as_str()
+    }
+}
+
+impl fmt::Display for TreeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -80,22 +80,23 @@ impl Repo {
             .map(drop)
     }
 
-    /// Moves what is checked out here to `commit`, leaving the index and the files as they are.
-    #[doc(hidden)]
-    pub fn move_head(&self, commit: &Oid) -> Result<()> {
-        self.git("update-ref HEAD").arg(commit).run()
-    }
-
-    /// Lets go of the checked-out branch, leaving the index and the files as they are.
-    #[doc(hidden)]
-    pub fn detach(&self, commit: &Oid) -> Result<()> {
-        self.git("update-ref --no-deref HEAD").arg(commit).run()
-    }
-
     /// Makes `branch` the checked-out one, leaving the index and the files as they are.
     #[doc(hidden)]
     pub fn attach(&self, branch: &str) -> Result<()> {
         self.git("symbolic-ref HEAD").arg(full(branch)).run()
+    }
+
+    /// Points the ref `name` at `to`, or deletes it. With `from`, it must be there now.
+    #[doc(hidden)]
+    pub fn set_ref(&self, name: &str, to: Option<&Oid>, from: Option<&Oid>) -> Result<()> {
+        let git = self.git("update-ref").args(to.is_none().then_some("-d"));
+        git.arg(name).args(to).args(from).run()
+    }
+
+    /// The work tree that has `branch` checked out, if one has.
+    #[doc(hidden)]
+    pub fn checkout_of(&self, branch: &str) -> Result<Option<camino::Utf8PathBuf>> {
+        Ok(self.holder_of(branch)?.map(|(holder, _)| holder.top))
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Repo {
     pub(crate) launcher: Launcher,
     /// git is told where the files are, so that no `core.worktree` can point it elsewhere.
     pub(crate) is_pinned: bool,
+    /// Where new objects go, if not into the repository.
+    pub(crate) objects: Option<Utf8PathBuf>,
 }
 
 impl Repo {
@@ -70,6 +72,7 @@ impl Repo {
             common_dir: next(),
             launcher,
             is_pinned: false,
+            objects: None,
         })
     }
 
@@ -111,7 +114,10 @@ impl Repo {
     }
 
     pub(crate) fn git(&self, words: &'static str) -> Git<'_> {
-        let git = Git::new(&self.launcher, &self.top, words);
+        let mut git = Git::new(&self.launcher, &self.top, words);
+        if let Some(objects) = &self.objects {
+            git = git.var("GIT_OBJECT_DIRECTORY", objects);
+        }
         match self.is_pinned {
             true => git.pinned_to(&self.git_dir),
             false => git,

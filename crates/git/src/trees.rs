@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Oid, Repo, Result};
-
-const SUBMODULE_MODE: &str = "160000";
+use crate::{Entry, Oid, Repo, Result};
 
 /// One path that differs between two trees. A rename is a deletion and an addition.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,19 +50,10 @@ impl Repo {
 
     /// Every path that differs between two trees, in git's order.
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
-        let git = self.git("diff-tree -r -z --raw --no-renames --ignore-submodules=none");
-        let raw = git.args([from, to]).text()?;
-        let fields: Vec<_> = raw.split('\0').collect();
-        let changes = fields.chunks_exact(2).map(|entry| Change {
-            path: entry[1].to_owned(),
-            kind: match entry[0].chars().last() {
-                Some('A') => ChangeKind::Added,
-                Some('D') => ChangeKind::Deleted,
-                _ => ChangeKind::Modified,
-            },
-            submodule: entry[0]
-                .split([':', ' '])
-                .any(|field| field == SUBMODULE_MODE),
+        let changes = self.differences(from, to)?.into_iter().map(|it| Change {
+            kind: it.kind(),
+            submodule: it.is_submodule(),
+            path: it.path,
         });
         Ok(changes.collect())
     }
@@ -93,24 +82,19 @@ impl Repo {
 
     /// The regular files of `tree`: no symlink and no submodule.
     pub fn regular_files(&self, tree: &Oid) -> Result<Vec<String>> {
-        let entries = self.entries(tree, |mode| mode.starts_with("100"))?;
+        let entries = self.entries(tree, Entry::is_file)?;
         Ok(entries.into_iter().map(|(path, _)| path).collect())
     }
 
     /// The submodules of `tree`, each with the commit that it points at.
     pub fn submodules(&self, tree: &Oid) -> Result<Vec<(String, Oid)>> {
-        self.entries(tree, |mode| mode == SUBMODULE_MODE)
+        self.entries(tree, Entry::is_submodule)
     }
 
-    fn entries(&self, tree: &Oid, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Oid)>> {
-        let listing = self.git("ls-tree -r -z").arg(tree).text()?;
-        let entries = listing
-            .split('\0')
-            .filter(|entry| entry.get(..6).is_some_and(&wanted));
-        let entries = entries.filter_map(|entry| {
-            let (facts, path) = entry.split_once('\t')?;
-            Some((path.to_owned(), facts.rsplit(' ').next()?.parse().ok()?))
-        });
-        Ok(entries.collect())
+    fn entries(&self, tree: &Oid, is_wanted: fn(&Entry) -> bool) -> Result<Vec<(String, Oid)>> {
+        let entries = self.listing(tree)?.into_iter();
+        Ok(entries
+            .filter_map(|it| Some((it.path, it.after.filter(is_wanted)?.id)))
+            .collect())
     }
 }

@@ -57,20 +57,10 @@ impl Repo {
         Ok(remove(path)?)
     }
 
-    /// Forgets the work tree at `path`, so that it holds no branch. Its files stay.
-    #[doc(hidden)]
-    pub fn forget_worktree(&self, path: &Utf8Path) -> Result<()> {
-        self.unregister(|_, top| top == Some(path))
-    }
-
-    /// Forgets the work trees under `folder` that were deleted. Unlike `git worktree prune`, this
-    /// leaves every other registration alone.
-    #[doc(hidden)]
-    pub fn forget_deleted_worktrees(&self, folder: &Utf8Path) -> Result<()> {
-        self.unregister(|_, top| top.is_some_and(|top| top.starts_with(folder) && !top.exists()))
-    }
-
-    fn unregister(&self, is_meant: impl Fn(&str, Option<&Utf8Path>) -> bool) -> Result<()> {
+    pub(crate) fn unregister(
+        &self,
+        is_meant: impl Fn(&str, Option<&Utf8Path>) -> bool,
+    ) -> Result<()> {
         let registrations = self.common_dir.join("worktrees");
         for entry in registrations
             .read_dir_utf8()
@@ -141,25 +131,6 @@ impl Repo {
         Ok(())
     }
 
-    /// Empties this work tree's reflog, so that [`Repo::commits_made_here`] starts afresh.
-    #[doc(hidden)]
-    pub fn forget_commits_made_here(&self) -> Result<()> {
-        let log = self.git_dir.join("logs/HEAD");
-        Ok(if log.exists() {
-            fs_err::write(log, "")
-        } else {
-            Ok(())
-        }?)
-    }
-
-    /// Forgets an unfinished merge, rebase or the like. The files stay as they are.
-    #[doc(hidden)]
-    pub fn forget_unfinished(&self) -> Result<()> {
-        Ok(UNFINISHED
-            .iter()
-            .try_for_each(|name| remove(&self.git_dir.join(name)))?)
-    }
-
     /// Whether a rebase, a cherry-pick, a merge or the like is unfinished here.
     #[doc(hidden)]
     pub fn unfinished(&self) -> Option<&'static str> {
@@ -170,7 +141,7 @@ impl Repo {
 }
 
 /// The path that `file` holds after `prefix`, which may be relative to the file.
-fn linked_path(file: &Utf8Path, prefix: &str) -> Option<Utf8PathBuf> {
+pub(crate) fn linked_path(file: &Utf8Path, prefix: &str) -> Option<Utf8PathBuf> {
     let text = fs_err::read_to_string(file).ok()?;
     let path = text.strip_prefix(prefix)?.strip_suffix('\n')?;
     Some(absolute(file.parent()?, path))

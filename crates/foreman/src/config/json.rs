@@ -7,17 +7,27 @@ use serde::{Deserialize, Serialize};
 use waypost_core::Problem;
 use waypost_core::text::nearest;
 
-use super::Limits;
-
 const CURRENT: u32 = 1;
 
+/// The keys under `limits`, which people also try at the top.
+pub(super) const LIMITS: [&str; 7] = [
+    "maxAttempts",
+    "jobs",
+    "checkJobs",
+    "reruns",
+    "maxCostUsd",
+    "maxMinutes",
+    "maxNewFileMiB",
+];
+
 /// serde names Rust's types; a user knows JSON's.
-const PLAIN_WORDS: [(&str, &str); 6] = [
+const PLAIN_WORDS: [(&str, &str); 7] = [
     ("expected a sequence", "expected a list in square brackets"),
     ("a nonzero u64", "a whole number above 0"),
     ("a nonzero u32", "a whole number above 0"),
     ("a nonzero usize", "a whole number above 0"),
     ("expected u32", "expected a whole number"),
+    ("expected u64", "expected a whole number"),
     ("expected f64", "expected a number"),
 ];
 
@@ -99,17 +109,13 @@ fn reworded(message: &str) -> Problem {
     let typed = quoted.next().unwrap_or_default();
     let known: Vec<_> = quoted.filter(|name| !name.starts_with('$')).collect();
     let help = match nearest(typed, known.iter().copied()) {
-        _ if known.contains(&"limits") && is_a_limit(typed) => {
+        _ if known.contains(&"limits") && LIMITS.contains(&typed) => {
             format!(r#"it belongs under `limits`, as in "limits": {{"{typed}": 2}}"#)
         }
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("known here: {}", known.join(", ")),
     };
     Problem::new(format!("unknown {what} `{typed}`")).with_advice(help)
-}
-
-fn is_a_limit(key: &str) -> bool {
-    Limits::deserialize(serde_json::json!({ key: 1 })).is_ok()
 }
 
 /// The first line that holds each of `words` in quotes, in that order, for a mistake that only

@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use waypost_core::{Problem, file};
 use waypost_git::is_valid_branch;
+use waypost_verify::change::TestPaths;
+use waypost_verify::check::{Lines, Origin};
 
 use super::json::{self, Version};
 use super::{AgentSettings, ForgeSettings, Priority, VersionControl};
@@ -104,6 +106,9 @@ pub struct Limits {
     pub max_cost_usd: Option<f64>,
     /// Once a run has taken this long, no agent is started.
     pub max_minutes: Option<f64>,
+    /// Work that adds a larger file is sent back, unless the goal names it as a deliverable.
+    #[serde(rename = "maxNewFileMiB")]
+    pub max_new_file_mib: u64,
 }
 
 impl Default for Limits {
@@ -115,6 +120,7 @@ impl Default for Limits {
             reruns: 1,
             max_cost_usd: None,
             max_minutes: None,
+            max_new_file_mib: 10,
         }
     }
 }
@@ -164,6 +170,23 @@ impl Settings {
     /// The JSON Schema of `project.json`.
     pub fn schema() -> serde_json::Value {
         schemars::schema_for!(Self).into()
+    }
+
+    /// The lines that make a folder ready, for others to be added to.
+    pub(crate) fn setup_lines(&self) -> Lines<'_> {
+        Lines::with_reruns(self.limits.reruns).and(Origin::Setup, &self.setup)
+    }
+
+    /// All that work must pass, given its `own` lines.
+    pub(crate) fn lines_with<'a>(&'a self, own: impl IntoIterator<Item = &'a String>) -> Lines<'a> {
+        self.setup_lines()
+            .and(Origin::Change, own)
+            .and(Origin::Project, &self.verify)
+    }
+
+    /// Where the tests are, given the `own` lines of some work.
+    pub(crate) fn tests_with(&self, own: &[String]) -> TestPaths {
+        TestPaths::new(self.test_paths.as_deref(), own.iter().chain(&self.verify))
     }
 
     /// What the types cannot rule out, and the key it is under.
@@ -232,5 +255,20 @@ impl Settings {
             return None;
         };
         Some((key, Problem::new(message).with_advice(help)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_advice_on_a_misplaced_limit_knows_every_limit() {
+        let schema = Settings::schema();
+        let keys = schema["$defs"]["Limits"]["properties"]
+            .as_object()
+            .unwrap()
+            .keys();
+        assert_eq!(Vec::from_iter(keys), json::LIMITS);
     }
 }

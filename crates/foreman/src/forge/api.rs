@@ -5,7 +5,7 @@ use waypost_core::text::one_line;
 use waypost_git::Oid;
 
 use super::{Landing, Merged, Proposal, PullRequest};
-use crate::agent::ReviewVerdict;
+use waypost_agent::ReviewVerdict;
 
 const URL_CHARS: usize = 600;
 

@@ -11,7 +11,7 @@ use super::api::{
 use super::connect::{repo_parts, server_address};
 use super::http::{Client, Response, Token};
 use super::{Landing, Merged, Proposal, PullRequest};
-use crate::agent::ReviewVerdict;
+use waypost_agent::ReviewVerdict;
 
 /// How far a listing is followed.
 const PAGES: usize = 200;

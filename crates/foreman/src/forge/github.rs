@@ -14,8 +14,8 @@ use super::api::{
 };
 use super::connect::repo_parts;
 use super::{Landing, Merged, Proposal, PullRequest};
-use crate::agent::ReviewVerdict;
 use crate::config::MergeMethod;
+use waypost_agent::ReviewVerdict;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const NEEDS_LOGIN: i32 = 4;

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use waypost_git::{Advance, Oid};
 
 use super::{Forge, ForgeError, Landing, Merged, Proposal, PullRequest};
-use crate::agent::ReviewVerdict;
-use crate::base::{Base, Remote};
 use crate::config::Version;
-use crate::{Error, Result, layout};
+use crate::error::{Error, Result};
+use crate::store::files;
+use crate::workspace::git::{Base, Remote};
+use waypost_agent::ReviewVerdict;
 
 #[derive(Debug)]
 pub(crate) struct LocalForge {
@@ -64,7 +65,7 @@ impl LocalForge {
         let path = self.path(number);
         let mut written = read(&path)?;
         change(&mut written);
-        Ok(layout::put_json(&path, &Written { number, ..written })?)
+        Ok(files::put_json(&path, &Written { number, ..written })?)
     }
 
     fn with_index<T>(&self, work: impl FnOnce(&mut Vec<(String, bool)>) -> Result<T>) -> Result<T> {
@@ -82,6 +83,7 @@ impl LocalForge {
 
     fn move_base(&self, &Landing { onto, commit, .. }: &Landing<'_>) -> Result<Merged> {
         let (base, checkout) = (&self.base, self.base.checkout());
+        base.trust(commit);
         let moved = match &base.remote {
             None => base.advance(onto, commit)?,
             Some(remote) => self.push(remote, onto, commit)?,
@@ -90,7 +92,7 @@ impl LocalForge {
             Advance::Done => Merged::As(commit.clone()),
             _ if checkout.contains(&base.tip()?, commit)? => Merged::As(commit.clone()),
             Advance::Moved => Merged::BaseMoved,
-            Advance::Obstructed(cause) => Merged::Waiting(cause),
+            Advance::Obstructed(cause) | Advance::CutShort(cause) => Merged::Waiting(cause),
         })
     }
 
@@ -125,7 +127,7 @@ impl LocalForge {
 }
 
 fn read(path: &Utf8Path) -> Result<Written> {
-    Ok(layout::read_json(path)?.unwrap_or_default())
+    Ok(files::read_json(path)?.unwrap_or_default())
 }
 
 impl Forge for LocalForge {

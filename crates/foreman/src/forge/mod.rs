@@ -13,11 +13,13 @@ mod server;
 mod tests;
 mod wait;
 
-use serde::{Deserialize, Serialize};
 use waypost_git::Oid;
 
-use crate::agent::ReviewVerdict;
 use crate::config::MergeMethod;
+use crate::error::Halt;
+pub use crate::model::PullRequest;
+use crate::model::Reason;
+use waypost_agent::ReviewVerdict;
 
 pub(crate) use connect::{git_access, hosted};
 pub(crate) use local::LocalForge;
@@ -60,6 +62,18 @@ impl ForgeError {
     pub fn new(message: impl std::fmt::Display) -> Self {
         Self(message.to_string())
     }
+
+    /// As a reason not to start.
+    pub(crate) fn into_problem(self) -> waypost_core::Problem {
+        waypost_core::Problem::new(format!("the forge is unavailable: {self}"))
+            .with_advice("check your login and the network, or correct `versionControl.forge`")
+    }
+}
+
+impl From<ForgeError> for Halt {
+    fn from(error: ForgeError) -> Self {
+        Reason::Unavailable.because(error).into()
+    }
 }
 
 /// What a pull request should say.
@@ -76,26 +90,6 @@ pub struct Proposal<'a> {
     pub title: &'a str,
     /// The proof in brief, as Markdown.
     pub body: &'a str,
-}
-
-/// A pull request.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct PullRequest {
-    /// Its number on the forge.
-    pub number: u64,
-    /// Its address; on the local forge, its file.
-    pub url: String,
-}
-
-impl PullRequest {
-    /// The pull request with this number and address.
-    pub fn new(number: u64, url: impl Into<String>) -> Self {
-        Self {
-            number,
-            url: url.into(),
-        }
-    }
 }
 
 /// A merge that has been verified.

@@ -12,7 +12,7 @@ use waypost_git::Oid;
 use super::api::{Api, Asked, Fault, State, View};
 use super::wait::{self, Pacer};
 use super::{Forge, ForgeError, Landing, Merged, Proposal, PullRequest};
-use crate::agent::ReviewVerdict;
+use waypost_agent::ReviewVerdict;
 
 /// Both forges refuse a longer title, and GitHub a body of more than 65,536 characters.
 const TITLE_CHARS: usize = 250;

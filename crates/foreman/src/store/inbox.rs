@@ -1,30 +1,54 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
+use waypost_agent::ReviewVerdict;
 use waypost_core::Timestamp;
 
-use super::Review;
-use crate::Result;
+use super::files;
+use super::layout::Layout;
 use crate::config::{GoalId, Version};
-use crate::layout::{self, Layout};
+use crate::error::Result;
+use crate::model::{Checkpoint, Fault, Outcome, Rejection, Review};
 
-/// What people say to the foreman, a file per message, so that they need not hold its lock.
+/// What people say to the foreman, a file for each command, so that they need not hold its lock.
 #[derive(Debug)]
 pub(crate) struct Inbox(Utf8PathBuf);
 
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct UserCommand {
+    schema_version: Version,
+    pub(crate) goal: GoalId,
+    #[serde(rename = "message")]
+    pub(crate) command: Command,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Message {
+pub(crate) enum Command {
     Answer(String),
     Retry,
     Review(Review),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Letter {
-    schema_version: Version,
-    pub(crate) goal: GoalId,
-    pub(crate) message: Message,
+impl Command {
+    /// What it means to the state machine.
+    pub(crate) fn outcome(&self) -> Outcome {
+        match self.clone() {
+            Self::Answer(text) => Outcome::Answered(text),
+            Self::Retry => Outcome::Retried,
+            Self::Review(Review {
+                head,
+                by,
+                verdict: ReviewVerdict::Approve,
+                ..
+            }) => Outcome::Approved { head, by },
+            Self::Review(Review { head, body, .. }) => Outcome::Refused(Rejection {
+                at: Checkpoint::Review,
+                tree: head,
+                faults: vec![Fault::ChangesRequested { body }],
+            }),
+        }
+    }
 }
 
 impl Inbox {
@@ -32,31 +56,27 @@ impl Inbox {
         Self(layout.state.join("inbox"))
     }
 
-    pub(crate) fn post(&self, at: Timestamp, goal: GoalId, message: Message) -> Result<()> {
+    pub(crate) fn post(&self, at: Timestamp, goal: GoalId, command: Command) -> Result<()> {
         let name = format!(
             "{:015}-{}-{goal}.json",
             at.unix_millis(),
             std::process::id()
         );
-        let letter = Letter {
+        let posted = UserCommand {
             schema_version: Version,
             goal,
-            message,
+            command,
         };
-        Ok(layout::put_json(&self.0.join(name), &letter)?)
+        Ok(files::put_json(&self.0.join(name), &posted)?)
     }
 
-    /// The letters, oldest first, each with the file to remove once it is acted on.
-    pub(crate) fn letters(&self) -> Result<Vec<(Utf8PathBuf, Letter)>> {
+    /// Each file, oldest first, with its command unless that was cut off.
+    pub(crate) fn read(&self) -> Result<Vec<(Utf8PathBuf, Option<UserCommand>)>> {
         let entries = self.0.read_dir_utf8().into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.into_path()).collect();
         paths.retain(|path| path.extension() == Some("json"));
         paths.sort();
-        let read = |path: Utf8PathBuf| Ok(layout::read_json(&path)?.map(|letter| (path, letter)));
-        paths
-            .into_iter()
-            .map(read)
-            .filter_map(Result::transpose)
-            .collect()
+        let read = |path: Utf8PathBuf| files::read_json(&path).map(|command| (path, command));
+        paths.into_iter().map(read).collect()
     }
 }

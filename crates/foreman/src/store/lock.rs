@@ -2,8 +2,8 @@ use std::fs::{File, TryLockError};
 use std::io::Write;
 use std::time::SystemTime;
 
-use crate::layout::Layout;
-use crate::{Error, Result};
+use super::layout::Layout;
+use crate::error::{Error, Result};
 
 const NOTE: &[u8] = b"held\n";
 

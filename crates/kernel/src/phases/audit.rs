@@ -14,7 +14,7 @@ use super::scope::Scope;
 use super::work_tree::real;
 use waypost_report::Event;
 use waypost_report::TrustDebt;
-use waypost_verify::{EvidenceState, Finder};
+use waypost_verify::{EvidenceState, change::Finder};
 
 /// The verdict on a whole run.
 #[derive(Clone, Debug, Default, Serialize)]

@@ -12,7 +12,7 @@ use super::run::{OWN_FILES, Result, Run};
 use super::scope::{SNAPSHOT, Scope};
 use super::work_tree::Tree;
 use waypost_report::TrustDebt;
-use waypost_verify::{EvidenceState, Finder, Inspection};
+use waypost_verify::{EvidenceState, Inspection, change::Finder};
 
 /// The verdict of a phase's gate.
 #[derive(Clone, Debug, Default, Serialize)]

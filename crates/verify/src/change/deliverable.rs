@@ -69,7 +69,6 @@ pub fn missing_deliverables(top: &Utf8Path, entries: &[impl AsRef<str>]) -> Vec<
 
 /// Looks for entries below one folder, and lists no folder twice.
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct Finder<'a> {
     top: &'a Utf8Path,
     /// A folder that is bookkeeping too, whatever its name.

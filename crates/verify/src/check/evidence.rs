@@ -181,7 +181,6 @@ fn output_in(log: &str) -> &str {
     }
 }
 
-#[doc(hidden)]
 pub fn log_name(id: &str) -> String {
     let is_kept = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
     let (mut name, mut after_kept) = (String::new(), true);

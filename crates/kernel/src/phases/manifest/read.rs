@@ -9,7 +9,7 @@ use waypost_core::text::one_line;
 
 use super::{Flaw, Manifest, Phase, SCHEMA_VERSION, filled, order};
 use waypost_report::{Criterion, CriterionClass};
-use waypost_verify::log_name;
+use waypost_verify::check::log_name;
 
 pub(super) fn manifest(raw: Map<String, Value>) -> Manifest {
     let (raw, mut reader) = (Value::Object(raw), Reader::default());

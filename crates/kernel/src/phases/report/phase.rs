@@ -13,7 +13,7 @@ use crate::phases::manifest::{Manifest, Phase, PhaseStatus};
 use crate::phases::run::Run;
 use waypost_report::Event;
 use waypost_report::{Attempt, CheckResult, Item, ItemStatus, Span};
-use waypost_verify::{EvidenceState, Finder};
+use waypost_verify::{EvidenceState, change::Finder};
 
 impl Run {
     pub(super) fn items(&self, manifest: &Manifest, past: &Past, tree: &str) -> Vec<Item> {

@@ -1,0 +1,121 @@
+//! What an embedder hands the foreman.
+
+use std::sync::Arc;
+
+use waypost_agent::Agent;
+use waypost_core::Clock;
+use waypost_process::Launcher;
+
+use crate::assignment::Assignment;
+use crate::config::{ForgeSettings, Goal, Permissions};
+use crate::error::{Error, Result};
+use crate::forge::{self, Forge};
+use crate::model::{Outcome, Policy};
+use crate::store::{Inbox, State};
+use crate::workspace::Tags;
+use crate::workspace::git::RepoConfig;
+
+pub(crate) struct Inputs {
+    pub(crate) assignment: Assignment,
+    pub(crate) clock: Clock,
+    pub(crate) launcher: Launcher,
+    pub(crate) implementer: Arc<dyn Agent>,
+    pub(crate) reviewer: Option<Arc<dyn Agent>>,
+    /// In place of the one that the settings name.
+    pub(crate) forge: Option<Arc<dyn Forge>>,
+}
+
+impl Inputs {
+    pub(crate) fn goal(&self, id: &str) -> Result<&Goal> {
+        self.assignment.goals.get(id).map_err(Error::Refused)
+    }
+
+    pub(crate) fn policy(&self) -> Policy {
+        Policy {
+            max_attempts: self.assignment.settings.limits.max_attempts.get(),
+            ask: self.assignment.settings.permissions == Permissions::Ask,
+            git: self.assignment.uses_git(),
+        }
+    }
+
+    pub(crate) fn tags(&self) -> Tags {
+        Tags::of(&self.assignment.layout())
+    }
+
+    pub(crate) fn launcher_for_work(&self) -> Launcher {
+        let tokens = self
+            .assignment
+            .settings
+            .version_control
+            .forge
+            .token_variables();
+        waypost_git::without_repository_vars(self.launcher.clone()).without_vars(tokens)
+    }
+
+    /// An agent, or a check that it wrote, must not be its own judge.
+    pub(crate) fn refuse_agents(&self) -> Result<()> {
+        let is_a_check = self.tags().work.is_on(&self.launcher);
+        if self.launcher.var("WAYPOST_ROLE").is_none() && !is_a_check {
+            return Ok(());
+        }
+        Err(Error::refused(
+            "an agent that waypost started (WAYPOST_ROLE) may not review, merge, answer or pass a goal",
+            "leave that to the foreman or to a person",
+        ))
+    }
+
+    /// The repository, if goals go through one. It reads, and changes nothing.
+    pub(crate) fn repo_config(&self) -> Result<Option<RepoConfig>> {
+        let find = || RepoConfig::find(&self.assignment, &self.state()?, &self.launcher_for_work());
+        self.assignment.uses_git().then(find).transpose()
+    }
+
+    /// The forge, unless that is the local one.
+    pub(crate) fn hosted_forge(&self, config: &RepoConfig) -> Result<Option<Arc<dyn Forge>>> {
+        let Assignment { root, settings, .. } = &self.assignment;
+        match (&self.forge, &settings.version_control.forge) {
+            (Some(own), _) => Ok(Some(Arc::clone(own))),
+            (None, ForgeSettings::Local {}) => Ok(None),
+            (None, hosted) => {
+                let (url, launcher) = (
+                    config.remote_url.as_deref(),
+                    self.tags().git.put_on(self.launcher.clone()),
+                );
+                let forge = forge::hosted(hosted, url.unwrap_or_default(), root, &launcher);
+                Ok(Some(forge.map_err(Error::unusable)?.into()))
+            }
+        }
+    }
+
+    /// The state as the next shift will find it, once it has read its inbox.
+    pub(crate) fn state(&self) -> Result<State> {
+        let layout = self.assignment.layout();
+        let commands = Inbox::of(&layout)
+            .read()?
+            .into_iter()
+            .filter_map(|(_, posted)| posted);
+        let mut state = State::read(&layout)?;
+        let goals = self.assignment.goals.iter();
+        let renewed = goals.filter(|goal| {
+            state
+                .record(&goal.id)
+                .details
+                .definition
+                .is_renewed_by(goal.mark())
+        });
+        let renewals: Vec<_> = renewed
+            .map(|goal| (goal.id.clone(), Outcome::Renewed))
+            .collect();
+        for (id, outcome) in commands
+            .map(|it| (it.goal, it.command.outcome()))
+            .chain(renewals)
+        {
+            let mut record = state.record(&id).clone();
+            if let Some(progress) = record.progress.after(outcome, self.policy()) {
+                record.progress = progress;
+                state.set(&id, record);
+            }
+        }
+        Ok(state)
+    }
+}

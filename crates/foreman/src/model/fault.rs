@@ -1,0 +1,128 @@
+//! What can be wrong with a goal's work. Every one of these is repair work, never a question.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use waypost_core::text::{one_line, sha256};
+use waypost_git::Oid;
+use waypost_verify::finding::{Finding, all_if_many, some};
+
+/// Work that was sent back, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Rejection {
+    pub(crate) at: Checkpoint,
+    /// The tree, or the commit, that was judged.
+    pub(crate) tree: Oid,
+    pub(crate) faults: Vec<Fault>,
+}
+
+/// Where work can be sent back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Checkpoint {
+    #[serde(rename = "gate")]
+    Checks,
+    Review,
+    Merge,
+    PostMerge,
+    Audit,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Fault {
+    Hook {
+        status: i32,
+        output: String,
+    },
+    ChangesRequested {
+        body: String,
+    },
+    ForgeChecks {
+        names: Vec<String>,
+    },
+    Conflict {
+        paths: Vec<String>,
+    },
+    NotOnBase,
+    /// By the verifier.
+    #[serde(untagged)]
+    Found(Finding),
+}
+
+impl Rejection {
+    /// Equal for two attempts that got nowhere. Output is left out: it holds times and paths.
+    pub(crate) fn fingerprint(&self) -> String {
+        let faults = self.faults.iter().map(|fault| match fault {
+            Fault::ChangesRequested { .. } => "review".to_owned(),
+            other => other.to_string(),
+        });
+        sha256(faults.fold(self.tree.to_string(), |all, fault| all + "\n" + &fault))
+    }
+
+    pub(crate) fn sentences(&self) -> Vec<String> {
+        self.faults.iter().map(Fault::to_string).collect()
+    }
+}
+
+impl Checkpoint {
+    pub(crate) fn verdict(self) -> &'static str {
+        match self {
+            Self::Checks => "refused by the checks",
+            Self::Review => "sent back in review",
+            Self::Merge => "sent back at the merge",
+            Self::PostMerge => "failed after the merge",
+            Self::Audit => "reopened by the final audit",
+        }
+    }
+}
+
+impl Fault {
+    pub(crate) fn all(findings: impl IntoIterator<Item = Finding>) -> Vec<Self> {
+        findings.into_iter().map(Self::Found).collect()
+    }
+
+    /// The text that shows it, where there is more than its sentence.
+    pub(crate) fn evidence(&self) -> Option<String> {
+        match self {
+            Self::Found(finding) => finding.evidence(),
+            Self::Hook { output: text, .. } | Self::ChangesRequested { body: text } => {
+                Some(text.clone())
+            }
+            Self::Conflict { paths } => all_if_many(paths),
+            Self::ForgeChecks { .. } | Self::NotOnBase => None,
+        }
+        .filter(|text| !text.trim().is_empty())
+    }
+
+    /// What the command that failed printed.
+    pub(crate) fn output(&self) -> Option<&str> {
+        match self {
+            Self::Found(Finding::Check { output, .. }) | Self::Hook { output, .. } => Some(output),
+            _ => None,
+        }
+    }
+}
+
+/// One sentence, without its full stop.
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Found(finding) => finding.fmt(f),
+            Self::NotOnBase => {
+                f.write_str("the base no longer holds the commit that it was merged as")
+            }
+            Self::Hook { status, .. } => write!(f, "a git hook refused the commit (exit {status})"),
+            Self::ChangesRequested { body } => {
+                write!(f, "the review asks for changes: {}", one_line(body, 200))
+            }
+            Self::ForgeChecks { names } => {
+                write!(f, "the forge's checks did not pass: {}", some(names))
+            }
+            Self::Conflict { paths } if paths.is_empty() => {
+                f.write_str("the branch must first take in the base")
+            }
+            Self::Conflict { paths } => write!(f, "it conflicts with the base in {}", some(paths)),
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! A goal as a state machine, and all that is kept about it. [`Progress::after`] maps a [`Stage`]
+//! and an [`Outcome`] to the next stage. Nothing here opens a file or starts a process.
+
+mod fault;
+mod progress;
+mod record;
+mod stage;
+
+pub(crate) use fault::{Checkpoint, Fault, Rejection};
+pub(crate) use progress::{Policy, Progress};
+pub use record::PullRequest;
+pub(crate) use record::{
+    Attempt, Branch, Definition, Details, Evidence, Head, Record, Review, Reviews, Turns, Usage,
+};
+pub(crate) use stage::{Hold, Outcome, Reason, Reviewer, Stage};

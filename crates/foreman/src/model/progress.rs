@@ -1,0 +1,291 @@
+//! Deciding where a goal goes next.
+
+use serde::{Deserialize, Serialize};
+use waypost_core::text::counted;
+use waypost_git::Oid;
+
+use super::fault::{Checkpoint, Rejection};
+use super::stage::{Hold, Outcome, Reason, Reviewer, Stage};
+
+/// How often, between two turns, the work or the base may change under the foreman's hands.
+const LAPS: u32 = 10;
+
+/// The settings that decisions depend on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Policy {
+    pub(crate) max_attempts: u32,
+    /// A person approves each merge.
+    pub(crate) ask: bool,
+    pub(crate) git: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Progress {
+    pub(crate) stage: Stage,
+    pub(crate) hold: Option<Hold>,
+    pub(crate) attempts: u32,
+    /// How many branches it has had before this one.
+    pub(crate) round: u32,
+    /// What the next turn has to mend.
+    pub(crate) repair: Option<Rejection>,
+    /// What people answered, oldest first.
+    pub(crate) answers: Vec<String>,
+    /// It landed as this commit and was then found wanting. Nothing else merges until it passes.
+    pub(crate) mending: Option<Oid>,
+    /// It is repairing a conflict, at no attempt's cost. Nothing else merges meanwhile.
+    pub(crate) has_right_of_way: bool,
+    last_failure: Option<String>,
+    laps: u32,
+}
+
+impl Progress {
+    /// Whether there is a stage to perform.
+    pub(crate) fn can_move(&self) -> bool {
+        use Stage::{AwaitingApproval, Failed, Passed};
+        self.hold.is_none()
+            && !matches!(
+                self.stage,
+                AwaitingApproval { .. } | Passed { .. } | Failed { .. }
+            )
+    }
+
+    pub(crate) fn is_passed(&self) -> bool {
+        matches!(self.stage, Stage::Passed { .. })
+    }
+
+    pub(crate) fn is_failed(&self) -> bool {
+        matches!(self.stage, Stage::Failed { .. })
+    }
+
+    /// Started, and neither passed nor failed.
+    pub(crate) fn is_in_flight(&self) -> bool {
+        self.stage != Stage::Pending && !self.is_passed() && !self.is_failed()
+    }
+
+    /// The progress after `outcome`, or `None` where that cannot happen at this stage.
+    pub(crate) fn after(&self, outcome: Outcome, policy: Policy) -> Option<Self> {
+        let mut next = self.clone();
+        next.stage = match outcome {
+            Outcome::Resumed
+            | Outcome::Answered(_)
+            | Outcome::Retried
+            | Outcome::Vouched(_)
+            | Outcome::Renewed => next.take_command(outcome)?,
+            // A person's no counts while the goal waits for something else.
+            Outcome::Refused(_)
+                if self
+                    .hold
+                    .as_ref()
+                    .is_some_and(|hold| hold.reason.may_pass()) =>
+            {
+                next.hold = None;
+                next.advance(outcome, policy)?
+            }
+            _ if self.hold.is_some() => return None,
+            _ => next.advance(outcome, policy)?,
+        };
+        next.has_right_of_way &= next.can_move();
+        if next.is_passed() {
+            (next.repair, next.mending, next.last_failure) = (None, None, None);
+        }
+        Some(next)
+    }
+
+    fn advance(&mut self, outcome: Outcome, policy: Policy) -> Option<Stage> {
+        use Outcome as O;
+        use Stage::*;
+
+        Some(match (self.stage.clone(), outcome) {
+            (Pending | Preparing, O::Prepared) => Implementing,
+            (Pending, O::FoundOnBase(commit)) if policy.git => PostMerge { commit },
+            (Implementing, O::Implemented) => {
+                self.count_attempt();
+                Verifying
+            }
+            (Implementing, O::Escalated(hold)) => {
+                self.count_attempt();
+                self.hold_at(Preparing, hold)
+            }
+            (Verifying, O::Verified(tree)) if policy.git => Committing { tree },
+            (Verifying, O::Verified(tree)) => Reviewing {
+                head: tree.oid().clone(),
+            },
+            (Committing { .. }, O::Committed(head)) => Pushing { head },
+            (Pushing { head }, O::Pushed) => Proposing { head },
+            (Proposing { head }, O::Proposed) => Reviewing { head },
+            (Reviewing { head }, O::Unchecked) => AwaitingApproval { head },
+            (stage, O::Approved { head, by }) => approved(&stage, head, by, policy)?,
+            (AwaitingForge { head }, O::ForgePassed) => Merging { head },
+            (Merging { head }, O::Integrated { onto, commit }) => Landing { head, onto, commit },
+            (Landing { head, .. }, O::BaseMoved) => {
+                self.lap(Merging { head }, "the base keeps moving")
+            }
+            (Landing { .. }, O::Landed(commit)) | (Merging { .. }, O::FoundOnBase(commit)) => {
+                self.has_right_of_way = false;
+                PostMerge { commit }
+            }
+            (Verifying, O::FoundOnBase(commit)) if self.mending.is_some() => PostMerge { commit },
+            (PostMerge { commit }, O::Proven) => CleaningUp { commit },
+            (CleaningUp { commit }, O::CleanedUp) => Passed {
+                commit: Some(commit),
+            },
+            (Accepting { .. }, O::Proven) => Passed { commit: None },
+            (stage, O::Changed) if stage.has_open_work() => {
+                self.lap(Verifying, "its files keep changing")
+            }
+            (Merging { .. } | Landing { .. }, O::Conflicted(conflict)) => {
+                self.conflict(conflict, policy)
+            }
+            (stage, O::Refused(rejection)) if stage.head() == Some(&rejection.tree) => {
+                self.reject(rejection, Implementing, policy)
+            }
+            (stage, O::Rejected(rejection)) => self.rejected_at(stage, rejection, policy)?,
+            (stage, O::Held(hold)) if self.can_move() => self.hold_at(stage, hold),
+            _ => return None,
+        })
+    }
+
+    fn take_command(&mut self, command: Outcome) -> Option<Stage> {
+        use Stage::*;
+
+        let reason = self.hold.take().map(|hold| hold.reason);
+        let is_stuck = reason.is_some() || self.is_failed();
+        let is_for_agent = reason != Some(Reason::HumanOnly);
+        // An answer or a retry does not restart a goal that may already be merged.
+        let resume = match self.stage {
+            Pending | Landing { .. } | PostMerge { .. } | CleaningUp { .. } => self.stage.clone(),
+            _ => Preparing,
+        };
+        self.laps = 0;
+        Some(match command {
+            Outcome::Resumed if reason? != Reason::HumanOnly && !reason?.may_pass() => return None,
+            Outcome::Resumed => self.stage.clone(),
+            Outcome::Answered(answer) if reason.is_some() && is_for_agent => {
+                self.answers.push(answer);
+                self.last_failure = None;
+                if reason?.may_pass() {
+                    self.stage.clone()
+                } else {
+                    resume
+                }
+            }
+            Outcome::Retried if is_stuck && is_for_agent => {
+                (self.attempts, self.last_failure) = (0, None);
+                if reason.is_some_and(Reason::may_pass) {
+                    self.stage.clone()
+                } else {
+                    resume
+                }
+            }
+            Outcome::Vouched(commit) if is_stuck => Passed { commit },
+            Outcome::Renewed if self.is_passed() || (resume != Preparing && resume != Pending) => {
+                *self = Self {
+                    round: self.round + 1,
+                    ..Self::default()
+                };
+                Pending
+            }
+            Outcome::Renewed => {
+                (self.attempts, self.last_failure) = (0, None);
+                resume
+            }
+            _ => return None,
+        })
+    }
+
+    fn count_attempt(&mut self) {
+        self.attempts += u32::from(!self.has_right_of_way);
+        self.laps = 0;
+    }
+
+    fn hold_at(&mut self, stage: Stage, hold: Hold) -> Stage {
+        self.hold = Some(hold);
+        stage
+    }
+
+    fn lap(&mut self, again: Stage, complaint: &str) -> Stage {
+        self.laps += 1;
+        if self.laps < LAPS {
+            again
+        } else {
+            self.hold_at(again, Reason::Waiting.because(complaint))
+        }
+    }
+
+    /// Another conflict with the same tip of the base means that the free repair was wasted.
+    fn conflict(&mut self, conflict: Rejection, policy: Policy) -> Stage {
+        if self.has_right_of_way
+            && self
+                .repair
+                .as_ref()
+                .is_some_and(|last| last.tree == conflict.tree)
+        {
+            return self.reject(conflict, Stage::Preparing, policy);
+        }
+        self.has_right_of_way = true;
+        self.repair = Some(conflict);
+        Stage::Preparing
+    }
+
+    fn rejected_at(&mut self, stage: Stage, rejection: Rejection, policy: Policy) -> Option<Stage> {
+        let repair_from = match (stage, rejection.at) {
+            (Stage::Passed { commit: None }, Checkpoint::Audit) => {
+                self.round += 1;
+                Stage::Preparing
+            }
+            (
+                Stage::Passed {
+                    commit: Some(commit),
+                },
+                Checkpoint::Audit,
+            )
+            | (Stage::PostMerge { commit }, _) => {
+                self.round += 1;
+                self.mending.get_or_insert(commit);
+                Stage::Preparing
+            }
+            (Stage::Merging { .. }, _) => Stage::Preparing,
+            (stage, _) if stage.has_open_work() => Stage::Implementing,
+            _ => return None,
+        };
+        Some(self.reject(rejection, repair_from, policy))
+    }
+
+    fn reject(&mut self, rejection: Rejection, repair_from: Stage, policy: Policy) -> Stage {
+        let fingerprint = rejection.fingerprint();
+        let is_repeat = self.last_failure.replace(fingerprint.clone()) == Some(fingerprint);
+        let faults = rejection.sentences().join("; ");
+        self.has_right_of_way = false;
+        self.repair = Some(rejection);
+        if self.attempts >= policy.max_attempts {
+            let spent = counted(self.attempts as usize, "attempt");
+            Stage::Failed {
+                why: format!("{spent} spent: {faults}"),
+            }
+        } else if is_repeat {
+            Stage::Failed {
+                why: format!("no progress in two attempts: {faults}"),
+            }
+        } else {
+            repair_from
+        }
+    }
+}
+
+fn approved(stage: &Stage, head: Oid, by: Reviewer, policy: Policy) -> Option<Stage> {
+    let by_person = by == Reviewer::Human;
+    let is_due = match stage {
+        Stage::Reviewing { head: due } => *due == head,
+        Stage::AwaitingApproval { head: due } => *due == head && by_person,
+        _ => false,
+    };
+    is_due.then_some(match policy {
+        Policy { ask: true, .. } if !by_person => Stage::AwaitingApproval { head },
+        Policy { git: true, .. } => Stage::AwaitingForge { head },
+        Policy { git: false, .. } => Stage::Accepting { head },
+    })
+}
+
+#[cfg(test)]
+mod tests;

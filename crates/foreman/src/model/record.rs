@@ -1,0 +1,288 @@
+//! All that is kept about one goal.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+use waypost_agent::{ReviewVerdict, Session, Tokens};
+use waypost_core::Timestamp;
+use waypost_git::{CommitId, Oid, TreeId};
+use waypost_verify::check::CheckRun;
+use waypost_verify::finding::Finding;
+
+use super::fault::Checkpoint;
+use super::progress::Progress;
+use super::stage::Reviewer;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Record {
+    /// What the state machine decides by.
+    pub(crate) progress: Progress,
+    #[serde(rename = "dossier")]
+    pub(crate) details: Details,
+}
+
+/// What the stages have learnt. Each stage is handed only the parts that it uses.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Details {
+    #[serde(flatten)]
+    pub(crate) definition: Definition,
+    /// The branch of the current round.
+    pub(crate) branch: Option<Branch>,
+    #[serde(flatten)]
+    pub(crate) turns: Turns,
+    #[serde(flatten)]
+    pub(crate) usage: Usage,
+    #[serde(flatten)]
+    pub(crate) evidence: Evidence,
+    #[serde(flatten)]
+    pub(crate) reviews: Reviews,
+    #[serde(flatten)]
+    pub(crate) timing: Timing,
+    /// A person passed it.
+    pub(crate) vouched: bool,
+    /// Its commits that reached the base unapproved. Their trailers count for nothing.
+    #[serde(rename = "trespass")]
+    pub(crate) unapproved_commits: Vec<CommitId>,
+}
+
+impl Details {
+    /// Forgets all but what numbers files, and what must stay distrusted.
+    pub(crate) fn start_anew(&mut self) {
+        let old = std::mem::take(self);
+        (self.turns.count, self.reviews.count) = (old.turns.count, old.reviews.count);
+        self.unapproved_commits = old.unapproved_commits;
+    }
+}
+
+/// What the goal was when it was last seen.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Definition {
+    pub(crate) mark: String,
+    #[serde(rename = "definition")]
+    pub(crate) goal_hash: String,
+    /// Of the settings that its work is judged by.
+    #[serde(rename = "rules")]
+    pub(crate) settings_hash: String,
+    /// The goal changed after work began.
+    pub(crate) edited: bool,
+}
+
+impl Definition {
+    /// Whether the goal, which now has `mark`, stands for other work than it did.
+    pub(crate) fn is_renewed_by(&self, mark: &str) -> bool {
+        !self.mark.is_empty() && self.mark != mark
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Branch {
+    pub(crate) round: u32,
+    /// Empty without git.
+    pub(crate) name: String,
+    /// What its changes are measured from: the merge base or, without git, a snapshot.
+    pub(crate) fork: Oid,
+    /// Its working copy.
+    #[serde(rename = "worktree")]
+    pub(crate) folder: Utf8PathBuf,
+    /// The commit that the foreman made last.
+    pub(crate) head: Option<Head>,
+    /// Where the foreman last put or saw the branch in the user's repository.
+    pub(crate) shown: Option<CommitId>,
+    pub(crate) pushed: Option<CommitId>,
+    /// A hook refused or changed the work, so the agent's commits may hold what it objects to.
+    #[serde(default)]
+    pub(crate) must_squash: bool,
+    pub(crate) pr: Option<PullRequest>,
+    /// The last merge with the base that was verified.
+    pub(crate) integrated: Option<(CommitId, TreeId)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub(crate) commit: CommitId,
+    pub(crate) tree: TreeId,
+    /// As the hooks left it.
+    pub(crate) message: String,
+}
+
+impl Branch {
+    pub(crate) fn new(round: u32, name: String, fork: Oid, folder: Utf8PathBuf) -> Self {
+        Self {
+            round,
+            name,
+            fork,
+            folder,
+            head: None,
+            shown: None,
+            pushed: None,
+            must_squash: false,
+            pr: None,
+            integrated: None,
+        }
+    }
+
+    /// The tree of the stage's `head`, which without git is a tree already.
+    pub(crate) fn tree_at(&self, head: &Oid) -> TreeId {
+        self.head
+            .as_ref()
+            .map_or_else(|| TreeId::new(head.clone()), |made| made.tree.clone())
+    }
+}
+
+/// A pull request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PullRequest {
+    /// Its number on the forge.
+    pub number: u64,
+    /// Its address; on the local forge, its file.
+    pub url: String,
+}
+
+impl PullRequest {
+    /// The pull request with this number and address.
+    pub fn new(number: u64, url: impl Into<String>) -> Self {
+        Self {
+            number,
+            url: url.into(),
+        }
+    }
+}
+
+/// The implementer's turns.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Turns {
+    /// In all rounds. It numbers their files.
+    #[serde(rename = "turns")]
+    pub(crate) count: u32,
+    pub(crate) history: Vec<Attempt>,
+    pub(crate) session: Option<Session>,
+}
+
+impl Turns {
+    pub(crate) fn add(&mut self, attempt: Attempt) {
+        self.count += 1;
+        self.history.push(attempt);
+    }
+}
+
+/// One turn of the implementer, and what became of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Attempt {
+    /// How the agent ended, where that was not with status 0.
+    pub(crate) ending: Option<String>,
+    /// Its last words, in a line.
+    pub(crate) said: String,
+    pub(crate) sent_back: Option<Checkpoint>,
+    pub(crate) caught: Vec<String>,
+    /// It passed the checks.
+    pub(crate) verified: bool,
+}
+
+impl Attempt {
+    pub(crate) fn outcome(&self) -> &'static str {
+        match self.sent_back {
+            Some(checkpoint) => checkpoint.verdict(),
+            None if self.verified => "passed the checks",
+            None => "not judged",
+        }
+    }
+}
+
+/// What its agents have used.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Usage {
+    pub(crate) cost_usd: Option<f64>,
+    pub(crate) tokens: Option<Tokens>,
+}
+
+/// What the verifier saw.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Evidence {
+    /// The latest run of each of its lines.
+    pub(crate) checks: Vec<CheckRun>,
+    /// Its own lines that passed before any work.
+    pub(crate) passed_before: Vec<String>,
+    /// How many tests each of its own lines ran then.
+    pub(crate) tests_before: BTreeMap<String, u64>,
+    /// Lines that failed and then passed on one tree.
+    pub(crate) flaky: BTreeSet<String>,
+    pub(crate) files_changed: Vec<String>,
+    pub(crate) changed_tests: Vec<String>,
+    /// Signs that the tests were weakened, which were allowed or left to the reviewer.
+    pub(crate) doubts: Vec<Finding>,
+    pub(crate) by_products: Vec<String>,
+}
+
+impl Evidence {
+    /// Tests that were counted on another base say nothing about this one.
+    pub(crate) fn forget_counts_if(&mut self, has_base_changed: bool) {
+        self.tests_before.retain(|_, _| !has_base_changed);
+    }
+
+    /// Keeps `runs` in place of earlier runs of the same lines.
+    pub(crate) fn note<'a>(&mut self, runs: impl Iterator<Item = &'a CheckRun>, flaky: &[String]) {
+        for run in runs {
+            self.flaky
+                .extend(flaky.contains(&run.command).then(|| run.command.clone()));
+            match self
+                .checks
+                .iter_mut()
+                .find(|earlier| earlier.command == run.command)
+            {
+                Some(earlier) => earlier.clone_from(run),
+                None => self.checks.push(run.clone()),
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Reviews {
+    /// In all rounds. It numbers their files.
+    #[serde(rename = "reviewsHeld")]
+    pub(crate) count: u32,
+    #[serde(rename = "review")]
+    pub(crate) latest: Option<Review>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Review {
+    pub(crate) by: Reviewer,
+    pub(crate) head: Oid,
+    pub(crate) verdict: ReviewVerdict,
+    pub(crate) body: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Timing {
+    /// Each activity, with its start and its end.
+    pub(crate) spans: Vec<(String, Timestamp, Timestamp)>,
+    /// The time that its stages took, without waiting.
+    pub(crate) worked_ms: u64,
+}
+
+impl Timing {
+    /// Adds a stretch of work, of which `waited` was spent waiting.
+    pub(crate) fn spend(&mut self, activity: &str, [start, end]: [Timestamp; 2], waited: Duration) {
+        self.worked_ms += end.since(start).saturating_sub(waited).as_millis() as u64;
+        match self.spans.last_mut() {
+            Some((last, _, until)) if last == activity && start.since(*until).as_secs() == 0 => {
+                *until = end
+            }
+            _ => self.spans.push((activity.to_owned(), start, end)),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Turning the state machine: for a whole run, or one step at a time. A [`Shift`] holds the lock;
+//! the [`Queue`] says which goal is next; the recorder saves each outcome and tells it as an event.
+
+mod audit;
+mod events;
+mod queue;
+mod recorder;
+mod records;
+mod run;
+mod shift;
+mod steps;
+mod survey;
+mod updates;
+
+pub use events::{News, Subject};
+pub(crate) use queue::Queue;
+pub use queue::RunOptions;
+pub use shift::Shift;

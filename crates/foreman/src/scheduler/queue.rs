@@ -1,0 +1,236 @@
+//! Which goal may be taken next. Nothing else decides that.
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+
+use crate::assignment::Assignment;
+use crate::config::{Goal, GoalId};
+use crate::error::{Error, Result};
+use crate::inputs::Inputs;
+use crate::model::{Progress, Stage};
+use crate::store::State;
+use crate::view::RunSummary;
+
+/// What a run is asked beyond its settings.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Goals side by side, in place of `limits.jobs`.
+    pub jobs: Option<NonZeroUsize>,
+    /// Only this goal.
+    pub goal: Option<String>,
+}
+
+pub(crate) struct Queue<'p> {
+    assignment: &'p Assignment,
+    /// The goals that this run is about, the first to start first.
+    pub(super) wanted: Vec<&'p Goal>,
+    jobs: usize,
+    /// The base is red: one goal at a time, until one merges.
+    pub(super) is_cautious: bool,
+    /// A cap or a stop was reached: no agent is started.
+    pub(super) is_closed: bool,
+}
+
+impl<'p> Queue<'p> {
+    /// Of a run with no options.
+    pub(crate) fn of_all(assignment: &'p Assignment, state: &State) -> Result<Self> {
+        Self::new(assignment, state, &RunOptions::default())
+    }
+
+    pub(crate) fn new(
+        assignment: &'p Assignment,
+        state: &State,
+        options: &RunOptions,
+    ) -> Result<Self> {
+        let jobs = options
+            .jobs
+            .unwrap_or(assignment.settings.limits.jobs)
+            .get();
+        let mut queue = Self {
+            assignment,
+            wanted: Vec::new(),
+            jobs: if assignment.uses_git() { jobs } else { 1 },
+            is_cautious: false,
+            is_closed: false,
+        };
+        if let Some(id) = &options.goal {
+            let goal = assignment.goals.get(id).map_err(Error::Refused)?;
+            refuse_unready(goal, state)?;
+            queue.wanted.push(goal);
+        } else {
+            let stop = assignment.settings.stop_priority;
+            let ranked = assignment
+                .goals
+                .ranked()
+                .into_iter()
+                .filter(|(goal, rank)| {
+                    stop.is_none_or(|stop| rank.priority <= stop)
+                        || state.record(&goal.id).progress.mending.is_some()
+                });
+            queue.wanted.extend(ranked.map(|(goal, _)| goal));
+        }
+        Ok(queue)
+    }
+
+    /// The goal whose stage is performed next, beside those that are `running`.
+    pub(super) fn next(&self, state: &State, running: &HashSet<&GoalId>) -> Option<&'p Goal> {
+        if running.len() >= self.jobs {
+            return None;
+        }
+        let open = self
+            .wanted
+            .iter()
+            .map(|&goal| (goal, &state.record(&goal.id).progress));
+        let open: Vec<_> = open.filter(|(_, progress)| progress.can_move()).collect();
+        let (busy, idle): (Vec<_>, Vec<_>) = open
+            .iter()
+            .partition(|(goal, _)| running.contains(&goal.id));
+        let is_lane_busy = busy.iter().any(|(_, progress)| is_in_lane(progress));
+        let may_go = |&&(goal, progress): &&(&Goal, &Progress)| match progress.stage {
+            Stage::Pending => false,
+            Stage::Preparing | Stage::Implementing => !self.is_closed,
+            Stage::Reviewing { .. } => {
+                !self.is_closed || self.assignment.settings.reviewer.is_none()
+            }
+            Stage::Merging { .. } | Stage::Landing { .. } => {
+                !is_lane_busy && self.merge_holder(goal, state).is_none()
+            }
+            Stage::PostMerge { .. } => !is_lane_busy,
+            _ => true,
+        };
+        // A merge that is under way is finished before the next begins.
+        let urgency = |(_, progress): &&(&Goal, &Progress)| {
+            !matches!(
+                progress.stage,
+                Stage::Landing { .. } | Stage::PostMerge { .. }
+            )
+        };
+        if let Some(&(goal, _)) = idle.iter().filter(may_go).min_by_key(urgency) {
+            return Some(goal);
+        }
+        let started = busy.len()
+            + idle
+                .iter()
+                .filter(|(_, progress)| progress.stage != Stage::Pending)
+                .count();
+        if self.is_closed
+            || started >= if self.is_cautious { 1 } else { self.jobs }
+            || self.start_holder(state).is_some()
+        {
+            return None;
+        }
+        idle.iter()
+            .find(|(goal, progress)| {
+                progress.stage == Stage::Pending && unmet(goal, state).is_none()
+            })
+            .map(|&(goal, _)| goal)
+    }
+
+    /// The goal that must merge before `goal` may.
+    pub(super) fn merge_holder(&self, goal: &Goal, state: &State) -> Option<&'p Goal> {
+        if state.record(&goal.id).progress.mending.is_some() {
+            return None;
+        }
+        let has_way = |other: &&Goal| {
+            other.id != goal.id && state.record(&other.id).progress.has_right_of_way
+        };
+        let in_repair =
+            || {
+                self.wanted.iter().copied().find(has_way).filter(|_| {
+                    !self.is_closed && !state.record(&goal.id).progress.has_right_of_way
+                })
+            };
+        self.mending(state).or_else(in_repair)
+    }
+
+    /// The goal that must pass before another may start.
+    pub(super) fn start_holder(&self, state: &State) -> Option<&'p Goal> {
+        // Without git, one goal's unreviewed work and the next one's would mix in the root.
+        let is_open = |goal: &&Goal| {
+            let progress = &state.record(&goal.id).progress;
+            progress.is_in_flight() && (progress.can_move() || progress.stage.has_open_work())
+        };
+        self.mending(state).or_else(|| {
+            self.assignment
+                .goals
+                .iter()
+                .take_while(|_| !self.assignment.uses_git())
+                .find(is_open)
+        })
+    }
+
+    /// The goal that broke the base.
+    pub(super) fn mending(&self, state: &State) -> Option<&'p Goal> {
+        self.assignment
+            .goals
+            .iter()
+            .find(|goal| state.record(&goal.id).progress.mending.is_some())
+    }
+
+    /// How things stand for the goals that this run is about.
+    pub(crate) fn summary(
+        &self,
+        inputs: &Inputs,
+        state: &State,
+        stopped: Option<String>,
+    ) -> RunSummary {
+        let concerned = self.wanted.iter().copied().chain(self.mending(state));
+        RunSummary::of(
+            self.assignment,
+            state,
+            concerned,
+            inputs.launcher.cancel().is_requested(),
+            stopped,
+        )
+    }
+
+    /// The order in which one job would take the goals up, if each passed.
+    pub(crate) fn forecast(&self, state: &State) -> Vec<&'p Goal> {
+        let progress = |goal: &Goal| &state.record(&goal.id).progress;
+        let will_move = |goal: &&Goal| {
+            progress(goal).can_move()
+                || progress(goal)
+                    .hold
+                    .as_ref()
+                    .is_some_and(|hold| hold.reason.may_pass())
+        };
+        let mut left: Vec<_> = self.wanted.iter().copied().filter(will_move).collect();
+        left.sort_by_key(|goal| !progress(goal).is_in_flight());
+        let (mut order, mut done) = (Vec::new(), HashSet::new());
+        while let Some(position) = left.iter().position(|goal| {
+            goal.depends_on
+                .iter()
+                .all(|id| done.contains(id) || state.record(id).progress.is_passed())
+        }) {
+            let goal = left.remove(position);
+            done.extend((!goal.human_only).then_some(&goal.id));
+            order.push(goal);
+        }
+        order
+    }
+}
+
+/// These stages verify a merge or move the base, so one goal at a time.
+fn is_in_lane(progress: &Progress) -> bool {
+    matches!(
+        progress.stage,
+        Stage::Merging { .. } | Stage::Landing { .. } | Stage::PostMerge { .. }
+    )
+}
+
+fn unmet<'g>(goal: &'g Goal, state: &State) -> Option<&'g GoalId> {
+    goal.depends_on
+        .iter()
+        .find(|id| !state.record(id).progress.is_passed())
+}
+
+pub(super) fn refuse_unready(goal: &Goal, state: &State) -> Result<()> {
+    match unmet(goal, state).filter(|_| state.record(&goal.id).progress.stage == Stage::Pending) {
+        Some(id) => Err(Error::refused(
+            format!("{} depends on {id}, which has not passed", goal.id),
+            format!("finish {id} first"),
+        )),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,46 @@
+//! How work in progress tells what it is doing.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+#[derive(Debug)]
+pub(crate) enum Remark {
+    /// Only the latest is of interest.
+    Activity(String),
+    /// The user must get this, and it goes into the report.
+    Notice(String),
+}
+
+/// Takes a stage's remarks, and counts how much of its time was only waiting.
+pub(crate) struct ProgressSink<'a> {
+    tell: &'a dyn Fn(Remark),
+    waited: Cell<Duration>,
+}
+
+impl<'a> ProgressSink<'a> {
+    pub(crate) fn new(tell: &'a dyn Fn(Remark)) -> Self {
+        Self {
+            tell,
+            waited: Cell::default(),
+        }
+    }
+
+    pub(crate) fn activity(&self, line: &str) {
+        (self.tell)(Remark::Activity(line.to_owned()));
+    }
+
+    pub(crate) fn notice(&self, text: String) {
+        (self.tell)(Remark::Notice(text));
+    }
+
+    pub(crate) fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let started = Instant::now();
+        let value = wait();
+        self.waited.set(self.waited.get() + started.elapsed());
+        value
+    }
+
+    pub(crate) fn waited(&self) -> Duration {
+        self.waited.get()
+    }
+}

@@ -1,0 +1,74 @@
+//! Committing verified work, with the user's hooks, and putting it in the user's repository.
+
+use waypost_git::private::Hooked;
+use waypost_git::{CommitId, TreeId};
+
+use super::services::{GitServices, StageInput};
+use crate::error::OrHalt;
+use crate::model::{Branch, Checkpoint, Fault, Outcome, Reason};
+use crate::workspace::Workspace;
+use crate::workspace::git::{GoalBranch, trailer};
+
+pub(super) fn commit(
+    input: StageInput<'_>,
+    git: &GitServices,
+    tree: &TreeId,
+    branch: &mut Branch,
+) -> OrHalt<Outcome> {
+    let workspace = &git.workspace;
+    let mut copy = workspace.open(input.owner(), branch)?;
+    let mut work = workspace.branch_in(&mut copy, branch)?;
+    if !work.holds(tree)? {
+        return Ok(Outcome::Changed);
+    } else if let Some(commit) = work.commit_of(tree)? {
+        return deliver(&mut work, commit);
+    }
+
+    let message = trailer::message(input.goal, &input.services.settings().version_control);
+    let (hooked, message) = match workspace.ask_hooks(
+        input.sink,
+        branch,
+        tree,
+        &message,
+        &input.evidence("hooks"),
+    )? {
+        None => (None, message),
+        Some(Hooked::Accepted(commit)) => (Some(TreeId::new(commit.tree)), commit.message),
+        Some(Hooked::RefusedFiles(refusal)) => {
+            branch.must_squash = true;
+            let hook = Fault::Hook {
+                status: refusal.status,
+                output: refusal.said,
+            };
+            return Ok(Outcome::rejected(Checkpoint::Checks, tree, vec![hook]));
+        }
+        Some(Hooked::RefusedMessage(refusal)) => {
+            return Err(Reason::Unavailable.because(format_args!(
+                "a git hook refuses the commit message `{}`; set `versionControl.commitMessage` to one that it accepts: {refusal}",
+                message.lines().next().unwrap_or_default(),
+            )).into());
+        }
+    };
+    // Hooks take time, in which someone may have edited the files.
+    if let Some(hooked) = &hooked
+        && !copy.adopt(tree, hooked)?
+    {
+        return Ok(Outcome::Changed);
+    }
+    let changed = hooked.filter(|hooked| hooked != tree);
+    branch.must_squash |= changed.is_some();
+    let mut work = workspace.branch_in(&mut copy, branch)?;
+    let commit = work.commit(input.goal, changed.as_ref().unwrap_or(tree), message)?;
+    if changed.is_some() {
+        return Ok(Outcome::Changed);
+    }
+    deliver(&mut work, commit)
+}
+
+fn deliver(work: &mut GoalBranch<'_, '_>, commit: CommitId) -> OrHalt<Outcome> {
+    Ok(if work.deliver(&commit)? {
+        Outcome::Committed(commit)
+    } else {
+        Outcome::Changed
+    })
+}

@@ -1,0 +1,113 @@
+//! Telling the implementer what to do, and letting it work.
+
+use camino::Utf8PathBuf;
+use waypost_agent::{AgentRole, Setback};
+use waypost_core::text::one_line;
+
+use super::baseline;
+use super::services::StageInput;
+use super::turn::{self, Request};
+use crate::error::{OrHalt, Result};
+use crate::model::{Attempt, Branch, Outcome, Reason, Turns, Usage};
+use crate::store::files;
+use crate::workspace::WorkingCopy;
+
+pub(super) fn implement(
+    input: StageInput<'_>,
+    branch: &mut Branch,
+    turns: &mut Turns,
+    usage: &mut Usage,
+) -> OrHalt<Outcome> {
+    let StageInput {
+        services, progress, ..
+    } = input;
+    let mut copy = services.workspace.open(input.owner(), branch)?;
+    services.workspace.begin_turn(&mut copy)?;
+    let request = Request {
+        agent: &*services.implementer,
+        role: AgentRole::Implementer,
+        name: &next_name(turns),
+        prompt: &prompt(input, &copy, branch, turns)?,
+    };
+    let outcome = turn::take(input, request, &copy, &mut turns.session, usage).map(|reply| {
+        turns.add(Attempt {
+            ending: reply
+                .ending
+                .filter(|it| !it.is_success())
+                .map(|it| it.to_string()),
+            said: one_line(
+                reply.said.trim_end().lines().last().unwrap_or_default(),
+                300,
+            ),
+            ..Attempt::default()
+        });
+        outcome_of(
+            reply.setback,
+            progress.attempts + 1 >= services.settings().limits.max_attempts.get(),
+        )
+    });
+    if !matches!(outcome, Ok(Outcome::Implemented)) {
+        services.workspace.abandon_turn(&mut copy)?;
+    }
+    outcome
+}
+
+pub(super) fn render(
+    input: StageInput<'_>,
+    branch: &mut Branch,
+    turns: &Turns,
+) -> Result<(Utf8PathBuf, String)> {
+    let copy = input.services.workspace.open(input.owner(), branch)?;
+    let prompt = prompt(input, &copy, branch, turns)?;
+    let file = input
+        .services
+        .layout()
+        .prompts(&input.goal.id)
+        .join(next_name(turns) + ".md");
+    files::put(&file, &prompt)?;
+    Ok((file, prompt))
+}
+
+fn next_name(turns: &Turns) -> String {
+    format!("attempt-{}", turns.count + 1)
+}
+
+fn prompt(
+    input: StageInput<'_>,
+    copy: &WorkingCopy<'_>,
+    branch: &Branch,
+    turns: &Turns,
+) -> Result<String> {
+    let base = baseline::known(input.services, &branch.fork)?.unwrap_or_default();
+    let briefing = turn::briefing(input, copy.top())?;
+    Ok(briefing.for_implementer(
+        turns.history.last(),
+        &base.findings,
+        copy.notes.by_products.iter(),
+    ))
+}
+
+fn outcome_of(setback: Option<Setback>, is_last: bool) -> Outcome {
+    let Some(Setback::Escalation { reason, detail }) = setback else {
+        return Outcome::Implemented;
+    };
+    let reason = reason
+        .trim()
+        .replace(['_', ' '], "-")
+        .to_lowercase()
+        .replace("judgement", "judgment");
+    let known = Reason::ESCALATIONS
+        .into_iter()
+        .find(|known| known.name() == reason);
+    // Else each run would pay for one more turn, for ever.
+    let known = known.map(|known| {
+        if is_last && known.may_pass() {
+            Reason::Judgment
+        } else {
+            known
+        }
+    });
+    known.map_or(Outcome::Implemented, |known| {
+        Outcome::Escalated(known.because(detail))
+    })
+}

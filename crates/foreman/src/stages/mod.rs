@@ -1,0 +1,158 @@
+//! One function for each [`Stage`], whose arguments say what it reads and what it changes.
+//! [`perform`] picks it. Any of them can be cut short and performed again: each asks git and the
+//! forge what is really there, which is all that resuming needs.
+
+pub(crate) mod audit;
+pub(crate) mod baseline;
+mod commit;
+mod implement;
+mod merge;
+mod post_merge;
+mod prepare;
+mod publish;
+mod review;
+mod services;
+mod turn;
+mod verify;
+
+use camino::Utf8PathBuf;
+use waypost_git::CommitId;
+
+use crate::config::Goal;
+use crate::error::{Halt, OrHalt, Result};
+use crate::model::{Details, Outcome, Record, Stage};
+use crate::sink::ProgressSink;
+pub(crate) use review::record_review;
+pub(crate) use services::{GitServices, Services};
+use services::{StageInput, lost, rules_for};
+
+const NO_BRANCH: &str = "the state names no branch for this goal";
+
+/// Performs the stage of `record`. `landed` is the commit as which the base already holds the
+/// goal, if it does. `None` means that it was interrupted.
+pub(crate) fn perform(
+    services: &Services,
+    goal: &Goal,
+    record: &mut Record,
+    landed: Option<&CommitId>,
+    sink: &ProgressSink<'_>,
+) -> Option<Outcome> {
+    let started = services.clock.now();
+    let outcome = match landed.filter(|_| record.progress.stage == Stage::Pending) {
+        Some(commit) => Ok(Outcome::FoundOnBase(commit.clone())),
+        None => dispatch(services, goal, record, sink),
+    };
+    let span = [started, services.clock.now()];
+    record
+        .details
+        .timing
+        .spend(record.progress.stage.activity(), span, sink.waited());
+    match outcome {
+        Ok(outcome) => Some(outcome),
+        // After a stop was asked for, whatever failed was most likely cut short.
+        Err(Halt::Hold(hold)) if !services.is_cancelled() => Some(Outcome::Held(hold)),
+        Err(_) => None,
+    }
+}
+
+/// Writes the prompt of the next turn, and returns its file and its text.
+pub(crate) fn render(
+    services: &Services,
+    goal: &Goal,
+    record: &mut Record,
+    sink: &ProgressSink<'_>,
+) -> Result<(Utf8PathBuf, String)> {
+    let Record { progress, details } = record;
+    let rules = &rules_for(
+        services,
+        goal,
+        progress.mending.as_ref(),
+        details.branch.as_ref(),
+    )?;
+    let branch = details.branch.as_mut().ok_or_else(|| lost(NO_BRANCH))?;
+    implement::render(
+        StageInput {
+            services,
+            goal,
+            progress,
+            rules,
+            sink,
+        },
+        branch,
+        &details.turns,
+    )
+}
+
+fn dispatch(
+    services: &Services,
+    goal: &Goal,
+    record: &mut Record,
+    sink: &ProgressSink<'_>,
+) -> OrHalt<Outcome> {
+    let Record { progress, details } = record;
+    let Details {
+        branch,
+        turns,
+        usage,
+        evidence,
+        reviews,
+        unapproved_commits: unapproved,
+        ..
+    } = details;
+    let rules = &rules_for(services, goal, progress.mending.as_ref(), branch.as_ref())?;
+    let input = StageInput {
+        services,
+        goal,
+        progress,
+        rules,
+        sink,
+    };
+    let git = || {
+        services
+            .git
+            .as_ref()
+            .ok_or_else(|| lost("git was turned off in the middle of this goal"))
+    };
+
+    match (&progress.stage, branch) {
+        (Stage::Pending | Stage::Preparing, branch) => prepare::prepare(input, branch, evidence),
+        (Stage::PostMerge { commit }, branch) => {
+            post_merge::prove(input, git()?, commit, branch.as_ref(), evidence)
+        }
+        (Stage::CleaningUp { .. }, branch) => post_merge::clean_up(input, branch.as_ref()),
+        (Stage::AwaitingApproval { .. } | Stage::Passed { .. } | Stage::Failed { .. }, _) => {
+            Err(Halt::Interrupted)
+        }
+        (_, None) => Err(lost(NO_BRANCH).into()),
+        (Stage::Implementing, Some(branch)) => implement::implement(input, branch, turns, usage),
+        (Stage::Verifying, Some(branch)) => {
+            verify::verify(input, turns.count, branch, evidence, unapproved)
+        }
+        (Stage::Committing { tree }, Some(branch)) => commit::commit(input, git()?, tree, branch),
+        (Stage::Pushing { head }, Some(branch)) => publish::push(input, git()?, head, branch),
+        (Stage::Proposing { head }, Some(branch)) => {
+            publish::propose(input, git()?, head, evidence, branch)
+        }
+        (Stage::Reviewing { head }, Some(branch)) => {
+            review::review(input, head, evidence, branch, reviews, usage, unapproved)
+        }
+        (Stage::AwaitingForge { head }, Some(branch)) => {
+            publish::await_forge(input, git()?, head, branch)
+        }
+        (Stage::Merging { head }, Some(branch)) => merge::integrate(
+            input,
+            git()?,
+            head,
+            turns.count,
+            branch,
+            evidence,
+            unapproved,
+        ),
+        (Stage::Landing { head, onto, commit }, Some(branch)) => {
+            merge::land(input, git()?, [head, onto, commit], branch)
+        }
+        (Stage::Accepting { head }, Some(branch)) => {
+            post_merge::accept(input, head, branch, evidence)
+        }
+    }
+}

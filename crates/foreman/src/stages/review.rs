@@ -1,0 +1,164 @@
+//! Having verified work judged by a fresh process, or recording that the checks stand for that.
+
+use std::io::Read;
+
+use waypost_agent::{AgentRole, ReviewVerdict};
+use waypost_git::{CommitId, Oid};
+
+use super::publish::pull_request;
+use super::services::{Services, StageInput};
+use super::turn::{self, Request};
+use crate::config::GoalId;
+use crate::error::{OrHalt, Result};
+use crate::model::{
+    Branch, Checkpoint, Evidence, Fault, Outcome, Reason, Review, Reviewer, Reviews, Usage,
+};
+use crate::store::files::{self, Versioned};
+use crate::view::markdown::cut;
+use crate::workspace::WorkingCopy;
+
+const TRIES: u32 = 3;
+/// More than a prompt has room for.
+const DIFF_BYTES: u64 = 256 * 1024;
+const BODY_CHARS: usize = 20_000;
+
+pub(super) fn review(
+    input: StageInput<'_>,
+    head: &Oid,
+    evidence: &Evidence,
+    branch: &mut Branch,
+    reviews: &mut Reviews,
+    usage: &mut Usage,
+    unapproved: &mut Vec<CommitId>,
+) -> OrHalt<Outcome> {
+    let (StageInput { services, goal, .. }, tree) = (input, branch.tree_at(head));
+    let (by, verdict, body) = match &services.reviewer {
+        Some(reviewer) => {
+            let mut copy = services.workspace.open(input.owner(), branch)?;
+            if copy.tree()? != tree {
+                return Ok(Outcome::Changed);
+            }
+            let name = &format!("review-{}", reviews.count + 1);
+            let prompt = &prompt(input, &copy, branch, head, evidence, name)?;
+            let request = Request {
+                agent: &**reviewer,
+                role: AgentRole::Reviewer,
+                name,
+                prompt,
+            };
+            let (verdict, body) = ask(input, request, &mut copy, head, branch, usage, unapproved)?;
+            (Reviewer::Agent, verdict, cut(&body, BODY_CHARS))
+        }
+        None if !services.settings().lines_with(&goal.verify).has_checks() => {
+            return Ok(Outcome::Unchecked);
+        }
+        None => (
+            Reviewer::Mechanical,
+            ReviewVerdict::Approve,
+            "No reviewer is set up; the checks passed.".to_owned(),
+        ),
+    };
+    let review = Review {
+        by,
+        head: head.clone(),
+        verdict,
+        body,
+    };
+    record_review(services, &goal.id, &review, Some(branch), reviews)?;
+    Ok(match verdict {
+        ReviewVerdict::Approve => Outcome::Approved {
+            head: review.head,
+            by,
+        },
+        _ => Outcome::rejected(
+            Checkpoint::Review,
+            &tree,
+            vec![Fault::ChangesRequested { body: review.body }],
+        ),
+    })
+}
+
+/// Keeps a review in the state, as a file, and on the pull request.
+pub(crate) fn record_review(
+    services: &Services,
+    goal: &GoalId,
+    review: &Review,
+    branch: Option<&Branch>,
+    reviews: &mut Reviews,
+) -> OrHalt<()> {
+    reviews.count += 1;
+    reviews.latest = Some(review.clone());
+    let file = format!("reviews/{goal}/review-{}.json", reviews.count);
+    files::put_json(&services.layout().state.join(file), &Versioned::new(review))?;
+    if let Some(git) = &services.git {
+        git.forge.review(
+            pull_request(branch)?,
+            &review.head,
+            review.verdict,
+            &review.body,
+        )?;
+    }
+    Ok(())
+}
+
+fn prompt(
+    input: StageInput<'_>,
+    copy: &WorkingCopy<'_>,
+    branch: &Branch,
+    head: &Oid,
+    evidence: &Evidence,
+    name: &str,
+) -> Result<String> {
+    let file = input
+        .services
+        .layout()
+        .prompts(&input.goal.id)
+        .join(format!("{name}.diff"));
+    input
+        .services
+        .workspace
+        .write_diff(&copy.fork, &branch.tree_at(head), &file)?;
+    let mut start = Vec::new();
+    fs_err::File::open(&file)?
+        .take(DIFF_BYTES)
+        .read_to_end(&mut start)?;
+    Ok(turn::briefing(input, copy.top())?.for_reviewer(
+        evidence,
+        &String::from_utf8_lossy(&start),
+        &file,
+    ))
+}
+
+fn ask(
+    input: StageInput<'_>,
+    request: Request<'_>,
+    copy: &mut WorkingCopy<'_>,
+    head: &Oid,
+    branch: &mut Branch,
+    usage: &mut Usage,
+    unapproved: &mut Vec<CommitId>,
+) -> OrHalt<(ReviewVerdict, String)> {
+    let tree = branch.tree_at(head);
+    for _ in 0..TRIES {
+        copy.guard(&tree)?;
+        let reply = turn::take(input, request, copy, &mut None, usage);
+        let undone = input
+            .services
+            .workspace
+            .end_review(copy, branch, unapproved);
+        if let Some(kept) = copy.discard(&tree, &format!("{}-discarded", request.name))? {
+            input.sink.notice(format!(
+                "Files of {} changed while it was reviewed. That is undone; if the edit was yours, it is kept in {kept}.",
+                input.goal.id
+            ));
+        }
+        if let Some(verdict) = undone.and(reply)?.verdict {
+            return Ok(verdict);
+        }
+    }
+    Err(Reason::Unavailable
+        .because(format_args!(
+            "the reviewer gave no readable verdict {TRIES} times in a row"
+        ))
+        .into())
+}

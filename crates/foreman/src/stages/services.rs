@@ -1,0 +1,203 @@
+//! What the stages of one shift share. None of it is about one goal.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use waypost_agent::Agent;
+use waypost_core::Clock;
+use waypost_git::Oid;
+use waypost_verify::PathSet;
+use waypost_verify::change::Rules;
+
+use crate::config::{Goal, Settings};
+use crate::error::{Error, Result};
+use crate::forge::{self, Forge, LocalForge};
+use crate::inputs::Inputs;
+use crate::model::{Branch, Progress};
+use crate::sink::ProgressSink;
+use crate::store::{FOLDER, Layout, State};
+use crate::workspace::git::{GitWorkspace, Remote, RepoConfig};
+use crate::workspace::{Environment, Owner, PlainWorkspace, Workspace};
+
+pub(crate) struct Services {
+    pub(crate) environment: Arc<Environment>,
+    pub(crate) clock: Clock,
+    pub(crate) implementer: Arc<dyn Agent>,
+    pub(crate) reviewer: Option<Arc<dyn Agent>>,
+    pub(crate) workspace: Arc<dyn Workspace>,
+    /// For the stages that exist only with git.
+    pub(crate) git: Option<GitServices>,
+    budget: Mutex<Budget>,
+}
+
+pub(crate) struct GitServices {
+    pub(crate) workspace: Arc<GitWorkspace>,
+    pub(crate) forge: Arc<dyn Forge>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Budget {
+    /// What the run has cost, turns under way included.
+    pub(crate) spent_usd: f64,
+    /// When the run's time cap is reached.
+    pub(crate) deadline: Option<Instant>,
+}
+
+impl Services {
+    /// This is where "is there git?" is settled: by whether there is a `config`.
+    pub(crate) fn new(
+        inputs: &Inputs,
+        config: Option<RepoConfig>,
+        state: &State,
+        sink: &ProgressSink<'_>,
+    ) -> Result<Self> {
+        let environment = Arc::new(Environment {
+            layout: inputs.assignment.layout(),
+            settings: inputs.assignment.settings.clone(),
+            launcher: inputs.launcher_for_work(),
+            tags: inputs.tags(),
+        });
+        let git = config
+            .map(|config| GitServices::new(inputs, &environment, config, state, sink))
+            .transpose()?;
+        Ok(Self {
+            workspace: match &git {
+                Some(git) => git.workspace.clone(),
+                None => Arc::new(PlainWorkspace::new(environment.clone())),
+            },
+            clock: inputs.clock,
+            implementer: inputs.implementer.clone(),
+            reviewer: inputs.reviewer.clone(),
+            budget: Mutex::default(),
+            environment,
+            git,
+        })
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.environment.settings
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.environment.layout
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.environment.launcher.cancel().is_requested()
+    }
+
+    pub(crate) fn budget(&self) -> MutexGuard<'_, Budget> {
+        self.budget.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl GitServices {
+    fn new(
+        inputs: &Inputs,
+        environment: &Arc<Environment>,
+        config: RepoConfig,
+        state: &State,
+        sink: &ProgressSink<'_>,
+    ) -> Result<Self> {
+        let (hosted, control) = (
+            inputs.hosted_forge(&config)?,
+            &environment.settings.version_control,
+        );
+        let access = environment
+            .tags
+            .git
+            .put_on(forge::git_access(&control.forge, inputs.launcher.clone()));
+        let remote = control.remote.clone().map(|name| Remote {
+            name,
+            repo: config.repo.launched_by(&access),
+            is_hosted: hosted.is_some(),
+        });
+        let workspace = Arc::new(GitWorkspace::new(
+            environment.clone(),
+            config,
+            remote,
+            state,
+            sink,
+        )?);
+        let local = || -> Arc<dyn Forge> {
+            Arc::new(LocalForge::new(
+                environment.layout.state.join("pull-requests"),
+                workspace.repository.base.clone(),
+            ))
+        };
+        Ok(Self {
+            forge: hosted.unwrap_or_else(local),
+            workspace,
+        })
+    }
+}
+
+/// What every stage may read. What it may change comes as further arguments.
+#[derive(Clone, Copy)]
+pub(crate) struct StageInput<'a> {
+    pub(crate) services: &'a Services,
+    pub(crate) goal: &'a Goal,
+    pub(crate) progress: &'a Progress,
+    pub(crate) rules: &'a Rules,
+    pub(crate) sink: &'a ProgressSink<'a>,
+}
+
+impl<'a> StageInput<'a> {
+    pub(super) fn owner(self) -> Owner<'a> {
+        Owner {
+            goal: &self.goal.id,
+            rules: self.rules,
+            sink: self.sink,
+        }
+    }
+
+    /// The name of one of this goal's folders of evidence.
+    pub(super) fn evidence(self, name: impl std::fmt::Display) -> String {
+        format!("{}/{name}", self.goal.id)
+    }
+}
+
+/// What the work of `goal` may touch.
+pub(super) fn rules_for(
+    services: &Services,
+    goal: &Goal,
+    mending: Option<&Oid>,
+    branch: Option<&Branch>,
+) -> Result<Rules> {
+    let (settings, workspace) = (services.settings(), &services.workspace);
+    // What broke it after its merge may be anywhere in what was merged since.
+    let since = match mending.zip(branch) {
+        Some((landed, branch)) => workspace.trees().changes(
+            &workspace.tree_of(landed)?,
+            &workspace.tree_of(&branch.fork)?,
+        )?,
+        None => Vec::new(),
+    };
+    let allowed = goal
+        .allowed_paths
+        .iter()
+        .chain(since.iter().map(|change| &change.path));
+    Ok(Rules {
+        allowed: (!goal.allowed_paths.is_empty()).then(|| PathSet::new(allowed)),
+        protected: PathSet::new(
+            settings
+                .protected_paths
+                .iter()
+                .map(String::as_str)
+                .chain([FOLDER]),
+        ),
+        copied: PathSet::new(&settings.copy),
+        deliverables: PathSet::new(
+            goal.deliverables
+                .iter()
+                .filter(|entry| !entry.starts_with('!')),
+        ),
+        tests: settings.tests_with(&goal.verify),
+        max_new_file_mib: Some(settings.limits.max_new_file_mib),
+    })
+}
+
+/// The state lacks something that the goal's stage needs.
+pub(super) fn lost(what: &str) -> Error {
+    Error::refused(what, "`waypost foreman retry` starts it again")
+}

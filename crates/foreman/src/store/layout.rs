@@ -1,0 +1,68 @@
+//! Where everything is under `.supervisor/`.
+
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::files::put;
+use crate::config::GoalId;
+
+pub(crate) const FOLDER: &str = ".supervisor";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    pub(crate) root: Utf8PathBuf,
+    /// One project's state: `.supervisor/` itself, or a plan's folder under `projects/`.
+    pub(crate) state: Utf8PathBuf,
+}
+
+impl Layout {
+    pub(crate) fn new(root: &Utf8Path, project: Option<&str>) -> Self {
+        let shared = root.join(FOLDER);
+        let state = project.map_or(shared.clone(), |name| shared.join("projects").join(name));
+        Self {
+            root: root.to_owned(),
+            state,
+        }
+    }
+
+    /// Tells this root from others of the same name.
+    pub(crate) fn root_hash(&self) -> String {
+        waypost_core::text::sha256(self.root.as_str())[..12].to_owned()
+    }
+
+    /// A file that all projects of the root share.
+    pub(crate) fn shared(&self, name: &str) -> Utf8PathBuf {
+        self.root.join(FOLDER).join(name)
+    }
+
+    /// Makes the folders, and keeps all but the user's two files out of git.
+    pub(crate) fn create(&self) -> io::Result<()> {
+        fs_err::create_dir_all(&self.state)?;
+        let ignore = self.shared(".gitignore");
+        if ignore.exists() {
+            return Ok(());
+        }
+        put(&ignore, "*\n!/project.json\n!/goals.json\n")
+    }
+
+    pub(crate) fn run(&self) -> Utf8PathBuf {
+        self.state.join("run")
+    }
+
+    pub(crate) fn report(&self) -> Utf8PathBuf {
+        self.run().join("report.html")
+    }
+
+    pub(crate) fn evidence(&self, folder: &str) -> Utf8PathBuf {
+        self.run().join("evidence").join(folder)
+    }
+
+    pub(crate) fn logs(&self, goal: &GoalId) -> Utf8PathBuf {
+        self.state.join("logs").join(goal.as_str())
+    }
+
+    pub(crate) fn prompts(&self, goal: &GoalId) -> Utf8PathBuf {
+        self.state.join("prompts").join(goal.as_str())
+    }
+}

@@ -1,0 +1,180 @@
+//! The state of a project's goals: `state.json`, and the journal of changes since it was written.
+//!
+//! A change is one appended line, so its cost does not grow with the number of goals, and a kill
+//! can tear only the last line.
+
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Write};
+use std::sync::LazyLock;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+use waypost_core::{Problem, file};
+
+use super::files::{self, Stored};
+use super::layout::Layout;
+use super::lock::RootLock;
+use crate::config::{GoalId, Version};
+use crate::error::{Error, Result};
+use crate::model::Record;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct State {
+    schema_version: Version,
+    /// The number of the last change that is in here.
+    changes: u64,
+    pub(crate) run: RunState,
+    goals: BTreeMap<GoalId, Record>,
+    /// `state.json` was cut off, so this comes from its copy, if any, and the journal.
+    #[serde(skip)]
+    pub(crate) was_cut_off: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct RunState {
+    pub(crate) base_branch: Option<String>,
+    /// What the run has used. It starts from nothing unless the last one was cut short.
+    pub(crate) cost_usd: f64,
+    pub(crate) elapsed_ms: u64,
+    /// Stands for the base and the goals of the last audit that passed.
+    pub(crate) audited: Option<String>,
+    /// What the last run had to say of the whole, for the report.
+    pub(crate) notices: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Change<R, G> {
+    number: u64,
+    run: R,
+    goal: Option<G>,
+}
+
+impl State {
+    /// Safe beside a running foreman: the journal is read first, so nothing falls between the two.
+    pub(crate) fn read(layout: &Layout) -> Result<Self> {
+        let journal = match fs_err::read(journal_path(layout)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            journal => journal?,
+        };
+        let mut state = match files::read_stored(&state_path(layout))? {
+            Stored::Whole(state) => state,
+            Stored::Absent => Self::default(),
+            Stored::CutOff => Self {
+                was_cut_off: true,
+                ..files::read_json(&copy_path(layout))?.unwrap_or_default()
+            },
+        };
+        for (line, number) in journal.split_inclusive(|&byte| byte == b'\n').zip(1..) {
+            let change: Change<RunState, (GoalId, Record)> = match serde_json::from_slice(line) {
+                Ok(change) => change,
+                // Only the last line can lack its end, and nothing was done on its account.
+                Err(_) if !line.ends_with(b"\n") || line.trim_ascii().is_empty() => continue,
+                Err(_) => return Err(damaged(layout, &journal, number)),
+            };
+            if change.number > state.changes {
+                (state.changes, state.run) = (change.number, change.run);
+                state.goals.extend(change.goal);
+            }
+        }
+        Ok(state)
+    }
+
+    pub(crate) fn record(&self, id: &GoalId) -> &Record {
+        static UNTOUCHED: LazyLock<Record> = LazyLock::new(Record::default);
+        self.goals.get(id).unwrap_or(&UNTOUCHED)
+    }
+
+    pub(crate) fn records(&self) -> impl Iterator<Item = (&GoalId, &Record)> {
+        self.goals.iter()
+    }
+
+    /// Changes it in memory only.
+    pub(crate) fn set(&mut self, id: &GoalId, record: Record) {
+        self.goals.insert(id.clone(), record);
+    }
+}
+
+/// The state, for the one process that holds the [`RootLock`].
+#[derive(Debug)]
+pub(crate) struct Store {
+    pub(crate) state: State,
+    layout: Layout,
+    journal: fs_err::File,
+}
+
+impl Store {
+    pub(crate) fn open(layout: &Layout, _: &RootLock) -> Result<Self> {
+        let state = State::read(layout)?;
+        let journal = fs_err::OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(journal_path(layout))?;
+        let mut store = Self {
+            state,
+            layout: layout.clone(),
+            journal,
+        };
+        // Also so that the version is on disk before the first line of a journal.
+        if store.journal.metadata()?.len() > 0
+            || store.state.was_cut_off
+            || !state_path(layout).exists()
+        {
+            store.compact()?;
+        }
+        Ok(store)
+    }
+
+    pub(crate) fn save(&mut self, id: &GoalId, record: Record) -> Result<()> {
+        self.append(Some((id, &record)))?;
+        self.state.set(id, record);
+        Ok(())
+    }
+
+    pub(crate) fn save_run(&mut self) -> Result<()> {
+        self.append(None)
+    }
+
+    fn append(&mut self, goal: Option<(&GoalId, &Record)>) -> Result<()> {
+        self.state.changes += 1;
+        let change = Change {
+            number: self.state.changes,
+            run: &self.state.run,
+            goal,
+        };
+        let line = serde_json::to_string(&change).map_err(std::io::Error::from)? + "\n";
+        let whole = self.journal.metadata()?.len();
+        // Half a line must not end up in the middle.
+        let written = self.journal.write_all(line.as_bytes());
+        Ok(written.or_else(|error| self.journal.set_len(whole).and(Err(error)))?)
+    }
+
+    /// Folds the journal into `state.json`.
+    pub(crate) fn compact(&mut self) -> Result<()> {
+        let text = serde_json::to_string_pretty(&self.state).map_err(std::io::Error::from)?;
+        let text = text + "\n";
+        files::put(&copy_path(&self.layout), &text)?;
+        file::replace(&state_path(&self.layout), text)?;
+        Ok(self.journal.set_len(0)?)
+    }
+}
+
+fn damaged(layout: &Layout, journal: &[u8], line: usize) -> Error {
+    let problem = Problem::new("this line of the journal is damaged").in_file(journal_path(layout));
+    Error::unusable(problem.at_line(&String::from_utf8_lossy(journal), line).with_advice(
+        "delete the line and run the same command; if it was the newest one about a goal, that goal repeats a stage",
+    ))
+}
+
+fn copy_path(layout: &Layout) -> Utf8PathBuf {
+    layout.state.join("state.copy.json")
+}
+
+fn state_path(layout: &Layout) -> Utf8PathBuf {
+    layout.state.join("state.json")
+}
+
+fn journal_path(layout: &Layout) -> Utf8PathBuf {
+    layout.state.join("state.journal")
+}

@@ -1,0 +1,231 @@
+//! Where a goal stands, as people and scripts are told.
+
+use std::fmt;
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+use waypost_git::Oid;
+
+use super::step::GoalStep;
+use crate::assignment::Assignment;
+use crate::config::{Goal, GoalId};
+use crate::error::Error;
+use crate::model::{Progress, Reason, Record, Stage};
+use crate::store::State;
+
+/// Where a goal stands.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Standing {
+    /// The goal's id.
+    pub id: GoalId,
+    /// Its title.
+    pub title: String,
+    /// How far it is.
+    pub status: GoalStatus,
+    /// The attempts that it has spent.
+    pub attempts: u32,
+    /// Its latest branch.
+    pub branch: Option<String>,
+    /// Where it is being worked on.
+    pub worktree: Option<Utf8PathBuf>,
+    /// The number of its pull request.
+    pub pr: Option<u64>,
+    /// The address or file of its pull request.
+    pub pr_url: Option<String>,
+    /// The commit as which it landed.
+    pub merge_commit: Option<Oid>,
+    /// Why it does not move: for a blocked goal the kind of question, such as `credentials`;
+    /// otherwise a sentence.
+    pub reason: Option<String>,
+    /// The whole of why it does not move, as a sentence.
+    pub detail: Option<String>,
+    /// Whether it rests until a person acts.
+    pub waiting: bool,
+    /// Whether it was merged and then found wanting, and has not passed since.
+    pub reopened: bool,
+    /// What its next turn has to fix.
+    pub faults: Vec<String>,
+    /// The command that moves it on.
+    pub next: Option<String>,
+    /// What its agents have cost.
+    pub cost_usd: Option<f64>,
+}
+
+/// How far a goal is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum GoalStatus {
+    /// Not started.
+    Pending,
+    /// With the implementer.
+    Implementing,
+    /// Being checked, or on its way to a pull request.
+    Verifying,
+    /// With a reviewer.
+    InReview,
+    /// Approved.
+    Merging,
+    /// On the base, and being checked there.
+    PostMerge,
+    /// Done.
+    Passed,
+    /// It needs a person.
+    Blocked,
+    /// Out of attempts.
+    Failed,
+}
+
+impl fmt::Display for GoalStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pending => "pending",
+            Self::Implementing => "implementing",
+            Self::Verifying => "verifying",
+            Self::InReview => "in review",
+            Self::Merging => "merging",
+            Self::PostMerge => "post-merge",
+            Self::Passed => "passed",
+            Self::Blocked => "blocked",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+impl Standing {
+    pub(crate) fn of(
+        assignment: &Assignment,
+        goal: &Goal,
+        Record { progress, details }: &Record,
+    ) -> Self {
+        let branch = details.branch.as_ref();
+        let pr = branch.and_then(|branch| branch.pr.as_ref());
+        let status = status(progress);
+        let detail = match (&progress.hold, &progress.stage) {
+            (Some(hold), _) if status == GoalStatus::Blocked => {
+                Some(format!("{}: {}", hold.reason.name(), hold.detail))
+            }
+            (Some(hold), _) => Some(hold.detail.clone()),
+            (_, Stage::Failed { why }) => Some(why.clone()),
+            (_, Stage::AwaitingApproval { .. })
+                if goal.verify.is_empty() && assignment.settings.verify.is_empty() =>
+            {
+                Some("your review is needed, because it has no check".to_owned())
+            }
+            (_, Stage::AwaitingApproval { .. }) => Some("your review is needed".to_owned()),
+            _ => None,
+        };
+        let kind = progress
+            .hold
+            .as_ref()
+            .filter(|_| status == GoalStatus::Blocked);
+        let is_under_repair = matches!(
+            progress.stage,
+            Stage::Preparing | Stage::Implementing | Stage::Failed { .. }
+        );
+        Self {
+            id: goal.id.clone(),
+            title: goal.title.clone(),
+            status,
+            attempts: progress.attempts,
+            branch: branch
+                .map(|branch| branch.name.clone())
+                .filter(|name| !name.is_empty()),
+            worktree: branch
+                .filter(|_| !progress.is_passed())
+                .map(|branch| branch.folder.clone()),
+            pr: pr.map(|pr| pr.number),
+            pr_url: pr.map(|pr| pr.url.clone()),
+            merge_commit: progress
+                .stage
+                .merge_commit()
+                .filter(|_| !details.vouched)
+                .cloned(),
+            reason: kind
+                .map(|hold| hold.reason.name().to_owned())
+                .or(detail.clone()),
+            detail,
+            waiting: !progress.can_move() && !progress.is_passed() && !progress.is_failed(),
+            reopened: progress.mending.is_some(),
+            faults: progress
+                .repair
+                .iter()
+                .filter(|_| is_under_repair)
+                .flat_map(|repair| repair.sentences())
+                .collect(),
+            next: next(assignment, &goal.id, progress),
+            cost_usd: details.usage.cost_usd,
+        }
+    }
+
+    /// Of every goal, in the order listed.
+    pub(crate) fn all(assignment: &Assignment, state: &State) -> Vec<Self> {
+        let goals = assignment.goals.iter();
+        goals
+            .map(|goal| Self::of(assignment, goal, state.record(&goal.id)))
+            .collect()
+    }
+
+    /// The error for asking the goal to do what does not fit its stage.
+    pub(crate) fn cannot(&self, wish: &str) -> Error {
+        let Self { id, status, .. } = self;
+        let why = self
+            .detail
+            .as_ref()
+            .map_or(String::new(), |detail| format!(" ({detail})"));
+        let help = self
+            .next
+            .as_ref()
+            .map_or("nothing is left to do for it".to_owned(), |next| {
+                format!("the next step is `{next}`")
+            });
+        Error::refused(
+            format!("{id} is {status}{why}, so it cannot {wish} now"),
+            help,
+        )
+    }
+}
+
+fn status(progress: &Progress) -> GoalStatus {
+    if progress
+        .hold
+        .as_ref()
+        .is_some_and(|hold| hold.reason != Reason::Waiting)
+    {
+        return GoalStatus::Blocked;
+    }
+    match progress.stage {
+        Stage::Pending => GoalStatus::Pending,
+        Stage::Preparing | Stage::Implementing => GoalStatus::Implementing,
+        Stage::Verifying
+        | Stage::Committing { .. }
+        | Stage::Pushing { .. }
+        | Stage::Proposing { .. } => GoalStatus::Verifying,
+        Stage::Reviewing { .. } | Stage::AwaitingApproval { .. } => GoalStatus::InReview,
+        Stage::AwaitingForge { .. } | Stage::Merging { .. } | Stage::Landing { .. } => {
+            GoalStatus::Merging
+        }
+        Stage::PostMerge { .. } | Stage::CleaningUp { .. } | Stage::Accepting { .. } => {
+            GoalStatus::PostMerge
+        }
+        Stage::Passed { .. } => GoalStatus::Passed,
+        Stage::Failed { .. } => GoalStatus::Failed,
+    }
+}
+
+fn next(assignment: &Assignment, id: &GoalId, progress: &Progress) -> Option<String> {
+    let words = match (
+        progress.hold.as_ref().map(|hold| hold.reason),
+        &progress.stage,
+    ) {
+        (Some(reason), _) if reason.may_pass() => return Some(assignment.run_command.clone()),
+        (Some(Reason::HumanOnly), _) => format!("pass {id}"),
+        (Some(_), _) => format!("answer {id} --text '...'"),
+        (_, Stage::Failed { .. }) => format!("retry {id}"),
+        (_, Stage::AwaitingApproval { .. }) => format!("pr review {id} approve"),
+        (_, stage) => format!("{} {id}", GoalStep::due(stage, assignment)?),
+    };
+    Some(assignment.command(words))
+}

@@ -1,0 +1,174 @@
+//! What children run with, and keeping those in one folder from reaching into another.
+
+use std::io;
+use std::time::Duration;
+
+use camino::Utf8Path;
+use waypost_core::file;
+use waypost_process::{Job, Launcher, Tag};
+use waypost_verify::check::{CheckJob, CheckResults, Shell};
+
+use crate::config::Settings;
+use crate::error::Result;
+use crate::sink::ProgressSink;
+use crate::store::{Layout, files};
+
+/// The labels by which a root's children are found again, also by the next process.
+#[derive(Clone, Debug)]
+pub(crate) struct Tags {
+    pub(crate) all: Tag,
+    /// Agents and checks.
+    pub(crate) work: Tag,
+    pub(crate) git: Tag,
+    /// The git that moves the user's checkout, which is given time to finish.
+    pub(crate) checkout: Tag,
+}
+
+impl Tags {
+    pub(crate) fn of(layout: &Layout) -> Self {
+        let all = Tag::new(&layout.root_hash());
+        Self {
+            work: all.part("work"),
+            git: all.part("git"),
+            checkout: all.part("checkout"),
+            all,
+        }
+    }
+}
+
+/// What both kinds of workspace are given.
+#[derive(Debug)]
+pub(crate) struct Environment {
+    pub(crate) layout: Layout,
+    pub(crate) settings: Settings,
+    /// For agents and checks: it holds no forge token.
+    pub(crate) launcher: Launcher,
+    pub(crate) tags: Tags,
+}
+
+impl Environment {
+    /// For children that are ended together, under `name`.
+    pub(super) fn tagged_launcher(&self, name: &str) -> Launcher {
+        self.tags.work.part(name).put_on(self.launcher.clone())
+    }
+
+    /// The same, for a folder that is not the root.
+    pub(super) fn launcher_in(&self, top: &Utf8Path, name: &str) -> io::Result<Launcher> {
+        // With a shared target folder, one folder passes on another's build.
+        let target = top.join("target");
+        let launcher = self
+            .tagged_launcher(name)
+            .with_var("CARGO_TARGET_DIR", &target)
+            .with_var("CARGO_BUILD_BUILD_DIR", &target);
+        let active = launcher
+            .var("VIRTUAL_ENV")
+            .map(|active| Utf8Path::new(active).join("bin"));
+        let uses_bare_pip = |line: &String| {
+            ["pip ", "pip3 ", "python -m pip ", "python3 -m pip "]
+                .iter()
+                .any(|start| line.starts_with(start))
+        };
+        let setup = &self.settings.setup;
+        if active.is_some() && !setup.is_empty() || setup.iter().any(uses_bare_pip) {
+            return with_own_virtualenv(top, active.as_deref(), &launcher);
+        }
+        Ok(launcher)
+    }
+
+    /// Runs `job` in `top`. Only a clean checkout has something to do `before_checks`.
+    pub(super) fn run_in(
+        &self,
+        top: &Utf8Path,
+        launcher: &Launcher,
+        job: &CheckJob<'_>,
+        sink: &ProgressSink<'_>,
+        before_checks: Option<&dyn Fn() -> io::Result<()>>,
+    ) -> Result<CheckResults> {
+        let shell = Shell {
+            top,
+            launcher,
+            evidence_root: &self.layout.evidence(""),
+            timeout: Some(Duration::from_secs(
+                self.settings.verify_timeout_seconds.get(),
+            )),
+            is_clean_checkout: before_checks.is_some(),
+        };
+        Ok(shell.run(job, &|line| sink.activity(line), || {
+            before_checks.map_or(Ok(()), |call| call())
+        })?)
+    }
+
+    /// Copies the `copy` files into `top`. Never as links, through which an agent would write to
+    /// the originals.
+    pub(super) fn copy_files_into(&self, top: &Utf8Path) -> io::Result<()> {
+        let mut paths: Vec<_> = self
+            .settings
+            .copy
+            .iter()
+            .map(|path| (self.layout.root.join(path), top.join(path)))
+            .collect();
+        while let Some((from, to)) = paths.pop() {
+            if !from.exists() {
+                continue;
+            }
+            let folder = to.parent().unwrap_or(top);
+            if folder
+                .ancestors()
+                .take_while(|above| *above != top)
+                .any(Utf8Path::is_symlink)
+            {
+                return Err(io::Error::other(format!(
+                    "{to} lies behind a symlink, so nothing is copied there"
+                )));
+            }
+            file::remove(&to)?;
+            fs_err::create_dir_all(folder)?;
+            if from.is_dir() {
+                for entry in from.read_dir_utf8()?.flatten() {
+                    paths.push((entry.path().to_owned(), to.join(entry.file_name())));
+                }
+            } else {
+                fs_err::copy(from, to)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `setup` would install this folder into the user's virtualenv, whose programs are in `active`,
+/// or into their global Python. Either breaks when the folder goes.
+fn with_own_virtualenv(
+    top: &Utf8Path,
+    active: Option<&Utf8Path>,
+    launcher: &Launcher,
+) -> io::Result<Launcher> {
+    let own = top.with_extension("venv");
+    let whole = own.join("whole");
+    if !whole.exists() {
+        let python = active.map_or("python3".into(), |active| active.join("python"));
+        let inherit = active.is_none().then_some("--system-site-packages");
+        let argv = [python.as_str(), "-m", "venv", "--clear", own.as_str()]
+            .into_iter()
+            .chain(inherit);
+        let ran = launcher
+            .capture(&Job::new(argv, top).merge_output())
+            .map_err(io::Error::other)?;
+        if !ran.ending.is_success() {
+            let said = String::from_utf8_lossy(&ran.stdout);
+            return Err(io::Error::other(format!(
+                "`{python} -m venv` {}: {said}",
+                ran.ending
+            )));
+        }
+        files::put(&whole, "")?;
+    }
+    let others = launcher.var("PATH").unwrap_or_default().split(':');
+    let others = others.filter(|entry| Some(Utf8Path::new(entry)) != active);
+    let path = others.fold(own.join("bin").into_string(), |path, entry| {
+        path + ":" + entry
+    });
+    Ok(launcher
+        .clone()
+        .with_var("VIRTUAL_ENV", &own)
+        .with_var("PATH", path))
+}

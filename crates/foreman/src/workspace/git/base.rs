@@ -1,0 +1,165 @@
+//! The base branch: keeping it level with the remote, and moving it.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+use waypost_core::file;
+use waypost_git::{Advance, Oid, Repo, Signatures};
+
+use crate::config::Version;
+use crate::error::{Error, OrHalt, Result};
+use crate::model::Reason;
+use crate::store::files;
+
+#[derive(Debug)]
+pub(crate) struct Base {
+    pub(crate) branch: String,
+    pub(crate) remote: Option<Remote>,
+    /// The user's checkout. Its git is never cut short.
+    checkout: Repo,
+    /// Holds the [`Intent`] while the branch is being moved.
+    intent: Utf8PathBuf,
+    moving: Mutex<()>,
+    /// The commits as which verified work has landed.
+    trusted: Mutex<HashSet<Oid>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Remote {
+    pub(crate) name: String,
+    /// With access to it.
+    pub(crate) repo: Repo,
+    /// A forge merges there, so commits that only the local base has would end up on both sides.
+    pub(crate) is_hosted: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Intent {
+    schema_version: Version,
+    branch: String,
+    from: Oid,
+    to: Oid,
+}
+
+impl Base {
+    pub(crate) fn new(
+        branch: String,
+        remote: Option<Remote>,
+        checkout: Repo,
+        intent: Utf8PathBuf,
+    ) -> Self {
+        Self {
+            branch,
+            remote,
+            checkout,
+            intent,
+            moving: Mutex::default(),
+            trusted: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn checkout(&self) -> &Repo {
+        &self.checkout
+    }
+
+    pub(crate) fn tip(&self) -> Result<Oid> {
+        let gone = || {
+            Error::refused(
+                format!("the base branch `{}` is gone", self.branch),
+                "create it again",
+            )
+        };
+        self.checkout.tip(&self.branch)?.ok_or_else(gone)
+    }
+
+    /// Lets the branch move to `commit` whatever `merge.verifySignatures` says. That setting is
+    /// for other people's commits.
+    pub(crate) fn trust(&self, commit: &Oid) {
+        lock(&self.trusted).insert(commit.clone());
+    }
+
+    /// The tip, once the local branch holds all that the remote one does.
+    pub(crate) fn sync(&self) -> OrHalt<Oid> {
+        let Some(Remote {
+            name,
+            repo,
+            is_hosted,
+        }) = &self.remote
+        else {
+            return Ok(self.tip()?);
+        };
+        let _alone = lock(&self.moving);
+        let (theirs, ours) = (repo.fetch(name, &self.branch)?, self.tip()?);
+        let branch = &self.branch;
+        let cause = match theirs {
+            Some(theirs) if theirs == ours => return Ok(ours),
+            Some(theirs) if self.checkout.contains(&theirs, &ours)? => {
+                self.checkout.stage_foregone(branch, &ours, &theirs)?;
+                match self.move_locally(&ours, &theirs)? {
+                    Advance::Done => return Ok(theirs),
+                    Advance::Moved => format!("`{branch}` moved while it was being updated"),
+                    Advance::Obstructed(cause) | Advance::CutShort(cause) => cause,
+                }
+            }
+            Some(theirs) if !self.checkout.contains(&ours, &theirs)? => {
+                format!(
+                    "`{branch}` and `{name}/{branch}` have diverged; bring them together with `git pull`"
+                )
+            }
+            _ if *is_hosted => {
+                format!("`{branch}` has commits that `{name}` lacks; push them first")
+            }
+            _ => return Ok(ours),
+        };
+        Err(Reason::Waiting.because(cause).into())
+    }
+
+    /// Moves the local branch, and the user's files with it where it is checked out.
+    pub(crate) fn advance(&self, from: &Oid, to: &Oid) -> Result<Advance> {
+        let _alone = lock(&self.moving);
+        self.move_locally(from, to)
+    }
+
+    /// Completes a move that was killed, or that failed halfway. What is still in its way is met again by the next one.
+    pub(crate) fn finish_last_move(&self) -> Result<()> {
+        let Some(Intent {
+            branch, from, to, ..
+        }) = files::read_json(&self.intent)?
+        else {
+            return Ok(());
+        };
+        let started = fs_err::metadata(&self.intent)?.modified()?;
+        self.checkout.settle_advance(&branch, &from, &to, started)?;
+        Ok(file::remove(&self.intent)?)
+    }
+
+    fn move_locally(&self, from: &Oid, to: &Oid) -> Result<Advance> {
+        self.finish_last_move()?;
+        let intent = Intent {
+            schema_version: Version,
+            branch: self.branch.clone(),
+            from: from.clone(),
+            to: to.clone(),
+        };
+        let signatures = match lock(&self.trusted).contains(to) {
+            true => Signatures::Unchecked,
+            false => Signatures::AsConfigured,
+        };
+        let moved = self
+            .checkout
+            .advance(&self.branch, from, to, signatures, || {
+                files::put_json(&self.intent, &intent)
+            })?;
+        if !matches!(moved, Advance::CutShort(_)) {
+            file::remove(&self.intent)?;
+        }
+        Ok(moved)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

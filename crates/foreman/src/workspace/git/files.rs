@@ -1,0 +1,57 @@
+//! A private repository as a working copy. Its index holds the state that was captured last.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_git::TreeId;
+use waypost_git::private::PrivateRepo;
+use waypost_verify::trees::Trees;
+
+use crate::error::Result;
+use crate::workspace::working_copy::Files;
+
+pub(super) struct GitFiles<'a> {
+    pub(super) repo: PrivateRepo,
+    pub(super) trees: &'a dyn Trees,
+}
+
+impl Files for GitFiles<'_> {
+    fn top(&self) -> &Utf8Path {
+        self.repo.top()
+    }
+
+    fn trees(&self) -> &dyn Trees {
+        self.trees
+    }
+
+    fn capture(&self, origin: &TreeId, is_wanted: &mut dyn FnMut(&str) -> bool) -> Result<TreeId> {
+        let staged = self.repo.capture(is_wanted)?;
+        let changes = self.trees.changes(origin, &staged)?;
+        // New attributes rightly change files that nobody touched.
+        if changes
+            .iter()
+            .any(|change| change.path.ends_with(".gitattributes"))
+        {
+            return Ok(staged);
+        }
+        let tree = self
+            .trees
+            .without(&staged, self.repo.untouched(&changes)?)?;
+        if tree != staged {
+            self.track(&tree)?;
+        }
+        Ok(tree)
+    }
+
+    fn track(&self, tree: &TreeId) -> Result<()> {
+        Ok(self.repo.switch_index(tree)?)
+    }
+
+    fn switch(&self, _: &TreeId, to: &TreeId) -> Result<()> {
+        Ok(self.repo.switch_files(to)?)
+    }
+
+    fn keep_copy(&self, from: &TreeId, to: &TreeId, stem: &Utf8Path) -> Result<Utf8PathBuf> {
+        let patch = Utf8PathBuf::from(format!("{stem}.patch"));
+        self.repo.write_patch(from.oid(), to.oid(), &patch)?;
+        Ok(patch)
+    }
+}

@@ -1,0 +1,20 @@
+//! Goals in a git repository. Agents work in private repositories from a pool, and checks run in
+//! clean checkouts; only finished commits reach the user's repository. Start at [`GitWorkspace`].
+
+mod base;
+mod checkouts;
+mod files;
+mod goal_branch;
+mod history;
+mod leftovers;
+mod pool;
+mod repo_config;
+mod repository;
+pub(crate) mod trailer;
+mod workspace;
+
+pub(crate) use base::{Base, Remote};
+pub(crate) use goal_branch::GoalBranch;
+pub(crate) use repo_config::RepoConfig;
+pub(crate) use repository::Repository;
+pub(crate) use workspace::GitWorkspace;

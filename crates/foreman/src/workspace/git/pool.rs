@@ -1,0 +1,165 @@
+//! The folders of a project's working copies and checkouts. One that a goal is done with serves
+//! the next, at the same path and with its ignored files, so that builds stay warm.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_core::file;
+use waypost_git::private::OwnFolder;
+
+use crate::config::GoalId;
+use crate::error::Result;
+use crate::store::files;
+use crate::workspace::notes::Notes;
+
+/// The folder of the objects that the user's repository does not have.
+pub(super) const OBJECTS: &str = "objects";
+/// The extension of the notes beside a working copy.
+const NOTES: &str = "json";
+/// The extensions of all that is kept beside a folder.
+const BESIDE: [&str; 4] = [NOTES, "venv", "since", "tree"];
+
+#[derive(Debug)]
+pub(super) struct Pool {
+    pub(super) folder: Utf8PathBuf,
+    /// Which goal has each working copy; `None` where its notes were cut off. On disk a goal has
+    /// one once the notes stand beside it. Until then nothing in it is anyone's work.
+    holders: Mutex<BTreeMap<Utf8PathBuf, Option<GoalId>>>,
+}
+
+impl Pool {
+    pub(super) fn open(folder: &Utf8Path) -> Result<Self> {
+        fs_err::create_dir_all(folder)?;
+        let pool = Self {
+            folder: folder.canonicalize_utf8()?,
+            holders: Mutex::default(),
+        };
+        for path in pool
+            .children()
+            .filter(|path| path.extension() == Some(NOTES))
+        {
+            let goal = files::read_json::<Notes>(&path)?.and_then(|notes| notes.goal);
+            pool.holders().insert(path.with_extension(""), goal);
+        }
+        Ok(pool)
+    }
+
+    /// The working copy that `goal` has. One with no known holder is its, if `is_its` says so.
+    pub(super) fn find(
+        &self,
+        goal: &GoalId,
+        is_its: impl Fn(&OwnFolder) -> bool,
+    ) -> Option<OwnFolder> {
+        let mut holders = self.holders();
+        let (folder, holder) = holders.iter_mut().find_map(|(path, holder)| {
+            let folder = OwnFolder::at(path)?;
+            holder
+                .as_ref()
+                .map_or_else(|| is_its(&folder), |holder| holder == goal)
+                .then_some((folder, holder))
+        })?;
+        *holder = Some(goal.clone());
+        Some(folder)
+    }
+
+    /// A folder for `goal`, which `fill` makes its working copy.
+    pub(super) fn assign(
+        &self,
+        goal: &GoalId,
+        fill: impl FnOnce(&OwnFolder) -> Result<()>,
+    ) -> Result<OwnFolder> {
+        self.release(goal)?;
+        let folder = {
+            let mut holders = self.holders();
+            let folder = self.claim("work", |path| holders.contains_key(path))?;
+            holders.insert(folder.path().to_owned(), Some(goal.clone()));
+            folder
+        };
+        fill(&folder)?;
+        files::put_json(&Self::notes_path(&folder), &Notes::for_goal(goal))?;
+        Ok(folder)
+    }
+
+    pub(super) fn release(&self, goal: &GoalId) -> Result<()> {
+        let mut holders = self.holders();
+        let held = holders.extract_if(.., |_, holder| holder.as_ref() == Some(goal));
+        Ok(Vec::from_iter(held)
+            .iter()
+            .try_for_each(|(path, _)| file::remove(&path.with_extension(NOTES)))?)
+    }
+
+    /// The first of `<stem>-1`, `<stem>-2` and so on that is not taken, and not someone else's.
+    pub(super) fn claim(
+        &self,
+        stem: &str,
+        is_taken: impl Fn(&Utf8Path) -> bool,
+    ) -> Result<OwnFolder> {
+        let mut number = 0;
+        loop {
+            number += 1;
+            let path = self.folder.join(format!("{stem}-{number}"));
+            if !is_taken(&path)
+                && let Some(folder) = OwnFolder::claim(&path)?
+            {
+                return Ok(folder);
+            }
+        }
+    }
+
+    /// The working copies that hold a goal's work.
+    pub(super) fn held(&self) -> Vec<OwnFolder> {
+        self.holders()
+            .keys()
+            .filter_map(|path| OwnFolder::at(path))
+            .collect()
+    }
+
+    /// Removes every working copy and checkout that holds no goal's work.
+    pub(super) fn remove_idle(&self) -> Result<()> {
+        let idle = self
+            .children()
+            .filter(|path| !path.ends_with(OBJECTS) && !self.holders().contains_key(path));
+        idle.filter_map(|path| OwnFolder::at(&path))
+            .try_for_each(Self::remove)
+    }
+
+    pub(super) fn remove(folder: OwnFolder) -> Result<()> {
+        BESIDE
+            .iter()
+            .try_for_each(|extension| file::remove(&folder.path().with_extension(extension)))?;
+        Ok(folder.remove()?)
+    }
+
+    /// Removes the pool itself, once nothing in it borrows the objects.
+    pub(super) fn remove_if_empty(&self) -> Result<()> {
+        if self
+            .children()
+            .all(|path| path.file_stem() == Some(OBJECTS))
+        {
+            OwnFolder::at(&self.folder.join(OBJECTS))
+                .map(OwnFolder::remove)
+                .transpose()?;
+            // These fail where something is left, which is as it should be.
+            let _ = self
+                .folder
+                .ancestors()
+                .take(2)
+                .try_for_each(std::fs::remove_dir);
+        }
+        Ok(())
+    }
+
+    pub(super) fn notes_path(folder: &OwnFolder) -> Utf8PathBuf {
+        folder.path().with_extension(NOTES)
+    }
+
+    pub(super) fn children(&self) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+        let entries = self.folder.read_dir_utf8().into_iter().flatten().flatten();
+        Vec::from_iter(entries.map(camino::Utf8DirEntry::into_path)).into_iter()
+    }
+
+    fn holders(&self) -> MutexGuard<'_, BTreeMap<Utf8PathBuf, Option<GoalId>>> {
+        self.holders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

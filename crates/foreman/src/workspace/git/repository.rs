@@ -1,0 +1,84 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use camino::Utf8Path;
+use waypost_git::private::Template;
+use waypost_git::{Commit, CommitId, Repo, TreeId};
+use waypost_verify::trees::GitTrees;
+
+use super::base::Base;
+use crate::error::{Error, Result};
+
+/// The user's repository, and the objects that are not in it yet.
+#[derive(Debug)]
+pub(crate) struct Repository {
+    /// Only finished commits are written here.
+    pub(crate) user: Repo,
+    pub(crate) base: Arc<Base>,
+    pub(super) template: Template,
+    pub(super) trees: GitTrees,
+    tree_of: Mutex<HashMap<CommitId, TreeId>>,
+    signs: OnceLock<bool>,
+}
+
+impl Repository {
+    pub(super) fn open(user: Repo, base: Base, objects: &Utf8Path) -> Result<Self> {
+        let template = Template::of(&user, objects)?;
+        template.open_store()?;
+        Ok(Self {
+            trees: GitTrees::new(template.store().clone()),
+            base: Arc::new(base),
+            tree_of: Mutex::default(),
+            signs: OnceLock::new(),
+            template,
+            user,
+        })
+    }
+
+    /// The user's repository with the objects of all working copies. Unfinished work goes here.
+    pub(super) fn store(&self) -> &Repo {
+        self.template.store()
+    }
+
+    pub(crate) fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        let known = || self.tree_of.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(tree) = known().get(commit) {
+            return Ok(tree.clone());
+        }
+        let tree = TreeId::new(self.store().tree_of(commit)?);
+        known().insert(commit.clone(), tree.clone());
+        Ok(tree)
+    }
+
+    /// Writes a commit to `repo`, signed if the user signs theirs.
+    pub(crate) fn write_commit(
+        &self,
+        repo: &Repo,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+        like: Option<&Commit>,
+    ) -> Result<CommitId> {
+        let signs = match self.signs.get() {
+            Some(&signs) => signs,
+            None => self
+                .user
+                .signs_commits()
+                .map(|signs| *self.signs.get_or_init(|| signs))?,
+        };
+        let commit = repo
+            .write_commit(tree.oid(), parents, message, like, signs)
+            .map_err(|error| match signs {
+                true => Error::refused(
+                    format!("git could not sign a commit, so unlock your signing key: {error}"),
+                    "then run the same command",
+                ),
+                false => error.into(),
+            })?;
+        self.tree_of
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(commit.clone(), tree.clone());
+        Ok(commit)
+    }
+}

@@ -1,0 +1,47 @@
+//! The line in a commit message by which any clone can tell that a goal has landed.
+
+use waypost_core::text::one_line;
+use waypost_git::{Oid, Repo};
+
+use crate::config::{Goal, VersionControl};
+use crate::error::Result;
+
+const KEY: &str = "Waypost-Goal: ";
+
+/// The message of a goal's commits.
+pub(crate) fn message(goal: &Goal, control: &VersionControl) -> String {
+    let text = control.commit_message.replace("{id}", goal.id.as_str());
+    sealed(&text.replace("{title}", &one_line(&goal.title, 200)), goal)
+}
+
+/// `message` with the trailer of `goal`, and no other goal's.
+pub(crate) fn sealed(message: &str, goal: &Goal) -> String {
+    if marks(message).eq([goal.mark()]) {
+        return message.trim_end().to_owned();
+    }
+    format!("{}\n\n{KEY}{}", without(message).trim_end(), goal.mark())
+}
+
+pub(crate) fn without(message: &str) -> String {
+    let kept: Vec<_> = message
+        .lines()
+        .filter(|line| !line.starts_with(KEY))
+        .collect();
+    kept.join("\n")
+}
+
+pub(crate) fn marks(message: &str) -> impl Iterator<Item = &str> {
+    message
+        .lines()
+        .filter_map(|line| line.strip_prefix(KEY))
+        .map(str::trim)
+}
+
+/// Every mark in the history of `tip` with its commit, newest first.
+pub(crate) fn landed(repo: &Repo, tip: &Oid) -> Result<Vec<(String, Oid)>> {
+    let commits = repo.commits_mentioning(tip, KEY)?;
+    let landed = commits
+        .iter()
+        .flat_map(|commit| marks(&commit.message).map(|mark| (mark.to_owned(), commit.id.clone())));
+    Ok(landed.collect())
+}

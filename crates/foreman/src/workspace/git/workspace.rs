@@ -1,0 +1,448 @@
+use std::sync::Arc;
+
+use camino::Utf8Path;
+use waypost_git::private::{Hooked, OwnFolder, PrivateRepo, Pushes, Start, Template};
+use waypost_git::{CommitId, Oid, TreeId};
+use waypost_process::Launcher;
+use waypost_verify::check::{CheckJob, CheckRunner};
+use waypost_verify::trees::Trees;
+
+use super::base::{Base, Remote};
+use super::checkouts::{Checkouts, CleanCheckout, Place};
+use super::files::GitFiles;
+use super::goal_branch::GoalBranch;
+use super::pool::{OBJECTS, Pool};
+use super::repo_config::RepoConfig;
+use super::repository::Repository;
+use crate::error::{Error, OrHalt, Result};
+use crate::model::Branch;
+use crate::sink::ProgressSink;
+use crate::store::State;
+use crate::workspace::contract::{Purpose, Workspace};
+use crate::workspace::environment::Environment;
+use crate::workspace::working_copy::{Owner, Work, WorkingCopy};
+
+#[derive(Debug)]
+pub(crate) struct GitWorkspace {
+    pub(crate) repository: Repository,
+    environment: Arc<Environment>,
+    /// For git in a working copy. What checks did there is undone after Ctrl-C too.
+    git_launcher: Launcher,
+    pool: Pool,
+    checkouts: Checkouts,
+}
+
+impl GitWorkspace {
+    /// Also completes a move of the base that was cut short, and takes over the working copies
+    /// that `state` names.
+    pub(crate) fn new(
+        environment: Arc<Environment>,
+        config: RepoConfig,
+        remote: Option<Remote>,
+        state: &State,
+        sink: &ProgressSink<'_>,
+    ) -> Result<Self> {
+        let Environment {
+            layout,
+            settings,
+            launcher,
+            tags,
+        } = &*environment;
+        let checkout = config
+            .repo
+            .launched_by(&tags.checkout.put_on(launcher.clone().uncancellable()));
+        let base = Base::new(
+            config.base_branch,
+            remote,
+            checkout,
+            layout.shared("moving.json"),
+        );
+        base.finish_last_move()?;
+
+        let user = config.repo.launched_by(&tags.git.put_on(launcher.clone()));
+        // A pool is named for the root, which may have been renamed while work was under way.
+        let open = state
+            .records()
+            .filter(|(_, record)| !record.progress.is_passed());
+        let in_use = open
+            .filter_map(|(_, record)| record.details.branch.as_ref())
+            .find_map(|branch| {
+                let pool = branch.folder.parent().filter(|_| branch.folder.exists())?;
+                (Template::may_take_over(&user, &pool.join(OBJECTS))
+                    || Template::is_linked(&user, &branch.folder))
+                .then_some(pool)
+            });
+        let pool = Pool::open(in_use.unwrap_or(&config.pool))?;
+        let objects = pool.folder.join(OBJECTS);
+        let in_the_way = || {
+            Error::refused(
+                format!("{objects} is in the way, and waypost did not make it"),
+                "move it elsewhere",
+            )
+        };
+        let repository = Repository::open(
+            user,
+            base,
+            OwnFolder::claim(&objects)?.ok_or_else(in_the_way)?.path(),
+        )?;
+        for folder in pool.children().filter(|path| path.extension().is_none()) {
+            if let Some(aside) = repository.template.upgrade(&folder)? {
+                sink.notice(format!("The submodules of {folder} are checked out anew. The old ones are kept in {aside}."));
+            }
+        }
+        repository.template.forget_linked(&pool.folder)?;
+        Ok(Self {
+            git_launcher: tags.git.put_on(launcher.clone().uncancellable()),
+            checkouts: Checkouts::new(settings.limits.check_jobs.get()),
+            environment,
+            repository,
+            pool,
+        })
+    }
+
+    /// The git side of `copy`, which is the working copy of `branch`.
+    pub(crate) fn branch_in<'a, 'c>(
+        &'a self,
+        copy: &'a mut WorkingCopy<'c>,
+        branch: &'a mut Branch,
+    ) -> Result<GoalBranch<'a, 'c>> {
+        let gone = || std::io::Error::other(format!("the working copy {} is gone", copy.top()));
+        let repo = self.repo_in(&OwnFolder::at(copy.top()).ok_or_else(gone)?);
+        Ok(GoalBranch {
+            environment: &self.environment,
+            repository: &self.repository,
+            repo,
+            copy,
+            branch,
+        })
+    }
+
+    /// Waits for a checkout in which HEAD is `head`.
+    pub(crate) fn checkout<'a>(
+        &'a self,
+        sink: &'a ProgressSink<'a>,
+        purpose: Purpose,
+        head: &CommitId,
+    ) -> Result<CleanCheckout<'a>> {
+        let Self {
+            environment,
+            repository,
+            pool,
+            checkouts,
+            ..
+        } = self;
+        CleanCheckout::take(
+            Place {
+                environment,
+                repository,
+                pool,
+                checkouts,
+                sink,
+            },
+            purpose,
+            head,
+        )
+    }
+
+    /// What the hooks make of committing `tree`; `None` if there are none.
+    pub(crate) fn ask_hooks(
+        &self,
+        sink: &ProgressSink<'_>,
+        branch: &Branch,
+        tree: &TreeId,
+        message: &str,
+        evidence: &str,
+    ) -> Result<Option<Hooked>> {
+        let setup = self.environment.settings.setup_lines();
+        if !self.repository.template.has_commit_hooks()
+            && (setup.is_empty() || !self.checkouts.may_gain_hooks())
+        {
+            return Ok(None);
+        }
+        let mut checkout = self.checkout(sink, Purpose::Work, &branch.fork)?;
+        checkout
+            .try_commit(
+                &CheckJob::new(tree, &setup, evidence),
+                &branch.name,
+                message,
+            )
+            .map(Some)
+    }
+
+    /// The commits that were made in the working copies that goals hold.
+    pub(crate) fn commits_of_agents(&self) -> Vec<CommitId> {
+        self.pool
+            .held()
+            .iter()
+            .flat_map(|folder| self.repo_in(folder).commits_made_here())
+            .collect()
+    }
+
+    fn repo_in(&self, folder: &OwnFolder) -> PrivateRepo {
+        self.repository
+            .template
+            .repo_launched_by(folder, &self.git_launcher)
+    }
+
+    fn find(&self, owner: Owner<'_>, branch: &str) -> Option<OwnFolder> {
+        self.pool.find(owner.goal, |folder| {
+            matches!(self.repo_in(folder).head_on(branch), Ok(Some(_)))
+        })
+    }
+
+    fn assign(&self, owner: Owner<'_>, branch: &Branch, commit: &CommitId) -> Result<OwnFolder> {
+        self.pool.assign(owner.goal, |folder| {
+            let start = Start {
+                commit,
+                branch: Some(&branch.name),
+                pushes: Pushes::Nowhere,
+            };
+            let repo = self.repository.template.check_out(
+                folder,
+                start,
+                &self.repository.tree_of(commit)?,
+            )?;
+            repo.show_branch(&self.repository.base.branch, &branch.fork)?;
+            Ok(self.environment.copy_files_into(folder.path())?)
+        })
+    }
+
+    fn copy_in<'a>(
+        &'a self,
+        owner: Owner<'a>,
+        folder: &OwnFolder,
+        fork: &CommitId,
+    ) -> Result<WorkingCopy<'a>> {
+        let files = GitFiles {
+            repo: self.repo_in(folder),
+            trees: &self.repository.trees,
+        };
+        let launcher = self
+            .environment
+            .launcher_in(folder.path(), owner.goal.as_str())?;
+        WorkingCopy::open(
+            &self.environment,
+            owner,
+            Box::new(files),
+            self.tree_of(fork)?,
+            launcher,
+            Pool::notes_path(folder),
+        )
+    }
+
+    /// The commit that the goal's working copy has on `name`, if it is there from a start that
+    /// the state does not know of. Any other is given up.
+    fn unrecorded_work(
+        &self,
+        owner: Owner<'_>,
+        round: u32,
+        name: &str,
+    ) -> Result<Option<(OwnFolder, CommitId)>> {
+        let Some(folder) = self.find(owner, name) else {
+            return Ok(None);
+        };
+        let repo = self.repository.template.reopen(&folder)?;
+        match repo
+            .map(|repo| Result::Ok(repo.resolve("HEAD")?.zip(repo.current_branch()?)))
+            .transpose()?
+            .flatten()
+        {
+            Some((head, branch)) if branch == name => return Ok(Some((folder, head))),
+            Some((head, branch)) => self.give_up(
+                owner,
+                &Branch::new(round, branch, head, folder.path().to_owned()),
+            )?,
+            None => owner.sink.notice(format!(
+                "An earlier working copy of {} cannot be used. Its files are kept in {}.",
+                owner.goal,
+                folder.set_aside()?
+            )),
+        }
+        Ok(None)
+    }
+
+    fn give_up(&self, owner: Owner<'_>, branch: &Branch) -> Result<()> {
+        if self.find(owner, &branch.name).is_some() {
+            let mut branch = branch.clone();
+            let mut copy = self.open(owner, &mut branch)?;
+            self.branch_in(&mut copy, &mut branch)?.keep_the_rest()?;
+        }
+        self.pool.release(owner.goal)
+    }
+}
+
+impl Workspace for GitWorkspace {
+    fn trees(&self) -> &dyn Trees {
+        &self.repository.trees
+    }
+
+    fn local_base(&self) -> Result<Oid> {
+        self.repository.base.tip()
+    }
+
+    fn base(&self) -> OrHalt<Oid> {
+        self.repository.base.sync()
+    }
+
+    fn tree_of(&self, base: &Oid) -> Result<TreeId> {
+        self.repository.tree_of(base)
+    }
+
+    fn uncommitted_among(&self, paths: &[&str]) -> Result<Vec<String>> {
+        Ok(self.repository.user.uncommitted_among(paths)?)
+    }
+
+    fn start(&self, owner: Owner<'_>, round: u32, tip: &Oid) -> Result<Branch> {
+        let Repository { user, base, .. } = &self.repository;
+        let suffix = if round == 0 {
+            String::new()
+        } else {
+            format!("-fix{round}")
+        };
+        let name = format!(
+            "{}{}{suffix}",
+            self.environment.settings.version_control.branch_prefix, owner.goal
+        );
+        let pushed = base
+            .remote
+            .as_ref()
+            .map(|remote| remote.repo.fetch(&remote.name, &name))
+            .transpose()?
+            .flatten();
+        let (shown, unrecorded) = (user.tip(&name)?, self.unrecorded_work(owner, round, &name)?);
+        let published = shown.as_ref().or(pushed.as_ref()).unwrap_or(tip).clone();
+        let head = unrecorded.as_ref().map_or(&published, |(_, head)| head);
+        let fork = if head == tip {
+            tip.clone()
+        } else {
+            self.repository.store().merge_base(head, tip)?
+        };
+
+        let mut branch = Branch {
+            pushed,
+            shown: Some(published.clone()),
+            ..Branch::new(round, name, fork, Default::default())
+        };
+        if shown.is_none() {
+            user.create_branch(&branch.name, &published)?;
+        }
+        let folder = unrecorded.map_or_else(
+            || self.assign(owner, &branch, &published),
+            |(folder, _)| Ok(folder),
+        )?;
+        branch.folder = folder.path().to_owned();
+        Ok(branch)
+    }
+
+    /// The branch stays if it has gained commits since, or is checked out.
+    fn retire(&self, owner: Owner<'_>, branch: &Branch) -> Result<()> {
+        let (Repository { user, base, .. }, name) = (&self.repository, &branch.name);
+        self.give_up(owner, branch)?;
+        if !self.environment.settings.version_control.delete_branch {
+            return Ok(());
+        }
+        if let (Some(remote), Some(pushed)) = (&base.remote, &branch.pushed) {
+            // The forge may have deleted it already, or forbid that; neither undoes the merge.
+            remote
+                .repo
+                .delete_remote_branch(&remote.name, name, pushed)?;
+        }
+        if user.checkout_of(name)?.is_none() {
+            user.delete_branch(
+                name,
+                branch
+                    .head
+                    .as_ref()
+                    .map_or(&branch.fork, |head| &head.commit),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn open<'a>(&'a self, owner: Owner<'a>, branch: &mut Branch) -> Result<WorkingCopy<'a>> {
+        let (Repository { user, template, .. }, name) = (&self.repository, &branch.name);
+        let last_commit = || Result::Ok(user.tip(name)?.unwrap_or(branch.fork.clone()));
+        let folder = match self.find(owner, name) {
+            Some(folder) => folder,
+            None => {
+                let last = &branch.folder;
+                let fate = if last.exists() {
+                    "cannot be used here, and stays as it is"
+                } else {
+                    "is gone"
+                };
+                let folder = self.assign(owner, branch, &last_commit()?)?;
+                owner.sink.notice(format!("The working copy of {} in {last} {fate}. The goal goes on from the last commit of `{name}`.", owner.goal));
+                folder
+            }
+        };
+        if template.reopen(&folder)?.is_none() {
+            template.rebuild(
+                &folder,
+                Start {
+                    commit: &last_commit()?,
+                    branch: Some(name),
+                    pushes: Pushes::Nowhere,
+                },
+            )?;
+            owner.sink.notice(format!("The `.git` in {} was removed or replaced, so it is made anew. The files are as they were.", folder.path()));
+        }
+        branch.folder = folder.path().to_owned();
+        self.copy_in(owner, &folder, &branch.fork)
+    }
+
+    fn catch_up(&self, copy: &mut WorkingCopy<'_>, branch: &mut Branch, base: &Oid) -> OrHalt<()> {
+        Ok(self.branch_in(copy, branch)?.catch_up(base)?)
+    }
+
+    fn collect(
+        &self,
+        copy: &mut WorkingCopy<'_>,
+        branch: &mut Branch,
+        unapproved: &mut Vec<CommitId>,
+        evidence: &Utf8Path,
+    ) -> OrHalt<Work> {
+        self.branch_in(copy, branch)?.collect(unapproved, evidence)
+    }
+
+    fn end_review(
+        &self,
+        copy: &mut WorkingCopy<'_>,
+        branch: &mut Branch,
+        unapproved: &mut Vec<CommitId>,
+    ) -> OrHalt<()> {
+        OwnFolder::at(copy.top())
+            .map(|folder| self.repository.template.reopen(&folder))
+            .transpose()?;
+        let mut branch = self.branch_in(copy, branch)?;
+        branch.return_to_own_head()?;
+        branch.refuse_unapproved(&self.local_base()?, unapproved)
+    }
+
+    fn write_diff(&self, from: &TreeId, to: &TreeId, file: &Utf8Path) -> Result<()> {
+        Ok(self
+            .repository
+            .store()
+            .write_patch(from.oid(), to.oid(), file)?)
+    }
+
+    fn runner<'a>(
+        &'a self,
+        owner: Owner<'a>,
+        purpose: Purpose,
+        base: &Oid,
+    ) -> Result<Box<dyn CheckRunner + 'a>> {
+        Ok(Box::new(self.checkout(owner.sink, purpose, base)?))
+    }
+
+    fn remove_idle(&self, _: bool) -> Result<()> {
+        self.pool.remove_idle()
+    }
+}
+
+impl Drop for GitWorkspace {
+    fn drop(&mut self) {
+        // What stays is used again.
+        let _ = self.pool.remove_if_empty();
+    }
+}

@@ -1,0 +1,154 @@
+//! A project without git: goals are done and checked in the root itself, one at a time. The user
+//! may edit it between two turns, so the notes say which changes are a turn's.
+
+mod snapshots;
+
+use std::sync::Arc;
+
+use camino::Utf8Path;
+use waypost_core::file;
+use waypost_git::{CommitId, Oid, TreeId};
+use waypost_verify::check::CheckRunner;
+use waypost_verify::trees::Trees;
+
+use super::contract::{Purpose, Workspace};
+use super::environment::Environment;
+use super::working_copy::{Files, Owner, Work, WorkingCopy};
+use crate::error::{OrHalt, Result};
+use crate::model::Branch;
+use crate::store::files;
+use snapshots::Snapshots;
+
+#[derive(Debug)]
+pub(crate) struct PlainWorkspace {
+    environment: Arc<Environment>,
+    snapshots: Snapshots,
+}
+
+impl PlainWorkspace {
+    pub(crate) fn new(environment: Arc<Environment>) -> Self {
+        let layout = &environment.layout;
+        Self {
+            snapshots: Snapshots::new(&layout.root, layout.state.join("snapshots")),
+            environment,
+        }
+    }
+
+    fn root_for<'a>(&'a self, owner: Owner<'a>, fork: &Oid) -> Result<WorkingCopy<'a>> {
+        let launcher = self.environment.tagged_launcher(owner.goal.as_str());
+        let notes = self
+            .snapshots
+            .store
+            .join(format!("{}.notes.json", owner.goal));
+        WorkingCopy::open(
+            &self.environment,
+            owner,
+            Box::new(&self.snapshots),
+            self.tree_of(fork)?,
+            launcher,
+            notes,
+        )
+    }
+}
+
+impl Workspace for PlainWorkspace {
+    fn trees(&self) -> &dyn Trees {
+        &self.snapshots
+    }
+
+    fn local_base(&self) -> Result<Oid> {
+        Ok(self.snapshots.snapshot(|_| true)?.oid().clone())
+    }
+
+    fn tree_of(&self, base: &Oid) -> Result<TreeId> {
+        Ok(TreeId::new(base.clone()))
+    }
+
+    fn start(&self, _: Owner<'_>, round: u32, base: &Oid) -> Result<Branch> {
+        Ok(Branch::new(
+            round,
+            String::new(),
+            base.clone(),
+            self.environment.layout.root.clone(),
+        ))
+    }
+
+    fn open<'a>(&'a self, owner: Owner<'a>, branch: &mut Branch) -> Result<WorkingCopy<'a>> {
+        self.root_for(owner, &branch.fork)
+    }
+
+    fn catch_up(&self, copy: &mut WorkingCopy<'_>, _: &mut Branch, _: &Oid) -> OrHalt<()> {
+        copy.notes.before_turn = Some((copy.tree()?, false));
+        Ok(copy.save_notes()?)
+    }
+
+    fn begin_turn(&self, copy: &mut WorkingCopy<'_>) -> Result<()> {
+        if let Some((_, true)) = copy.notes.before_turn {
+            return Ok(());
+        }
+        copy.notes.before_turn = Some((copy.tree()?, true));
+        copy.save_notes()
+    }
+
+    fn abandon_turn(&self, copy: &mut WorkingCopy<'_>) -> Result<()> {
+        if let Some((since, _)) = copy.notes.before_turn.take() {
+            let tree = copy.tree()?;
+            copy.enforce_scope(
+                &tree,
+                &since,
+                &copy.evidence(&format!("unfinished-{}", tree.oid().short())),
+            )?;
+        }
+        copy.save_notes()
+    }
+
+    fn collect(
+        &self,
+        copy: &mut WorkingCopy<'_>,
+        _: &mut Branch,
+        _: &mut Vec<CommitId>,
+        evidence: &Utf8Path,
+    ) -> OrHalt<Work> {
+        let tree = copy.tree()?;
+        // With no turn open, what changed in the root is the user's.
+        let since = copy
+            .notes
+            .before_turn
+            .take()
+            .map_or(tree.clone(), |(before, _)| before);
+        Ok(copy.enforce_scope(&tree, &since, evidence)?)
+    }
+
+    fn expect_turn(&self, copy: &mut WorkingCopy<'_>, tree: &TreeId) {
+        copy.notes.before_turn = Some((tree.clone(), false));
+    }
+
+    /// There is no diff program, so the reviewer gets the files as they were.
+    fn write_diff(&self, from: &TreeId, to: &TreeId, file: &Utf8Path) -> Result<()> {
+        let before = (&self.snapshots).keep_copy(to, from, &file.with_extension("before"))?;
+        let changes = self.snapshots.changes(from, to)?.into_iter();
+        let lines: String = changes
+            .map(|it| format!("{:?}: {}\n", it.kind(), it.path))
+            .collect();
+        Ok(files::put(
+            file,
+            format!("{lines}\nThe earlier versions are under {before}"),
+        )?)
+    }
+
+    fn runner<'a>(
+        &'a self,
+        owner: Owner<'a>,
+        _: Purpose,
+        base: &Oid,
+    ) -> Result<Box<dyn CheckRunner + 'a>> {
+        Ok(Box::new(self.root_for(owner, base)?))
+    }
+
+    fn remove_idle(&self, has_open_work: bool) -> Result<()> {
+        if !has_open_work {
+            file::remove(&self.snapshots.store)?;
+        }
+        Ok(())
+    }
+}

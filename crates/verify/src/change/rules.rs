@@ -1,0 +1,94 @@
+use waypost_git::Difference;
+
+use super::by_products::{ByProducts, cache_of, is_lockfile};
+use super::paths::PathSet;
+use super::test_paths::TestPaths;
+use crate::finding::Finding;
+
+/// What a change may and must touch. The default allows everything.
+#[derive(Debug, Default)]
+pub struct Rules {
+    /// `None` allows every path.
+    pub allowed: Option<PathSet>,
+    pub protected: PathSet,
+    /// Ignored files that are copied in, and never committed.
+    pub copied: PathSet,
+    /// What it must produce.
+    pub deliverables: PathSet,
+    pub tests: TestPaths,
+    /// `None` allows any size.
+    pub max_new_file_mib: Option<u64>,
+}
+
+/// The changes that the rules do not allow.
+#[derive(Debug, Default)]
+pub struct OutOfBounds<'a> {
+    pub changes: Vec<&'a Difference>,
+    /// For those that are not a tool's doing.
+    pub findings: Vec<Finding>,
+}
+
+impl Rules {
+    /// Whether an untracked file is part of the work.
+    pub fn counts(&self, path: &str, by_products: &ByProducts) -> bool {
+        !self.copied.contains(path) && (self.produces(path) || !by_products.covers(path))
+    }
+
+    /// Whether a path is wanted even if a check made it.
+    pub fn produces(&self, path: &str) -> bool {
+        // A folder as a deliverable does not make work of the caches in it.
+        let is_named = match cache_of(path) {
+            Some(cache) => self.deliverables.singles_out(cache, path),
+            None => self.deliverables.contains(path),
+        };
+        is_named && self.allows(path) && !self.copied.contains(path)
+    }
+
+    /// Whether what a check did to a path stays with the work: it made a deliverable, or brought
+    /// a tracked lockfile up to date.
+    pub fn keeps(&self, change: &Difference) -> bool {
+        match change.is_addition() {
+            true => self.produces(&change.path),
+            false => {
+                is_lockfile(&change.path) && change.after.is_some() && self.allows(&change.path)
+            }
+        }
+    }
+
+    pub fn allows(&self, path: &str) -> bool {
+        !self.protected.contains(path) && self.is_in_scope(path)
+    }
+
+    pub fn out_of_bounds<'a>(
+        &self,
+        changes: &'a [Difference],
+        by_products: &ByProducts,
+    ) -> OutOfBounds<'a> {
+        let (mut found, mut protected, mut outside) =
+            (OutOfBounds::default(), Vec::new(), Vec::new());
+        for change in changes {
+            let blamed = if change.is_submodule() || self.protected.contains(&change.path) {
+                &mut protected
+            } else if !self.is_in_scope(&change.path) {
+                &mut outside
+            } else {
+                continue;
+            };
+            blamed.extend((!by_products.covers(&change.path)).then(|| change.path.clone()));
+            found.changes.push(change);
+        }
+        found
+            .findings
+            .extend((!protected.is_empty()).then_some(Finding::Protected { paths: protected }));
+        found
+            .findings
+            .extend((!outside.is_empty()).then_some(Finding::OutOfScope { paths: outside }));
+        found
+    }
+
+    fn is_in_scope(&self, path: &str) -> bool {
+        self.allowed
+            .as_ref()
+            .is_none_or(|allowed| allowed.contains(path))
+    }
+}

@@ -1,0 +1,102 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use waypost_git::{Difference, TreeId};
+
+use super::lines::Origin;
+use super::summary::TestSummary;
+use crate::change::Missing;
+use crate::finding::{Failure, Finding};
+
+/// One run of a shell line, for which there is a receipt. This is stored.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckRun {
+    pub command: String,
+    /// Its folder of evidence, and its id there.
+    pub folder: String,
+    pub id: String,
+    pub tree: TreeId,
+    pub failure: Option<Failure>,
+    /// The tests that passed, by its runners' summaries.
+    pub tests: u64,
+    #[serde(default)]
+    pub tests_failed: u64,
+    /// It ran where no agent has worked.
+    #[serde(rename = "cleanRoom")]
+    pub in_clean_checkout: bool,
+}
+
+impl CheckRun {
+    pub fn passed(&self) -> bool {
+        self.failure.is_none()
+    }
+
+    /// A test that fails on the base must not be made to vanish either.
+    pub fn tests_run(&self) -> u64 {
+        self.tests.saturating_add(self.tests_failed)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LineResult {
+    pub origin: Origin,
+    pub run: CheckRun,
+    pub summary: TestSummary,
+    /// The telling part of its output, if it failed.
+    pub output: String,
+}
+
+impl LineResult {
+    pub fn finding(&self) -> Option<Finding> {
+        let command = self.run.command.clone();
+        match self.run.failure {
+            Some(failure) => Some(Finding::Check {
+                command,
+                failure,
+                output: self.output.clone(),
+            }),
+            None => (self.origin == Origin::Change && self.summary.ran_no_test())
+                .then_some(Finding::NoTestRan { command }),
+        }
+    }
+}
+
+/// What came of a job.
+#[derive(Debug, Default)]
+pub struct CheckResults {
+    /// Every line that ran, but for `setup` lines that passed.
+    pub lines: Vec<LineResult>,
+    /// The lines that failed and then passed.
+    pub flaky: Vec<String>,
+    pub missing: Vec<Missing>,
+    /// The names of what the lines created or changed, ignored files aside.
+    pub by_products: BTreeSet<String>,
+    /// What they did to the paths that the job asked for.
+    pub made: Vec<Difference>,
+}
+
+impl CheckResults {
+    pub fn runs(&self) -> impl Iterator<Item = &CheckRun> {
+        self.lines.iter().map(|line| &line.run)
+    }
+
+    pub fn setup_failed(&self) -> bool {
+        self.lines.iter().any(|line| line.origin == Origin::Setup)
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        let missing = self
+            .missing
+            .iter()
+            .map(|missing| Finding::MissingDeliverable {
+                entry: missing.entry.clone(),
+                why: missing.reason.to_string(),
+            });
+        self.lines
+            .iter()
+            .filter_map(LineResult::finding)
+            .chain(missing)
+            .collect()
+    }
+}

@@ -1,0 +1,96 @@
+use std::io;
+use std::time::Duration;
+
+use camino::Utf8Path;
+use waypost_core::text::one_line;
+use waypost_process::{Launcher, Tag};
+
+use super::evidence::{Check, EvidenceFolder};
+use super::job::CheckJob;
+use super::lines::{Line, Origin};
+use super::receipt::CheckEnding;
+use super::results::{CheckResults, CheckRun, LineResult};
+use super::summary::SummaryReader;
+use crate::change::missing_deliverables;
+use crate::error::{Error, Result};
+use crate::finding::Failure;
+
+/// Runs a job's lines in a folder that already holds its tree.
+#[derive(Clone, Copy, Debug)]
+pub struct Shell<'a> {
+    pub top: &'a Utf8Path,
+    /// Whatever carries its tag is ended after the job.
+    pub launcher: &'a Launcher,
+    /// The job's folder of evidence is made in here.
+    pub evidence_root: &'a Utf8Path,
+    /// For each line.
+    pub timeout: Option<Duration>,
+    /// No agent has worked in `top`.
+    pub is_clean_checkout: bool,
+}
+
+impl Shell<'_> {
+    /// `tell` hears of each line as it starts. `before_checks` is called once `setup` is through.
+    pub fn run(
+        &self,
+        job: &CheckJob<'_>,
+        tell: &dyn Fn(&str),
+        before_checks: impl FnOnce() -> io::Result<()>,
+    ) -> Result<CheckResults> {
+        let (mut results, mut before_checks) = (CheckResults::default(), Some(before_checks));
+        for line in job.lines.iter() {
+            let is_setup = line.origin == Origin::Setup;
+            before_checks
+                .take_if(|_| !is_setup)
+                .map(|call| call())
+                .transpose()?;
+            tell(&one_line(line.text, 200));
+            let result = self.run_line(job, line)?;
+            results
+                .lines
+                .extend((!is_setup || !result.run.passed()).then_some(result));
+            if results.setup_failed() {
+                break;
+            }
+        }
+        // A server that one of them left would answer the checks of another tree.
+        Tag::of(self.launcher).iter().for_each(Tag::end_all);
+        results.missing = missing_deliverables(self.top, job.deliverables);
+        Ok(results)
+    }
+
+    fn run_line(&self, job: &CheckJob<'_>, line: &Line<'_>) -> Result<LineResult> {
+        let evidence = EvidenceFolder::in_folder(self.evidence_root.join(job.evidence));
+        let check =
+            Check::new(&line.id, line.text, self.top, job.tree.as_ref()).timeout(self.timeout);
+        let mut reader = SummaryReader::default();
+        let receipt = evidence.run_watched(self.launcher, check, |output| reader.feed(output))?;
+        let failure = match receipt.ending {
+            CheckEnding::Cancelled => return Err(Error::Interrupted),
+            CheckEnding::TimedOut => Some(Failure::TimedOut(
+                self.timeout.unwrap_or_default().as_secs(),
+            )),
+            _ if receipt.passed() => None,
+            _ if receipt.exit == 127 => Some(Failure::NotFound),
+            _ => Some(Failure::Exit(receipt.exit)),
+        };
+        let summary = reader.finish();
+        Ok(LineResult {
+            origin: line.origin,
+            output: failure
+                .map(|_| evidence.excerpt(&line.id))
+                .unwrap_or_default(),
+            run: CheckRun {
+                command: line.text.to_owned(),
+                folder: job.evidence.to_owned(),
+                id: line.id.clone(),
+                tree: job.tree.clone(),
+                failure,
+                tests: summary.passed,
+                tests_failed: summary.failed,
+                in_clean_checkout: self.is_clean_checkout,
+            },
+            summary,
+        })
+    }
+}
