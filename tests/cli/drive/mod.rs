@@ -3,6 +3,7 @@
 mod crashes;
 mod journeys;
 mod records;
+mod released;
 mod steps;
 
 use serde_json::json;
