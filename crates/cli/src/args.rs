@@ -1,14 +1,14 @@
-//! The options that every command takes.
+//! The whole command line, and how it is parsed.
 
 use std::error::Error;
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 
 use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, FromArgMatches};
-use waypost_core::{Date, NotADate};
+use waypost_core::NotADate;
 
 use crate::commands::{self, Command};
+use crate::context::Global;
 use crate::failure::Status;
 use crate::help;
 
@@ -26,17 +26,6 @@ pub(crate) struct Cli {
     pub(crate) command: Option<Command>,
     #[command(flatten)]
     pub(crate) global: Global,
-}
-
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Options of every command")]
-pub(crate) struct Global {
-    /// Print the result as JSON
-    #[arg(long, global = true)]
-    pub(crate) json: bool,
-    /// Take this day as today
-    #[arg(long, global = true, value_name = "YYYY-MM-DD")]
-    pub(crate) date: Option<Date>,
 }
 
 impl Cli {
@@ -70,10 +59,6 @@ impl Cli {
                 error.exit()
             })
     }
-}
-
-pub(crate) fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse().or(Err("write a whole number, 1 or more"))
 }
 
 /// Moves the options that come before the command to just after its name, and returns that name.

@@ -6,11 +6,22 @@ use std::sync::atomic::AtomicBool;
 use camino::{Utf8Path, Utf8PathBuf};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use waypost_core::{Cancel, Clock, Date, Problem, file};
+use waypost_ops::GitHost;
 use waypost_process::Launcher;
 
-use crate::args::Global;
 use crate::failure::Failure;
 use crate::output::Output;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(crate) struct Global {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Take this day as today
+    #[arg(long, global = true, value_name = "YYYY-MM-DD")]
+    pub(crate) date: Option<Date>,
+}
 
 pub(crate) struct Context {
     pub(crate) cwd: Utf8PathBuf,
@@ -59,6 +70,11 @@ impl Context {
     /// The same, but only `cancel` ends them, and Ctrl-C still ends this process at once.
     pub(crate) fn launcher_until(&self, cancel: Cancel) -> Launcher {
         Launcher::new(std::env::vars_os(), cancel)
+    }
+
+    /// Answers the records' questions about git, such as who the user is.
+    pub(crate) fn git_host(&self) -> GitHost {
+        GitHost::new(self.launcher_until(Cancel::default()))
     }
 
     /// From now on Ctrl-C, SIGTERM and a closed terminal ask for a stop instead of killing the

@@ -1,13 +1,9 @@
 //! How a command ends.
 
-use std::io::Write;
-
 use miette::{Diagnostic, Report};
 use serde_json::{Value, json};
 use waypost_core::Problem;
 use waypost_core::file::FileError;
-
-use crate::output::{self, Output};
 
 /// The exit statuses, which scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,10 +29,10 @@ pub(crate) type Outcome = Result<Status, Failure>;
 /// A command that stopped short. By default that is a refusal, with status 1.
 #[derive(Debug)]
 pub(crate) struct Failure {
-    status: Status,
-    reports: Vec<Report>,
+    pub(crate) status: Status,
+    pub(crate) reports: Vec<Report>,
     /// What stderr gets in place of the drawn reports.
-    wording: Option<String>,
+    pub(crate) wording: Option<String>,
 }
 
 impl Failure {
@@ -65,21 +61,9 @@ impl Failure {
         }
     }
 
-    /// Says why on stderr and, if `--json` was given and nothing printed yet, on stdout.
-    pub(crate) fn report(self, out: Output) -> Status {
-        // With stderr or stdout gone there is nobody left to tell.
-        match &self.wording {
-            Some(text) => out.note(text),
-            None => self.reports.iter().for_each(|report| {
-                let drawn = output::diagnostic(report.as_ref());
-                let _ = write!(anstream::stderr(), "{drawn}");
-            }),
-        }
-        if out.wants_json() && !out.has_printed() {
-            let errors: Vec<_> = self.reports.iter().map(as_json).collect();
-            let _ = out.json(&json!({ "errors": errors }));
-        }
-        self.status
+    /// What stdout gets under `--json`.
+    pub(crate) fn to_json(&self) -> Value {
+        json!({ "errors": self.reports.iter().map(as_json).collect::<Vec<_>>() })
     }
 }
 

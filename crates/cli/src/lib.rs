@@ -32,7 +32,10 @@ pub fn main() -> ExitCode {
         .as_ref()
         .is_some_and(Command::fails_with_empty_stdout);
     let out = Output::new(cli.global.json && !keeps_stdout_empty);
-    let status = run(cli).unwrap_or_else(|failure| failure.report(out));
+    let status = run(cli).unwrap_or_else(|failure| {
+        out.failure(&failure);
+        failure.status
+    });
     ExitCode::from(status as u8)
 }
 
@@ -42,5 +45,5 @@ fn run(cli: Cli) -> Outcome {
         context.out.line(command().render_help())?;
         return Ok(Status::Success);
     };
-    command.run(&context)
+    command.run(&context, Cli::definition)
 }

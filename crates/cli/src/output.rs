@@ -45,10 +45,6 @@ impl Output {
         self.json || !io::stdout().is_terminal()
     }
 
-    pub(crate) fn has_printed(self) -> bool {
-        PRINTED.load(Ordering::Relaxed)
-    }
-
     pub(crate) fn json(self, value: &impl Serialize) -> Result<(), Failure> {
         if io::stdout().is_terminal() {
             let json = serde_json::to_string_pretty(value).map_err(Problem::new)?;
@@ -115,6 +111,21 @@ impl Output {
         settle(write!(anstream::stdout(), "{}", diagnostic(finding)))
     }
 
+    /// Says why a command failed: on stderr, and also on stdout if `--json` was given and nothing
+    /// has been printed yet.
+    pub(crate) fn failure(self, failure: &Failure) {
+        // With stderr or stdout gone there is nobody left to tell.
+        match &failure.wording {
+            Some(text) => self.note(text),
+            None => failure.reports.iter().for_each(|report| {
+                let _ = write!(anstream::stderr(), "{}", diagnostic(report.as_ref()));
+            }),
+        }
+        if self.json && !PRINTED.load(Ordering::Relaxed) {
+            let _ = self.json(&failure.to_json());
+        }
+    }
+
     /// A remark beside the result, on stderr.
     pub(crate) fn note(self, text: impl Display) {
         // A remark that cannot be shown must not fail the work it is about.
@@ -151,7 +162,7 @@ fn settle(written: io::Result<()>) -> Result<(), Failure> {
 
 /// Draws `reason` with its source line and advice. Lines are not wrapped, so that a path or a
 /// command in it can be copied.
-pub(crate) fn diagnostic(reason: &dyn Diagnostic) -> String {
+fn diagnostic(reason: &dyn Diagnostic) -> String {
     let mut theme = GraphicalTheme::unicode();
     theme.styles = miette::ThemeStyles::ansi();
     let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);

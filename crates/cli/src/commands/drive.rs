@@ -2,14 +2,11 @@
 
 use std::num::NonZeroUsize;
 
-use camino::Utf8Path;
 use waypost_drive::{Drive, DriveOptions, NextAction};
 use waypost_foreman::Standing;
 use waypost_foreman::config::AgentSettings;
-use waypost_process::Launcher;
-use waypost_project::Workspace;
 
-use super::foreman::{failure, show};
+use super::foreman::{failure, jobs, open_drive, show};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::BOLD;
@@ -36,7 +33,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "AGENT")]
     agent: Option<AgentSettings>,
     /// How many steps are worked on side by side [default: limits.jobs, or 1]
-    #[arg(long, value_name = "N", value_parser = crate::args::jobs)]
+    #[arg(long, value_name = "N", value_parser = jobs)]
     jobs: Option<NonZeroUsize>,
     /// Say what would be run, and change nothing
     #[arg(long)]
@@ -48,7 +45,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Outcome {
-        let drive = open(
+        let drive = open_drive(
             context,
             &context.cwd,
             self.project.or(self.project_option).as_deref(),
@@ -62,27 +59,6 @@ impl Args {
         (options.jobs, options.commit_records) = (self.jobs, self.commit_records);
         run(context, &drive, &options)
     }
-}
-
-/// The drive of the project that a user in `folder` means by `named`.
-pub(super) fn open(
-    context: &Context,
-    folder: &Utf8Path,
-    named: Option<&str>,
-    agent: Option<AgentSettings>,
-    launcher: Launcher,
-) -> Result<Drive, Failure> {
-    let workspace = Workspace::nearest(folder, context.clock);
-    let project = waypost_ops::choose_project(&workspace, folder, named).map_err(Failure::usage)?;
-    let agent = agent.map(|agent| agent.found_from(&context.cwd));
-    Drive::open(
-        Drive::root_for(project.dir(), folder),
-        project.dir(),
-        agent,
-        context.clock,
-        launcher,
-    )
-    .map_err(failure)
 }
 
 pub(super) fn run(context: &Context, drive: &Drive, options: &DriveOptions) -> Outcome {

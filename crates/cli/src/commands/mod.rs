@@ -71,7 +71,8 @@ impl Command {
         )
     }
 
-    pub(crate) fn run(self, context: &Context) -> Outcome {
+    /// `definition` gives the whole command line, which `completions` describes to a shell.
+    pub(crate) fn run(self, context: &Context, definition: fn() -> clap::Command) -> Outcome {
         match self {
             Self::Drive(args) => args.run(context),
             Self::Demo(args) => args.run(context),
@@ -81,7 +82,7 @@ impl Command {
             Self::Import(args) => args.run(context),
             Self::Plan(command) => command.run(context),
             Self::Run(command) => command.run(context),
-            Self::Hosts(command) => command.run(context),
+            Self::Hosts(command) => command.run(context, definition),
         }
     }
 }

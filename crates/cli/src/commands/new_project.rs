@@ -5,7 +5,6 @@ use waypost_core::Cancel;
 use waypost_git::Repo;
 use waypost_project::Workspace;
 
-use super::records::git_host;
 use crate::context::Context;
 
 /// `root` if given, else the nearest folder of projects, else a new one at the repository's top.
@@ -30,6 +29,6 @@ pub(super) fn workspace(context: &Context, root: Option<&Utf8Path>) -> Workspace
 
 pub(super) fn owner(context: &Context, given: Option<String>) -> String {
     given
-        .or_else(|| git_host(context).user_slug(&context.cwd))
+        .or_else(|| context.git_host().user_slug(&context.cwd))
         .unwrap_or_else(|| "me".to_owned())
 }

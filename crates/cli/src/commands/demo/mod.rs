@@ -9,6 +9,7 @@ use waypost_git::Repo;
 use waypost_process::Launcher;
 
 use super::drive;
+use super::foreman::open_drive;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
@@ -58,7 +59,7 @@ impl Args {
             context.out.note("The agent is a script, not a model. It claims one false \"done\", and edits one test to pass.");
         }
         context.out.note("");
-        let drive = drive::open(context, &dir, None, self.agent, launcher)?;
+        let drive = open_drive(context, &dir, None, self.agent, launcher)?;
         let status = drive::run(context, &drive, &DriveOptions::default())?;
         context.out.note(format_args!(
             "\nIn {dir}, `git log` shows the work and `git diff` what was written back."

@@ -53,7 +53,7 @@ pub(super) enum Command {
     /// Take every goal to merged, verified work
     Run {
         /// How many goals are worked on side by side [default: limits.jobs, or 1]
-        #[arg(long, value_name = "N", value_parser = crate::args::jobs)]
+        #[arg(long, value_name = "N", value_parser = jobs)]
         jobs: Option<NonZeroUsize>,
         /// Run only this goal
         #[arg(long, value_name = "ID")]
@@ -147,4 +147,8 @@ pub(super) enum Verdict {
     Approve,
     #[value(alias = "changes-requested")]
     ChangesRequested,
+}
+
+pub(in crate::commands) fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().or(Err("write a whole number, 1 or more"))
 }

@@ -5,12 +5,17 @@ mod logs;
 mod setup;
 pub(super) mod show;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 use waypost_core::{Problem, file};
+use waypost_drive::Drive;
 use waypost_foreman::agent::ReviewVerdict;
+use waypost_foreman::config::AgentSettings;
 use waypost_foreman::{Assignment, Error, Foreman, GoalStep, News, RunOptions, Shift};
+use waypost_process::Launcher;
+use waypost_project::Workspace;
 
+pub(super) use args::jobs;
 pub(crate) use args::{Args, GROUPS};
 use args::{Command, Git, Id, Pr, Target};
 
@@ -26,6 +31,27 @@ pub(super) fn failure(error: Error) -> Failure {
         Error::File(error) => error.into(),
         other => other.into(),
     }
+}
+
+/// The drive of the project that a user in `folder` means by `named`.
+pub(super) fn open_drive(
+    context: &Context,
+    folder: &Utf8Path,
+    named: Option<&str>,
+    agent: Option<AgentSettings>,
+    launcher: Launcher,
+) -> Result<Drive, Failure> {
+    let workspace = Workspace::nearest(folder, context.clock);
+    let project = waypost_ops::choose_project(&workspace, folder, named).map_err(Failure::usage)?;
+    let agent = agent.map(|agent| agent.found_from(&context.cwd));
+    Drive::open(
+        Drive::root_for(project.dir(), folder),
+        project.dir(),
+        agent,
+        context.clock,
+        launcher,
+    )
+    .map_err(failure)
 }
 
 impl Target {
@@ -53,14 +79,10 @@ impl Target {
             } else {
                 self.root(context)
             };
-            return Ok(super::drive::open(
-                context,
-                &folder,
-                self.project.as_deref(),
-                agent,
-                launcher,
-            )?
-            .into_foreman());
+            return Ok(
+                open_drive(context, &folder, self.project.as_deref(), agent, launcher)?
+                    .into_foreman(),
+            );
         }
         let mut project = Assignment::read(&self.root(context)).map_err(failure)?;
         if let Some(agent) = agent {

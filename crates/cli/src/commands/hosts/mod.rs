@@ -31,7 +31,7 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Outcome {
+    pub(crate) fn run(self, context: &Context, definition: fn() -> clap::Command) -> Outcome {
         match self {
             Self::Skill(command) => command.run(context)?,
             Self::Mcp { root } => {
@@ -40,15 +40,15 @@ impl Command {
                     .map_err(Failure::usage)?
                     .serve_stdio()?;
             }
-            Self::Completions { shell } => completions(context, shell)?,
+            Self::Completions { shell } => completions(context, shell, definition())?,
         }
         Ok(Status::Success)
     }
 }
 
-fn completions(context: &Context, shell: Shell) -> Result<(), Failure> {
+fn completions(context: &Context, shell: Shell, mut command: clap::Command) -> Result<(), Failure> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::command(), "waypost", &mut script);
+    clap_complete::generate(shell, &mut command, "waypost", &mut script);
     let script = String::from_utf8_lossy(&script);
     match context.out.wants_json() {
         true => context.out.json(&json!({ "script": script })),

@@ -11,7 +11,7 @@ mod scaffold;
 
 use camino::Utf8PathBuf;
 use waypost_core::Problem;
-use waypost_ops::{GitHost, choose_project};
+use waypost_ops::choose_project;
 use waypost_project::{Folder, Workspace};
 
 pub(super) use self::scaffold::slug;
@@ -102,7 +102,7 @@ impl Root {
             Some(root) => Workspace::new(context.path(root), context.clock),
             None => Workspace::nearest(&context.cwd, context.clock),
         };
-        workspace.with_host(git_host(context))
+        workspace.with_host(context.git_host())
     }
 }
 
@@ -127,10 +127,6 @@ fn project_under(workspace: &Workspace, context: &Context, named: &str) -> Resul
                 .with_advice("name its folder of projects with --root"),
         ),
     }
-}
-
-pub(super) fn git_host(context: &Context) -> GitHost {
-    GitHost::new(context.launcher_until(Default::default()))
 }
 
 /// An option's text. It may start with one `-`, but with two it is surely the next option.

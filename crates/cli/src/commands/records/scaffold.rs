@@ -3,7 +3,7 @@
 use waypost_core::{Date, Problem};
 use waypost_project::{NewPlan, NewProject, ProjectKind, Scaffolded, Workspace};
 
-use super::{Root, git_host, project_under, refused, value};
+use super::{Root, project_under, refused, value};
 use crate::commands::new_project;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
@@ -135,7 +135,7 @@ impl Args {
             .root
             .as_deref()
             .or((!short).then_some("projects".into()));
-        let workspace = new_project::workspace(context, root).with_host(git_host(context));
+        let workspace = new_project::workspace(context, root).with_host(context.git_host());
         if let Some(parent) = &mut self.parent {
             *parent = project_under(&workspace, context, parent)?
                 .slug()
