@@ -15,6 +15,7 @@ mod hosts;
 mod import;
 mod limits;
 mod manual;
+mod modules;
 mod plan;
 mod presets;
 mod records;
