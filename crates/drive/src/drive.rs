@@ -13,14 +13,14 @@ use waypost_plan::{Schedule, StepStatus};
 use waypost_process::Launcher;
 use waypost_project::ProjectPlan;
 
-use crate::evidence::Ledger;
+use crate::evidence::EvidenceIndex;
+use crate::location::ProjectLocation;
 use crate::next::{self, NextAction};
-use crate::place::Place;
 use crate::steps;
 
 /// One project's plan, ready to be driven.
 pub struct Drive {
-    pub(crate) place: Place,
+    pub(crate) location: ProjectLocation,
     pub(crate) project: waypost_project::Project,
     pub(crate) plan: ProjectPlan,
     pub(crate) foreman: Foreman,
@@ -30,7 +30,7 @@ pub struct Drive {
     pub(crate) notices: Vec<String>,
     pub(crate) has_agent: bool,
     /// What `STATE.md` said when the plan was read.
-    pub(crate) ledger: Ledger,
+    pub(crate) evidence: EvidenceIndex,
 }
 
 impl fmt::Debug for Drive {
@@ -71,8 +71,8 @@ impl Drive {
         launcher: Launcher,
     ) -> Result<Self> {
         let unusable = |problem| Error::Unusable(vec![problem]);
-        let place = Place::new(root, dir, clock).map_err(unusable)?;
-        let project = waypost_project::Project::open(place.folder.dir()).map_err(unusable)?;
+        let location = ProjectLocation::new(root, dir, clock).map_err(unusable)?;
+        let project = waypost_project::Project::open(location.folder.dir()).map_err(unusable)?;
         let plan = project.plan().map_err(unusable)?;
         let mut notices = lint(&plan)?;
         let schedule = plan.plan.schedule(clock.today(), None).ok();
@@ -82,7 +82,7 @@ impl Drive {
                 .filter(|it| it.code == "plan:note:parked")
                 .map(|it| format!("{}: {}", plan.path, it.message)),
         );
-        let written = Settings::read(&place.root).map_err(unusable)?;
+        let written = Settings::read(&location.root).map_err(unusable)?;
         let has_agent = agent.is_some() || written.is_some();
         let agent_flag = agent.as_ref().map(|agent| {
             format!(
@@ -90,52 +90,54 @@ impl Drive {
                 shlex::try_quote(&agent.program.name()).unwrap_or_default()
             )
         });
-        let mut settings = settings(written, agent, &place.root, &mut notices);
+        let mut settings = settings(written, agent, &location.root, &mut notices);
 
-        let uses_git = Assignment::new(&place.root, settings.clone(), Goals::default()).uses_git();
+        let uses_git =
+            Assignment::new(&location.root, settings.clone(), Goals::default()).uses_git();
         if !uses_git {
             notices.push(format!(
                 "Without git, the agent edits {} itself, so leave its files alone until the drive stops. \
                  `waypost foreman git bootstrap` makes a repository instead.",
-                place.root
+                location.root
             ));
         }
         // The records are written after Ctrl-C too.
         let repo = uses_git
-            .then(|| Repo::discover(&place.root, &launcher.clone().uncancellable()))
+            .then(|| Repo::discover(&location.root, &launcher.clone().uncancellable()))
             .transpose()?
             .flatten();
         settings.name = Some(project.name.clone());
         settings.stop_priority = None;
-        settings.version_control.branch_prefix += &format!("{}/", place.name);
+        settings.version_control.branch_prefix += &format!("{}/", location.name);
         settings
             .protected_paths
-            .extend(place.record_paths(repo.as_ref(), clock)?);
-        let records = [place.folder.record_path(), place.folder.state_path()];
+            .extend(location.record_paths(repo.as_ref(), clock)?);
+        let records = [location.folder.record_path(), location.folder.state_path()];
         settings.sources.extend(
             records
                 .iter()
                 .filter(|path| path.exists())
-                .map(|path| place.relative(path)),
+                .map(|path| location.relative(path)),
         );
 
         let foreman_of = |goals| {
             let mut project = Assignment::new(
-                &place.root,
+                &location.root,
                 settings.clone(),
                 Goals::new(goals).map_err(unusable)?,
             );
-            project.name = Some(place.name.clone());
+            project.name = Some(location.name.clone());
             project.run_command = format!(
                 "waypost drive {}{}",
-                place.quoted_argument(),
+                location.quoted_argument(),
                 agent_flag.as_deref().unwrap_or_default()
             );
-            project.foreman_flags = vec!["--project".to_owned(), place.argument.clone()];
+            project.foreman_flags = vec!["--project".to_owned(), location.argument.clone()];
             Ok::<_, Error>(Foreman::new(project, clock, launcher.clone()))
         };
-        let ledger = Ledger::read(&place).map_err(unusable)?;
-        let candidates = candidates(&place, &plan, &ledger, schedule.as_ref()).map_err(unusable)?;
+        let evidence = EvidenceIndex::read(&location).map_err(unusable)?;
+        let candidates =
+            candidates(&location, &plan, &evidence, schedule.as_ref()).map_err(unusable)?;
         let known = foreman_of(candidates.clone())?.status()?;
         let foreman = foreman_of(steps::reachable(
             &plan.plan,
@@ -144,7 +146,7 @@ impl Drive {
             &audited(&plan, &known),
         ))?;
         Ok(Self {
-            place,
+            location,
             project,
             plan,
             foreman,
@@ -152,7 +154,7 @@ impl Drive {
             clock,
             notices,
             has_agent,
-            ledger,
+            evidence,
         })
     }
 
@@ -235,9 +237,9 @@ fn settings(
 
 /// Every step of the agent's as a goal, with no dependencies yet.
 fn candidates(
-    place: &Place,
+    location: &ProjectLocation,
     plan: &ProjectPlan,
-    ledger: &Ledger,
+    evidence: &EvidenceIndex,
     schedule: Option<&Schedule<'_>>,
 ) -> std::result::Result<Vec<Goal>, Problem> {
     let floats: HashMap<_, _> = schedule
@@ -249,9 +251,9 @@ fn candidates(
         .plan
         .steps()
         .iter()
-        .filter(|step| steps::is_agents(step))
+        .filter(|step| steps::is_agent_step(step))
         .map(|step| {
-            let mut goal = steps::goal(&place.name, step, ledger.round_of(step))
+            let mut goal = steps::goal(&location.name, step, evidence.round_of(step))
                 .map_err(|problem| problem.in_file(&plan.path).at_line(&plan.text, step.line))?;
             // Days of float see the people and waits behind a step; within a day, minutes decide.
             goal.priority =

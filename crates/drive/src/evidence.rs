@@ -9,23 +9,23 @@ use waypost_foreman::Proof;
 use waypost_plan::{Step, StepStatus};
 use waypost_project::context::{Evidence, Origin, Reading};
 
-use crate::place::Place;
+use crate::location::ProjectLocation;
 
 const AUTHOR: &str = "waypost";
 const ROUND: &str = "round";
-const SPENT: &str = "superseded";
+const SUPERSEDED: &str = "superseded";
 
 /// What `STATE.md` says that drives have written back.
 #[derive(Debug, Default)]
-pub(crate) struct Ledger {
+pub(crate) struct EvidenceIndex {
     items: Vec<Evidence>,
     keep: Option<String>,
     audience: Option<String>,
 }
 
-impl Ledger {
-    pub(crate) fn read(place: &Place) -> Result<Self, Problem> {
-        let path = place.folder.state_path();
+impl EvidenceIndex {
+    pub(crate) fn read(location: &ProjectLocation) -> Result<Self, Problem> {
+        let path = location.folder.state_path();
         let Some(text) = file::optional(file::read(&path))? else {
             return Ok(Self::default());
         };
@@ -65,35 +65,36 @@ impl Ledger {
             .and_then(|round| round.parse().ok())
             .unwrap_or(0);
         round.saturating_add(u32::from(
-            step.status == StepStatus::Todo || item.get(SPENT).is_some(),
+            step.status == StepStatus::Todo || item.get(SUPERSEDED).is_some(),
         ))
     }
 
     /// The item of `step`, marked as that of an earlier round. The mark keeps the round known
     /// once the status is no longer `todo`.
-    pub(crate) fn spent(&self, step: &str) -> Option<Evidence> {
-        Some(self.item(step)?.clone().with(SPENT, true))
+    pub(crate) fn superseded(&self, step: &str) -> Option<Evidence> {
+        Some(self.item(step)?.clone().with(SUPERSEDED, true))
     }
 
-    pub(crate) fn holds(&self, step: &str) -> bool {
+    pub(crate) fn has_item(&self, step: &str) -> bool {
         self.item(step).is_some()
     }
 
     /// The evidence files that drives have written.
-    pub(crate) fn files(&self, place: &Place) -> Vec<Utf8PathBuf> {
+    pub(crate) fn files(&self, location: &ProjectLocation) -> Vec<Utf8PathBuf> {
         let sources = self.items.iter().filter_map(|item| item.get("source"));
         let own = sources.filter(|source| {
             source
                 .strip_prefix("evidence/")
                 .is_some_and(|name| !name.contains('/'))
         });
-        own.map(|source| place.folder.dir().join(source)).collect()
+        own.map(|source| location.folder.dir().join(source))
+            .collect()
     }
 
     /// Writes the evidence file of `step`, and returns the item that pins it.
     pub(crate) fn write(
         &self,
-        place: &Place,
+        location: &ProjectLocation,
         step: &Step,
         round: u32,
         proof: &Proof,
@@ -102,9 +103,9 @@ impl Ledger {
         let Step {
             id: step, title, ..
         } = step;
-        let id = format!("{}:evidence:{step}", place.name);
+        let id = format!("{}:evidence:{step}", location.name);
         let is_free =
-            |name: &String| match file::optional(file::read(&place.folder.dir().join(name))) {
+            |name: &String| match file::optional(file::read(&location.folder.dir().join(name))) {
                 Ok(Some(text)) => {
                     Header::parse(&text).is_ok_and(|header| header.text("id") == Some(&id))
                 }
@@ -114,7 +115,7 @@ impl Ledger {
             Problem::new(format!(
                 "the evidence of {step} would overwrite a file of yours"
             ))
-            .in_file(place.folder.dir().join("evidence"))
+            .in_file(location.folder.dir().join("evidence"))
         };
         let name = names(step).into_iter().find(is_free).ok_or_else(taken)?;
         let summary = format!("Proof that {step} passed: {}", one_line(title, 200));
@@ -130,8 +131,8 @@ impl Ledger {
                 self.audience.as_deref().unwrap_or("The project's team"),
             );
         let text = header.apply(&format!("# Evidence for {step}\n\n{}", proof.markdown))?;
-        let path = place.folder.dir().join(&name);
-        keep_edits(place, step, &path, &text)?;
+        let path = location.folder.dir().join(&name);
+        keep_edits(location, step, &path, &text)?;
         file::replace(&path, &text)?;
 
         let item = Evidence::claim(today, AUTHOR, &name, Origin::Agent)
@@ -149,12 +150,17 @@ impl Ledger {
 }
 
 /// Keeps a copy of an evidence file that someone has changed since it was pinned.
-fn keep_edits(place: &Place, step: &str, path: &Utf8Path, new: &str) -> Result<(), Problem> {
+fn keep_edits(
+    location: &ProjectLocation,
+    step: &str,
+    path: &Utf8Path,
+    new: &str,
+) -> Result<(), Problem> {
     let Some(old) = file::optional(file::read(path))?.filter(|old| old != new) else {
         return Ok(());
     };
-    let (ledger, hash) = (Ledger::read(place)?, sha256(&old));
-    let pin = ledger.item(step).and_then(|item| item.get("snapshot"));
+    let (evidence, hash) = (EvidenceIndex::read(location)?, sha256(&old));
+    let pin = evidence.item(step).and_then(|item| item.get("snapshot"));
     if pin.is_some_and(|pin| !pin.ends_with(&hash)) {
         file::replace(
             &path.with_extension(format!("edited-{}.txt", &hash[..8])),

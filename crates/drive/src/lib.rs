@@ -28,11 +28,11 @@
 
 mod drive;
 mod evidence;
+mod location;
 mod next;
-mod place;
+mod plan_writer;
 mod report;
 mod run;
-mod scribe;
 mod steps;
 
 pub use drive::{Drive, Preview};

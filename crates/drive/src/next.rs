@@ -44,13 +44,13 @@ pub(crate) fn actions(
 ) -> Vec<NextAction> {
     let mut open = HashSet::new();
     for step in steps::in_order(&plan.plan) {
-        let follows =
-            steps::is_derived(step) && !step.after.iter().any(|id| open.contains(id.as_str()));
+        let follows = steps::is_automatic_milestone(step)
+            && !step.after.iter().any(|id| open.contains(id.as_str()));
         if step.is_open() && !follows && !assumed.contains(step.id.as_str()) {
             open.insert(step.id.as_str());
         }
     }
-    let advisor = Advisor {
+    let builder = ActionBuilder {
         drive,
         owner: plan.facts.owner.as_deref().unwrap_or("owner"),
         goals: goals.iter().map(|goal| (goal.id.as_str(), goal)).collect(),
@@ -58,26 +58,26 @@ pub(crate) fn actions(
     let ready = plan.plan.steps().iter().filter(|step| {
         open.contains(step.id.as_str()) && !step.after.iter().any(|id| open.contains(id.as_str()))
     });
-    let mut actions: Vec<_> = ready.map(|step| advisor.advise(step)).collect();
+    let mut actions: Vec<_> = ready.map(|step| builder.for_step(step)).collect();
     actions.sort_by_key(|action| action.actor == "agent");
     actions.dedup_by(|later, earlier| {
         later.actor == "agent" && later.command == earlier.command && later.what.starts_with("do ")
     });
     if open.is_empty() {
-        actions.push(advisor.wind_up(plan));
+        actions.push(builder.for_finished_plan(plan));
     }
     actions
 }
 
-struct Advisor<'a> {
+struct ActionBuilder<'a> {
     drive: &'a Drive,
     owner: &'a str,
     goals: HashMap<&'a str, &'a Standing>,
 }
 
-impl Advisor<'_> {
-    fn advise(&self, step: &Step) -> NextAction {
-        let (id, project) = (&step.id, self.drive.place.quoted_argument());
+impl ActionBuilder<'_> {
+    fn for_step(&self, step: &Step) -> NextAction {
+        let (id, project) = (&step.id, self.drive.location.quoted_argument());
         let named = format!("{id} “{}”", one_line(&step.title, 120));
         let stuck = self
             .goals
@@ -107,7 +107,7 @@ impl Advisor<'_> {
         );
 
         let (actor, what, command) = match (&step.status, stuck) {
-            (StepStatus::Blocked(why), _) if !steps::is_ours_to_move(step) => (
+            (StepStatus::Blocked(why), _) if !steps::drive_may_change(step) => (
                 owner,
                 format!("unblock {named}: {}", one_line(why, 200)),
                 Some(format!(
@@ -119,15 +119,16 @@ impl Advisor<'_> {
                 format!("see to {named}: {}", one_line(why, 400)),
                 goal.next.clone(),
             ),
-            _ if steps::is_agents(step) => match steps::opens_later(step, self.drive.clock.today())
-            {
-                Some(day) => (
-                    "agent".to_owned(),
-                    format!("wait until {day}, when the window of {named} opens"),
-                    Some(run),
-                ),
-                None => ("agent".to_owned(), format!("do {named}"), Some(run)),
-            },
+            _ if steps::is_agent_step(step) => {
+                match steps::opens_later(step, self.drive.clock.today()) {
+                    Some(day) => (
+                        "agent".to_owned(),
+                        format!("wait until {day}, when the window of {named} opens"),
+                        Some(run),
+                    ),
+                    None => ("agent".to_owned(), format!("do {named}"), Some(run)),
+                }
+            }
             _ => {
                 let verb = match step.kind {
                     StepKind::Gate => "pass the gate",
@@ -150,14 +151,14 @@ impl Advisor<'_> {
         }
     }
 
-    fn wind_up(&self, plan: &ProjectPlan) -> NextAction {
+    fn for_finished_plan(&self, plan: &ProjectPlan) -> NextAction {
         let (what, command) = match plan.facts.ongoing || plan.plan.steps().is_empty() {
             true => ("add the next steps to the plan", None),
             false => (
                 "look over what was delivered, then close the project",
                 Some(format!(
                     "waypost close {}",
-                    shlex::try_quote(self.drive.place.folder.slug()).unwrap_or_default()
+                    shlex::try_quote(self.drive.location.folder.slug()).unwrap_or_default()
                 )),
             ),
         };

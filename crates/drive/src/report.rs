@@ -62,7 +62,7 @@ pub(crate) fn of_plan(
     report
 }
 
-/// What the plan tells the person whose turn it is.
+/// What the plan tells the person who must do this step.
 fn what_to_look_at(step: &Step) -> Option<String> {
     let done_when = step.done_when.iter().map(|it| format!("Done when: {it}"));
     let description = Some(one_line(&step.description, 600)).filter(|it| !it.is_empty());
@@ -74,20 +74,20 @@ fn what_to_look_at(step: &Step) -> Option<String> {
 
 /// A step of which this machine holds no proof.
 fn item(step: &Step, is_due: bool) -> Item {
-    let is_agents = steps::is_agents(step);
+    let is_agent_step = steps::is_agent_step(step);
     let (status, reason) = match &step.status {
         StepStatus::Skipped => (ItemStatus::Passed, Some("Skipped.".to_owned())),
         StepStatus::Done(_) if step.kind == StepKind::Milestone => (
             ItemStatus::Passed,
             Some("A milestone: all that it waits on is done.".to_owned()),
         ),
-        StepStatus::Done(_) if is_agents => (
+        StepStatus::Done(_) if is_agent_step => (
             ItemStatus::Passed,
             Some("The plan says that it is done; it was not checked here.".to_owned()),
         ),
         StepStatus::Done(_) => (ItemStatus::Passed, None),
         StepStatus::Blocked(why) => (ItemStatus::Blocked, Some(why.clone())),
-        _ if is_due && !is_agents => (ItemStatus::Blocked, what_to_look_at(step)),
+        _ if is_due && !is_agent_step => (ItemStatus::Blocked, what_to_look_at(step)),
         _ => (ItemStatus::Pending, None),
     };
     let mut item = Item::new(&step.id, &step.title, status);

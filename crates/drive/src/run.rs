@@ -1,4 +1,5 @@
-//! One drive, from the lock to the closing lines.
+//! Runs a drive: takes the lock, lets the foreman work on the goals, and passes each result to
+//! the [`PlanWriter`]. Start from [`Drive::run`].
 
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
@@ -13,9 +14,9 @@ use waypost_git::Oid;
 use waypost_plan::StepStatus;
 use waypost_project::ProjectPlan;
 
-use crate::evidence::Ledger;
+use crate::evidence::EvidenceIndex;
 use crate::next::{self, NextAction};
-use crate::scribe::Scribe;
+use crate::plan_writer::PlanWriter;
 use crate::{Drive, report};
 
 /// What a drive is asked beyond its settings.
@@ -73,7 +74,7 @@ impl Driven {
             .iter()
             .filter(|step| matches!(step.status, "done" | "skipped"))
             .count();
-        let tally = format!(
+        let counts = format!(
             "{closed} of {} done",
             waypost_core::text::counted(self.steps.len(), "step")
         );
@@ -82,15 +83,15 @@ impl Driven {
             .iter()
             .filter(|goal| goal.status == GoalStatus::Failed)
             .count();
-        let tally = if failed > 0 {
-            format!("{tally}; {failed} failed")
+        let counts = if failed > 0 {
+            format!("{counts}; {failed} failed")
         } else {
-            tally
+            counts
         };
         match &self.stopped {
-            _ if self.ending == RunEnding::Interrupted => format!("Interrupted: {tally}."),
-            Some(why) => format!("{tally}. Stopped: {why}."),
-            None => format!("{tally}."),
+            _ if self.ending == RunEnding::Interrupted => format!("Interrupted: {counts}."),
+            Some(why) => format!("{counts}. Stopped: {why}."),
+            None => format!("{counts}."),
         }
     }
 }
@@ -103,32 +104,34 @@ impl Drive {
         options: &DriveOptions,
         observer: &mut dyn FnMut(News<'_>),
     ) -> Result<Driven> {
-        self.refuse_hopeless(options)?;
+        self.check_can_start(options)?;
         let mut shift = self.foreman.begin()?;
-        let mut scribe = Scribe::new(self, shift.base_branch());
-        if let Err(elsewhere) = scribe.refuse_other_branch() {
-            return self.conclude(self.foreman.summary()?, Some(elsewhere), None);
+        let mut writer = PlanWriter::new(self, shift.base_branch());
+        if let Err(elsewhere) = writer.refuse_other_branch() {
+            return self.finish(self.foreman.summary()?, Some(elsewhere), None);
         }
         self.notices
             .iter()
             .for_each(|notice| observer(News::Notice(notice)));
         self.retry_reset_steps()?;
-        scribe.catch_up()?.map_err(Error::Refused)?;
+        writer.sync_with_foreman()?.map_err(Error::Refused)?;
 
         let mut run = RunOptions::default();
         run.jobs = options.jobs;
         let summary = shift.run(&run, &mut |news| {
             observer(news);
-            // What cannot be written now is tried again at the end, and told then.
+            // What cannot be written now is tried again, and reported, at the end.
             let _ = match news {
                 News::Started { goal, .. } | News::SentBack { goal, .. } | News::Stopped(goal) => {
-                    scribe.note(goal)
+                    writer.write_unfinished(goal)
                 }
-                News::Passed(goal, proof) => scribe.pass(goal.id.as_str(), proof),
+                News::Passed(goal, proof) => writer.write_passed(goal.id.as_str(), proof),
                 _ => Ok(()),
             };
         });
-        let written = scribe.catch_up()?.and_then(|()| scribe.sign_off());
+        let written = writer
+            .sync_with_foreman()?
+            .and_then(|()| writer.write_revision());
         let summary = summary?;
         let may_commit =
             options.commit_records && written.is_ok() && summary.ending != RunEnding::Interrupted;
@@ -136,13 +139,13 @@ impl Drive {
             .then(|| self.commit_records(&mut shift))
             .transpose()
         {
-            Ok(commit) => self.conclude(summary, written.err(), commit.flatten()),
-            Err(Error::Refused(problem)) => self.conclude(summary, Some(problem), None),
+            Ok(commit) => self.finish(summary, written.err(), commit.flatten()),
+            Err(Error::Refused(problem)) => self.finish(summary, Some(problem), None),
             Err(other) => Err(other),
         }
     }
 
-    fn refuse_hopeless(&self, options: &DriveOptions) -> Result<()> {
+    fn check_can_start(&self, options: &DriveOptions) -> Result<()> {
         let problem = if options.commit_records && self.repo.is_none() {
             Problem::new("--commit-records needs a git repository")
                 .with_advice("leave it out, or run `waypost foreman git bootstrap`")
@@ -165,8 +168,8 @@ impl Drive {
         let Some(repo) = &self.repo else {
             return Ok(false);
         };
-        let ignores = |path: &camino::Utf8Path| repo.ignores(&self.place.relative(path));
-        Ok(ignores(&self.plan.path)? || ignores(&self.place.folder.state_path())?)
+        let ignores = |path: &camino::Utf8Path| repo.ignores(&self.location.relative(path));
+        Ok(ignores(&self.plan.path)? || ignores(&self.location.folder.state_path())?)
     }
 
     /// A step that the user has set back to `todo` gets fresh attempts.
@@ -189,43 +192,46 @@ impl Drive {
     }
 
     fn commit_records(&self, shift: &mut Shift<'_>) -> Result<Option<Oid>> {
-        let (Some(repo), folder) = (&self.repo, &self.place.folder) else {
+        let (Some(repo), folder) = (&self.repo, &self.location.folder) else {
             return Ok(None);
         };
-        let mut files = Ledger::read(&self.place)
+        let mut files = EvidenceIndex::read(&self.location)
             .map_err(Error::Refused)?
-            .files(&self.place);
+            .files(&self.location);
         files.extend([self.plan.path.clone(), folder.state_path()]);
         // The drive never edits this one, but a clone cannot resume without it.
         if repo
             .file_at(
                 &repo.head()?.id,
-                &self.place.relative(&folder.record_path()),
+                &self.location.relative(&folder.record_path()),
             )?
             .is_none()
         {
             files.push(folder.record_path());
         }
-        let files: Vec<_> = files.iter().map(|path| self.place.relative(path)).collect();
+        let files: Vec<_> = files
+            .iter()
+            .map(|path| self.location.relative(path))
+            .collect();
         // This leaves out what git ignores: such records are private.
         let changed = repo.uncommitted_among(&files)?;
-        let message = format!("Record the drive of {}", self.place.name);
+        let message = format!("Record the drive of {}", self.location.name);
         shift.commit_files(&changed, &message)
     }
 
-    /// `trouble` is what kept the records from being written or committed.
-    fn conclude(
+    /// `records_problem` is what kept the records from being written or committed.
+    fn finish(
         &self,
         summary: RunSummary,
-        trouble: Option<Problem>,
+        records_problem: Option<Problem>,
         records_commit: Option<Oid>,
     ) -> Result<Driven> {
-        let fresh = ProjectPlan::load(self.place.folder.dir()).ok();
+        let fresh = ProjectPlan::load(self.location.folder.dir()).ok();
         let plan = fresh.as_ref().unwrap_or(&self.plan);
         let steps = plan.plan.steps();
         let mut next = next::actions(self, plan, &summary.goals, &HashSet::new());
-        if let Some(trouble) = &trouble {
-            let what = trouble
+        if let Some(records_problem) = &records_problem {
+            let what = records_problem
                 .advice()
                 .unwrap_or("see to that, then drive again")
                 .to_owned();
@@ -239,14 +245,14 @@ impl Drive {
         let driven = Driven {
             ending: match summary.ending {
                 RunEnding::Complete
-                    if trouble.is_some() || steps.iter().any(|step| step.is_open()) =>
+                    if records_problem.is_some() || steps.iter().any(|step| step.is_open()) =>
                 {
                     RunEnding::Waiting
                 }
                 other => other,
             },
-            stopped: trouble
-                .map(|trouble| trouble.to_string())
+            stopped: records_problem
+                .map(|records_problem| records_problem.to_string())
                 .or(summary.stopped.clone()),
             steps: steps
                 .iter()

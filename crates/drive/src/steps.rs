@@ -10,20 +10,20 @@ use waypost_foreman::config::{Goal, GoalId};
 use waypost_plan::{Actor, Plan, Step, StepKind, StepStatus};
 
 /// Ends a `blocked:` status that the drive wrote, which a person's never does.
-const SIGNATURE: &str = "(drive)";
+const BLOCKED_BY_DRIVE: &str = "(drive)";
 
 pub(crate) fn blocked(why: &str) -> StepStatus {
-    StepStatus::Blocked(format!("{} {SIGNATURE}", one_line(why, 240)))
+    StepStatus::Blocked(format!("{} {BLOCKED_BY_DRIVE}", one_line(why, 240)))
 }
 
-pub(crate) fn is_agents(step: &Step) -> bool {
+pub(crate) fn is_agent_step(step: &Step) -> bool {
     step.kind == StepKind::Work && step.actors == [Actor::Agent]
 }
 
-/// Open, and not held back by a person's `blocked:`.
-pub(crate) fn is_ours_to_move(step: &Step) -> bool {
+/// Whether the step is open, and no person has marked it `blocked:`.
+pub(crate) fn drive_may_change(step: &Step) -> bool {
     match &step.status {
-        StepStatus::Blocked(why) => why.ends_with(SIGNATURE),
+        StepStatus::Blocked(why) => why.ends_with(BLOCKED_BY_DRIVE),
         _ => step.is_open(),
     }
 }
@@ -114,7 +114,7 @@ pub(crate) fn reachable(
             .collect::<Option<Vec<_>>>();
         let earlier =
             earlier.map(|sets| sets.into_iter().flatten().cloned().collect::<BTreeSet<_>>());
-        let is_free = is_ours_to_move(step) && opens_later(step, today).is_none();
+        let is_free = drive_may_change(step) && opens_later(step, today).is_none();
         let is_undone = undone.contains(step.id.as_str());
         let clears = match (ids.get(&step.id), earlier) {
             (Some(id), _) if audited.contains(step.id.as_str()) => {
@@ -126,7 +126,9 @@ pub(crate) fn reachable(
                 waits_on.insert(id.clone(), earlier);
                 BTreeSet::from([id.clone()])
             }
-            (None, Some(earlier)) if is_derived(step) || is_undone && is_bare_milestone(step) => {
+            (None, Some(earlier))
+                if is_automatic_milestone(step) || is_undone && is_bare_milestone(step) =>
+            {
                 earlier
             }
             _ => continue,
@@ -141,11 +143,12 @@ pub(crate) fn reachable(
 }
 
 /// A milestone that is done once all that it waits on is.
-pub(crate) fn is_derived(step: &Step) -> bool {
-    is_bare_milestone(step) && is_ours_to_move(step)
+pub(crate) fn is_automatic_milestone(step: &Step) -> bool {
+    is_bare_milestone(step) && drive_may_change(step)
 }
 
-/// One that waits on nothing, or has checks of its own, says more than the drive could know.
+/// Whether a milestone only marks the end of other steps. One that waits on nothing, or has
+/// checks of its own, needs a person to confirm it.
 fn is_bare_milestone(step: &Step) -> bool {
     let has_checks = !(step.verify.is_empty() && step.produces.is_empty());
     step.kind == StepKind::Milestone && !step.after.is_empty() && !has_checks
@@ -156,7 +159,7 @@ pub(crate) fn undone_milestones(plan: &Plan) -> HashSet<&str> {
     let open = plan
         .steps()
         .iter()
-        .filter(|it| is_agents(it) && it.is_open());
+        .filter(|it| is_agent_step(it) && it.is_open());
     let open: HashSet<_> = open.map(|step| step.id.as_str()).collect();
     let mut undone = HashSet::new();
     for step in in_order(plan) {

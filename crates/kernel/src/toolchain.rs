@@ -27,7 +27,7 @@ pub struct Toolchain {
 ///
 /// A makefile counts only where no other toolchain has tests, as it mostly wraps their commands.
 pub fn detect(top: &Utf8Path) -> Vec<Toolchain> {
-    let top = Top(top);
+    let top = ProjectRoot(top);
     let found = [rust(top), node(top), python(top), go(top)];
     let mut found: Vec<_> = found.into_iter().flatten().collect();
     if found.iter().all(|toolchain| toolchain.test.is_none()) {
@@ -37,9 +37,9 @@ pub fn detect(top: &Utf8Path) -> Vec<Toolchain> {
 }
 
 #[derive(Clone, Copy)]
-struct Top<'a>(&'a Utf8Path);
+struct ProjectRoot<'a>(&'a Utf8Path);
 
-impl Top<'_> {
+impl ProjectRoot<'_> {
     fn has(self, name: &str) -> bool {
         self.0.join(name).exists()
     }
@@ -56,7 +56,7 @@ impl Top<'_> {
     }
 }
 
-fn rust(top: Top<'_>) -> Option<Toolchain> {
+fn rust(top: ProjectRoot<'_>) -> Option<Toolchain> {
     let all = match top.text("Cargo.toml").contains("[workspace") {
         true => " --workspace",
         false => "",
@@ -71,7 +71,7 @@ fn rust(top: Top<'_>) -> Option<Toolchain> {
     })
 }
 
-fn go(top: Top<'_>) -> Option<Toolchain> {
+fn go(top: ProjectRoot<'_>) -> Option<Toolchain> {
     top.has("go.mod").then(|| Toolchain {
         name: "Go",
         package_manager: "go",
@@ -82,7 +82,7 @@ fn go(top: Top<'_>) -> Option<Toolchain> {
     })
 }
 
-fn node(top: Top<'_>) -> Option<Toolchain> {
+fn node(top: ProjectRoot<'_>) -> Option<Toolchain> {
     const LOCKFILES: [(&str, &str, &str); 5] = [
         ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
         ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
@@ -113,7 +113,7 @@ fn node(top: Top<'_>) -> Option<Toolchain> {
     })
 }
 
-fn python(top: Top<'_>) -> Option<Toolchain> {
+fn python(top: ProjectRoot<'_>) -> Option<Toolchain> {
     const REQUIREMENTS: [&str; 2] = ["requirements.txt", "requirements-dev.txt"];
     const SETTINGS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
     let is_test = |name: &String| name.starts_with("test") && name.ends_with(".py");
@@ -161,13 +161,13 @@ fn python(top: Top<'_>) -> Option<Toolchain> {
 }
 
 /// Whether every test file in `folder` is one that `unittest` runs; it skips others in silence.
-fn uses_unittest(top: Top<'_>, folder: &str) -> bool {
+fn uses_unittest(top: ProjectRoot<'_>, folder: &str) -> bool {
     let names = top.list(folder).into_iter();
     let mut tests = names.filter(|name| name.starts_with("test") && name.ends_with(".py"));
     tests.all(|name| top.text(&format!("{folder}/{name}")).contains("TestCase"))
 }
 
-fn make(top: Top<'_>) -> Option<Toolchain> {
+fn make(top: ProjectRoot<'_>) -> Option<Toolchain> {
     let names = ["GNUmakefile", "makefile", "Makefile"];
     let makefile = top.text(names.into_iter().find(|name| top.has(name))?);
     let target = |name: &str| {

@@ -22,7 +22,7 @@ pub struct Closable {
     pub folder: Folder,
 }
 
-struct Standing {
+struct ClosingFacts {
     done: bool,
     parent: Option<String>,
 }
@@ -33,9 +33,9 @@ impl Workspace {
     /// them, so that refuses too.
     pub fn close_check(&self, slug: &str) -> Result<Closable, Vec<Problem>> {
         let folders = self.folders();
-        let (mut standings, mut problems) = (Vec::new(), Vec::new());
-        for standing in parallel::map(&folders, |folder| self.standing(folder)) {
-            standings.extend(standing.map_err(|problem| problems.push(problem)).ok());
+        let (mut all_facts, mut problems) = (Vec::new(), Vec::new());
+        for closing_facts in parallel::map(&folders, |folder| self.closing_facts(folder)) {
+            all_facts.extend(closing_facts.map_err(|problem| problems.push(problem)).ok());
         }
         if !problems.is_empty() {
             return Err(problems);
@@ -44,8 +44,8 @@ impl Workspace {
             .find(slug)
             .ok_or_else(|| vec![self.no_such_project(slug, &folders)])?;
         let descendants =
-            descendants(top, &folders, &standings).map_err(|problem| vec![problem])?;
-        let unfinished = descendants.into_iter().filter(|&at| !standings[at].done);
+            descendants(top, &folders, &all_facts).map_err(|problem| vec![problem])?;
+        let unfinished = descendants.into_iter().filter(|&at| !all_facts[at].done);
         let unfinished: Vec<_> = unfinished.map(|at| folders[at].slug()).collect();
         if !unfinished.is_empty() {
             let why = format!(
@@ -63,7 +63,7 @@ impl Workspace {
         })
     }
 
-    fn standing(&self, folder: &Folder) -> Result<Standing, Problem> {
+    fn closing_facts(&self, folder: &Folder) -> Result<ClosingFacts, Problem> {
         let source = folder.read_record()?.unwrap_or_default();
         let record = source.parse(&PROJECT, self.host())?;
         let (status, parent) = (record.single("status")?, record.single("parent")?);
@@ -80,7 +80,7 @@ impl Workspace {
                 .problem("parent", "`parent` is empty".into())
                 .with_advice("name a project, or remove the key"));
         }
-        Ok(Standing {
+        Ok(ClosingFacts {
             done: status == Some("done"),
             parent: parent.map(str::to_owned),
         })
@@ -90,12 +90,12 @@ impl Workspace {
 fn descendants(
     top: usize,
     folders: &[Folder],
-    standings: &[Standing],
+    all_facts: &[ClosingFacts],
 ) -> Result<Vec<usize>, Problem> {
     let mut naming: HashMap<&str, Vec<usize>> = HashMap::new();
     let mut enclosed = vec![Vec::new(); folders.len()];
-    for (at, (standing, enclosing)) in standings.iter().zip(enclosures(folders)).enumerate() {
-        if let Some(parent) = &standing.parent {
+    for (at, (closing_facts, enclosing)) in all_facts.iter().zip(enclosures(folders)).enumerate() {
+        if let Some(parent) = &closing_facts.parent {
             naming.entry(parent).or_default().push(at);
         }
         if let Some(enclosing) = enclosing {

@@ -20,14 +20,14 @@ pub struct Folder {
     pub(crate) plans: [bool; 2],
     pub(crate) roots: [bool; 2],
     state: bool,
-    pub(crate) place: Place,
+    pub(crate) ancestry: Ancestry,
     /// Why it could not be listed. Such a folder counts as a project, so that it is reported.
     fault: Option<Problem>,
 }
 
 /// What is above a folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct Ancestry {
     pub(crate) enclosing: Option<Utf8PathBuf>,
     pub(crate) filed: bool,
     /// How many projects enclose it.
@@ -36,11 +36,15 @@ pub(crate) struct Place {
     pub(crate) under_bare: bool,
 }
 
-impl Place {
-    /// The place of the folders directly in `shelf`, which is a root or its `done/`.
-    pub(crate) fn on(shelf: &Utf8Path) -> Self {
-        let in_done = shelf.file_name() == Some(DONE);
-        let root = if in_done { shelf.parent() } else { Some(shelf) };
+impl Ancestry {
+    /// The ancestry of the folders directly in `projects_dir`, which is a root or its `done/`.
+    pub(crate) fn on(projects_dir: &Utf8Path) -> Self {
+        let in_done = projects_dir.file_name() == Some(DONE);
+        let root = if in_done {
+            projects_dir.parent()
+        } else {
+            Some(projects_dir)
+        };
         let root = root.filter(|root| {
             root.file_name()
                 .is_some_and(|name| ROOT_NAMES.contains(&name))
@@ -71,27 +75,31 @@ impl Folder {
     /// Looks into the folder `dir`, which should be absolute.
     pub fn at(dir: impl Into<Utf8PathBuf>) -> Self {
         let dir = dir.into();
-        let place = dir.parent().map(Place::on).unwrap_or_default();
-        Self::listed(dir, place)
+        let ancestry = dir.parent().map(Ancestry::on).unwrap_or_default();
+        Self::listed(dir, ancestry)
     }
 
-    pub(crate) fn listed(dir: Utf8PathBuf, place: Place) -> Self {
+    pub(crate) fn listed(dir: Utf8PathBuf, ancestry: Ancestry) -> Self {
         let mut folder = Self {
             dir,
-            place,
+            ancestry,
             ..Self::default()
         };
         match folder.list() {
             Ok(()) => folder,
-            Err(error) => Self::faulty(folder.dir, folder.place, error),
+            Err(error) => Self::faulty(folder.dir, folder.ancestry, error),
         }
     }
 
-    pub(crate) fn faulty(dir: Utf8PathBuf, place: Place, why: impl std::fmt::Display) -> Self {
+    pub(crate) fn faulty(
+        dir: Utf8PathBuf,
+        ancestry: Ancestry,
+        why: impl std::fmt::Display,
+    ) -> Self {
         let fault = Some(Problem::new(format!("cannot read the folder: {why}")).in_file(&dir));
         Self {
             dir,
-            place,
+            ancestry,
             fault,
             ..Self::default()
         }
@@ -127,7 +135,7 @@ impl Folder {
 
     /// The project in whose `projects/` it sits.
     pub(crate) fn enclosing(&self) -> Option<&Utf8Path> {
-        self.place.enclosing.as_deref()
+        self.ancestry.enclosing.as_deref()
     }
 
     pub(crate) fn enclosing_slug(&self) -> Option<&str> {
@@ -136,11 +144,11 @@ impl Folder {
 
     /// Whether it, or a project that encloses it, sits directly in a `done/` folder.
     pub fn is_filed(&self) -> bool {
-        self.place.filed
+        self.ancestry.filed
     }
 
     /// The folder directly above: a root, or its `done/`.
-    pub(crate) fn shelf(&self) -> &Utf8Path {
+    pub(crate) fn projects_dir(&self) -> &Utf8Path {
         self.dir.parent().unwrap_or(&self.dir)
     }
 
@@ -161,7 +169,7 @@ impl Folder {
 
     /// Whether it is reached through folders with a `PROJECT.md` alone.
     pub(crate) fn is_project(&self) -> bool {
-        self.has_record() && !self.place.under_bare
+        self.has_record() && !self.ancestry.under_bare
     }
 
     /// Its `SUPERPROJECT.md` if it has one, else its `PROJECT.md`, there or not.

@@ -175,7 +175,7 @@ impl Workspace {
         let rows = rows.filter_map(|((summary, folder), parent_name)| {
             let unlisted = |why| Unlisted {
                 slug: folder.slug().into(),
-                root: folder.shelf().into(),
+                root: folder.projects_dir().into(),
                 why,
             };
             let row = summary.map_err(|why| problems.push(unlisted(why)));
@@ -189,8 +189,10 @@ impl Workspace {
                 with_snoozed.then_some(())?;
             }
             if slugs.count(folder.slug()) > 1 {
-                let first = *first_roots.entry(folder.slug()).or_insert(folder.shelf());
-                row.collides_with = (first != folder.shelf()).then(|| first.to_owned());
+                let first = *first_roots
+                    .entry(folder.slug())
+                    .or_insert(folder.projects_dir());
+                row.collides_with = (first != folder.projects_dir()).then(|| first.to_owned());
             }
             row.snoozed_until = row.snoozed_until.filter(|_| with_snoozed);
             Some(ProjectSummary { parent_name, ..row })
@@ -273,7 +275,7 @@ fn from_record(folder: &Folder, record: &Record<'_>) -> Result<ProjectSummary, P
         .map(|text| text.map(Cow::into_owned));
     Ok(ProjectSummary {
         slug: folder.slug().to_owned(),
-        root: folder.shelf().to_owned(),
+        root: folder.projects_dir().to_owned(),
         name: record.body.title().unwrap_or(folder.slug()).to_owned(),
         status: record.single("status")?.unwrap_or("active").to_lowercase(),
         status_note: owned(record, "status_note")?,

@@ -47,7 +47,7 @@ pub struct Skip {
 
 /// What a header says of a project's place.
 #[derive(Default)]
-pub(crate) struct Claim {
+pub(crate) struct DeclaredParent {
     pub(crate) parent: Option<String>,
     done: bool,
     is_unreadable: bool,
@@ -58,22 +58,31 @@ impl Workspace {
     pub fn nest_plan(&self) -> NestPlan {
         let mut folders = self.folders();
         folders.retain(Folder::is_project);
-        let unreadable = || Claim {
+        let unreadable = || DeclaredParent {
             is_unreadable: true,
-            ..Claim::default()
+            ..DeclaredParent::default()
         };
-        let claims = parallel::map(&folders, |folder| {
-            self.claim(folder).unwrap_or_else(unreadable)
+        let declarations = parallel::map(&folders, |folder| {
+            self.declared_parent(folder).unwrap_or_else(unreadable)
         });
         let slugs = Slugs::of(&folders);
         // A project that names no parent still goes wherever the folder around it goes.
-        let above = claims.iter().zip(enclosures(&folders));
+        let above = declarations.iter().zip(enclosures(&folders));
         let above: Vec<_> = above
-            .map(|(claim, enclosing)| enclosing.or_else(|| slugs.find(claim.parent.as_deref()?)))
+            .map(|(declared, enclosing)| {
+                enclosing.or_else(|| slugs.find(declared.parent.as_deref()?))
+            })
             .collect();
         let chains = chains(&above);
-        let objection =
-            |at: usize| objection(&folders[at], &claims[at], chains[at], &folders, &slugs);
+        let objection = |at: usize| {
+            objection(
+                &folders[at],
+                &declarations[at],
+                chains[at],
+                &folders,
+                &slugs,
+            )
+        };
         let mut objections: Vec<_> = (0..folders.len()).map(objection).collect();
         let mut moves = place(&folders, &above, &mut objections);
         moves.sort_by_cached_key(|next| (next.to.components().count(), next.to.to_string()));
@@ -90,10 +99,10 @@ impl Workspace {
         }
     }
 
-    pub(crate) fn claim(&self, folder: &Folder) -> Option<Claim> {
+    pub(crate) fn declared_parent(&self, folder: &Folder) -> Option<DeclaredParent> {
         let source = folder.read_record().ok()??;
         let header = source.parse(&PROJECT, self.host()).ok()?.header;
-        Some(Claim {
+        Some(DeclaredParent {
             parent: header
                 .text("parent")
                 .filter(|slug| !slug.is_empty())
@@ -106,17 +115,17 @@ impl Workspace {
 
 fn objection(
     folder: &Folder,
-    claim: &Claim,
+    declared: &DeclaredParent,
     chain: Chain,
     folders: &[Folder],
     slugs: &Slugs<'_>,
 ) -> Option<String> {
-    if claim.is_unreadable {
+    if declared.is_unreadable {
         return Some(
             "its record cannot be read, so its parent is not known; `waypost lint` says why".into(),
         );
     }
-    let parent = claim.parent.as_deref()?;
+    let parent = declared.parent.as_deref()?;
     let parent_is_filed = slugs.find(parent).is_some_and(|at| folders[at].is_filed());
     Some(match (folder.enclosing_slug(), slugs.count(parent)) {
         _ if slugs.count(folder.slug()) > 1 => "several folders have its name".into(),
@@ -127,7 +136,7 @@ fn objection(
         (Some(_), 0) => return None,
         (_, 0) => format!("no project is called `{parent}`"),
         (_, 2..) => format!("several folders are called `{parent}`"),
-        _ if parent_is_filed && !folder.is_filed() && !claim.done => {
+        _ if parent_is_filed && !folder.is_filed() && !declared.done => {
             format!("it is still open, and `{parent}` is filed")
         }
         _ if chain != Chain::Ends => "its chain of parents runs into a cycle".into(),
@@ -150,7 +159,7 @@ fn place(
     {
         match above[at] {
             Some(parent) => below[parent].push(at),
-            None => pending.push((at, folder.dir().to_owned(), folder.place.depth)),
+            None => pending.push((at, folder.dir().to_owned(), folder.ancestry.depth)),
         }
     }
     let mut moves = Vec::new();
@@ -189,8 +198,8 @@ fn place(
 
 /// How many levels of projects are inside a folder. They directly follow it.
 fn height(at: usize, folders: &[Folder]) -> usize {
-    let own = folders[at].place.depth;
-    let inside = folders[at + 1..].iter().map(|folder| folder.place.depth);
+    let own = folders[at].ancestry.depth;
+    let inside = folders[at + 1..].iter().map(|folder| folder.ancestry.depth);
     inside
         .take_while(|&depth| depth > own)
         .max()

@@ -7,22 +7,22 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::limits::PROJECT_DEPTH;
 
-use crate::folder::{DONE, Place, ROOT_NAMES, child};
+use crate::folder::{Ancestry, DONE, ROOT_NAMES, child};
 use crate::{Folder, parallel};
 
 /// A folder's rank on each level above it and on its own. These sort parents before children.
 type Order = [u32; PROJECT_DEPTH + 1];
 
 /// A root, or its `done/`.
-struct Shelf {
+struct ProjectsDir {
     dir: Utf8PathBuf,
-    place: Place,
+    ancestry: Ancestry,
     order: Order,
 }
 
-/// A folder on a shelf, not yet looked into.
+/// A folder in a folder of projects, not yet looked into.
 struct Candidate<'a> {
-    shelf: &'a Shelf,
+    projects_dir: &'a ProjectsDir,
     name: OsString,
     /// With no symlink left in it.
     real: OsString,
@@ -31,8 +31,8 @@ struct Candidate<'a> {
 
 /// Every folder with a `PROJECT.md` or a `STATE.md`, each directly followed by those it encloses.
 pub(crate) fn walk(roots: &[Utf8PathBuf]) -> Vec<Folder> {
-    let top = |root| shelves_of(root, Place::on(root), Order::default());
-    let mut shelves: Vec<_> = roots
+    let top = |root| projects_dirs_of(root, Ancestry::on(root), Order::default());
+    let mut projects_dirs: Vec<_> = roots
         .iter()
         .map(Utf8PathBuf::as_path)
         .flat_map(top)
@@ -41,13 +41,20 @@ pub(crate) fn walk(roots: &[Utf8PathBuf]) -> Vec<Folder> {
     let mut seen = HashSet::new();
     for level in 0..=PROJECT_DEPTH {
         let mut on_level = Vec::new();
-        for (shelf, listed) in shelves.iter().zip(parallel::map(&shelves, candidates)) {
+        for (projects_dir, listed) in projects_dirs
+            .iter()
+            .zip(parallel::map(&projects_dirs, candidates))
+        {
             match listed {
                 Ok(listed) => on_level.extend(listed),
                 Err(error) if is_absent(&error) => {}
                 Err(error) => found.push((
-                    shelf.order,
-                    Folder::faulty(shelf.dir.clone(), shelf.place.clone(), error),
+                    projects_dir.order,
+                    Folder::faulty(
+                        projects_dir.dir.clone(),
+                        projects_dir.ancestry.clone(),
+                        error,
+                    ),
                 )),
             }
         }
@@ -60,51 +67,51 @@ pub(crate) fn walk(roots: &[Utf8PathBuf]) -> Vec<Folder> {
         let start = found.len();
         let folders = parallel::map(&on_level, look_into);
         for (rank, (candidate, folder)) in (1..).zip(on_level.iter().zip(folders)) {
-            let mut order = candidate.shelf.order;
+            let mut order = candidate.projects_dir.order;
             order[level] = rank;
             found.extend(folder.map(|folder| (order, folder)));
         }
-        shelves = found[start..]
+        projects_dirs = found[start..]
             .iter()
-            .flat_map(|(order, folder)| shelves_in(folder, *order))
+            .flat_map(|(order, folder)| projects_dirs_in(folder, *order))
             .collect();
     }
     found.sort_by_key(|(order, _)| *order);
     found.into_iter().map(|(_, folder)| folder).collect()
 }
 
-fn shelves_of(root: &Utf8Path, place: Place, order: Order) -> [Shelf; 2] {
-    let filed = Place {
+fn projects_dirs_of(root: &Utf8Path, ancestry: Ancestry, order: Order) -> [ProjectsDir; 2] {
+    let filed = Ancestry {
         filed: true,
-        ..place.clone()
+        ..ancestry.clone()
     };
-    [(root.to_owned(), place), (root.join(DONE), filed)].map(|(dir, place)| Shelf {
+    [(root.to_owned(), ancestry), (root.join(DONE), filed)].map(|(dir, ancestry)| ProjectsDir {
         dir,
-        place,
+        ancestry,
         order,
     })
 }
 
-fn shelves_in(folder: &Folder, order: Order) -> impl Iterator<Item = Shelf> {
+fn projects_dirs_in(folder: &Folder, order: Order) -> impl Iterator<Item = ProjectsDir> {
     let names = ROOT_NAMES
         .into_iter()
         .zip(folder.roots)
         .filter(|&(_, present)| present);
     names.flat_map(move |(name, _)| {
-        let place = Place {
+        let ancestry = Ancestry {
             enclosing: Some(folder.dir().to_owned()),
             filed: folder.is_filed(),
-            depth: folder.place.depth + 1,
+            depth: folder.ancestry.depth + 1,
             under_bare: !folder.is_project(),
         };
-        shelves_of(&folder.dir().join(name), place, order)
+        projects_dirs_of(&folder.dir().join(name), ancestry, order)
     })
 }
 
-fn candidates(shelf: &Shelf) -> io::Result<Vec<Candidate<'_>>> {
-    let entries = fs::read_dir(&shelf.dir)?;
-    let real_shelf = shelf.dir.canonicalize()?;
-    let is_root = shelf.dir.file_name() != Some(DONE);
+fn candidates(projects_dir: &ProjectsDir) -> io::Result<Vec<Candidate<'_>>> {
+    let entries = fs::read_dir(&projects_dir.dir)?;
+    let real_dir = projects_dir.dir.canonicalize()?;
+    let is_root = projects_dir.dir.file_name() != Some(DONE);
     let mut candidates = Vec::new();
     for entry in entries {
         let entry = entry?;
@@ -122,10 +129,10 @@ fn candidates(shelf: &Shelf) -> io::Result<Vec<Candidate<'_>>> {
                 .canonicalize()
                 .ok()
                 .filter(|real| real.is_dir()),
-            false => file_type.is_dir().then(|| real_shelf.join(&name)),
+            false => file_type.is_dir().then(|| real_dir.join(&name)),
         };
         candidates.extend(real.map(|real| Candidate {
-            shelf,
+            projects_dir,
             name,
             real: real.into(),
             is_link,
@@ -135,14 +142,18 @@ fn candidates(shelf: &Shelf) -> io::Result<Vec<Candidate<'_>>> {
     Ok(candidates)
 }
 
-fn look_into(Candidate { shelf, name, .. }: &Candidate<'_>) -> Option<Folder> {
-    let (dir, place) = (
-        child(&shelf.dir, &name.to_string_lossy()),
-        shelf.place.clone(),
+fn look_into(
+    Candidate {
+        projects_dir, name, ..
+    }: &Candidate<'_>,
+) -> Option<Folder> {
+    let (dir, ancestry) = (
+        child(&projects_dir.dir, &name.to_string_lossy()),
+        projects_dir.ancestry.clone(),
     );
     let folder = match name.to_str() {
-        Some(_) => Folder::listed(dir, place),
-        None => Folder::faulty(dir, place, "its name is not UTF-8"),
+        Some(_) => Folder::listed(dir, ancestry),
+        None => Folder::faulty(dir, ancestry, "its name is not UTF-8"),
     };
     (folder.has_record() || folder.has_state()).then_some(folder)
 }

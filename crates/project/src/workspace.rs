@@ -5,7 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::{Clock, Date, Problem, text};
 
 use crate::family::Slugs;
-use crate::folder::{Place, ROOT_NAMES};
+use crate::folder::{Ancestry, ROOT_NAMES};
 use crate::{Folder, Host, walk};
 
 /// One or more roots of projects, with a clock and a [`Host`]. It holds no cache: each question
@@ -69,12 +69,14 @@ impl Workspace {
     #[must_use]
     pub fn outermost(&self) -> Self {
         let mut root = self.root().to_owned();
-        while let Some(project) = Place::on(&root).enclosing {
-            let Some(shelf) = project.parent() else { break };
-            let above = shelf
+        while let Some(project) = Ancestry::on(&root).enclosing {
+            let Some(projects_dir) = project.parent() else {
+                break;
+            };
+            let above = projects_dir
                 .parent()
-                .filter(|_| shelf.ends_with(crate::folder::DONE));
-            let next = above.unwrap_or(shelf);
+                .filter(|_| projects_dir.ends_with(crate::folder::DONE));
+            let next = above.unwrap_or(projects_dir);
             // A repository may have a STATE.md of its own; its siblings are not projects.
             if !next
                 .file_name()

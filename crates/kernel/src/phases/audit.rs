@@ -75,10 +75,10 @@ impl Run {
 
     /// The findings, and the hash of the tree that they are about.
     fn examine(&self, manifest: &Manifest, strict: bool) -> Result<(Audit, String)> {
-        let standing = self.check_seal(manifest, strict)?;
+        let comparison = self.check_seal(manifest, strict)?;
         let errors = self.validation(manifest).errors.into_iter();
         let mut gaps: Vec<_> = errors.map(|error| format!("manifest: {error}")).collect();
-        gaps.extend(standing.failure());
+        gaps.extend(comparison.failure());
 
         let work = self.work_tree()?;
         let tree = work.tree()?;
@@ -100,7 +100,7 @@ impl Run {
                 // A later phase makes an earlier log stale; one pass on this tree answers for all.
                 let superseded = log.inspection.state == EvidenceState::Stale
                     && proved.contains(log.id.as_str());
-                let reason = log.objection(standing.strict && !superseded)?;
+                let reason = log.objection(comparison.strict && !superseded)?;
                 Some(format!("command {} not clean - {reason}", log.id))
             }));
             found.extend(phase.deliverables.iter().filter_map(|entry| {
@@ -123,7 +123,7 @@ impl Run {
             passed: gaps.is_empty(),
             phases: phases.len(),
             trust_debt: manifest.trust_debt(),
-            contract_changed: standing.changed,
+            contract_changed: comparison.changed,
             evidence: evidence.into_iter().flatten().collect(),
             gaps,
             ..Audit::default()

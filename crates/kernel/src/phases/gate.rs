@@ -110,14 +110,14 @@ impl Run {
         strict: bool,
         gate: &mut Gate,
     ) -> Result<Tree> {
-        let standing = self.check_seal(manifest, strict)?;
+        let comparison = self.check_seal(manifest, strict)?;
         let work = self.work_tree()?;
         let tree = work.tree()?;
-        gate.errors.extend(standing.failure());
+        gate.errors.extend(comparison.failure());
         gate.errors.extend(self.missing_evidence(phase));
         gate.evidence = self.log_states(manifest, phase, &tree.hash);
         for log in &gate.evidence {
-            if let Some(reason) = log.objection(standing.strict) {
+            if let Some(reason) = log.objection(comparison.strict) {
                 let LogState { id, command, .. } = log;
                 let error =
                     format!("mandatory command failed/missing: {id} ({command}) - {reason}");
@@ -142,7 +142,7 @@ impl Run {
         }
         gate.scope = Some(scope);
         gate.trust_debt = Some(phase.trust_debt());
-        gate.contract_changed = standing.changed;
+        gate.contract_changed = comparison.changed;
         gate.passed = gate.errors.is_empty();
         Ok(tree)
     }

@@ -23,7 +23,7 @@ use crate::proof::report::{Action, CriterionClass, ItemStatus, Note, Report, Run
 const STORY_EVENTS: usize = 2000;
 
 /// What the event log has for the report.
-struct Past {
+struct RunHistory {
     verdicts: HashMap<i64, Event>,
     /// The latest audit, if no gate has run since.
     audit: Option<Event>,
@@ -66,23 +66,23 @@ impl Run {
     }
 
     fn report(&self, manifest: &Manifest) -> Result<Report> {
-        let (tree, past) = thread::scope(|scope| {
-            let past = scope.spawn(|| self.past(manifest));
+        let (tree, history) = thread::scope(|scope| {
+            let history = scope.spawn(|| self.history(manifest));
             let tree = self.work_tree().and_then(|work| work.tree());
             (
                 tree,
-                past.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                history.join().unwrap_or_else(|panic| resume_unwind(panic)),
             )
         });
         // A report is most needed when something is broken, git included.
-        let (tree, past) = (tree.map(|tree| tree.hash), past?);
+        let (tree, history) = (tree.map(|tree| tree.hash), history?);
         let hash = tree.as_deref().unwrap_or_default();
 
         let mut report = Report::new(manifest.title(), "phase", RunVerdict::Unfinished);
         report.task = manifest.text("task").map(str::to_owned);
-        report.items = self.items(manifest, &past, hash);
-        self.add_verdict(&mut report, manifest, &past);
-        report.notes = self.notes(manifest, &past, hash);
+        report.items = self.items(manifest, &history, hash);
+        self.add_verdict(&mut report, manifest, &history);
+        report.notes = self.notes(manifest, &history, hash);
         let unhashed = tree
             .err()
             .map(|problem| format!("The files could not be compared with the receipts: {problem}"));
@@ -98,14 +98,14 @@ impl Run {
                 "Strict",
                 if manifest.strict { "yes" } else { "no" }.to_owned(),
             ),
-            ("Events", past.count.to_string()),
+            ("Events", history.count.to_string()),
         ];
         report.facts = facts.map(|(label, value)| (label.to_owned(), value)).into();
-        (report.events, report.event_count) = (past.last, past.count);
+        (report.events, report.event_count) = (history.last, history.count);
         Ok(report)
     }
 
-    fn past(&self, manifest: &Manifest) -> Result<Past> {
+    fn history(&self, manifest: &Manifest) -> Result<RunHistory> {
         let kinds = [
             "phase.start",
             "command.exec",
@@ -116,7 +116,7 @@ impl Run {
         let latest = self
             .last_of(&[AUDIT_PASS, AUDIT_FAIL, GATE_PASS, GATE_FAIL], 1)?
             .pop();
-        Ok(Past {
+        Ok(RunHistory {
             verdicts: self.verdicts(manifest)?,
             audit: latest.filter(|event| event.kind.starts_with("audit")),
             story: self.last_of(&kinds, STORY_EVENTS)?,
@@ -126,8 +126,8 @@ impl Run {
         })
     }
 
-    fn add_verdict(&self, report: &mut Report, manifest: &Manifest, past: &Past) {
-        let audit = past.audit.as_ref().map(|event| event.kind.as_str());
+    fn add_verdict(&self, report: &mut Report, manifest: &Manifest, history: &RunHistory) {
+        let audit = history.audit.as_ref().map(|event| event.kind.as_str());
         let mut phases = manifest.phases.iter().zip(&report.items);
         let unproved = phases.find(|(_, item)| item.status != ItemStatus::Passed);
         let next = manifest.next_phase().or(unproved.map(|(phase, _)| phase));
@@ -212,17 +212,19 @@ impl Run {
         }
     }
 
-    fn notes(&self, manifest: &Manifest, past: &Past, tree: &str) -> Vec<Note> {
-        let gaps = past
+    fn notes(&self, manifest: &Manifest, history: &RunHistory, tree: &str) -> Vec<Note> {
+        let gaps = history
             .audit
             .as_ref()
             .map(|audit| listed(audit, "gaps"))
             .unwrap_or_default();
         let unsealed = self
-            .standing(manifest)
+            .compare_with_seal(manifest)
             .map_or_else(|it| vec![it.to_string()], |it| it.changed);
-        let (audits, amendments): (Vec<_>, Vec<_>) =
-            past.incidents.iter().partition(|it| it.kind == AUDIT_FAIL);
+        let (audits, amendments): (Vec<_>, Vec<_>) = history
+            .incidents
+            .iter()
+            .partition(|it| it.kind == AUDIT_FAIL);
         let mut amendments: Vec<_> = amendments.into_iter().map(amendment).collect();
         amendments.dedup();
         let earlier = audits.into_iter().flat_map(|audit| listed(audit, "gaps"));
@@ -262,7 +264,10 @@ impl Run {
             ..Note::new(tone, text)
         });
 
-        let passed = past.audit.as_ref().filter(|audit| audit.kind == AUDIT_PASS);
+        let passed = history
+            .audit
+            .as_ref()
+            .filter(|audit| audit.kind == AUDIT_PASS);
         let audited = passed
             .and_then(|audit| audit.data.get("tree"))
             .and_then(Value::as_str);

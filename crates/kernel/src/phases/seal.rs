@@ -10,16 +10,16 @@ pub(super) const SEAL: &str = "seal";
 /// The terms of a plan by name, such as `strict`, `commands.c1` and `phases.2.allowed_paths`.
 pub(super) type Contract = Map<String, Value>;
 
-/// How a plan stands to its seal.
+/// How a plan differs from the version that was sealed.
 #[derive(Default)]
-pub(super) struct Standing {
+pub(super) struct SealComparison {
     /// The names of the terms that differ.
     pub(super) changed: Vec<String>,
     /// Whether either version is strict.
     pub(super) strict: bool,
 }
 
-impl Standing {
+impl SealComparison {
     /// Why a gate or an audit fails on this account, if it does.
     pub(super) fn failure(&self) -> Option<String> {
         (self.strict && !self.changed.is_empty()).then(|| {
@@ -41,7 +41,7 @@ impl Run {
         Ok(())
     }
 
-    pub(super) fn standing(&self, manifest: &Manifest) -> Result<Standing> {
+    pub(super) fn compare_with_seal(&self, manifest: &Manifest) -> Result<SealComparison> {
         let now = self.contract(manifest);
         let sealed: Option<Contract> = self.kept(SEAL)?;
         let sealed = sealed.as_ref().unwrap_or(&now);
@@ -49,22 +49,22 @@ impl Run {
         let differing = sealed
             .keys()
             .filter(|name| sealed.get(*name) != now.get(*name));
-        Ok(Standing {
+        Ok(SealComparison {
             changed: differing.chain(added).cloned().collect(),
             strict: manifest.strict || sealed.get("strict") == Some(&Value::Bool(true)),
         })
     }
 
-    /// The standing for a gate or an audit, which puts a change on record.
-    pub(super) fn check_seal(&self, manifest: &Manifest, strict: bool) -> Result<Standing> {
-        let mut standing = self.standing(manifest)?;
-        standing.strict |= strict;
-        if !standing.changed.is_empty() {
-            let fields = super::history::abridged(&standing.changed);
+    /// Compares the plan with its seal for a phase check or an audit, and logs any change.
+    pub(super) fn check_seal(&self, manifest: &Manifest, strict: bool) -> Result<SealComparison> {
+        let mut comparison = self.compare_with_seal(manifest)?;
+        comparison.strict |= strict;
+        if !comparison.changed.is_empty() {
+            let fields = super::history::abridged(&comparison.changed);
             self.events
                 .append(&self.event("contract.changed").with("fields", fields))?;
         }
-        Ok(standing)
+        Ok(comparison)
     }
 
     fn contract(&self, manifest: &Manifest) -> Contract {

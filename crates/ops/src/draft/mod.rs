@@ -79,9 +79,9 @@ impl<'a> Drafter<'a> {
         owner: &str,
         activity: &mut dyn FnMut(&str),
     ) -> Result<Drafted, Vec<Problem>> {
-        let watch = Watch::start(self.folder, self.launcher);
+        let files_before = FilesBefore::snapshot(self.folder, self.launcher);
         let written = self.write(workspace, idea, owner, activity);
-        let changed = watch.and_then(|watch| watch.changes());
+        let changed = files_before.and_then(|files_before| files_before.changes());
         let (best, turns, cost_usd) = written.map_err(|problem| {
             changed
                 .iter()
@@ -162,13 +162,13 @@ impl<'a> Drafter<'a> {
 }
 
 /// The files as they were before the agent started. Only a preset can be made read-only.
-struct Watch {
+struct FilesBefore {
     repo: Repo,
     before: Oid,
 }
 
-impl Watch {
-    fn start(folder: &Utf8Path, launcher: &Launcher) -> Option<Self> {
+impl FilesBefore {
+    fn snapshot(folder: &Utf8Path, launcher: &Launcher) -> Option<Self> {
         let repo = Repo::discover(folder, launcher).ok()??;
         let before = repo.snapshot(&[]).ok()?;
         Some(Self { repo, before })

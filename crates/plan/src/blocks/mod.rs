@@ -63,7 +63,7 @@ pub struct Unplaced {
 
 /// What the steps before one mean for its block. The greater of two prevails.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Floor {
+enum EarliestStart {
     After(i64),
     /// This step got no block.
     WaitsOn(usize),
@@ -76,7 +76,7 @@ impl Schedule<'_> {
         let (mut blocks, horizon) = (Blocks::default(), free.horizon().unwrap_or(i64::MIN));
         let midnight = |at: usize| self.engine.days[at].start * DAY;
         let mut floors: Vec<_> = (0..steps.len())
-            .map(|it| Floor::After(midnight(it)))
+            .map(|it| EarliestStart::After(midnight(it)))
             .collect();
         let mut waiting: Vec<_> = (0..steps.len())
             .map(|at| {
@@ -87,12 +87,12 @@ impl Schedule<'_> {
             })
             .collect();
         // Other steps come first: they take no block, and only pass their floor on.
-        let turn = |at: usize| {
+        let priority = |at: usize| {
             let is_candidate = self.effort_to_place(at, person).is_some();
             Reverse((is_candidate, midnight(at), &steps[at].id, at))
         };
         let is_ready = |&at: &usize| waiting[at] == 0 && !steps[at].is_done();
-        let mut ready: BinaryHeap<_> = (0..steps.len()).filter(is_ready).map(turn).collect();
+        let mut ready: BinaryHeap<_> = (0..steps.len()).filter(is_ready).map(priority).collect();
         while blocks.proposals.len() < MOST_PROPOSALS
             && let Some(Reverse((.., at))) = ready.pop()
         {
@@ -104,7 +104,7 @@ impl Schedule<'_> {
             for next in graph.dependents(at).filter(|&it| !steps[it].is_done()) {
                 floors[next] = floors[next].max(floors[at]);
                 waiting[next] -= 1;
-                ready.extend((waiting[next] == 0).then(|| turn(next)));
+                ready.extend((waiting[next] == 0).then(|| priority(next)));
             }
         }
         blocks
@@ -123,17 +123,17 @@ impl Schedule<'_> {
         &self,
         at: usize,
         effort: Minutes,
-        floor: Floor,
+        floor: EarliestStart,
         free: &mut FreeTime,
         blocks: &mut Blocks,
-    ) -> Floor {
+    ) -> EarliestStart {
         let (step, length) = (&self.steps()[at], i64::from(effort.get()) * MINUTE);
         let start = match floor {
-            Floor::WaitsOn(it) => Err(format!(
+            EarliestStart::WaitsOn(it) => Err(format!(
                 "waits on {}, which got no block",
                 self.steps()[it].id
             )),
-            Floor::After(floor) => free
+            EarliestStart::After(floor) => free
                 .take(floor, length)
                 .ok_or_else(|| format!("no free slot holds {effort} once it can start")),
         };
@@ -148,7 +148,7 @@ impl Schedule<'_> {
                     done_when: step.done_when.clone(),
                     skill: step.skill.clone(),
                 });
-                Floor::After(start + length)
+                EarliestStart::After(start + length)
             }
             Err(why) => {
                 blocks.unplaced.push(Unplaced {
@@ -157,7 +157,7 @@ impl Schedule<'_> {
                     minutes: effort.get(),
                     why,
                 });
-                Floor::WaitsOn(at)
+                EarliestStart::WaitsOn(at)
             }
         }
     }

@@ -11,7 +11,7 @@ use waypost_core::text::quoted;
 use waypost_core::{Date, Problem, limits};
 
 use self::step::Draft;
-use self::stray::Strays;
+use self::stray::MisplacedSteps;
 use crate::graph::Graph;
 use crate::model::Scenario;
 use crate::{Plan, PlanFinding, value};
@@ -89,8 +89,8 @@ impl Plan {
 
     fn read_body(&mut self, body: &Body<'_>) {
         let (mut section, mut draft) = (Section::Other, None::<Draft<'_>>);
-        let (mut damage, mut misfits) = (Damage::default(), Vec::new());
-        let mut strays = Strays::default();
+        let (mut damage, mut misfits) = (DamageDetector::default(), Vec::new());
+        let mut strays = MisplacedSteps::default();
         for line in body.lines() {
             strays.check(&line, section == Section::Steps);
             self.problems.extend(damage.check(&line));
@@ -206,14 +206,14 @@ fn overrides(text: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// Watches for what makes a whole stretch of the file mean something else.
 #[derive(Default)]
-struct Damage {
+struct DamageDetector {
     in_conflict: bool,
     /// Where the unindented fence that is open began.
     fence: Option<usize>,
     last_is_fence: bool,
 }
 
-impl Damage {
+impl DamageDetector {
     fn check(&mut self, line: &Line<'_>) -> Option<PlanFinding> {
         let text = line.text;
         if line.fenced {

@@ -29,7 +29,7 @@ pub(crate) struct Ignored {
 }
 
 impl Ignored {
-    /// Whether `step` could pass unchecked, or start before its turn, for want of this line.
+    /// Whether `step` could pass unchecked, or start too early, because this line is not read.
     pub(crate) fn loses_a_guard(&self, step: &Step) -> bool {
         let is_driven = step.is_open() && step.actors.contains(&Actor::Agent);
         match self.key {

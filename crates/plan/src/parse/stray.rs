@@ -10,18 +10,18 @@ use crate::{Plan, PlanFinding, value};
 
 /// Watches the lines that open no step for a heading with an id, and a field below it.
 #[derive(Default)]
-pub(super) struct Strays<'a> {
-    above: Option<Stray<'a>>,
-    found: Vec<Stray<'a>>,
+pub(super) struct MisplacedSteps<'a> {
+    above: Option<MisplacedStep<'a>>,
+    found: Vec<MisplacedStep<'a>>,
 }
 
-struct Stray<'a> {
+struct MisplacedStep<'a> {
     id: &'a str,
     line: usize,
     is_among_steps: bool,
 }
 
-impl<'a> Strays<'a> {
+impl<'a> MisplacedSteps<'a> {
     pub(super) fn check(&mut self, line: &Line<'a>, is_among_steps: bool) {
         if line.fenced {
             return;
@@ -37,7 +37,7 @@ impl<'a> Strays<'a> {
                 } else {
                     is_numbered
                 };
-            self.above = is_stray.then_some(Stray {
+            self.above = is_stray.then_some(MisplacedStep {
                 id,
                 line: line.number,
                 is_among_steps,

@@ -7,7 +7,7 @@ use std::iter::successors;
 
 use waypost_core::Date;
 
-use super::ledger::{Day, Ledger, monday_of, week_of};
+use super::work_time::{Day, WorkTime, monday_of, week_of};
 use crate::{Actor, Plan, Step, StepKind, StepStatus, StepTime};
 
 pub(crate) const MINUTES_A_DAY: i64 = 1440;
@@ -28,7 +28,7 @@ pub(crate) struct Task {
     pub(crate) rule: Rule,
     /// An open step's target.
     pub(crate) held_until: Option<Day>,
-    /// The ledgers that the effort is charged to.
+    /// The people whose working time the effort uses.
     pub(crate) people: Vec<usize>,
     /// Agents work around the clock, so their effort is elapsed time.
     agents_only: bool,
@@ -62,7 +62,7 @@ pub(crate) struct Engine<'p> {
     pub(crate) plan: &'p Plan,
     pub(crate) today: Day,
     pub(crate) tasks: Vec<Task>,
-    pub(crate) ledgers: Vec<Ledger>,
+    pub(crate) work_times: Vec<WorkTime>,
     pub(crate) days: Vec<Days>,
     /// The steps that can be the final one.
     pub(crate) ends: Vec<usize>,
@@ -74,7 +74,7 @@ impl<'p> Engine<'p> {
         let ledger_of = plan.capacity.keys().map(String::as_str).zip(0..).collect();
         let tasks = plan.steps.iter().zip(targets);
         let tasks = tasks.map(|(step, &target)| task(step, target, today, &ledger_of));
-        let ledgers = plan.capacity.values();
+        let work_times = plan.capacity.values();
         let mut ends: Vec<_> = (0..plan.steps.len())
             .filter(|&at| plan.graph.dependents(at).next().is_none())
             .collect();
@@ -86,7 +86,9 @@ impl<'p> Engine<'p> {
             plan,
             today: today.epoch_day(),
             tasks: tasks.collect(),
-            ledgers: ledgers.map(|it| Ledger::new(it.get().into())).collect(),
+            work_times: work_times
+                .map(|it| WorkTime::new(it.get().into()))
+                .collect(),
             days: vec![Days::default(); plan.steps.len()],
             ends,
             end_of_calendar: Date::MAX.epoch_day(),
@@ -95,7 +97,7 @@ impl<'p> Engine<'p> {
 
     /// Gives each step its days. `order` has dependencies first, and decides who gets the hours.
     pub(crate) fn place(&mut self, order: &[usize]) {
-        self.ledgers.iter_mut().for_each(Ledger::clear);
+        self.work_times.iter_mut().for_each(WorkTime::clear);
         for &at in order {
             let dependencies = self.plan.graph.dependencies(at);
             let start = dependencies.fold(self.today, |day, it| day.max(self.days[it].finish));
@@ -117,7 +119,7 @@ impl<'p> Engine<'p> {
             Rule::Timed { effort, lead } => {
                 let mut day = start + task.unlimited_days(effort);
                 for &person in &task.people {
-                    let last_week = self.ledgers[person].charge(week_of(start), effort);
+                    let last_week = self.work_times[person].charge(week_of(start), effort);
                     day = day.max(monday_of(last_week));
                 }
                 day + lead_days(lead)

@@ -1,8 +1,8 @@
 //! From steps to dates.
 
 pub(crate) mod engine;
-pub(crate) mod ledger;
 mod optimize;
+pub(crate) mod work_time;
 
 use std::collections::HashMap;
 

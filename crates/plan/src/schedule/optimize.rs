@@ -12,7 +12,7 @@ use waypost_core::Date;
 
 use super::Schedule;
 use super::engine::{Engine, Rule, lead_days};
-use super::ledger::{Day, Ledger, monday_of, week_of};
+use super::work_time::{Day, WorkTime, monday_of, week_of};
 
 /// The search stops after placing about this many steps and links.
 const WORK: usize = 8_000_000;
@@ -111,9 +111,9 @@ impl<'p> Search<'p> {
     /// Pushes the placed `order` as late as it can go, hours included, and reads it off again.
     fn backward_pass(&self, order: &[usize]) -> Vec<usize> {
         let by_finish = self.sorted(order, |at| self.engine.days[at].earliest);
-        let mut ledgers = self.engine.ledgers.clone();
-        ledgers.iter_mut().for_each(Ledger::clear);
-        let (_, starts) = self.latest_days(&by_finish, self.best_end - 1, &mut ledgers);
+        let mut work_times = self.engine.work_times.clone();
+        work_times.iter_mut().for_each(WorkTime::clear);
+        let (_, starts) = self.latest_days(&by_finish, self.best_end - 1, &mut work_times);
         self.sorted(&by_finish, |at| starts[at])
     }
 
@@ -124,12 +124,12 @@ impl<'p> Search<'p> {
     }
 
     /// Each step's latest finish and latest start if the plan is to end on `end`. Hours are taken
-    /// from `ledgers`, which run backwards in time; with none, they are unlimited.
+    /// from `work_times`, which run backwards in time; with none, they are unlimited.
     fn latest_days(
         &self,
         order: &[usize],
         end: Day,
-        ledgers: &mut [Ledger],
+        work_times: &mut [WorkTime],
     ) -> (Vec<Day>, Vec<Day>) {
         let (engine, first_day) = (&self.engine, Date::MIN.epoch_day());
         let (mut finishes, mut starts) = (vec![NEVER; order.len()], vec![NEVER; order.len()]);
@@ -153,8 +153,8 @@ impl<'p> Search<'p> {
                     let effort_day = finishes[at] - lead_days(lead);
                     let mut start = effort_day - task.unlimited_days(effort);
                     for &person in &task.people {
-                        if let Some(ledger) = ledgers.get_mut(person) {
-                            let first_week = -ledger.charge(-week_of(effort_day), effort);
+                        if let Some(work_time) = work_times.get_mut(person) {
+                            let first_week = -work_time.charge(-week_of(effort_day), effort);
                             start = start.min(monday_of(first_week) + 6);
                         }
                     }

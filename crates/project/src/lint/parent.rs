@@ -21,7 +21,9 @@ pub(super) fn findings(
         Family::of(folders, parents.iter().copied())
     } else {
         outer_folders = outermost.folders();
-        outer_parents = parallel::map(&outer_folders, |folder| outermost.claim(folder)?.parent);
+        outer_parents = parallel::map(&outer_folders, |folder| {
+            outermost.declared_parent(folder)?.parent
+        });
         Family::of(&outer_folders, outer_parents.iter().map(Option::as_deref))
     };
     let check = |(folder, parent): (&Folder, &Option<&str>)| {

@@ -168,7 +168,7 @@ impl Workspace {
         if parent.folder.is_filed() || is_done(&parent.status) {
             return Err(Problem::new(format!("the parent `{slug}` is closed")));
         }
-        if parent.folder.place.depth >= PROJECT_DEPTH {
+        if parent.folder.ancestry.depth >= PROJECT_DEPTH {
             return Err(Problem::new(format!(
                 "projects nest at most {PROJECT_DEPTH} levels deep"
             )));
@@ -224,14 +224,14 @@ fn bare_nickname(nickname: &str) -> &str {
 impl Draft {
     /// Fills a hidden folder, which discovery skips, and gives it its name in one step.
     fn create(&self) -> Result<(), FileError> {
-        let shelf = self.dir.parent().unwrap_or(&self.dir);
+        let projects_dir = self.dir.parent().unwrap_or(&self.dir);
         let failed = |error| FileError::io(&self.dir, error);
-        fs::create_dir_all(shelf).map_err(failed)?;
+        fs::create_dir_all(projects_dir).map_err(failed)?;
         let mut builder = camino_tempfile::Builder::new();
         let builder = builder
             .prefix(STAGING)
             .permissions(fs::Permissions::from_mode(0o777));
-        let staging = builder.tempdir_in(shelf).map_err(failed)?;
+        let staging = builder.tempdir_in(projects_dir).map_err(failed)?;
         for (name, text) in &self.files {
             file::replace(&staging.path().join(name), text)?;
         }

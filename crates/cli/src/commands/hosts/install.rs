@@ -11,7 +11,7 @@ use crate::failure::{Failure, Status};
 
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub(super) struct Wanted {
+pub(super) struct FileToInstall {
     pub(super) path: Utf8PathBuf,
     pub(super) text: String,
 }
@@ -35,7 +35,7 @@ pub(super) enum Action {
 }
 
 /// Judges every file before it writes any, and takes its writes back if one fails.
-pub(super) fn install(files: &[Wanted], force: bool) -> Result<Vec<Installed>, Failure> {
+pub(super) fn install(files: &[FileToInstall], force: bool) -> Result<Vec<Installed>, Failure> {
     let (mut plan, mut refusals) = (Vec::new(), Vec::new());
     for wanted in files {
         match wanted.judge(force) {
@@ -64,14 +64,14 @@ pub(super) fn install(files: &[Wanted], force: bool) -> Result<Vec<Installed>, F
 }
 
 /// The folders that writing `files` will make, each before those that hold it.
-fn missing_folders(files: &[Wanted]) -> Vec<Utf8PathBuf> {
+fn missing_folders(files: &[FileToInstall]) -> Vec<Utf8PathBuf> {
     let folders = files.iter().flat_map(|it| it.path.ancestors().skip(1));
     let mut missing: Vec<_> = folders.filter(|it| !it.exists()).collect();
     missing.sort_unstable();
     missing.into_iter().rev().map(Into::into).collect()
 }
 
-impl Wanted {
+impl FileToInstall {
     fn judge(&self, force: bool) -> Result<Installed, Problem> {
         let read = fs::read(&self.path).map_err(|why| file::FileError::io(&self.path, why));
         let former = file::optional(read)?;

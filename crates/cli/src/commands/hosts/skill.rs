@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 use waypost_core::Problem;
 
-use super::install::{Action, VERSION, Wanted, install};
+use super::install::{Action, FileToInstall, VERSION, install};
 use super::stamp::stamped;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -66,7 +66,7 @@ impl Command {
 }
 
 impl Args {
-    fn files(&self, context: &Context) -> Result<Vec<Wanted>, Problem> {
+    fn files(&self, context: &Context) -> Result<Vec<FileToInstall>, Problem> {
         let folder = match (self.host, &self.plugin) {
             (Some(Host::Codex), Some(_)) => {
                 return Err(Problem::new("a plugin is for Claude Code, not for Codex"));
@@ -86,14 +86,14 @@ fn home() -> Result<Utf8PathBuf, Problem> {
         .ok_or_else(|| Problem::new("--user needs HOME to be set"))
 }
 
-fn skills(folder: &Utf8Path) -> impl Iterator<Item = Wanted> {
-    SKILLS.into_iter().map(move |(name, body)| Wanted {
+fn skills(folder: &Utf8Path) -> impl Iterator<Item = FileToInstall> {
+    SKILLS.into_iter().map(move |(name, body)| FileToInstall {
         path: folder.join("skills").join(name).join("SKILL.md"),
         text: stamped(&format!("{body}\n"), VERSION),
     })
 }
 
-fn plugin(folder: &Utf8Path) -> Vec<Wanted> {
+fn plugin(folder: &Utf8Path) -> Vec<FileToInstall> {
     let about = "Keep projects, supervise coding agents and prove their work with waypost";
     let manifest = json!({
         "name": "waypost",
@@ -107,7 +107,7 @@ fn plugin(folder: &Utf8Path) -> Vec<Wanted> {
         "plugins": [{"name": "waypost", "source": "./", "description": about}],
     });
     let files = [("plugin.json", manifest), ("marketplace.json", catalog)];
-    let files = files.map(|(name, json)| Wanted {
+    let files = files.map(|(name, json)| FileToInstall {
         path: folder.join(".claude-plugin").join(name),
         text: format!("{json:#}\n"),
     });

@@ -6,7 +6,7 @@ use waypost_core::text::{counted, one_line};
 use waypost_core::{Timestamp, file};
 use waypost_plan::{Actor, Block, Blocks, FreeTime};
 
-use super::{Scenario, Which};
+use super::{ProjectArg, Scenario};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::Output;
@@ -25,14 +25,14 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "json")]
     ics: bool,
     #[command(flatten)]
-    which: Which,
+    project: ProjectArg,
     #[command(flatten)]
     scenario: Scenario,
 }
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let (loaded, out) = (self.which.load(context)?, context.out);
+        let (loaded, out) = (self.project.load(context)?, context.out);
         let schedule = self.scenario.schedule(&loaded, context)?;
         let path = context.path(&self.free);
         let free = FreeTime::parse(&file::read_decoded(&path)?, &context.clock);

@@ -3,7 +3,7 @@
 use waypost_core::{Minutes, Problem};
 use waypost_plan::edit::{Edited, Editor};
 
-use super::{Which, days};
+use super::{ProjectArg, days};
 use crate::context::Context;
 use crate::failure::{Outcome, Status};
 
@@ -18,12 +18,12 @@ pub(crate) struct DoneArgs {
     #[arg(long, value_name = "DURATION")]
     took: Option<Minutes>,
     #[command(flatten)]
-    which: Which,
+    project: ProjectArg,
 }
 
 impl DoneArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        edit(&self.which, context, |editor, text| {
+        edit(&self.project, context, |editor, text| {
             editor.by(&self.by).done(text, &self.step, self.took)
         })
     }
@@ -45,7 +45,7 @@ pub(crate) struct SetArgs {
     #[arg(long, value_name = "PERSON")]
     by: Option<String>,
     #[command(flatten)]
-    which: Which,
+    project: ProjectArg,
 }
 
 fn field(text: &str) -> Result<(String, String), &'static str> {
@@ -61,18 +61,18 @@ impl SetArgs {
             .map(|(key, it)| (&**key, &**it))
             .collect();
         let by = self.by.as_deref().unwrap_or_default();
-        edit(&self.which, context, |editor, text| {
+        edit(&self.project, context, |editor, text| {
             editor.by(by).set(text, &self.step, &fields)
         })
     }
 }
 
 fn edit(
-    which: &Which,
+    project: &ProjectArg,
     context: &Context,
     change: impl FnOnce(Editor<'_>, &str) -> Result<Edited, Problem>,
 ) -> Outcome {
-    let (folder, today) = (which.folder(context)?, context.clock.today());
+    let (folder, today) = (project.folder(context)?, context.clock.today());
     let edited = waypost_ops::edit_plan(&folder, today, context.role.as_deref(), change)?;
     if context.out.wants_json() {
         context.out.json(&edited)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use waypost_core::Level;
 use waypost_core::text::counted;
 
-use super::Which;
+use super::ProjectArg;
 use crate::context::Context;
 use crate::failure::{Outcome, Status};
 use crate::output::{BAD, GOOD, WARN};
@@ -14,12 +14,12 @@ use crate::output::{BAD, GOOD, WARN};
 #[command(after_help = crate::help::PIPED)]
 pub(crate) struct Args {
     #[command(flatten)]
-    which: Which,
+    project: ProjectArg,
 }
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let (loaded, out) = (self.which.load(context)?, context.out);
+        let (loaded, out) = (self.project.load(context)?, context.out);
         let findings = loaded.plan.lint(&loaded.facts);
         let status = Status::findings_if(!findings.is_empty());
         if out.wants_json_or_is_piped() {

@@ -49,13 +49,13 @@ impl Command {
 }
 
 #[derive(Debug, clap::Args)]
-struct Which {
+struct ProjectArg {
     /// The project's folder or slug [default: the one you are in, else the only open one]
     #[arg(long, value_name = "PROJECT")]
     project: Option<String>,
 }
 
-impl Which {
+impl ProjectArg {
     fn folder(&self, context: &Context) -> Result<Folder, Failure> {
         let workspace = Workspace::nearest(&context.cwd, context.clock);
         let named = self.project.as_deref();

@@ -6,7 +6,7 @@ use waypost_core::{Date, Level, limits};
 use waypost_plan::{Forecast, Overrun, PlanVerdict, ScenarioStatus};
 
 use super::schedule::order_advice;
-use super::{Deadline, Order, Which, days};
+use super::{Deadline, Order, ProjectArg, days};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::{BAD, GOOD, Output, PLAIN, WARN};
@@ -14,7 +14,7 @@ use crate::output::{BAD, GOOD, Output, PLAIN, WARN};
 #[derive(Debug, clap::Args)]
 pub(crate) struct StatusArgs {
     #[command(flatten)]
-    which: Which,
+    project: ProjectArg,
     #[command(flatten)]
     deadline: Deadline,
     #[command(flatten)]
@@ -34,7 +34,7 @@ struct Report {
 
 impl StatusArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let (loaded, out) = (self.which.load(context)?, context.out);
+        let (loaded, out) = (self.project.load(context)?, context.out);
         let (schedule, facts) = (
             self.order.schedule(&loaded, context)?,
             self.deadline.facts(&loaded),
@@ -112,7 +112,7 @@ pub(crate) struct ForecastArgs {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
-    which: Which,
+    project: ProjectArg,
     #[command(flatten)]
     deadline: Deadline,
     #[command(flatten)]
@@ -121,7 +121,7 @@ pub(crate) struct ForecastArgs {
 
 impl ForecastArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let (loaded, out) = (self.which.load(context)?, context.out);
+        let (loaded, out) = (self.project.load(context)?, context.out);
         let schedule = self.order.schedule(&loaded, context)?;
         let forecast = schedule.forecast(&self.deadline.facts(&loaded), self.runs, self.seed)?;
         if out.wants_json_or_is_piped() {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::json;
 use waypost_plan::{Actor, Picture, Schedule, ScheduleRow};
 
-use super::{Deadline, Order, Which, days};
+use super::{Deadline, Order, ProjectArg, days};
 use crate::context::Context;
 use crate::failure::{Outcome, Status};
 
@@ -13,14 +13,14 @@ use crate::failure::{Outcome, Status};
 #[command(after_help = crate::help::PIPED)]
 pub(crate) struct ScheduleArgs {
     #[command(flatten)]
-    which: Which,
+    project: ProjectArg,
     #[command(flatten)]
     order: Order,
 }
 
 impl ScheduleArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let (loaded, out) = (self.which.load(context)?, context.out);
+        let (loaded, out) = (self.project.load(context)?, context.out);
         let schedule = self.order.schedule(&loaded, context)?;
         if out.wants_json_or_is_piped() {
             out.json(&schedule)?;
@@ -91,7 +91,7 @@ pub(crate) struct GanttArgs {
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
-    which: Which,
+    project: ProjectArg,
     #[command(flatten)]
     deadline: Deadline,
     #[command(flatten)]
@@ -108,7 +108,7 @@ enum Format {
 
 impl GanttArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let (loaded, out) = (self.which.load(context)?, context.out);
+        let (loaded, out) = (self.project.load(context)?, context.out);
         let schedule = self.order.schedule(&loaded, context)?;
         let picture = match self.format {
             Format::Text => Picture::Text,

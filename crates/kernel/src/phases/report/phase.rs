@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::Value;
 use waypost_core::Timestamp;
 
-use super::Past;
+use super::RunHistory;
 use crate::phases::audit::status_gap;
 use crate::phases::gate::LogState;
 use crate::phases::history::{GATE_FAIL, GATE_PASS, listed};
@@ -15,7 +15,7 @@ use crate::proof::report::{Attempt, CheckResult, Item, ItemStatus, Span};
 use crate::proof::{Event, EvidenceState, Finder};
 
 impl Run {
-    pub(super) fn items(&self, manifest: &Manifest, past: &Past, tree: &str) -> Vec<Item> {
+    pub(super) fn items(&self, manifest: &Manifest, history: &RunHistory, tree: &str) -> Vec<Item> {
         let phases = manifest.phases.iter();
         let logs: Vec<_> = phases
             .map(|it| self.log_states(manifest, it, tree))
@@ -41,19 +41,19 @@ impl Run {
         };
         let items = manifest.phases.iter().zip(&logs).map(|(phase, logs)| Item {
             checks: logs.iter().map(check).collect(),
-            ..self.item(phase, past)
+            ..self.item(phase, history)
         });
         items.collect()
     }
 
-    fn item(&self, phase: &Phase, past: &Past) -> Item {
-        let story: Vec<_> = past
+    fn item(&self, phase: &Phase, history: &RunHistory) -> Item {
+        let story: Vec<_> = history
             .story
             .iter()
             .filter(|it| it.phase == Some(phase.id))
             .collect();
-        let verdict = past.verdicts.get(&phase.id);
-        let gap = status_gap(phase, &past.verdicts);
+        let verdict = history.verdicts.get(&phase.id);
+        let gap = status_gap(phase, &history.verdicts);
         let status = match phase.status {
             _ if gap.is_none() => ItemStatus::Passed,
             PhaseStatus::Blocked => ItemStatus::Blocked,

@@ -9,16 +9,16 @@ use waypost_kernel::proof::PathSet;
 use waypost_project::{Folder, Workspace};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Place {
+pub(crate) struct ProjectLocation {
     pub(crate) root: Utf8PathBuf,
     pub(crate) folder: Folder,
-    /// In branches, trailers and under `.supervisor/projects/`: the same in every clone.
+    /// Its name in branches, trailers and `.supervisor/projects/`. It is the same in every clone.
     pub(crate) name: String,
-    /// In commands.
+    /// How a command line names it.
     pub(crate) argument: String,
 }
 
-impl Place {
+impl ProjectLocation {
     pub(crate) fn new(
         root: &Utf8Path,
         dir: &Utf8Path,

@@ -1,6 +1,8 @@
-//! Writing results back into the user's checkout, by splices.
+//! Writes a drive's results into `PLAN.md`, `STATE.md` and `evidence/` in the user's checkout.
+//! Start from [`PlanWriter`]. Each edit replaces only the bytes that it is about.
 //!
-//! A passed step is marked done last, so one that is still open is all that a kill can leave.
+//! A passed step is marked done after its evidence is written. If the drive is killed in between,
+//! the step is still open, and the next drive writes it again.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -14,19 +16,19 @@ use waypost_project::context::Evidence;
 
 use crate::{Drive, next, steps};
 
-/// A problem means that the records are not level with the foreman's state yet.
+/// An error means that the records do not match the foreman's state yet.
 type Written<T = ()> = std::result::Result<T, Problem>;
 
-pub(crate) struct Scribe<'d> {
+pub(crate) struct PlanWriter<'d> {
     drive: &'d Drive,
     base: Option<String>,
     /// The status that each step had when it was first changed here, and has now.
     changes: BTreeMap<String, (StepStatus, StepStatus)>,
-    /// The goals as last heard of, for the next action.
+    /// The latest known state of each goal, from which the next action is written.
     goals: HashMap<String, Standing>,
 }
 
-impl<'d> Scribe<'d> {
+impl<'d> PlanWriter<'d> {
     pub(crate) fn new(drive: &'d Drive, base: Option<&str>) -> Self {
         Self {
             drive,
@@ -53,17 +55,17 @@ impl<'d> Scribe<'d> {
         }
     }
 
-    /// Writes how a goal that has not passed stands.
-    pub(crate) fn note(&mut self, goal: &Standing) -> Written {
+    /// Writes the status of a goal that has not passed.
+    pub(crate) fn write_unfinished(&mut self, goal: &Standing) -> Written {
         self.goals.insert(goal.id.to_string(), goal.clone());
         let status = match (goal.status, &goal.detail) {
             (GoalStatus::Blocked | GoalStatus::Failed, Some(why)) => steps::blocked(why),
             _ => StepStatus::Doing,
         };
-        self.open(goal.id.as_str(), status, goal.reopened)
+        self.write_open_status(goal.id.as_str(), status, goal.reopened)
     }
 
-    fn open(&mut self, id: &str, status: StepStatus, is_reopened: bool) -> Written {
+    fn write_open_status(&mut self, id: &str, status: StepStatus, is_reopened: bool) -> Written {
         let earlier = self.changes.get(id);
         if earlier.is_some_and(|(_, now)| *now == status) {
             return Ok(());
@@ -73,40 +75,51 @@ impl<'d> Scribe<'d> {
             && self
                 .as_read(id)
                 .is_some_and(|step| step.status == StepStatus::Todo);
-        if let Some(spent) = self.drive.ledger.spent(id).filter(|_| is_set_back) {
-            self.write_item(spent)?;
+        if let Some(superseded) = self.drive.evidence.superseded(id).filter(|_| is_set_back) {
+            self.write_item(superseded)?;
         }
-        self.edit_plan(|scribe, text, plan| match scribe.own_step(plan, id) {
-            Some(step) if steps::is_ours_to_move(step) => scribe.set_status(text, step, status),
+        self.edit_plan(|writer, text, plan| match writer.unchanged_step(plan, id) {
+            Some(step) if steps::drive_may_change(step) => writer.set_status(text, step, status),
             Some(step) if is_reopened && matches!(step.status, StepStatus::Done(_)) => {
-                scribe.set_status(text, step, status)
+                writer.set_status(text, step, status)
             }
             _ => Ok(text),
         })?;
         if is_reopened {
-            self.settle_milestones()?;
+            self.update_milestones()?;
         }
         Ok(())
     }
 
-    /// Writes a passed goal back.
-    pub(crate) fn pass(&mut self, id: &str, proof: &Proof) -> Written {
+    /// Writes the evidence of a passed goal, and marks its step done.
+    pub(crate) fn write_passed(&mut self, id: &str, proof: &Proof) -> Written {
         self.goals.remove(id);
         let Some(as_read) = self.as_read(id) else {
             return Ok(());
         };
-        self.open(id, StepStatus::Doing, false)?;
+        self.write_open_status(id, StepStatus::Doing, false)?;
         self.refuse_other_branch()?;
-        let (Drive { place, ledger, .. }, today) = (self.drive, self.drive.clock.today());
-        self.write_item(ledger.write(place, as_read, ledger.round_of(as_read), proof, today)?)?;
-        self.edit_plan(|scribe, text, plan| {
-            let Some(step) = scribe
-                .own_step(plan, id)
-                .filter(|step| steps::is_ours_to_move(step))
+        let (
+            Drive {
+                location, evidence, ..
+            },
+            today,
+        ) = (self.drive, self.drive.clock.today());
+        self.write_item(evidence.write(
+            location,
+            as_read,
+            evidence.round_of(as_read),
+            proof,
+            today,
+        )?)?;
+        self.edit_plan(|writer, text, plan| {
+            let Some(step) = writer
+                .unchanged_step(plan, id)
+                .filter(|step| steps::drive_may_change(step))
             else {
                 return Ok(text);
             };
-            let text = scribe.set_status(text, step, StepStatus::Done(Some(today)))?;
+            let text = writer.set_status(text, step, StepStatus::Done(Some(today)))?;
             match proof.worked {
                 Some(worked) => edit::record_effort(
                     &text,
@@ -117,12 +130,12 @@ impl<'d> Scribe<'d> {
                 None => Ok(text),
             }
         })?;
-        self.settle_milestones()?;
+        self.update_milestones()?;
         self.write_next_action()
     }
 
-    /// Brings the records level with the foreman's state.
-    pub(crate) fn catch_up(&mut self) -> Result<Written> {
+    /// Writes whatever the foreman's state has and the records lack.
+    pub(crate) fn sync_with_foreman(&mut self) -> Result<Written> {
         let (proofs, goals) = (self.drive.foreman.proofs()?, self.drive.foreman.status()?);
         Ok(self.write_all(&proofs, &goals))
     }
@@ -135,24 +148,24 @@ impl<'d> Scribe<'d> {
                 Some((_, now)) => matches!(now, StepStatus::Done(_)),
                 None => {
                     self.as_read(id).is_some_and(|step| !step.is_open())
-                        && self.drive.ledger.holds(id)
+                        && self.drive.evidence.has_item(id)
                 }
             };
             if !is_written {
-                self.pass(id, proof)?;
+                self.write_passed(id, proof)?;
             }
         }
         for goal in goals
             .iter()
             .filter(|goal| !matches!(goal.status, GoalStatus::Pending | GoalStatus::Passed))
         {
-            self.note(goal)?;
+            self.write_unfinished(goal)?;
         }
-        self.settle_milestones()
+        self.update_milestones()
     }
 
     /// Adds this drive's line under `## Revisions`, and the next action, if anything changed.
-    pub(crate) fn sign_off(&mut self) -> Written {
+    pub(crate) fn write_revision(&mut self) -> Written {
         let changed = self
             .changes
             .iter()
@@ -176,10 +189,11 @@ impl<'d> Scribe<'d> {
     }
 
     /// The step `id`, unless the user has rewritten it since the drive read it.
-    fn own_step<'p>(&self, plan: &'p Plan, id: &str) -> Option<&'p Step> {
+    fn unchanged_step<'p>(&self, plan: &'p Plan, id: &str) -> Option<&'p Step> {
         let mark = |step| steps::mark("", step, 0);
-        plan.step(id)
-            .filter(|step| steps::is_agents(step) && self.as_read(id).map(mark) == Some(mark(step)))
+        plan.step(id).filter(|step| {
+            steps::is_agent_step(step) && self.as_read(id).map(mark) == Some(mark(step))
+        })
     }
 
     fn set_status(&mut self, text: String, step: &Step, status: StepStatus) -> Written<String> {
@@ -195,19 +209,19 @@ impl<'d> Scribe<'d> {
         Ok(text)
     }
 
-    fn settle_milestones(&mut self) -> Written {
+    fn update_milestones(&mut self) -> Written {
         let today = self.drive.clock.today();
-        self.edit_plan(|scribe, mut text, plan| {
+        self.edit_plan(|writer, mut text, plan| {
             let (mut closed, undone) = (HashSet::new(), steps::undone_milestones(plan));
             for step in steps::in_order(plan) {
                 if undone.contains(step.id.as_str()) {
-                    text = scribe.set_status(text, step, StepStatus::Todo)?;
+                    text = writer.set_status(text, step, StepStatus::Todo)?;
                     continue;
                 }
-                let is_reached =
-                    steps::is_derived(step) && step.after.iter().all(|id| closed.contains(id));
+                let is_reached = steps::is_automatic_milestone(step)
+                    && step.after.iter().all(|id| closed.contains(id));
                 if is_reached {
-                    text = scribe.set_status(text, step, StepStatus::Done(Some(today)))?;
+                    text = writer.set_status(text, step, StepStatus::Done(Some(today)))?;
                 }
                 closed.extend((is_reached || !step.is_open()).then_some(&step.id));
             }
@@ -239,12 +253,12 @@ impl<'d> Scribe<'d> {
         progress.last_worked = Some(self.drive.clock.today());
         (progress.evidence, progress.supersedes) = (vec![item], true);
         progress
-            .record(self.drive.place.folder.dir(), &())
+            .record(self.drive.location.folder.dir(), &())
             .map(drop)
     }
 
     fn write_next_action(&self) -> Written {
-        let dir = self.drive.place.folder.dir();
+        let dir = self.drive.location.folder.dir();
         let goals: Vec<_> = self.goals.values().cloned().collect();
         let actions = next::actions(
             self.drive,
@@ -255,7 +269,7 @@ impl<'d> Scribe<'d> {
         // The records may be shared, and an agent's command line is this machine's.
         let (own, general) = (
             &self.drive.foreman.assignment().run_command,
-            format!("waypost drive {}", self.drive.place.quoted_argument()),
+            format!("waypost drive {}", self.drive.location.quoted_argument()),
         );
         let lines: Vec<_> = actions
             .iter()

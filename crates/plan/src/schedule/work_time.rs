@@ -18,7 +18,7 @@ pub(crate) fn monday_of(week: i64) -> Day {
 /// A person's minutes laid end to end, week after week. What is taken is kept as stretches, so a
 /// charge costs the same however many weeks it spans or skips.
 #[derive(Clone, Debug)]
-pub(crate) struct Ledger {
+pub(crate) struct WorkTime {
     per_week: i64,
     /// The latest stretch. Most charges only lengthen it.
     last: Range<i64>,
@@ -26,7 +26,7 @@ pub(crate) struct Ledger {
     earlier: BTreeMap<i64, i64>,
 }
 
-impl Ledger {
+impl WorkTime {
     const NOTHING: Range<i64> = i64::MIN..i64::MIN;
 
     pub(crate) fn new(per_week: i64) -> Self {
@@ -94,9 +94,9 @@ mod tests {
 
     #[test]
     fn stretches_agree_with_counting_each_week() {
-        let (mut random, mut ledger) = (ChaCha8Rng::seed_from_u64(0), Ledger::new(4));
+        let (mut random, mut work_time) = (ChaCha8Rng::seed_from_u64(0), WorkTime::new(4));
         for _ in 0..500 {
-            ledger.clear();
+            work_time.clear();
             let mut free = [4; 200];
             for _ in 0..40 {
                 let (first, minutes) = (random.random_range(0..60), random.random_range(1..10));
@@ -105,7 +105,7 @@ mod tests {
                     week += free[week..].iter().position(|&left| left > 0).unwrap();
                     free[week] -= 1;
                 }
-                assert_eq!(ledger.charge(first as i64, minutes), week as i64);
+                assert_eq!(work_time.charge(first as i64, minutes), week as i64);
             }
         }
     }
