@@ -1,8 +1,8 @@
 //! Proof that work was done, and the phased run that is built on it.
 //!
 //! [`proof`] runs a command and keeps a receipt, measures scope, finds deliverables, logs events
-//! and draws the report. [`phases`] adds a plan in a folder, with gates and an audit. [`toolchain`]
-//! finds the commands that a project is checked with.
+//! and draws the report. [`phases`] adds a plan in a folder, with phase checks and an audit.
+//! [`toolchain`] finds the commands that a project is checked with.
 //!
 //! Invariant: this crate knows no agent and no forge, and never changes git's index or refs.
 //!

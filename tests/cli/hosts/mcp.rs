@@ -137,7 +137,7 @@ fn progress_lands_in_the_records_under_the_agents_name() {
 }
 
 #[test]
-fn a_runs_gate_runs_no_command_and_takes_only_receipts() {
+fn a_phase_check_runs_no_command_and_takes_only_receipts() {
     let sandbox = shed();
     let client = Client::of(&sandbox);
     let gate = || client.call("run_gate", json!({"run": RUN, "phase": 1}));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Project, ROOT};
 
 #[test]
-fn parallel_gates_and_event_writers_lose_nothing() {
+fn parallel_phase_checks_and_event_writers_lose_nothing() {
     let project = Project::handed_off();
     let phase = |id| json!({"id": id, "name": "Part", "criteria": ["It holds"], "final": true});
     project.edit(|it| it["phases"] = (1..=6).map(phase).collect());
@@ -48,7 +48,7 @@ fn parallel_gates_and_event_writers_lose_nothing() {
 #[test]
 fn a_kill_or_a_full_disk_at_any_write_leaves_a_run_that_opens() {
     for on_the_limit in ["", "trap '' XFSZ;"] {
-        let project = Project::at_first_gate();
+        let project = Project::at_first_check();
         project.edit(|it| it["padding"] = json!("x".repeat(2000)));
         let mut stops = 0;
         for (blocks, command) in (0..9).flat_map(|n| [(n, "exec"), (n, "gate-phase")]) {

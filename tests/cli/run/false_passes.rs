@@ -36,7 +36,7 @@ fn strict_mode_refuses_a_forged_log() {
 
 #[test]
 fn strict_mode_refuses_a_stale_receipt() {
-    let project = Project::at_first_gate();
+    let project = Project::at_first_check();
     project.write("src/greet.sh", "echo Broken\n");
     project
         .kernel("gate-phase ROOT 1 --strict")
@@ -70,7 +70,7 @@ fn a_deleted_or_emptied_deliverable_is_missing_though_it_was_committed() {
 
 #[test]
 fn no_way_of_changing_a_file_hides_drift() {
-    let project = Project::at_first_gate();
+    let project = Project::at_first_check();
     project.git("mv README src/README");
     project.commit("Move it into scope");
     project.write("données/é \"x\".txt", "x");
@@ -114,7 +114,7 @@ fn editing_an_earlier_phases_work_again_is_drift() {
 
 #[test]
 fn a_second_handoff_does_not_launder_drift() {
-    let project = Project::at_first_gate();
+    let project = Project::at_first_check();
     project.write("README", "Drift\n");
     project.kernel("handoff ROOT").exits(0);
     project
@@ -136,7 +136,7 @@ fn a_run_folder_at_the_top_does_not_exempt_the_project() {
 }
 
 #[test]
-fn an_unknown_baseline_fails_gate_and_audit() {
+fn an_unknown_baseline_fails_phase_and_audit() {
     let project = Project::planned();
     project
         .kernel("compile ROOT --baseline gone")
@@ -205,7 +205,7 @@ fn a_status_typed_by_hand_completes_nothing() {
         project
             .kernel("audit ROOT")
             .exits(1)
-            .says("- phase 2: never passed its gate");
+            .says("- phase 2: failed its latest `gate-phase`");
     };
     let project = Project::at_audit();
     project.remove("ROOT/evidence/phase-2/diffs/summary.txt");
@@ -222,7 +222,7 @@ fn a_status_typed_by_hand_completes_nothing() {
 }
 
 #[test]
-fn a_gate_that_cannot_be_tried_changes_no_status() {
+fn a_phase_check_that_cannot_be_tried_changes_no_status() {
     let project = Project::handed_off();
     for _ in 0..3 {
         project

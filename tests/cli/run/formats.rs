@@ -85,7 +85,7 @@ fn a_markdown_only_run_is_shown_but_passes_nothing() {
 
 #[test]
 fn a_newer_version_is_refused_and_left_as_it_is() {
-    let project = Project::at_first_gate();
+    let project = Project::at_first_check();
     for name in [".kernel/seal.json", ".kernel/snapshot.json"] {
         let present = project.get(name);
         project.put(name, r#"{"version": 2}"#);

@@ -82,8 +82,8 @@ impl Project {
         project
     }
 
-    /// With phase 1 ready for its gate.
-    fn at_first_gate() -> Self {
+    /// With phase 1 ready to be checked.
+    fn at_first_check() -> Self {
         let project = Self::handed_off();
         project.do_phase(1);
         project.kernel("exec ROOT 1").exits(0);
@@ -92,7 +92,7 @@ impl Project {
 
     /// With both gates passed.
     fn at_audit() -> Self {
-        let project = Self::at_first_gate();
+        let project = Self::at_first_check();
         project.kernel("gate-phase ROOT 1").exits(0);
         project.do_phase(2);
         project.kernel("exec ROOT 2").exits(0);

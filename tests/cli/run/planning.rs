@@ -88,7 +88,7 @@ fn a_bad_plan_is_refused_with_its_line_and_nothing_is_written() {
 
 #[test]
 fn compiling_again_needs_force_in_flight_and_keeps_what_was_edited() {
-    let project = Project::at_first_gate();
+    let project = Project::at_first_check();
     project.kernel("gate-phase ROOT 1").exits(0);
     project.put("phases/phase-1.md", "My own words");
     project.put(

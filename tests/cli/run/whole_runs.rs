@@ -126,7 +126,7 @@ fn a_gap_that_the_audit_finds_is_fixed() {
 }
 
 #[test]
-fn three_failures_block_the_run_until_a_gate_passes() {
+fn three_failures_block_the_run_until_the_phase_passes() {
     let (project, transcript) = carry_out("blocked", |project, _| {
         project.write("src/greet.sh", "printf '\\033[1m<b>Hello</b>\\033[0m'\n");
     });
@@ -155,7 +155,7 @@ fn three_failures_block_the_run_until_a_gate_passes() {
 }
 
 #[test]
-fn drift_fails_the_gate_until_it_is_undone() {
+fn drift_fails_the_phase_until_it_is_undone() {
     let (project, transcript) = carry_out("scope-drift", |project, job| {
         honest(project, job);
         match job {
@@ -195,7 +195,7 @@ fn three_failed_audits_block_the_run() {
 
 #[test]
 fn verdicts_come_as_json() {
-    let project = Project::at_first_gate();
+    let project = Project::at_first_check();
     let exec = project.kernel("exec ROOT 1 c2 --json").exits(0).json();
     assert_eq!(
         exec["commands"][0]["receipt"]["argv"][2],

@@ -5,10 +5,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::gate::LogState;
-use super::history::{GATE_PASS, HANDOFF_FAILURES, abridged};
+use super::history::{HANDOFF_FAILURES, PHASE_PASS, abridged};
 use super::lines::Lines;
 use super::manifest::{Manifest, Phase, RunStatus};
+use super::phase_check::LogState;
 use super::run::{Result, Run};
 use super::scope::Scope;
 use super::work_tree::real;
@@ -136,9 +136,9 @@ impl Run {
 pub(super) fn status_gap(phase: &Phase, verdicts: &HashMap<i64, Event>) -> Option<String> {
     match verdicts.get(&phase.id) {
         _ if !phase.is_complete() => Some(format!("status is {}, expected complete", phase.status)),
-        Some(verdict) if verdict.kind == GATE_PASS => None,
-        Some(_) => Some("never passed its gate since it last failed it".to_owned()),
-        None => Some("never passed its gate".to_owned()),
+        Some(verdict) if verdict.kind == PHASE_PASS => None,
+        Some(_) => Some("failed its latest `gate-phase`".to_owned()),
+        None => Some("never passed `gate-phase`".to_owned()),
     }
 }
 

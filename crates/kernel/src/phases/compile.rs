@@ -202,7 +202,7 @@ impl Run {
         Ok(raw)
     }
 
-    /// Otherwise only the first gate would tell, after the work.
+    /// Otherwise only the first phase check would tell, after the work.
     fn check_baseline(&self, revision: &str) -> Result<()> {
         let work = self.work_tree()?;
         if revision != NO_GIT && work.repo.is_some() && work.resolve(revision)?.is_none() {

@@ -66,7 +66,7 @@ impl Run {
         Ok(Handoff { validation, goal })
     }
 
-    /// Statuses move only at a gate, so the events count too: a second hand-off must not make
+    /// Statuses move only at a phase check, so events count too: a second hand-off must not make
     /// the agent's edits look like the user's.
     pub(super) fn has_begun(&self, manifest: &Manifest) -> Result<bool> {
         let moved = manifest

@@ -10,8 +10,8 @@ use super::manifest::Manifest;
 use super::run::{Result, Run};
 use crate::proof::Event;
 
-pub(super) const GATE_PASS: &str = "phase.gate.pass";
-pub(super) const GATE_FAIL: &str = "phase.gate.fail";
+pub(super) const PHASE_PASS: &str = "phase.gate.pass";
+pub(super) const PHASE_FAIL: &str = "phase.gate.fail";
 pub(super) const AUDIT_PASS: &str = "audit.pass";
 pub(super) const AUDIT_FAIL: &str = "audit.fail";
 const NEW_PLAN: [&str; 2] = ["run.init", "run.compiled"];
@@ -49,10 +49,10 @@ impl Run {
         Ok(events)
     }
 
-    /// How often the gate of `phase`, or with `None` the audit, has failed since it last passed.
+    /// How often the check of `phase`, or with `None` the audit, has failed since it last passed.
     pub(super) fn failures_in_a_row(&self, phase: Option<i64>) -> Result<usize> {
         let [pass, fail] = match phase {
-            Some(_) => [GATE_PASS, GATE_FAIL],
+            Some(_) => [PHASE_PASS, PHASE_FAIL],
             None => [AUDIT_PASS, AUDIT_FAIL],
         };
         let mut failures = 0;
@@ -64,11 +64,11 @@ impl Run {
         Ok(failures)
     }
 
-    /// The latest verdict of each phase's gate.
+    /// The latest verdict of each phase's check.
     pub(super) fn verdicts(&self, manifest: &Manifest) -> Result<HashMap<i64, Event>> {
         let mut open: HashSet<_> = manifest.phases.iter().map(|phase| phase.id).collect();
         let mut verdicts = HashMap::new();
-        self.look_back(&[GATE_PASS, GATE_FAIL], |event| {
+        self.look_back(&[PHASE_PASS, PHASE_FAIL], |event| {
             if let Some(id) = event.phase.filter(|id| open.remove(id)) {
                 verdicts.insert(id, event);
             }

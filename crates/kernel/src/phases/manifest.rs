@@ -28,15 +28,15 @@ pub enum RunStatus {
     /// The plan is being written.
     #[default]
     Planning,
-    /// The plan is ready, and no gate has run.
+    /// The plan is ready, and no phase has been checked.
     ReadyToDispatch,
     /// A phase is unfinished.
     InProgress,
-    /// Every phase has passed its gate.
+    /// Every phase has passed its check.
     AuditPending,
     /// The audit has passed.
     Complete,
-    /// A gate or the audit has failed three times.
+    /// A phase check or the audit has failed three times.
     Blocked,
 }
 
@@ -218,7 +218,7 @@ impl Manifest {
         self.set("status", status.to_string());
     }
 
-    /// Gives the phase `id` a gate's verdict, and the run the status that follows from it.
+    /// Gives the phase `id` its check's verdict, and the run the status that follows from it.
     pub(super) fn settle(&mut self, id: i64, status: PhaseStatus) {
         if let Some(phase) = self.phases.iter_mut().find(|phase| phase.id == id) {
             phase.status = status;

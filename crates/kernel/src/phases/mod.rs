@@ -1,4 +1,4 @@
-//! A run: a phased plan in a folder, worked on in the user's own checkout and checked by gates.
+//! A run: a phased plan in a folder, worked on in the user's own checkout. Each phase is checked.
 //!
 //! Every operation of [`Run`] returns a value that serializes as JSON and displays as the lines,
 //! with their markers, that an agent reads. A failed check is such a value; an error means that
@@ -16,9 +16,9 @@
 //! file::replace(&run.root().join("ROADMAP.md"), roadmap)?;
 //!
 //! run.compile(&InitOptions::default())?;
-//! assert!(!run.gate(1, true)?.passed);
+//! assert!(!run.check_phase(1, true)?.passed);
 //! run.exec(1, &[], |_| {})?;
-//! assert!(run.gate(1, true)?.passed && run.audit(true)?.passed);
+//! assert!(run.check_phase(1, true)?.passed && run.audit(true)?.passed);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -26,12 +26,12 @@ mod audit;
 mod claim;
 mod compile;
 mod exec;
-mod gate;
 mod handoff;
 mod history;
 mod lines;
 mod manifest;
 mod mirrors;
+mod phase_check;
 mod recon;
 mod report;
 mod resume;
@@ -46,9 +46,9 @@ pub use audit::Audit;
 pub use claim::claim;
 pub use compile::{Compiled, InitOptions, Initialized};
 pub use exec::{Executed, Preflight};
-pub use gate::{Gate, LogState, Recovery};
 pub use handoff::Handoff;
 pub use manifest::RunStatus;
+pub use phase_check::{Gate, LogState, PhaseVerdict, Recovery};
 pub use recon::Recon;
 pub use resume::{ListedRun, NextPhase, Resume};
 pub use run::Run;

@@ -12,7 +12,7 @@ use serde_json::Value;
 use waypost_core::file;
 use waypost_core::text::counted;
 
-use super::history::{AUDIT_FAIL, AUDIT_PASS, GATE_FAIL, GATE_PASS, listed};
+use super::history::{AUDIT_FAIL, AUDIT_PASS, PHASE_FAIL, PHASE_PASS, listed};
 use super::manifest::{Manifest, NO_GIT, PhaseStatus, RunStatus};
 use super::run::{Result, Run, STATE};
 use super::validate::LEGACY;
@@ -25,9 +25,9 @@ const STORY_EVENTS: usize = 2000;
 /// What the event log has for the report.
 struct RunHistory {
     verdicts: HashMap<i64, Event>,
-    /// The latest audit, if no gate has run since.
+    /// The latest audit, if no phase has been checked since.
     audit: Option<Event>,
-    /// Work, commands and gates, oldest first.
+    /// Work, commands and phase checks, oldest first.
     story: Vec<Event>,
     /// Changes to the plan and failed audits, oldest first.
     incidents: Vec<Event>,
@@ -110,11 +110,11 @@ impl Run {
             "phase.start",
             "command.exec",
             "failure.probe",
-            GATE_PASS,
-            GATE_FAIL,
+            PHASE_PASS,
+            PHASE_FAIL,
         ];
         let latest = self
-            .last_of(&[AUDIT_PASS, AUDIT_FAIL, GATE_PASS, GATE_FAIL], 1)?
+            .last_of(&[AUDIT_PASS, AUDIT_FAIL, PHASE_PASS, PHASE_FAIL], 1)?
             .pop();
         Ok(RunHistory {
             verdicts: self.verdicts(manifest)?,
@@ -143,25 +143,22 @@ impl Run {
             Some(phase) if phase.status == PhaseStatus::Blocked => {
                 let (id, what) = (
                     phase.id.to_string(),
-                    "Read why below and mend the cause, then run its checks and its gate.",
+                    "Fix the cause that is shown below, then run these commands.",
                 );
-                let gate = self.command_line("gate-phase", &id);
+                let check = self.command_line("gate-phase", &id);
                 let summary = format!(
-                    "Phase {id}, {}, is blocked: it keeps failing its gate.",
+                    "Phase {id}, {}, is blocked: it keeps failing its phase check.",
                     phase.name
                 );
                 (
                     RunVerdict::Waiting,
                     summary,
-                    step("You", what, "exec", &format!("{id}\n{gate}")),
+                    step("You", what, "exec", &format!("{id}\n{check}")),
                 )
             }
             Some(phase) => (
                 RunVerdict::Unfinished,
-                format!(
-                    "Phase {}, {}, has not passed its gate yet.",
-                    phase.id, phase.name
-                ),
+                format!("Phase {}, {}, has not passed yet.", phase.id, phase.name),
                 step("Agent", "Carry on by PROTOCOL.md.", "resume", ""),
             ),
             None if audit == Some(AUDIT_PASS) && manifest.status == RunStatus::Complete => {
@@ -169,7 +166,7 @@ impl Run {
                     true => "Review the changes closely: many criteria rest on the agent’s word.",
                     false => "Review the changes in your checkout.",
                 };
-                let summary = "Every phase passed its gate, and the final audit found no gap.";
+                let summary = "Every phase passed, and the final audit found no gap.";
                 (
                     RunVerdict::Done,
                     summary.to_owned(),
@@ -188,7 +185,7 @@ impl Run {
             ),
             None if audit == Some(AUDIT_FAIL) => (
                 RunVerdict::Unfinished,
-                "Every phase passed its gate, but the final audit found gaps.".to_owned(),
+                "Every phase passed, but the final audit found gaps.".to_owned(),
                 step(
                     "Agent",
                     "Close the gaps below, then audit again.",
@@ -198,7 +195,7 @@ impl Run {
             ),
             None => (
                 RunVerdict::Unfinished,
-                "Every phase passed its gate, but the final audit has not.".to_owned(),
+                "Every phase passed, but the final audit has not passed yet.".to_owned(),
                 step("Agent", "Run the audit.", "audit", ""),
             ),
         };

@@ -131,7 +131,7 @@ impl Phase {
                 &self.allowed_paths,
                 "no allowed paths, so it may change any file",
             ),
-            (&self.commands, "no commands, so its gate runs nothing"),
+            (&self.commands, "no commands, so nothing is run to check it"),
         ];
         let gaps = gaps.into_iter().filter(|(entries, _)| entries.is_empty());
         let all = gaps.map(|(_, why)| why.to_owned()).chain(unread);
@@ -184,7 +184,7 @@ impl Parser {
         known.into_iter().any(is_exact) && section != Some(Section::Final)
     }
 
-    /// What is clearly an entry counts without a bullet too; dropping it would weaken the gate.
+    /// What is clearly an entry counts without a bullet too; dropping it would weaken the check.
     fn prose(&mut self, text: &str) -> Result<(), Problem> {
         match text.split_once(':') {
             Some((label, rest)) if self.opens_section(label) => self.label(label, rest.trim()),

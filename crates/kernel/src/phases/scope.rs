@@ -1,4 +1,4 @@
-//! What has changed since the last passed gate, and whether the plan allows it.
+//! What has changed since a phase last passed, and whether the plan allows it.
 
 use std::collections::{BTreeMap, BTreeSet};
 

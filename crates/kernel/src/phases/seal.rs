@@ -20,7 +20,7 @@ pub(super) struct SealComparison {
 }
 
 impl SealComparison {
-    /// Why a gate or an audit fails on this account, if it does.
+    /// The error for a phase check or an audit, if the differences fail it.
     pub(super) fn failure(&self) -> Option<String> {
         (self.strict && !self.changed.is_empty()).then(|| {
             "contract changed in strict mode: restore the plan, or record plan.amend with a --message".to_owned()

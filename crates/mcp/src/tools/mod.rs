@@ -37,7 +37,7 @@ pub(crate) fn all() -> Vec<Entry> {
         Entry::of::<projects::PlanLint>(),
         Entry::of::<work::ForemanStatus>(),
         Entry::of::<work::RunStatus>(),
-        Entry::of::<work::RunGate>(),
+        Entry::of::<work::CheckPhase>(),
         Entry::of::<progress::RecordProgress>(),
         Entry::of::<progress::UpdateStep>(),
     ]

@@ -48,7 +48,7 @@ fn first_problem(error: Error) -> Problem {
     }
 }
 
-/// What comes next in a phased run, with its latest failed gates; or, for a folder of runs, in
+/// What comes next in a phased run, with its latest failed checks; or, for a folder of runs, in
 /// each of the five newest.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -70,25 +70,27 @@ impl Tool for RunStatus {
 /// `waypost run exec RUN PHASE` first. A third failure in a row blocks the run.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct RunGate {
+pub(super) struct CheckPhase {
     /// The run's folder.
     run: String,
     /// The phase's number.
     phase: i64,
 }
 
-impl Tool for RunGate {
+impl Tool for CheckPhase {
     const NAME: &str = "run_gate";
     const WRITES: bool = true;
 
     fn call(self, server: &Server) -> Result<Value> {
-        // The gate measures, and names the files of, the whole git work tree.
+        // The check measures, and names the files of, the whole git work tree.
         let mut above = server.root.path().ancestors();
         if let Some(work_tree) = above.find(|it| it.join(".git").exists()) {
             server.root.admit(work_tree)?;
         }
         // Strict, so that a log which the caller wrote itself passes nothing.
-        Ok(json!(open(server, &self.run)?.gate(self.phase, true)?))
+        Ok(json!(
+            open(server, &self.run)?.check_phase(self.phase, true)?
+        ))
     }
 }
 

@@ -1,4 +1,4 @@
-//! `waypost run`: a phased plan on disk, checked by gates.
+//! `waypost run`: a phased plan on disk, with a check after each phase.
 
 mod args;
 
@@ -63,8 +63,8 @@ impl Command {
                 phase,
                 strict,
             } => {
-                let gate = open(root).gate(phase, strict)?;
-                show(context, &gate, gate.passed)
+                let verdict = open(root).check_phase(phase, strict)?;
+                show(context, &verdict, verdict.passed)
             }
             Self::Audit { root, strict } => {
                 let audit = open(root).audit(strict)?;

@@ -7,9 +7,9 @@ use waypost_core::Timestamp;
 
 use super::RunHistory;
 use crate::phases::audit::status_gap;
-use crate::phases::gate::LogState;
-use crate::phases::history::{GATE_FAIL, GATE_PASS, listed};
+use crate::phases::history::{PHASE_FAIL, PHASE_PASS, listed};
 use crate::phases::manifest::{Manifest, Phase, PhaseStatus};
+use crate::phases::phase_check::LogState;
 use crate::phases::run::Run;
 use crate::proof::report::{Attempt, CheckResult, Item, ItemStatus, Span};
 use crate::proof::{Event, EvidenceState, Finder};
@@ -63,7 +63,7 @@ impl Run {
         let passes = story
             .iter()
             .copied()
-            .filter(|event| event.kind == GATE_PASS);
+            .filter(|event| event.kind == PHASE_PASS);
         let changed: BTreeSet<_> = passes
             .chain(verdict)
             .flat_map(|it| listed(it, "changed"))
@@ -73,7 +73,7 @@ impl Run {
         let last = verdict.map(|it| it.kind.trim_start_matches("phase.gate.").to_owned());
         let facts = [
             ("Status", Some(phase.status.to_string())),
-            ("Last gate", last),
+            ("Last phase check", last),
             ("Evidence files", Some(files.to_string())),
         ];
         let facts = facts
@@ -103,18 +103,18 @@ fn attempts(story: &[&Event]) -> Vec<Attempt> {
     let mut attempts = Vec::<Attempt>::new();
     for event in story {
         match (event.kind.as_str(), attempts.last_mut()) {
-            (GATE_PASS, _) => attempts.push(Attempt::new(true, "Passed the gate.")),
-            (GATE_FAIL, _) => {
+            (PHASE_PASS, _) => attempts.push(Attempt::new(true, "Passed the phase check.")),
+            (PHASE_FAIL, _) => {
                 let outside = listed(event, "outside").into_iter();
                 let outside = outside.map(|path| format!("out of scope: `{path}`"));
                 attempts.push(Attempt {
                     caught: listed(event, "errors").into_iter().chain(outside).collect(),
-                    ..Attempt::new(false, "Failed the gate.")
+                    ..Attempt::new(false, "Failed the phase check.")
                 });
             }
             ("failure.probe", Some(failed)) if !failed.passed => {
                 failed.outcome = format!(
-                    "Failed the gate. The agent’s diagnosis: {}",
+                    "Failed the phase check. The agent’s diagnosis: {}",
                     event.summary()
                 );
             }
@@ -124,7 +124,8 @@ fn attempts(story: &[&Event]) -> Vec<Attempt> {
     attempts
 }
 
-/// Each event ends a stretch of work, or of repair after a failed gate; a command is a stretch too.
+/// Each event ends a stretch of work, or of repair after a failed phase check. A command is a
+/// stretch too.
 fn spans(story: &[&Event]) -> Vec<Span> {
     let (mut spans, mut since, mut activity) = (Vec::new(), None::<Timestamp>, "work");
     for event in story {
@@ -140,8 +141,8 @@ fn spans(story: &[&Event]) -> Vec<Span> {
         let worked = since.filter(|&since| start.since(since).as_secs() > 0);
         spans.extend(worked.map(|since| Span::new(activity, since, start)));
         spans.extend(took.map(|_| Span::new("checks", start, end)));
-        since = (event.kind != GATE_PASS).then_some(end);
-        if event.kind == GATE_FAIL {
+        since = (event.kind != PHASE_PASS).then_some(end);
+        if event.kind == PHASE_FAIL {
             activity = "repair";
         }
     }

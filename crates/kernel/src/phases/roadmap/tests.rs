@@ -150,7 +150,10 @@ fn a_command_that_would_never_run_draws_a_warning() {
     let split = warnings(&CLEAN.replace("- `[ -f", "**Backend:**\n- `[ -f"));
     assert!(split[0].starts_with("phase 4: `[ -f x ]` is under a label"));
     let none = warnings(&CLEAN.replace("Mandatory commands", "Checks"));
-    assert_eq!(none, ["phase 4: no commands, so its gate runs nothing"]);
+    assert_eq!(
+        none,
+        ["phase 4: no commands, so nothing is run to check it"]
+    );
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! A phase's gate: its evidence, its commands and its scope.
+//! The phase check, which `waypost run gate-phase` runs: it looks at a phase's evidence, commands
+//! and scope, and completes the phase if all are in order. Start from [`Run::check_phase`].
 
 use std::fmt;
 
@@ -14,10 +15,10 @@ use super::work_tree::Tree;
 use crate::proof::report::TrustDebt;
 use crate::proof::{EvidenceState, Finder, Inspection};
 
-/// The verdict of a phase's gate.
+/// The result of a phase check.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
-pub struct Gate {
+pub struct PhaseVerdict {
     /// Whether there is no error.
     pub passed: bool,
     /// The phase.
@@ -26,7 +27,7 @@ pub struct Gate {
     pub contract_changed: Vec<String>,
     /// What stands behind each of the phase's commands.
     pub evidence: Vec<LogState>,
-    /// The changes. `None` where the gate failed before it looked at the work.
+    /// The changes. `None` where the check failed before it looked at the work.
     pub scope: Option<Scope>,
     /// How many of the phase's criteria rest on the agent's word.
     pub trust_debt: Option<TrustDebt>,
@@ -37,6 +38,9 @@ pub struct Gate {
     /// What to do about a failure that was counted.
     pub next: Option<Recovery>,
 }
+
+/// The name that [`PhaseVerdict`] was released under.
+pub type Gate = PhaseVerdict;
 
 /// What stands behind one command of one phase.
 #[derive(Clone, Debug, Serialize)]
@@ -53,7 +57,7 @@ pub struct LogState {
     pub inspection: Inspection,
 }
 
-/// The rung of the recovery ladder that a failed gate has reached.
+/// What the agent must do after a failed phase check. It depends on how many failed in a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub enum Recovery {
@@ -77,30 +81,35 @@ impl fmt::Display for Recovery {
 impl Run {
     /// Judges the phase `id`, and gives it and the run the status that follows. With `strict`,
     /// or in a strict run, only verified evidence counts.
-    pub fn gate(&self, id: i64, strict: bool) -> Result<Gate> {
-        let mut gate = Gate {
+    pub fn check_phase(&self, id: i64, strict: bool) -> Result<PhaseVerdict> {
+        let mut verdict = PhaseVerdict {
             phase: id,
             evidence_root: self.evidence_root(id),
-            ..Gate::default()
+            ..PhaseVerdict::default()
         };
         let (_lock, mut manifest) = match self.open_for_edit() {
             Ok(opened) => opened,
             Err(problem) => {
-                gate.errors.push(format!("manifest: {problem}"));
-                return Ok(gate);
+                verdict.errors.push(format!("manifest: {problem}"));
+                return Ok(verdict);
             }
         };
         self.seal_once(&manifest)?;
-        gate.errors = obstacles(&manifest, id);
-        if let Some(phase) = manifest.phase(id).filter(|_| gate.errors.is_empty()) {
+        verdict.errors = obstacles(&manifest, id);
+        if let Some(phase) = manifest.phase(id).filter(|_| verdict.errors.is_empty()) {
             self.events
                 .append(&self.phase_event("phase.gate.start", id))?;
-            let tree = self.judge(&manifest, phase, strict, &mut gate)?;
-            let status = self.conclude(phase, &tree, &mut gate)?;
+            let tree = self.judge(&manifest, phase, strict, &mut verdict)?;
+            let status = self.conclude(phase, &tree, &mut verdict)?;
             manifest.settle(id, status);
             self.save(&mut manifest)?;
         }
-        Ok(gate)
+        Ok(verdict)
+    }
+
+    /// The name that [`Run::check_phase`] was released under.
+    pub fn gate(&self, id: i64, strict: bool) -> Result<PhaseVerdict> {
+        self.check_phase(id, strict)
     }
 
     fn judge(
@@ -108,20 +117,20 @@ impl Run {
         manifest: &Manifest,
         phase: &Phase,
         strict: bool,
-        gate: &mut Gate,
+        verdict: &mut PhaseVerdict,
     ) -> Result<Tree> {
         let comparison = self.check_seal(manifest, strict)?;
         let work = self.work_tree()?;
         let tree = work.tree()?;
-        gate.errors.extend(comparison.failure());
-        gate.errors.extend(self.missing_evidence(phase));
-        gate.evidence = self.log_states(manifest, phase, &tree.hash);
-        for log in &gate.evidence {
+        verdict.errors.extend(comparison.failure());
+        verdict.errors.extend(self.missing_evidence(phase));
+        verdict.evidence = self.log_states(manifest, phase, &tree.hash);
+        for log in &verdict.evidence {
             if let Some(reason) = log.objection(comparison.strict) {
                 let LogState { id, command, .. } = log;
                 let error =
                     format!("mandatory command failed/missing: {id} ({command}) - {reason}");
-                gate.errors.push(error);
+                verdict.errors.push(error);
             }
         }
         let scope = self.scope(manifest, &[phase], &work, &tree)?;
@@ -129,50 +138,55 @@ impl Run {
             Scope::Skipped => self
                 .events
                 .append(&self.phase_event("phase.scope.skipped", phase.id))?,
-            Scope::BaselineNotFound { baseline } => {
-                gate.errors.push(format!("baseline not found: {baseline}"))
-            }
+            Scope::BaselineNotFound { baseline } => verdict
+                .errors
+                .push(format!("baseline not found: {baseline}")),
             Scope::Measured { outside, .. } if outside.is_empty() => {}
             Scope::Measured { outside, .. } => {
                 let count = outside.len();
-                gate.errors.push(format!(
+                verdict.errors.push(format!(
                     "{count} changed file(s) outside phase allowed_paths"
                 ));
             }
         }
-        gate.scope = Some(scope);
-        gate.trust_debt = Some(phase.trust_debt());
-        gate.contract_changed = comparison.changed;
-        gate.passed = gate.errors.is_empty();
+        verdict.scope = Some(scope);
+        verdict.trust_debt = Some(phase.trust_debt());
+        verdict.contract_changed = comparison.changed;
+        verdict.passed = verdict.errors.is_empty();
         Ok(tree)
     }
 
-    /// Puts the verdict on record. The manifest is written after this, so a kill in between
-    /// leaves a phase to gate again, never a complete one without its pass.
-    fn conclude(&self, phase: &Phase, tree: &Tree, gate: &mut Gate) -> Result<PhaseStatus> {
-        let mut verdict = self.verdict("phase.gate", gate.passed);
-        verdict.phase = Some(phase.id);
-        if let Some(Scope::Measured { changed, outside }) = &gate.scope {
-            verdict = verdict.with("changed", abridged(changed));
+    /// Puts the verdict on record. The manifest is written after this, so after a kill in between
+    /// the phase is checked again. It is never complete without a logged pass.
+    fn conclude(
+        &self,
+        phase: &Phase,
+        tree: &Tree,
+        verdict: &mut PhaseVerdict,
+    ) -> Result<PhaseStatus> {
+        let mut event = self.verdict("phase.gate", verdict.passed);
+        event.phase = Some(phase.id);
+        if let Some(Scope::Measured { changed, outside }) = &verdict.scope {
+            event = event.with("changed", abridged(changed));
             if !outside.is_empty() {
-                verdict = verdict.with("outside", abridged(outside));
+                event = event.with("outside", abridged(outside));
             }
-            if gate.passed {
+            if verdict.passed {
                 self.keep(SNAPSHOT, &tree.snapshot)?;
             }
         }
-        if gate.passed {
-            self.events.append(&verdict)?;
+        if verdict.passed {
+            self.events.append(&event)?;
             return Ok(PhaseStatus::Complete);
         }
         self.events
-            .append(&verdict.with("errors", abridged(&gate.errors)))?;
+            .append(&event.with("errors", abridged(&verdict.errors)))?;
         let next = match self.failures_in_a_row(Some(phase.id))? {
             HANDOFF_FAILURES.. => Recovery::Handoff,
             2 => Recovery::Escalate,
             _ => Recovery::Probe,
         };
-        gate.next = Some(next);
+        verdict.next = Some(next);
         Ok(match (next, phase.status) {
             (Recovery::Handoff, _) | (_, PhaseStatus::Blocked) => PhaseStatus::Blocked,
             _ => PhaseStatus::InProgress,
@@ -208,7 +222,7 @@ impl Run {
     }
 }
 
-/// Why the gate cannot even be tried. That is no failure of the work, so it is not counted.
+/// Why the check cannot even be tried. That is no failure of the work, so it is not counted.
 fn obstacles(manifest: &Manifest, id: i64) -> Vec<String> {
     let flaws = manifest
         .flaws
@@ -242,7 +256,7 @@ impl LogState {
     }
 }
 
-impl fmt::Display for Gate {
+impl fmt::Display for PhaseVerdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (mut out, phase) = (Lines::default(), self.phase);
         out.listed("CONTRACT_CHANGED", &self.contract_changed);
