@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 pub enum Level {
     /// A check that passed.
     Ok,
-    /// Worth mending, but nothing is refused for it.
+    /// Worth fixing, but nothing is refused for it.
     Warn,
-    /// Must be mended.
+    /// Must be fixed.
     Error,
 }
 

@@ -5,7 +5,7 @@ use miette::{Diagnostic, LabeledSpan, MietteError, MietteSpanContents, SourceCod
 
 use crate::text::printable;
 
-/// Something a user can mend: what is wrong, in which file and line, and what to do about it.
+/// Something a user can fix: what is wrong, in which file and line, and what to do about it.
 ///
 /// It displays as `path:line: message`. As a [`Diagnostic`] it also shows the line.
 #[derive(Clone, Debug, PartialEq, Eq)]

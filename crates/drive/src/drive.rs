@@ -192,7 +192,7 @@ fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
     let errors: Vec<_> = errors
         .map(|finding| {
             problem(finding).with_advice(format!(
-                "mend the plan; `waypost plan lint` checks it [{}]",
+                "fix the plan; `waypost plan lint` checks it [{}]",
                 finding.code
             ))
         })
@@ -227,7 +227,7 @@ fn settings(
         found
     });
     if settings.verify.is_empty() {
-        notices.push("Nothing guards what already works: no test command is set as `verify` in .supervisor/project.json.".to_owned());
+        notices.push("No test command is set as `verify` in .supervisor/project.json, so a step could break existing code unnoticed.".to_owned());
     }
     agent
         .into_iter()

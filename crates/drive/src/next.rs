@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 use waypost_core::text::one_line;
-use waypost_foreman::Standing;
+use waypost_foreman::{GoalStatus, Standing};
 use waypost_plan::{Actor, Step, StepKind, StepStatus};
 use waypost_project::ProjectPlan;
 
@@ -69,6 +69,16 @@ pub(crate) fn actions(
     actions
 }
 
+/// What a person must do about a goal that has stopped. `run` is the command that drives again.
+fn remedy(goal: &Standing, run: &str) -> &'static str {
+    match goal.status {
+        _ if goal.next.as_deref() == Some(run) => "resume",
+        GoalStatus::InReview => "review",
+        GoalStatus::Failed => "fix or retry",
+        _ => "unblock",
+    }
+}
+
 struct ActionBuilder<'a> {
     drive: &'a Drive,
     owner: &'a str,
@@ -116,7 +126,7 @@ impl ActionBuilder<'_> {
             ),
             (_, Some((goal, why))) => (
                 owner,
-                format!("see to {named}: {}", one_line(why, 400)),
+                format!("{} {named}: {}", remedy(goal, &run), one_line(why, 400)),
                 goal.next.clone(),
             ),
             _ if steps::is_agent_step(step) => {
@@ -131,8 +141,8 @@ impl ActionBuilder<'_> {
             }
             _ => {
                 let verb = match step.kind {
-                    StepKind::Gate => "pass the gate",
-                    StepKind::Wait => "see the end of the wait",
+                    StepKind::Gate => "decide on the gate",
+                    StepKind::Wait => "confirm the end of the wait",
                     StepKind::Milestone => "confirm",
                     _ => "do",
                 };
@@ -155,7 +165,7 @@ impl ActionBuilder<'_> {
         let (what, command) = match plan.facts.ongoing || plan.plan.steps().is_empty() {
             true => ("add the next steps to the plan", None),
             false => (
-                "look over what was delivered, then close the project",
+                "review what was delivered, then close the project",
                 Some(format!(
                     "waypost close {}",
                     shlex::try_quote(self.drive.location.folder.slug()).unwrap_or_default()

@@ -79,7 +79,7 @@ fn item(step: &Step, is_due: bool) -> Item {
         StepStatus::Skipped => (ItemStatus::Passed, Some("Skipped.".to_owned())),
         StepStatus::Done(_) if step.kind == StepKind::Milestone => (
             ItemStatus::Passed,
-            Some("A milestone: all that it waits on is done.".to_owned()),
+            Some("A milestone: every step before it is done.".to_owned()),
         ),
         StepStatus::Done(_) if is_agent_step => (
             ItemStatus::Passed,

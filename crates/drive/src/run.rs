@@ -151,11 +151,11 @@ impl Drive {
                 .with_advice("leave it out, or run `waypost foreman git bootstrap`")
         } else if options.commit_records && self.has_private_records()? {
             Problem::new(
-                "git ignores this project's plan or state, so its records are taken to be private",
+                "git ignores this project's plan or state, so waypost treats its records as private",
             )
             .with_advice("leave --commit-records out, or stop ignoring them")
         } else if !self.has_agent && !self.foreman.order(&RunOptions::default())?.is_empty() {
-            Problem::new("no agent is named").with_advice(
+            Problem::new("no coding agent is set").with_advice(
                 "add `--agent claude` (or codex, gemini, opencode, aider, or a command line), or let `waypost foreman init` write .supervisor/project.json",
             )
         } else {
@@ -231,10 +231,10 @@ impl Drive {
         let steps = plan.plan.steps();
         let mut next = next::actions(self, plan, &summary.goals, &HashSet::new());
         if let Some(records_problem) = &records_problem {
-            let what = records_problem
-                .advice()
-                .unwrap_or("see to that, then drive again")
-                .to_owned();
+            let what = records_problem.advice().map_or_else(
+                || format!("fix this, then drive again: {records_problem}"),
+                str::to_owned,
+            );
             next = vec![NextAction {
                 step: None,
                 actor: plan.facts.owner.clone().unwrap_or("owner".to_owned()),

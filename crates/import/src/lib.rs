@@ -71,7 +71,7 @@ pub struct Import {
     pub tasks: usize,
     /// The text of `PLAN.md`. It has no lint error, and can be scheduled.
     pub plan: String,
-    /// What was guessed, mended or left behind.
+    /// What was guessed, fixed or left behind.
     pub warnings: Vec<Warning>,
     tool: &'static str,
     date: Date,

@@ -162,7 +162,7 @@ impl<'a> Resolver<'a> {
                 .inferred
                 .extract_if(.., |it| component[*it] == component[at])
             {
-                self.report_cycle(at, "would by its place wait on", other);
+                self.report_cycle(at, "would, from its position in the list, wait on", other);
             }
         }
     }

@@ -66,7 +66,7 @@ fn step(at: usize, task: &Task, after: &After, f: &mut Formatter<'_>) -> fmt::Re
         let inferred = ids(after.inferred.iter().copied());
         writeln!(
             f,
-            "\nIts wait on {inferred} is inferred, not stated in the source."
+            "\nIts dependency on {inferred} is inferred, not stated in the source."
         )?;
     }
     let whole_title = title.ends_with('…').then_some(task.title.as_str());

@@ -82,7 +82,7 @@ impl ServerHandler for Handler {
         let answer = tokio::task::spawn_blocking(move || call(&server, arguments))
             .await
             .map_err(|why| ErrorData::internal_error(why.to_string(), None))?;
-        // A refusal is a result, so that the model reads it and can mend its call.
+        // A refusal is a result, so that the model reads it and can fix its call.
         let result = match answer {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(why) => CallToolResult::error(vec![ContentBlock::text(reply::refusal(&why))]),

@@ -88,7 +88,7 @@ impl Board {
     pub fn save(&self, path: &Utf8Path) -> Result<(), Problem> {
         let failed = |error| FileError::io(path, error);
         let foreign = || {
-            Problem::new("this is not a board, so it stays")
+            Problem::new("this file is not a board, so it is not overwritten")
                 .in_file(path)
                 .with_advice("name another file")
         };

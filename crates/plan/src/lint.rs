@@ -137,7 +137,7 @@ impl Plan {
         for scenario in &self.scenarios {
             let name = quoted(&scenario.name);
             for (id, _) in scenario.targets.iter().filter(|(id, _)| !ids.contains(id)) {
-                let message = format!("scenario {name} moves {}, which is no step", quoted(id));
+                let message = format!("scenario {name} moves {}, which is not a step", quoted(id));
                 findings.push(PlanFinding::warning("plan:scenario:unknown-step", message));
             }
         }
@@ -151,7 +151,7 @@ fn errors<'a>(
     let mut found = Vec::new();
     let mut error = |code, message: &str| found.push(PlanFinding::error(code, message));
     if let Some(kind) = step.unknown_kind.as_deref().map(quoted) {
-        let message = format!("{kind} is no kind; use work, wait, gate or milestone");
+        let message = format!("{kind} is not a kind of step; use work, wait, gate or milestone");
         error("plan:step:kind", &message);
     }
     if step.actors.is_empty() && step.kind != StepKind::Milestone {
@@ -161,7 +161,7 @@ fn errors<'a>(
     for actor in &step.actors {
         if let Actor::Invalid(text) = actor {
             let forms = "`agent`, a lowercase slug such as `ada-moss`, or `outside: <name>`";
-            let message = format!("{} is no actor; use {forms}", quoted(text));
+            let message = format!("{} is not an actor; use {forms}", quoted(text));
             error("plan:step:actor", &message);
         }
     }
@@ -169,7 +169,7 @@ fn errors<'a>(
         let hint = meant.map_or(String::new(), |it| {
             format!("; did you mean {}?", quoted(it))
         });
-        let message = format!("`after` names {}, which is no step{hint}", quoted(id));
+        let message = format!("`after` names {}, which is not a step{hint}", quoted(id));
         error("plan:after:unknown", &message);
     }
     if step.kind == StepKind::Gate && step.actors.contains(&Actor::Agent) {
@@ -202,8 +202,9 @@ fn warnings(step: &Step, facts: &ProjectFacts) -> Vec<PlanFinding> {
         && effort > PERSON_EFFORT_LIMIT
         && step.actors.iter().any(is_human)
     {
-        let message =
-            format!("{effort} is more than one sitting ({PERSON_EFFORT_LIMIT}); split the step");
+        let message = format!(
+            "{effort} is too long for one work session ({PERSON_EFFORT_LIMIT}); split the step"
+        );
         warn("plan:human:too-long", &message);
     }
     if step.is_open() && step.is_moment() && step.target.is_none() {

@@ -212,7 +212,7 @@ pub enum StepStatus {
     Blocked(String),
     /// Finished, on this day if one is given.
     Done(Option<Date>),
-    /// Will not be done, and holds nothing back.
+    /// Will not be done. Other steps do not wait for it.
     Skipped,
 }
 

@@ -137,7 +137,7 @@ fn objection(
         (_, 0) => format!("no project is called `{parent}`"),
         (_, 2..) => format!("several folders are called `{parent}`"),
         _ if parent_is_filed && !folder.is_filed() && !declared.done => {
-            format!("it is still open, and `{parent}` is filed")
+            format!("it is still open, and `{parent}` is in done/")
         }
         _ if chain != Chain::Ends => "its chain of parents runs into a cycle".into(),
         _ => return None,

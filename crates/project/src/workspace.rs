@@ -141,7 +141,7 @@ impl Workspace {
         match dated.or_else(|| text::nearest(slug, slugs())) {
             Some(near) => problem.with_advice(format!("did you mean `{near}`?")),
             None => {
-                problem.with_advice("a project goes by its folder's full name; see `waypost list`")
+                problem.with_advice("use the full name of the project's folder; see `waypost list`")
             }
         }
     }

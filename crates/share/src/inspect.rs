@@ -214,7 +214,7 @@ impl Inspection<'_> {
         let objection = match text.contains(is_ambiguous) {
             true => Some((
                 Rule::DestinationSyntax,
-                "holds a character that readers take in different ways",
+                "holds a character that Markdown readers interpret differently",
             )),
             false => self.objection_to_target(text),
         };

@@ -18,7 +18,7 @@ pub enum Rule {
     Graph,
     /// No body holds HTML.
     RawHtml,
-    /// No reference holds a character that readers take in different ways.
+    /// No reference holds a character that Markdown readers interpret differently.
     DestinationSyntax,
     /// No reference has a scheme other than `http` and `https`.
     Protocol,
@@ -38,7 +38,7 @@ impl Rule {
                 "permission",
                 "only the record's owner should change its `keep`",
             ),
-            Self::InvalidContext => ("invalid-context", "mend the header"),
+            Self::InvalidContext => ("invalid-context", "fix the header"),
             Self::Graph => (
                 "graph",
                 "name each record once, with every record that it relates to",
@@ -57,7 +57,7 @@ impl Rule {
                 "outside-bundle",
                 "add that file to the bundle, or remove the reference",
             ),
-            Self::Limit => ("limit", "mend the rest first, or split the record"),
+            Self::Limit => ("limit", "fix the other refusals first, or split the record"),
         }
     }
 }

@@ -141,7 +141,10 @@ fn a_half_done_fast_forward_is_not_completed_over_an_edit() {
     assert_eq!(yard.finish(run).status, None);
     yard.write("README.md", "Typed after the crash\n");
 
-    drive(&yard, "").exits(3).says("in the way: README.md");
+    drive(&yard, "")
+        .exits(3)
+        .says("ada: resume s01")
+        .says("in the way: README.md");
 
     assert_eq!(
         (yard.read("README.md").as_str(), landings(&yard, "s01")),

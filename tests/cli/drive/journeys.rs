@@ -92,11 +92,11 @@ fn an_agent_alone_is_enough_and_the_projects_tests_are_found() {
     add_records(&yard, &[step("s01", "")]);
     yard.git("init --quiet");
     yard.commit("Start");
-    drive(&yard, "").exits(2).says("no agent is named");
+    drive(&yard, "").exits(2).says("no coding agent is set");
     drive(&yard, "--agent cluade").exits(2).says("claude");
     drive(&yard, "--agent agent --dry-run")
         .exits(0)
-        .says("Nothing guards what already works");
+        .says("No test command is set");
 
     yard.write("Makefile", "test:\n\t! test -f broken\n");
     yard.stand_in("make", "! test -f broken");

@@ -44,7 +44,7 @@ fn results_are_spliced_in_and_every_other_byte_stays() {
         )
         .replace(
             "\nDrive\n",
-            "\nada: look over what was delivered, then close the project (`waypost close calc`)\n",
+            "\nada: review what was delivered, then close the project (`waypost close calc`)\n",
         );
     assert_eq!(yard.read(STATE), windows(&state));
     assert_holds(
@@ -170,7 +170,7 @@ fn nothing_is_committed_of_a_project_whose_plan_git_ignores() {
     super::add_records(&yard, &[step("s01", "")]);
     drive(&yard, "--commit-records")
         .exits(2)
-        .says("taken to be private");
+        .says("treats its records as private");
 }
 
 #[test]

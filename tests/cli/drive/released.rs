@@ -161,7 +161,7 @@ fn a_killed_drive_of_format_1_lands_all_its_work_after_the_repository_is_renamed
 #[test]
 fn a_killed_drive_of_format_1_keeps_its_answer_its_pull_requests_and_its_finished_turns() {
     let yard = restored();
-    drive(&yard, "").exits(3);
+    drive(&yard, "").exits(3).says("ada: review reviewed");
     assert_holds(&yard.prompt("asking", 2), &["Use the test key"]);
     assert_eq!(landings(&yard, "reviewed"), 0, "nobody has approved it");
 

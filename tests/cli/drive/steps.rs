@@ -107,6 +107,7 @@ fn a_failed_step_is_marked_and_runs_again_once_it_is_retried_or_reset() {
     let yard = project("true", &[step("s01", ""), step("s02", "")]);
     drive(&yard, "")
         .exits(1)
+        .says("ada: fix or retry s01")
         .says("waypost foreman retry s01 --project calc");
     assert_holds(
         &yard.read(PLAN),

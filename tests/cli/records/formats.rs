@@ -121,7 +121,7 @@ fn with_killed_nest() -> Sandbox {
 #[test]
 fn the_sample_move_is_finished() {
     let sandbox = with_killed_nest();
-    sandbox.waypost("nest").exits(0).says("cut short");
+    sandbox.waypost("nest").exits(0).says("was interrupted");
     for (path, end) in [
         ("a/PROJECT.md", "[top](../../PROJECT.md)\n"),
         ("b/PROJECT.md", "[top](../../PROJECT.md)\n"),

@@ -75,7 +75,7 @@ fn a_nest_that_is_killed_is_finished_by_the_same_command() {
     nest.kill().and_then(|()| nest.wait()).unwrap();
     drop(lock);
 
-    sandbox.waypost("nest").exits(0).says("cut short");
+    sandbox.waypost("nest").exits(0).says("was interrupted");
     for child in ["a", "b"] {
         assert_eq!(
             sandbox.read(&format!("projects/top/projects/{child}/PROJECT.md")),

@@ -160,7 +160,7 @@ fn a_brief_is_one_screen_of_plain_text() {
     Status     active, not started, last worked 3 days ago
     Next       -5 nails: buy more
     By         ada
-    Plan       no date to answer to; earliest finish 2027-03-05
+    Plan       no deadline is set; earliest finish 2027-03-05
                0 of 2 steps finished
     Ready      s01 -5 nails: buy more (ada)
     Threads    - Gutter size

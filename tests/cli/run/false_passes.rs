@@ -195,7 +195,7 @@ fn a_widened_plan_is_shown_and_in_strict_mode_fails_until_it_is_amended() {
 
 #[test]
 fn a_status_typed_by_hand_completes_nothing() {
-    let mark_complete = |project: &Project| {
+    let mark_complete = |project: &Project, gap: &str| {
         project.edit(|it| {
             it["run"]["status"] = json!("COMPLETE");
             it["phases"][0]["status"] = json!("complete");
@@ -205,7 +205,7 @@ fn a_status_typed_by_hand_completes_nothing() {
         project
             .kernel("audit ROOT")
             .exits(1)
-            .says("- phase 2: failed its latest `gate-phase`");
+            .says(&format!("- phase 2: {gap}"));
     };
     let project = Project::at_audit();
     project.remove("ROOT/evidence/phase-2/diffs/summary.txt");
@@ -214,11 +214,11 @@ fn a_status_typed_by_hand_completes_nothing() {
         .exits(1)
         .says("- missing evidence: diffs/summary.txt\n");
     project.do_phase(2);
-    mark_complete(&project);
+    mark_complete(&project, "failed its latest `gate-phase`");
 
     project.kernel("gate-phase ROOT 2").exits(0);
     project.kernel("compile ROOT --force").exits(0);
-    mark_complete(&project);
+    mark_complete(&project, "never passed `gate-phase`");
 }
 
 #[test]
@@ -264,7 +264,7 @@ fn a_plan_cannot_be_swapped_quietly_once_work_has_begun() {
     project
         .kernel("compile ROOT")
         .exits(1)
-        .says("in-flight run");
+        .says("run is in progress");
 
     project.kernel("compile ROOT --force").exits(0);
     project.kernel("exec ROOT 1").exits(0);

@@ -43,7 +43,7 @@ pub(crate) enum Command {
     Plan(plan::Command),
     /// Take the goals in .supervisor/goals.json to merged work, in one run or step by step
     Foreman(foreman::Args),
-    /// Hold an agent that works in your own checkout to a phased plan
+    /// Check an agent's work in your own checkout against a phased plan
     #[command(subcommand, after_help = run::AFTER_HELP)]
     Run(run::Command),
     #[command(flatten)]

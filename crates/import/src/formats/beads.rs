@@ -67,7 +67,7 @@ fn records(path: &Utf8Path, text: &str, list: &mut List) -> Vec<Located> {
                 let column = error.column();
                 list.warn(
                     &at,
-                    format!("this is no JSON record (column {column}), and is left out"),
+                    format!("this is not a JSON record (column {column}), and is left out"),
                 );
             }
         }
@@ -195,7 +195,7 @@ fn add_edge(task: &mut Task, edge: Value, list: &mut List) {
                 let link = format!("the `{kind}` link to {}", quoted(&target));
                 list.warn(
                     &task.at,
-                    format!("{link} is kept as text, and holds nothing back"),
+                    format!("{link} is kept as text, and is not a dependency"),
                 );
             }
             task.other.push(format!("{kind}: {target}"));

@@ -91,7 +91,7 @@ fn what_is_no_live_issue_is_left_out_and_reported() {
     );
     let at = "issues.jsonl";
     imported.warns(&[
-        ("issues.jsonl:11", "no JSON record"),
+        ("issues.jsonl:11", "not a JSON record"),
         ("issues.jsonl:3", "duplicate id"),
         (at, "not an issue"),
         (at, "deleted"),

@@ -30,7 +30,7 @@ fn stories_are_chained_by_priority_then_file_order() {
         imported
             .step("s2")
             .description
-            .starts_with("Its wait on s1 is inferred")
+            .starts_with("Its dependency on s1 is inferred")
     );
     assert!(imported.import.plan.contains("> branchName: ralph/export"));
     imported.warns(&[("prd.json: userStories[1]", "3 links inferred")]);

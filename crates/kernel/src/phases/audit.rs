@@ -23,7 +23,7 @@ pub struct Audit {
     pub passed: bool,
     /// How many phases the run has.
     pub phases: usize,
-    /// How many of its criteria rest on the agent's word.
+    /// How many of its criteria are only claimed by the agent.
     pub trust_debt: TrustDebt,
     /// The terms of the plan that differ from its seal.
     pub contract_changed: Vec<String>,
@@ -154,7 +154,7 @@ impl fmt::Display for Audit {
         out.listed("AUDIT_GAPS", &self.gaps);
         if self.passed && debt.is_high() {
             out.line(format!(
-                "Audit coverage warning: {}/{} criteria rest on the agent's word; ask for human review",
+                "Audit coverage warning: {}/{} criteria are only claimed by the agent; ask for human review",
                 debt.trust_prior, debt.total
             ));
         } else if self.handoff {

@@ -29,7 +29,7 @@ pub struct PhaseVerdict {
     pub evidence: Vec<LogState>,
     /// The changes. `None` where the check failed before it looked at the work.
     pub scope: Option<Scope>,
-    /// How many of the phase's criteria rest on the agent's word.
+    /// How many of the phase's criteria are only claimed by the agent.
     pub trust_debt: Option<TrustDebt>,
     /// The folder of the phase's evidence.
     pub evidence_root: Utf8PathBuf,

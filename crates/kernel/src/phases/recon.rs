@@ -193,7 +193,7 @@ impl<'a> Survey<'a> {
             (self.git.uncommitted > 0, &dirty),
             (
                 !runs.is_empty(),
-                "another run is unfinished, and its edits would count as drift",
+                "another run is unfinished, and its edits would count as out of scope",
             ),
         ];
         risks

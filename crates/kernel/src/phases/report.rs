@@ -56,7 +56,9 @@ impl Run {
             "{LEGACY}: this run has no run.json, so nothing in it was checked. Its STATE.md reads:"
         );
         Ok(Report {
-            summary: Some(format!("By its own account: {status}, at phase {phase}.")),
+            summary: Some(format!(
+                "Its STATE.md says {status}, at phase {phase}. This was not checked."
+            )),
             notes: vec![Note {
                 verbatim: Some(file::read_decoded(&self.root.join(STATE))?),
                 ..Note::new(Tone::Warning, text)
@@ -138,7 +140,7 @@ impl Run {
             _ if !manifest.flaws.is_empty() => (
                 RunVerdict::Waiting,
                 "The plan is not valid, so nothing can pass.".to_owned(),
-                step("You", "Mend the plan, then check it.", "validate-run", ""),
+                step("You", "Fix the plan, then check it.", "validate-run", ""),
             ),
             Some(phase) if phase.status == PhaseStatus::Blocked => {
                 let (id, what) = (
@@ -159,11 +161,13 @@ impl Run {
             Some(phase) => (
                 RunVerdict::Unfinished,
                 format!("Phase {}, {}, has not passed yet.", phase.id, phase.name),
-                step("Agent", "Carry on by PROTOCOL.md.", "resume", ""),
+                step("Agent", "Continue as PROTOCOL.md describes.", "resume", ""),
             ),
             None if audit == Some(AUDIT_PASS) && manifest.status == RunStatus::Complete => {
                 let what = match manifest.trust_debt().is_high() {
-                    true => "Review the changes closely: many criteria rest on the agent’s word.",
+                    true => {
+                        "Review the changes closely: many criteria are only claimed by the agent."
+                    }
                     false => "Review the changes in your checkout.",
                 };
                 let summary = "Every phase passed, and the final audit found no gap.";
@@ -275,7 +279,7 @@ impl Run {
             ),
             (
                 audited.is_some_and(|it| it != tree),
-                "Files have changed since the audit, which does not speak for them.",
+                "Files have changed since the audit, so it does not cover them.",
             ),
         ];
         let remarks = remarks.into_iter().filter(|&(holds, _)| holds);

@@ -24,7 +24,7 @@ pub struct Validation {
     pub run: String,
     /// How many phases it has.
     pub phases: usize,
-    /// How many of its criteria rest on the agent's word.
+    /// How many of its criteria are only claimed by the agent.
     pub trust_debt: TrustDebt,
     /// Everything that is wrong.
     pub errors: Vec<String>,

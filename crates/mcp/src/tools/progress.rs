@@ -141,18 +141,20 @@ fn refuse_errors(plan: &Plan, text: &str) -> Result<()> {
             let problem = Problem::new(format!("the plan has an error: {}", error.message));
             Err(problem
                 .at_line(text, error.line.unwrap_or(1))
-                .with_advice("a person mends the plan first"))
+                .with_advice("ask a person to fix the plan first"))
         })
 }
 
 /// Why a tool may not give `step` this status. The plan's editor then has its own rules.
 fn objection(step: &Step, status: Status) -> Option<&'static str> {
     if step.kind != StepKind::Work || step.actors != [Actor::Agent] {
-        Some("is not an agent's work; a person changes it, with `waypost plan done` or `plan set`")
+        Some(
+            "is not an agent's work; ask a person to change it with `waypost plan done` or `plan set`",
+        )
     } else if !step.is_open() {
-        Some("is finished; a person reopens it, with `waypost plan set`")
+        Some("is finished; ask a person to reopen it with `waypost plan set`")
     } else if matches!(step.status, waypost_plan::StepStatus::Blocked(_)) {
-        Some("is blocked; a person releases it, with `waypost plan set`")
+        Some("is blocked; ask a person to unblock it with `waypost plan set`")
     } else if status == Status::Done && !step.verify.is_empty() {
         Some("has `verify` lines, so it is done when `waypost drive` has proven it")
     } else {

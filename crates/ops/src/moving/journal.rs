@@ -118,7 +118,7 @@ impl Journal {
     pub(super) fn finish(&self, workspace: &Workspace) -> Result<(), Problem> {
         let path = Self::path(workspace);
         let advice = format!(
-            "nothing is lost: mend that and run the command again, which finishes the move in {path}"
+            "nothing is lost: fix this error and run the command again, to finish the move that {path} records"
         );
         self.carry_out(workspace)
             .map_err(|problem| problem.with_advice(advice))?;

@@ -115,7 +115,7 @@ impl<'a> Editor<'a> {
             if let (None, Some(meant)) = (Key::named(key), Key::meant_by(key))
                 && !value.is_empty()
             {
-                let problem = Problem::new(format!("{} is no field", quoted(key)));
+                let problem = Problem::new(format!("{} is not a field", quoted(key)));
                 return Err(problem.with_advice(format!("did you mean `{}`?", meant.name())));
             }
             if value.trim().contains(['\n', '\r']) {
@@ -194,7 +194,7 @@ impl<'a> Editor<'a> {
         } else {
             let named = listed(&named, " or ");
             Problem::new(format!("only {named} can {deed} the gate {id}"))
-                .with_advice("they run this command themselves, with `--by` and their name")
+                .with_advice("ask them to run this command with `--by` and their name")
         })
     }
 

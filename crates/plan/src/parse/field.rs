@@ -162,7 +162,7 @@ pub(crate) fn near_miss(line: &str, among_fields: bool) -> Option<(Key, String)>
         let meant = Key::meant_by(typed).filter(|_| is_item)?;
         return Some((
             meant,
-            format!("{} is no field; write `{}`", quoted(typed), meant.name()),
+            format!("{} is not a field; write `{}`", quoted(typed), meant.name()),
         ));
     };
     let name = key.name();

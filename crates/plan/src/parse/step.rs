@@ -67,7 +67,7 @@ impl<'a> Draft<'a> {
             problem("a step's heading is `### <id> <title>`, and this has no title".to_owned());
         } else if !value::is_id(id) {
             let rule = "a lowercase letter, then lowercase letters and digits, such as `s01`";
-            problem(format!("{} is no step id: that is {rule}", quoted(id)));
+            problem(format!("{} is not a step id, which is {rule}", quoted(id)));
         }
         let step = Step {
             id: kept.to_owned(),

@@ -74,19 +74,19 @@ impl fmt::Display for PlanVerdict {
             Self::OnTrack => "on track",
             Self::AtRisk => "at risk",
             Self::Behind => "behind",
-            Self::NoDeadline => "no date to answer to",
+            Self::NoDeadline => "no deadline is set",
         })
     }
 }
 
-/// The date that a plan answers to.
+/// The date that a plan must meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", content = "date", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Against {
     /// The project's deadline.
     Deadline(Date),
-    /// For want of a deadline, the final step's target.
+    /// The final step's target, which is used when there is no deadline.
     Provisional(Date),
 }
 
@@ -258,7 +258,9 @@ impl Schedule<'_> {
 
 fn line(status: &PlanStatus) -> String {
     let verdict = status.verdict;
-    let earliest = status.earliest.map_or("unknown".to_owned(), String::from);
+    let Some(earliest) = status.earliest else {
+        return "the plan has no steps".to_owned();
+    };
     let (Some(against), Some(slack), Some(buffer)) =
         (status.against, status.slack_days, status.buffer_days)
     else {

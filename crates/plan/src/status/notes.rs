@@ -45,12 +45,12 @@ impl Schedule<'_> {
         let notes = [
             (
                 "plan:note:no-capacity",
-                "a person with no `capacity` in the header is taken to have unlimited hours",
+                "a person with no `capacity` in the header is assumed to have unlimited hours",
                 unlimited,
             ),
             (
                 "plan:note:blocked",
-                "blocked on the critical path, yet scheduled as if free to go on",
+                "blocked and on the critical path, but scheduled as if it were not blocked",
                 blocked,
             ),
             (
@@ -60,7 +60,7 @@ impl Schedule<'_> {
             ),
             (
                 "plan:note:no-duration",
-                "work with no `effort` or `lead` is taken to need no time",
+                "work with no `effort` or `lead` is assumed to need no time",
                 instant,
             ),
             (
@@ -70,7 +70,7 @@ impl Schedule<'_> {
             ),
             (
                 "plan:note:parked",
-                "what is not under `## Steps` is no step of the plan",
+                "what is not under `## Steps` is not a step of the plan",
                 plan.parked.clone(),
             ),
         ];

@@ -37,6 +37,20 @@ fn a_plan_is_behind_when_it_ends_late_or_a_critical_step_is_overdue() {
 }
 
 #[test]
+fn the_status_line_says_why_there_is_no_verdict() {
+    let undated = status(&plan(&["a actor: agent"])).line;
+    assert_eq!(
+        undated,
+        format!("no deadline is set; earliest finish {TODAY}")
+    );
+
+    let mut facts = facts();
+    facts.deadline = Some(day("2027-01-01"));
+    let empty = Plan::parse("## Steps\n").status(&facts, day(TODAY));
+    assert_eq!(empty.unwrap().line, "the plan has no steps");
+}
+
+#[test]
 fn the_status_has_its_documented_shape() {
     let text = text(&[
         "a actor: alex, outside: Bank, No One; lead: 2d (estimate)",

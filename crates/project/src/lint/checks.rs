@@ -85,7 +85,7 @@ impl<'a> Checks<'a> {
                     "projects:header:frontmatter",
                     problem.message(),
                 )
-                .fix(problem.advice().unwrap_or("mend the file"))
+                .fix(problem.advice().unwrap_or("fix the file"))
                 .at(problem.line());
                 return FirstPass {
                     of_header: self.found,

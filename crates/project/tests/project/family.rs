@@ -90,7 +90,7 @@ fn a_project_whose_place_is_unclear_is_skipped_with_its_descendants() {
     let plan = root.workspace().nest_plan();
     assert!(plan.moves.is_empty(), "{plan:?}");
     let expected = [
-        ("open", "filed"),
+        ("open", "in done/"),
         ("orphan", "no project"),
         ("outer", "cycle"),
         ("taken", "exists"),

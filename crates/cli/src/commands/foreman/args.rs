@@ -62,7 +62,7 @@ pub(super) enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Show the goal in flight, or the next ready one, and its next command
+    /// Show the goal in progress, or the next ready one, and its next command
     Next,
     /// Show every goal
     Status,
@@ -98,7 +98,7 @@ pub(super) enum Command {
     Logs {
         /// The goal's id
         id: String,
-        /// Keep showing it until the goal comes to rest
+        /// Keep showing it until the goal passes, fails or waits
         #[arg(long)]
         follow: bool,
     },

@@ -56,7 +56,7 @@ fn conclude(context: &Context, goal: &Standing, is_empty: bool) {
         out.note(format_args!("\n{} is {}: {detail}", goal.id, goal.status));
     }
     for fault in &goal.faults {
-        out.note(format_args!("To mend: {fault}"));
+        out.note(format_args!("To fix: {fault}"));
     }
 }
 

@@ -45,7 +45,7 @@ pub(super) fn init(context: &Context, root: &Utf8Path, agent: Option<AgentSettin
             }
         ))?;
     }
-    out.line("Next: look over project.json. Then `waypost drive` runs a plan's steps, and `waypost foreman run` the goals in goals.json.")?;
+    out.line("Next: check project.json. Then `waypost drive` runs a plan's steps, and `waypost foreman run` the goals in goals.json.")?;
     Ok(Status::Success)
 }
 

@@ -144,7 +144,7 @@ pub(super) fn one(context: &Context, goal: &Standing) -> Outcome {
     let faults = goal
         .faults
         .iter()
-        .map(|fault| ("To mend", Some(fault.clone())));
+        .map(|fault| ("To fix", Some(fault.clone())));
     for (label, value) in facts
         .into_iter()
         .chain(faults)

@@ -11,7 +11,7 @@ use crate::failure::{Outcome, Status};
 pub(crate) struct DoneArgs {
     /// The step's id
     step: String,
-    /// Who did it, by slug or name. A gate takes only the people it names
+    /// Who did it, by slug or name. Only the people that a gate names can pass it
     #[arg(long, value_name = "PERSON", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     by: String,
     /// The effort it really took, such as 1h30m. Forecasts learn from it

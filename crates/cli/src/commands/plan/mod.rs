@@ -120,7 +120,7 @@ impl Order {
 
 #[derive(Debug, clap::Args)]
 struct Deadline {
-    /// Hold the plan against this day [default: the project's deadline]
+    /// Compare the plan's finish with this day [default: the project's deadline]
     #[arg(long, value_name = "YYYY-MM-DD")]
     deadline: Option<Date>,
 }

@@ -24,7 +24,7 @@ pub(crate) enum Command {
     Scaffold(Box<scaffold::Args>),
     /// List the open projects, the freshest first
     List(listing::ListArgs),
-    /// Show all that it takes to resume a project
+    /// Show what you need to resume a project
     Brief(brief::Args),
     /// Find records by their facts, closed projects' too
     Query(listing::QueryArgs),
@@ -34,15 +34,15 @@ pub(crate) enum Command {
     Read(record::ReadArgs),
     /// Record that someone checked a record against a source
     Verify(record::VerifyArgs),
-    /// Mark a project done, file it in done/ and mend the links that this would break
+    /// Mark a project done, file it in done/ and fix the links that this would break
     Close(moving::CloseArgs),
     /// Check that a project has no unfinished subproject
     CloseCheck(moving::CloseCheckArgs),
-    /// Move each subproject into its parent and mend the links that this would break
+    /// Move each subproject into its parent and fix the links that this would break
     Nest(moving::MoveArgs),
-    /// Say where stray subprojects belong
+    /// Say where misplaced subprojects belong
     NestPlan(moving::NestPlanArgs),
-    /// Check that some records may leave together, and print them as a bundle
+    /// Check that some records may be shared together, and print them as a bundle
     Export(export::Args),
     /// Write one HTML page of all open projects
     Board(board::Args),

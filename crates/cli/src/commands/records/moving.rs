@@ -113,7 +113,7 @@ fn show(context: &Context, moved: &Moved) -> Outcome {
     }
     let short = |path| context.shown(path);
     if moved.resumed {
-        out.line("An earlier move was cut short. It comes first.")?;
+        out.line("An earlier move was interrupted, and is finished first.")?;
     }
     for next in &moved.moves {
         out.line(format!("move {} -> {}", short(&next.from), short(&next.to)))?;

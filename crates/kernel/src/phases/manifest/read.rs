@@ -115,7 +115,10 @@ impl Reader {
             match filled(Some(item)) {
                 Some(text) => texts.extend(seen.insert(text).then(|| text.to_owned())),
                 None if item.is_string() => self.flaw(format!("blank {noun}")),
-                None => self.flaw(format!("{key} holds {}, which is no string", shown(item))),
+                None => self.flaw(format!(
+                    "{key} holds {}, which is not a string",
+                    shown(item)
+                )),
             }
         }
         texts

@@ -87,7 +87,7 @@ fn every_flaw_is_named() {
             "/phases/0",
             "allowed_paths",
             json!([1]),
-            "which is no string",
+            "which is not a string",
         ),
         (
             "/phases/0",
