@@ -1,10 +1,9 @@
 //! Looking for what would stop a run, before it costs anything.
 
 use serde::Serialize;
+use waypost_agent::installed_presets;
 use waypost_core::text::counted;
 use waypost_core::{Level, Problem};
-
-use waypost_agent::installed_presets;
 use waypost_verify::finding::some;
 
 use crate::error::{Error, Result};

@@ -7,9 +7,8 @@ use waypost_agent::installed_presets;
 use waypost_core::file;
 use waypost_git::Repo;
 use waypost_process::Launcher;
-use waypost_verify::PathSet;
 use waypost_verify::change::cache_of;
-use waypost_verify::toolchain;
+use waypost_verify::{PathSet, toolchain};
 
 use crate::config::{AgentSettings, Preset, Program, Settings};
 use crate::error::{Error, Result};

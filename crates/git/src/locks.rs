@@ -3,7 +3,6 @@
 use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
-
 use waypost_core::file::remove;
 
 use crate::refs::full;

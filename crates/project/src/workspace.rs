@@ -5,7 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::{Clock, Date, Problem, text};
 
 use crate::family::Slugs;
-use crate::folder::{Place, ROOT_NAMES};
+use crate::folder::{Ancestry, ROOT_NAMES};
 use crate::{Folder, Host, walk};
 
 /// One or more roots of projects, with a clock and a [`Host`]. It holds no cache: each question
@@ -69,12 +69,14 @@ impl Workspace {
     #[must_use]
     pub fn outermost(&self) -> Self {
         let mut root = self.root().to_owned();
-        while let Some(project) = Place::on(&root).enclosing {
-            let Some(shelf) = project.parent() else { break };
-            let above = shelf
+        while let Some(project) = Ancestry::on(&root).enclosing {
+            let Some(projects_dir) = project.parent() else {
+                break;
+            };
+            let above = projects_dir
                 .parent()
-                .filter(|_| shelf.ends_with(crate::folder::DONE));
-            let next = above.unwrap_or(shelf);
+                .filter(|_| projects_dir.ends_with(crate::folder::DONE));
+            let next = above.unwrap_or(projects_dir);
             // A repository may have a STATE.md of its own; its siblings are not projects.
             if !next
                 .file_name()
@@ -139,7 +141,7 @@ impl Workspace {
         match dated.or_else(|| text::nearest(slug, slugs())) {
             Some(near) => problem.with_advice(format!("did you mean `{near}`?")),
             None => {
-                problem.with_advice("a project goes by its folder's full name; see `waypost list`")
+                problem.with_advice("use the full name of the project's folder; see `waypost list`")
             }
         }
     }

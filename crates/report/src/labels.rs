@@ -1,12 +1,12 @@
 //! The words and signs that the page uses for the model's values.
 
 use waypost_core::text::counted;
+use waypost_verify::EvidenceState;
 
 use crate::model::{
     CheckResult, Criterion, CriterionClass, Item, ItemStatus, Report, Review, ReviewKind,
     RunVerdict, Tone,
 };
-use waypost_verify::EvidenceState;
 
 /// A word with its tone.
 pub(super) struct Badge {

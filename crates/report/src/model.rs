@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use waypost_core::Timestamp;
+use waypost_verify::{EvidenceState, Inspection};
 
 use crate::Event;
-use waypost_verify::{EvidenceState, Inspection};
 
 /// A whole run, as an engineer wants to read it afterwards.
 #[derive(Clone, Debug, Default)]

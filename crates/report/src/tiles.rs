@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde::Serialize;
 use waypost_core::text::counted;
+use waypost_verify::EvidenceState;
 
 use crate::model::{
     CheckResult, CriterionClass, Item, ItemStatus, Report, ReviewKind, RunVerdict, Tone,
 };
-use waypost_verify::EvidenceState;
 
 /// How many criteria rest on the agent's word. It displays as `1/8 trust-prior (12%)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -43,7 +43,7 @@ pub(crate) enum Command {
     Plan(plan::Command),
     /// Take the goals in .supervisor/goals.json to merged work, in one run or step by step
     Foreman(foreman::Args),
-    /// Hold an agent that works in your own checkout to a phased plan
+    /// Check an agent's work in your own checkout against a phased plan
     #[command(subcommand, after_help = run::AFTER_HELP)]
     Run(run::Command),
     #[command(flatten)]
@@ -71,7 +71,8 @@ impl Command {
         )
     }
 
-    pub(crate) fn run(self, context: &Context) -> Outcome {
+    /// `definition` gives the whole command line, which `completions` describes to a shell.
+    pub(crate) fn run(self, context: &Context, definition: fn() -> clap::Command) -> Outcome {
         match self {
             Self::Drive(args) => args.run(context),
             Self::Demo(args) => args.run(context),
@@ -81,7 +82,7 @@ impl Command {
             Self::Import(args) => args.run(context),
             Self::Plan(command) => command.run(context),
             Self::Run(command) => command.run(context),
-            Self::Hosts(command) => command.run(context),
+            Self::Hosts(command) => command.run(context, definition),
         }
     }
 }

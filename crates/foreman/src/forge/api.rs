@@ -1,11 +1,11 @@
 //! What a forge on a server must be able to do, one request at a time.
 
 use serde_json::Value;
+use waypost_agent::ReviewVerdict;
 use waypost_core::text::one_line;
 use waypost_git::Oid;
 
 use super::{Landing, Merged, Proposal, PullRequest};
-use waypost_agent::ReviewVerdict;
 
 const URL_CHARS: usize = 600;
 

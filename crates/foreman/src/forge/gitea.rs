@@ -1,6 +1,7 @@
 //! Gitea and Forgejo, over their HTTP API.
 
 use serde_json::{Value, json};
+use waypost_agent::ReviewVerdict;
 use waypost_core::Problem;
 use waypost_git::Oid;
 use waypost_process::Launcher;
@@ -11,7 +12,6 @@ use super::api::{
 use super::connect::{repo_parts, server_address};
 use super::http::{Client, Response, Token};
 use super::{Landing, Merged, Proposal, PullRequest};
-use waypost_agent::ReviewVerdict;
 
 /// How far a listing is followed.
 const PAGES: usize = 200;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
+use waypost_agent::ReviewVerdict;
 use waypost_core::Problem;
 use waypost_git::Oid;
 use waypost_process::{Ending, Job, Launcher};
@@ -15,7 +16,6 @@ use super::api::{
 use super::connect::repo_parts;
 use super::{Landing, Merged, Proposal, PullRequest};
 use crate::config::MergeMethod;
-use waypost_agent::ReviewVerdict;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const NEEDS_LOGIN: i32 = 4;

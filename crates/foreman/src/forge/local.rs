@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
+use waypost_agent::ReviewVerdict;
 use waypost_git::{Advance, Oid};
 
 use super::{Forge, ForgeError, Landing, Merged, Proposal, PullRequest};
@@ -11,7 +12,6 @@ use crate::config::Version;
 use crate::error::{Error, Result};
 use crate::store::files;
 use crate::workspace::git::{Base, Remote};
-use waypost_agent::ReviewVerdict;
 
 #[derive(Debug)]
 pub(crate) struct LocalForge {

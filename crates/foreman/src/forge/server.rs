@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use waypost_agent::ReviewVerdict;
 use waypost_core::Cancel;
 use waypost_core::text::one_line;
 use waypost_git::Oid;
@@ -12,7 +13,6 @@ use waypost_git::Oid;
 use super::api::{Api, Asked, Fault, State, View};
 use super::wait::{self, Pacer};
 use super::{Forge, ForgeError, Landing, Merged, Proposal, PullRequest};
-use waypost_agent::ReviewVerdict;
 
 /// Both forges refuse a longer title, and GitHub a body of more than 65,536 characters.
 const TITLE_CHARS: usize = 250;

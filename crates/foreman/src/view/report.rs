@@ -2,10 +2,9 @@
 
 use waypost_agent::ReviewVerdict;
 use waypost_core::Clock;
-use waypost_report::EventLog;
 use waypost_report::{
-    Action, Attempt, CheckResult, Criterion, CriterionClass, Item, ItemStatus, Note, Report,
-    Review, ReviewKind, RunVerdict, Span, Tone,
+    Action, Attempt, CheckResult, Criterion, CriterionClass, EventLog, Item, ItemStatus, Note,
+    Report, Review, ReviewKind, RunVerdict, Span, Tone,
 };
 use waypost_verify::EvidenceFolder;
 use waypost_verify::check::CheckRun;

@@ -4,17 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde::Serialize;
+use waypost_report::{Event, TrustDebt};
+use waypost_verify::EvidenceState;
+use waypost_verify::change::Finder;
 
-use super::gate::LogState;
-use super::history::{GATE_PASS, HANDOFF_FAILURES, abridged};
+use super::history::{HANDOFF_FAILURES, PHASE_PASS, abridged};
 use super::lines::Lines;
 use super::manifest::{Manifest, Phase, RunStatus};
+use super::phase_check::LogState;
 use super::run::{Result, Run};
 use super::scope::Scope;
 use super::work_tree::real;
-use waypost_report::Event;
-use waypost_report::TrustDebt;
-use waypost_verify::{EvidenceState, change::Finder};
 
 /// The verdict on a whole run.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -24,7 +24,7 @@ pub struct Audit {
     pub passed: bool,
     /// How many phases the run has.
     pub phases: usize,
-    /// How many of its criteria rest on the agent's word.
+    /// How many of its criteria are only claimed by the agent.
     pub trust_debt: TrustDebt,
     /// The terms of the plan that differ from its seal.
     pub contract_changed: Vec<String>,
@@ -76,10 +76,10 @@ impl Run {
 
     /// The findings, and the hash of the tree that they are about.
     fn examine(&self, manifest: &Manifest, strict: bool) -> Result<(Audit, String)> {
-        let standing = self.check_seal(manifest, strict)?;
+        let comparison = self.check_seal(manifest, strict)?;
         let errors = self.validation(manifest).errors.into_iter();
         let mut gaps: Vec<_> = errors.map(|error| format!("manifest: {error}")).collect();
-        gaps.extend(standing.failure());
+        gaps.extend(comparison.failure());
 
         let work = self.work_tree()?;
         let tree = work.tree()?;
@@ -101,7 +101,7 @@ impl Run {
                 // A later phase makes an earlier log stale; one pass on this tree answers for all.
                 let superseded = log.inspection.state == EvidenceState::Stale
                     && proved.contains(log.id.as_str());
-                let reason = log.objection(standing.strict && !superseded)?;
+                let reason = log.objection(comparison.strict && !superseded)?;
                 Some(format!("command {} not clean - {reason}", log.id))
             }));
             found.extend(phase.deliverables.iter().filter_map(|entry| {
@@ -124,7 +124,7 @@ impl Run {
             passed: gaps.is_empty(),
             phases: phases.len(),
             trust_debt: manifest.trust_debt(),
-            contract_changed: standing.changed,
+            contract_changed: comparison.changed,
             evidence: evidence.into_iter().flatten().collect(),
             gaps,
             ..Audit::default()
@@ -137,9 +137,9 @@ impl Run {
 pub(super) fn status_gap(phase: &Phase, verdicts: &HashMap<i64, Event>) -> Option<String> {
     match verdicts.get(&phase.id) {
         _ if !phase.is_complete() => Some(format!("status is {}, expected complete", phase.status)),
-        Some(verdict) if verdict.kind == GATE_PASS => None,
-        Some(_) => Some("never passed its gate since it last failed it".to_owned()),
-        None => Some("never passed its gate".to_owned()),
+        Some(verdict) if verdict.kind == PHASE_PASS => None,
+        Some(_) => Some("failed its latest `gate-phase`".to_owned()),
+        None => Some("never passed `gate-phase`".to_owned()),
     }
 }
 
@@ -155,7 +155,7 @@ impl fmt::Display for Audit {
         out.listed("AUDIT_GAPS", &self.gaps);
         if self.passed && debt.is_high() {
             out.line(format!(
-                "Audit coverage warning: {}/{} criteria rest on the agent's word; ask for human review",
+                "Audit coverage warning: {}/{} criteria are only claimed by the agent; ask for human review",
                 debt.trust_prior, debt.total
             ));
         } else if self.handoff {

@@ -6,13 +6,13 @@ use std::fmt;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 use waypost_core::{Problem, text};
+use waypost_verify::{Check, CheckEnding, EvidenceFolder, Receipt};
 
 use super::history::abridged;
 use super::lines::Lines;
 use super::manifest::Manifest;
 use super::run::{Result, Run};
 use super::work_tree::WorkTree;
-use waypost_verify::{Check, CheckEnding, EvidenceFolder, Receipt};
 
 /// How much of a failure's output a preflight shows.
 const LAST_LINES: usize = 5;

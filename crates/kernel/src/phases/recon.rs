@@ -10,13 +10,13 @@ use waypost_core::text::counted;
 use waypost_core::{Clock, Problem};
 use waypost_git::Repo;
 use waypost_process::Launcher;
+use waypost_verify::PathSet;
+use waypost_verify::toolchain::{self, Toolchain};
 
 use super::manifest::RunStatus;
 use super::mirrors::bullets;
 use super::run::{Result, Run};
 use super::work_tree::{RUNS, WorkTree};
-use waypost_verify::PathSet;
-use waypost_verify::toolchain::{self, Toolchain};
 
 const LANGUAGES: &str = "c:C h:C cc:C++ cpp:C++ hpp:C++ cs:C# dart:Dart ex:Elixir go:Go hs:Haskell \
     java:Java js:JavaScript jsx:JavaScript mjs:JavaScript cjs:JavaScript kt:Kotlin lua:Lua php:PHP \
@@ -193,7 +193,7 @@ impl<'a> Survey<'a> {
             (self.git.uncommitted > 0, &dirty),
             (
                 !runs.is_empty(),
-                "another run is unfinished, and its edits would count as drift",
+                "another run is unfinished, and its edits would count as out of scope",
             ),
         ];
         risks

@@ -11,23 +11,22 @@ use camino::Utf8PathBuf;
 use serde_json::Value;
 use waypost_core::file;
 use waypost_core::text::counted;
+use waypost_report::{Action, CriterionClass, Event, ItemStatus, Note, Report, RunVerdict, Tone};
 
-use super::history::{AUDIT_FAIL, AUDIT_PASS, GATE_FAIL, GATE_PASS, listed};
+use super::history::{AUDIT_FAIL, AUDIT_PASS, PHASE_FAIL, PHASE_PASS, listed};
 use super::manifest::{Manifest, NO_GIT, PhaseStatus, RunStatus};
 use super::run::{Result, Run, STATE};
 use super::validate::LEGACY;
-use waypost_report::Event;
-use waypost_report::{Action, CriterionClass, ItemStatus, Note, Report, RunVerdict, Tone};
 
 /// Attempts and the timeline are drawn from this many of the last events of their kinds.
 const STORY_EVENTS: usize = 2000;
 
 /// What the event log has for the report.
-struct Past {
+struct RunHistory {
     verdicts: HashMap<i64, Event>,
-    /// The latest audit, if no gate has run since.
+    /// The latest audit, if no phase has been checked since.
     audit: Option<Event>,
-    /// Work, commands and gates, oldest first.
+    /// Work, commands and phase checks, oldest first.
     story: Vec<Event>,
     /// Changes to the plan and failed audits, oldest first.
     incidents: Vec<Event>,
@@ -58,29 +57,31 @@ impl Run {
         let mut note = Note::new(Tone::Warning, text);
         note.verbatim = Some(file::read_decoded(&self.root.join(STATE))?);
         let mut report = Report::new(title, "phase", RunVerdict::Waiting);
-        report.summary = Some(format!("By its own account: {status}, at phase {phase}."));
+        report.summary = Some(format!(
+            "Its STATE.md says {status}, at phase {phase}. This was not checked."
+        ));
         report.notes.push(note);
         Ok(report)
     }
 
     fn report(&self, manifest: &Manifest) -> Result<Report> {
-        let (tree, past) = thread::scope(|scope| {
-            let past = scope.spawn(|| self.past(manifest));
+        let (tree, history) = thread::scope(|scope| {
+            let history = scope.spawn(|| self.history(manifest));
             let tree = self.work_tree().and_then(|work| work.tree());
             (
                 tree,
-                past.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                history.join().unwrap_or_else(|panic| resume_unwind(panic)),
             )
         });
         // A report is most needed when something is broken, git included.
-        let (tree, past) = (tree.map(|tree| tree.hash), past?);
+        let (tree, history) = (tree.map(|tree| tree.hash), history?);
         let hash = tree.as_deref().unwrap_or_default();
 
         let mut report = Report::new(manifest.title(), "phase", RunVerdict::Unfinished);
         report.task = manifest.text("task").map(str::to_owned);
-        report.items = self.items(manifest, &past, hash);
-        self.add_verdict(&mut report, manifest, &past);
-        report.notes = self.notes(manifest, &past, hash);
+        report.items = self.items(manifest, &history, hash);
+        self.add_verdict(&mut report, manifest, &history);
+        report.notes = self.notes(manifest, &history, hash);
         let unhashed = tree
             .err()
             .map(|problem| format!("The files could not be compared with the receipts: {problem}"));
@@ -96,25 +97,25 @@ impl Run {
                 "Strict",
                 if manifest.strict { "yes" } else { "no" }.to_owned(),
             ),
-            ("Events", past.count.to_string()),
+            ("Events", history.count.to_string()),
         ];
         report.facts = facts.map(|(label, value)| (label.to_owned(), value)).into();
-        (report.events, report.event_count) = (past.last, past.count);
+        (report.events, report.event_count) = (history.last, history.count);
         Ok(report)
     }
 
-    fn past(&self, manifest: &Manifest) -> Result<Past> {
+    fn history(&self, manifest: &Manifest) -> Result<RunHistory> {
         let kinds = [
             "phase.start",
             "command.exec",
             "failure.probe",
-            GATE_PASS,
-            GATE_FAIL,
+            PHASE_PASS,
+            PHASE_FAIL,
         ];
         let latest = self
-            .last_of(&[AUDIT_PASS, AUDIT_FAIL, GATE_PASS, GATE_FAIL], 1)?
+            .last_of(&[AUDIT_PASS, AUDIT_FAIL, PHASE_PASS, PHASE_FAIL], 1)?
             .pop();
-        Ok(Past {
+        Ok(RunHistory {
             verdicts: self.verdicts(manifest)?,
             audit: latest.filter(|event| event.kind.starts_with("audit")),
             story: self.last_of(&kinds, STORY_EVENTS)?,
@@ -124,8 +125,8 @@ impl Run {
         })
     }
 
-    fn add_verdict(&self, report: &mut Report, manifest: &Manifest, past: &Past) {
-        let audit = past.audit.as_ref().map(|event| event.kind.as_str());
+    fn add_verdict(&self, report: &mut Report, manifest: &Manifest, history: &RunHistory) {
+        let audit = history.audit.as_ref().map(|event| event.kind.as_str());
         let mut phases = manifest.phases.iter().zip(&report.items);
         let unproved = phases.find(|(_, item)| item.status != ItemStatus::Passed);
         let next = manifest.next_phase().or(unproved.map(|(phase, _)| phase));
@@ -136,38 +137,37 @@ impl Run {
             _ if !manifest.flaws.is_empty() => (
                 RunVerdict::Waiting,
                 "The plan is not valid, so nothing can pass.".to_owned(),
-                step("You", "Mend the plan, then check it.", "validate-run", ""),
+                step("You", "Fix the plan, then check it.", "validate-run", ""),
             ),
             Some(phase) if phase.status == PhaseStatus::Blocked => {
                 let (id, what) = (
                     phase.id.to_string(),
-                    "Read why below and mend the cause, then run its checks and its gate.",
+                    "Fix the cause that is shown below, then run these commands.",
                 );
-                let gate = self.command_line("gate-phase", &id);
+                let check = self.command_line("gate-phase", &id);
                 let summary = format!(
-                    "Phase {id}, {}, is blocked: it keeps failing its gate.",
+                    "Phase {id}, {}, is blocked: it keeps failing its phase check.",
                     phase.name
                 );
                 (
                     RunVerdict::Waiting,
                     summary,
-                    step("You", what, "exec", &format!("{id}\n{gate}")),
+                    step("You", what, "exec", &format!("{id}\n{check}")),
                 )
             }
             Some(phase) => (
                 RunVerdict::Unfinished,
-                format!(
-                    "Phase {}, {}, has not passed its gate yet.",
-                    phase.id, phase.name
-                ),
-                step("Agent", "Carry on by PROTOCOL.md.", "resume", ""),
+                format!("Phase {}, {}, has not passed yet.", phase.id, phase.name),
+                step("Agent", "Continue as PROTOCOL.md describes.", "resume", ""),
             ),
             None if audit == Some(AUDIT_PASS) && manifest.status == RunStatus::Complete => {
                 let what = match manifest.trust_debt().is_high() {
-                    true => "Review the changes closely: many criteria rest on the agent’s word.",
+                    true => {
+                        "Review the changes closely: many criteria are only claimed by the agent."
+                    }
                     false => "Review the changes in your checkout.",
                 };
-                let summary = "Every phase passed its gate, and the final audit found no gap.";
+                let summary = "Every phase passed, and the final audit found no gap.";
                 (
                     RunVerdict::Done,
                     summary.to_owned(),
@@ -186,7 +186,7 @@ impl Run {
             ),
             None if audit == Some(AUDIT_FAIL) => (
                 RunVerdict::Unfinished,
-                "Every phase passed its gate, but the final audit found gaps.".to_owned(),
+                "Every phase passed, but the final audit found gaps.".to_owned(),
                 step(
                     "Agent",
                     "Close the gaps below, then audit again.",
@@ -196,7 +196,7 @@ impl Run {
             ),
             None => (
                 RunVerdict::Unfinished,
-                "Every phase passed its gate, but the final audit has not.".to_owned(),
+                "Every phase passed, but the final audit has not passed yet.".to_owned(),
                 step("Agent", "Run the audit.", "audit", ""),
             ),
         };
@@ -210,17 +210,19 @@ impl Run {
         }
     }
 
-    fn notes(&self, manifest: &Manifest, past: &Past, tree: &str) -> Vec<Note> {
-        let gaps = past
+    fn notes(&self, manifest: &Manifest, history: &RunHistory, tree: &str) -> Vec<Note> {
+        let gaps = history
             .audit
             .as_ref()
             .map(|audit| listed(audit, "gaps"))
             .unwrap_or_default();
         let unsealed = self
-            .standing(manifest)
+            .compare_with_seal(manifest)
             .map_or_else(|it| vec![it.to_string()], |it| it.changed);
-        let (audits, amendments): (Vec<_>, Vec<_>) =
-            past.incidents.iter().partition(|it| it.kind == AUDIT_FAIL);
+        let (audits, amendments): (Vec<_>, Vec<_>) = history
+            .incidents
+            .iter()
+            .partition(|it| it.kind == AUDIT_FAIL);
         let mut amendments: Vec<_> = amendments.into_iter().map(amendment).collect();
         amendments.dedup();
         let earlier = audits.into_iter().flat_map(|audit| listed(audit, "gaps"));
@@ -261,7 +263,10 @@ impl Run {
             note
         });
 
-        let passed = past.audit.as_ref().filter(|audit| audit.kind == AUDIT_PASS);
+        let passed = history
+            .audit
+            .as_ref()
+            .filter(|audit| audit.kind == AUDIT_PASS);
         let audited = passed
             .and_then(|audit| audit.data.get("tree"))
             .and_then(Value::as_str);
@@ -272,7 +277,7 @@ impl Run {
             ),
             (
                 audited.is_some_and(|it| it != tree),
-                "Files have changed since the audit, which does not speak for them.",
+                "Files have changed since the audit, so it does not cover them.",
             ),
         ];
         let remarks = remarks.into_iter().filter(|&(holds, _)| holds);

@@ -7,6 +7,7 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 use waypost_core::text::one_line;
 use waypost_core::{Problem, file};
+use waypost_report::Event;
 
 use super::history::stop_if;
 use super::lines::Lines;
@@ -14,7 +15,6 @@ use super::manifest::{Manifest, RunStatus};
 use super::mirrors::labelled;
 use super::run::{MANIFEST, ROADMAP, Result, Run, STATE};
 use super::validate::LEGACY;
-use waypost_report::Event;
 
 /// How many failures, or runs of a folder, are listed.
 const LISTED: usize = 5;

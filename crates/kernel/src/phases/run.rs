@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use waypost_core::file::{self, EditLock};
 use waypost_core::{Clock, Problem};
 use waypost_process::Launcher;
+use waypost_report::{Event, EventLog};
+use waypost_verify::EvidenceFolder;
 
 use super::manifest::{Manifest, NO_GIT};
 use super::mirrors;
 use super::work_tree::WorkTree;
-use waypost_report::{Event, EventLog};
-use waypost_verify::EvidenceFolder;
 
 pub(super) type Result<T> = std::result::Result<T, Problem>;
 

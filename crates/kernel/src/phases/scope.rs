@@ -1,14 +1,14 @@
-//! What has changed since the last passed gate, and whether the plan allows it.
+//! What has changed since a phase last passed, and whether the plan allows it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use waypost_core::Problem;
+use waypost_verify::out_of_scope;
 
 use super::manifest::{Manifest, NO_GIT, Phase};
 use super::run::{Result, Run};
 use super::work_tree::{Snapshot, Tree, WorkTree};
-use waypost_verify::out_of_scope;
 
 pub(super) const SNAPSHOT: &str = "snapshot";
 

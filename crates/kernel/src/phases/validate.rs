@@ -3,11 +3,11 @@
 use std::fmt;
 
 use serde::Serialize;
+use waypost_report::TrustDebt;
 
 use super::lines::Lines;
 use super::manifest::Manifest;
 use super::run::{ROADMAP, Run, STATE};
-use waypost_report::TrustDebt;
 
 pub(super) const READY: &str = "SUPERGOAL_RUN_KERNEL_READY";
 pub(super) const LEGACY: &str = "LEGACY_RUN_FALLBACK";
@@ -24,7 +24,7 @@ pub struct Validation {
     pub run: String,
     /// How many phases it has.
     pub phases: usize,
-    /// How many of its criteria rest on the agent's word.
+    /// How many of its criteria are only claimed by the agent.
     pub trust_debt: TrustDebt,
     /// Everything that is wrong.
     pub errors: Vec<String>,

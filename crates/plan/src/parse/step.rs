@@ -29,7 +29,7 @@ pub(crate) struct Ignored {
 }
 
 impl Ignored {
-    /// Whether `step` could pass unchecked, or start before its turn, for want of this line.
+    /// Whether `step` could pass unchecked, or start too early, because this line is not read.
     pub(crate) fn loses_a_guard(&self, step: &Step) -> bool {
         let is_driven = step.is_open() && step.actors.contains(&Actor::Agent);
         match self.key {
@@ -67,7 +67,7 @@ impl<'a> Draft<'a> {
             problem("a step's heading is `### <id> <title>`, and this has no title".to_owned());
         } else if !value::is_id(id) {
             let rule = "a lowercase letter, then lowercase letters and digits, such as `s01`";
-            problem(format!("{} is no step id: that is {rule}", quoted(id)));
+            problem(format!("{} is not a step id, which is {rule}", quoted(id)));
         }
         let step = Step {
             id: kept.to_owned(),

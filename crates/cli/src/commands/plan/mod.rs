@@ -49,13 +49,13 @@ impl Command {
 }
 
 #[derive(Debug, clap::Args)]
-struct Which {
+struct ProjectArg {
     /// The project's folder or slug [default: the one you are in, else the only open one]
     #[arg(long, value_name = "PROJECT")]
     project: Option<String>,
 }
 
-impl Which {
+impl ProjectArg {
     fn folder(&self, context: &Context) -> Result<Folder, Failure> {
         let workspace = Workspace::nearest(&context.cwd, context.clock);
         let named = self.project.as_deref();
@@ -120,7 +120,7 @@ impl Order {
 
 #[derive(Debug, clap::Args)]
 struct Deadline {
-    /// Hold the plan against this day [default: the project's deadline]
+    /// Compare the plan's finish with this day [default: the project's deadline]
     #[arg(long, value_name = "YYYY-MM-DD")]
     deadline: Option<Date>,
 }

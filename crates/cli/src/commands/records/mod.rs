@@ -11,7 +11,7 @@ mod scaffold;
 
 use camino::Utf8PathBuf;
 use waypost_core::Problem;
-use waypost_ops::{GitHost, choose_project};
+use waypost_ops::choose_project;
 use waypost_project::{Folder, Workspace};
 
 pub(super) use self::scaffold::slug;
@@ -24,7 +24,7 @@ pub(crate) enum Command {
     Scaffold(Box<scaffold::Args>),
     /// List the open projects, the freshest first
     List(listing::ListArgs),
-    /// Show all that it takes to resume a project
+    /// Show what you need to resume a project
     Brief(brief::Args),
     /// Find records by their facts, closed projects' too
     Query(listing::QueryArgs),
@@ -34,15 +34,15 @@ pub(crate) enum Command {
     Read(record::ReadArgs),
     /// Record that someone checked a record against a source
     Verify(record::VerifyArgs),
-    /// Mark a project done, file it in done/ and mend the links that this would break
+    /// Mark a project done, file it in done/ and fix the links that this would break
     Close(moving::CloseArgs),
     /// Check that a project has no unfinished subproject
     CloseCheck(moving::CloseCheckArgs),
-    /// Move each subproject into its parent and mend the links that this would break
+    /// Move each subproject into its parent and fix the links that this would break
     Nest(moving::MoveArgs),
-    /// Say where stray subprojects belong
+    /// Say where misplaced subprojects belong
     NestPlan(moving::NestPlanArgs),
-    /// Check that some records may leave together, and print them as a bundle
+    /// Check that some records may be shared together, and print them as a bundle
     Export(export::Args),
     /// Write one HTML page of all open projects
     Board(board::Args),
@@ -102,7 +102,7 @@ impl Root {
             Some(root) => Workspace::new(context.path(root), context.clock),
             None => Workspace::nearest(&context.cwd, context.clock),
         };
-        workspace.with_host(git_host(context))
+        workspace.with_host(context.git_host())
     }
 }
 
@@ -127,10 +127,6 @@ fn project_under(workspace: &Workspace, context: &Context, named: &str) -> Resul
                 .with_advice("name its folder of projects with --root"),
         ),
     }
-}
-
-pub(super) fn git_host(context: &Context) -> GitHost {
-    GitHost::new(context.launcher_until(Default::default()))
 }
 
 /// An option's text. It may start with one `-`, but with two it is surely the next option.

@@ -1,6 +1,5 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-
 use waypost_git::TreeId;
 use waypost_verify::finding::Finding;
 

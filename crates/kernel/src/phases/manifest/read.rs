@@ -6,10 +6,10 @@ use std::fmt::Display;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use waypost_core::text::one_line;
-
-use super::{Flaw, Manifest, Phase, SCHEMA_VERSION, filled, order};
 use waypost_report::{Criterion, CriterionClass};
 use waypost_verify::check::log_name;
+
+use super::{Flaw, Manifest, Phase, SCHEMA_VERSION, filled, order};
 
 pub(super) fn manifest(raw: Map<String, Value>) -> Manifest {
     let (raw, mut reader) = (Value::Object(raw), Reader::default());
@@ -115,7 +115,10 @@ impl Reader {
             match filled(Some(item)) {
                 Some(text) => texts.extend(seen.insert(text).then(|| text.to_owned())),
                 None if item.is_string() => self.flaw(format!("blank {noun}")),
-                None => self.flaw(format!("{key} holds {}, which is no string", shown(item))),
+                None => self.flaw(format!(
+                    "{key} holds {}, which is not a string",
+                    shown(item)
+                )),
             }
         }
         texts

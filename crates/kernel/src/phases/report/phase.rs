@@ -4,19 +4,19 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 use waypost_core::Timestamp;
+use waypost_report::{Attempt, CheckResult, Event, Item, ItemStatus, Span};
+use waypost_verify::EvidenceState;
+use waypost_verify::change::Finder;
 
-use super::Past;
+use super::RunHistory;
 use crate::phases::audit::status_gap;
-use crate::phases::gate::LogState;
-use crate::phases::history::{GATE_FAIL, GATE_PASS, listed};
+use crate::phases::history::{PHASE_FAIL, PHASE_PASS, listed};
 use crate::phases::manifest::{Manifest, Phase, PhaseStatus};
+use crate::phases::phase_check::LogState;
 use crate::phases::run::Run;
-use waypost_report::Event;
-use waypost_report::{Attempt, CheckResult, Item, ItemStatus, Span};
-use waypost_verify::{EvidenceState, change::Finder};
 
 impl Run {
-    pub(super) fn items(&self, manifest: &Manifest, past: &Past, tree: &str) -> Vec<Item> {
+    pub(super) fn items(&self, manifest: &Manifest, history: &RunHistory, tree: &str) -> Vec<Item> {
         let phases = manifest.phases.iter();
         let logs: Vec<_> = phases
             .map(|it| self.log_states(manifest, it, tree))
@@ -41,21 +41,21 @@ impl Run {
             )
         };
         let items = manifest.phases.iter().zip(&logs).map(|(phase, logs)| {
-            let mut item = self.item(phase, past);
+            let mut item = self.item(phase, history);
             item.checks = logs.iter().map(check).collect();
             item
         });
         items.collect()
     }
 
-    fn item(&self, phase: &Phase, past: &Past) -> Item {
-        let story: Vec<_> = past
+    fn item(&self, phase: &Phase, history: &RunHistory) -> Item {
+        let story: Vec<_> = history
             .story
             .iter()
             .filter(|it| it.phase == Some(phase.id))
             .collect();
-        let verdict = past.verdicts.get(&phase.id);
-        let gap = status_gap(phase, &past.verdicts);
+        let verdict = history.verdicts.get(&phase.id);
+        let gap = status_gap(phase, &history.verdicts);
         let status = match phase.status {
             _ if gap.is_none() => ItemStatus::Passed,
             PhaseStatus::Blocked => ItemStatus::Blocked,
@@ -65,7 +65,7 @@ impl Run {
         let passes = story
             .iter()
             .copied()
-            .filter(|event| event.kind == GATE_PASS);
+            .filter(|event| event.kind == PHASE_PASS);
         let changed: BTreeSet<_> = passes
             .chain(verdict)
             .flat_map(|it| listed(it, "changed"))
@@ -75,7 +75,7 @@ impl Run {
         let last = verdict.map(|it| it.kind.trim_start_matches("phase.gate.").to_owned());
         let facts = [
             ("Status", Some(phase.status.to_string())),
-            ("Last gate", last),
+            ("Last phase check", last),
             ("Evidence files", Some(files.to_string())),
         ];
         let facts = facts
@@ -102,17 +102,17 @@ fn attempts(story: &[&Event]) -> Vec<Attempt> {
     let mut attempts = Vec::<Attempt>::new();
     for event in story {
         match (event.kind.as_str(), attempts.last_mut()) {
-            (GATE_PASS, _) => attempts.push(Attempt::new(true, "Passed the gate.")),
-            (GATE_FAIL, _) => {
+            (PHASE_PASS, _) => attempts.push(Attempt::new(true, "Passed the phase check.")),
+            (PHASE_FAIL, _) => {
                 let outside = listed(event, "outside").into_iter();
                 let outside = outside.map(|path| format!("out of scope: `{path}`"));
-                let mut attempt = Attempt::new(false, "Failed the gate.");
+                let mut attempt = Attempt::new(false, "Failed the phase check.");
                 attempt.caught = listed(event, "errors").into_iter().chain(outside).collect();
                 attempts.push(attempt);
             }
             ("failure.probe", Some(failed)) if !failed.passed => {
                 failed.outcome = format!(
-                    "Failed the gate. The agent’s diagnosis: {}",
+                    "Failed the phase check. The agent’s diagnosis: {}",
                     event.summary()
                 );
             }
@@ -122,7 +122,8 @@ fn attempts(story: &[&Event]) -> Vec<Attempt> {
     attempts
 }
 
-/// Each event ends a stretch of work, or of repair after a failed gate; a command is a stretch too.
+/// Each event ends a stretch of work, or of repair after a failed phase check. A command is a
+/// stretch too.
 fn spans(story: &[&Event]) -> Vec<Span> {
     let (mut spans, mut since, mut activity) = (Vec::new(), None::<Timestamp>, "work");
     for event in story {
@@ -138,8 +139,8 @@ fn spans(story: &[&Event]) -> Vec<Span> {
         let worked = since.filter(|&since| start.since(since).as_secs() > 0);
         spans.extend(worked.map(|since| Span::new(activity, since, start)));
         spans.extend(took.map(|_| Span::new("checks", start, end)));
-        since = (event.kind != GATE_PASS).then_some(end);
-        if event.kind == GATE_FAIL {
+        since = (event.kind != PHASE_PASS).then_some(end);
+        if event.kind == PHASE_FAIL {
             activity = "repair";
         }
     }

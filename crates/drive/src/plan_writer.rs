@@ -1,0 +1,289 @@
+//! Writes a drive's results into `PLAN.md`, `STATE.md` and `evidence/` in the user's checkout.
+//! Start from [`PlanWriter`]. Each edit replaces only the bytes that it is about.
+//!
+//! A passed step is marked done after its evidence is written. If the drive is killed in between,
+//! the step is still open, and the next drive writes it again.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use waypost_core::text::one_line;
+use waypost_core::{Minutes, Problem, file};
+use waypost_foreman::config::Goal;
+use waypost_foreman::{GoalStatus, Proof, Result, Standing};
+use waypost_plan::{Plan, Step, StepStatus, edit};
+use waypost_project::ProjectPlan;
+use waypost_project::context::Evidence;
+
+use crate::{Drive, next, steps};
+
+/// An error means that the records do not match the foreman's state yet.
+type Written<T = ()> = std::result::Result<T, Problem>;
+
+pub(crate) struct PlanWriter<'d> {
+    drive: &'d Drive,
+    base: Option<String>,
+    /// The status that each step had when it was first changed here, and has now.
+    changes: BTreeMap<String, (StepStatus, StepStatus)>,
+    /// The latest known state of each goal, from which the next action is written.
+    goals: HashMap<String, Standing>,
+}
+
+impl<'d> PlanWriter<'d> {
+    pub(crate) fn new(drive: &'d Drive, base: Option<&str>) -> Self {
+        Self {
+            drive,
+            base: base.map(str::to_owned),
+            changes: BTreeMap::new(),
+            goals: HashMap::new(),
+        }
+    }
+
+    /// On another branch, the records on disk are not the base's.
+    pub(crate) fn refuse_other_branch(&self) -> Written {
+        let (Some(repo), Some(base)) = (&self.drive.repo, &self.base) else {
+            return Ok(());
+        };
+        match repo.current_branch().map_err(Problem::new)? {
+            Some(branch) if branch == *base => Ok(()),
+            _ => Err(Problem::new(format!(
+                "the base branch `{base}` is not checked out, so the records cannot be written"
+            ))
+            .with_advice(format!(
+                "run `git switch {base}`, then `{}`",
+                self.drive.foreman.assignment().run_command
+            ))),
+        }
+    }
+
+    /// Writes the status of a goal that has not passed.
+    pub(crate) fn write_unfinished(&mut self, goal: &Standing) -> Written {
+        self.goals.insert(goal.id.to_string(), goal.clone());
+        let status = match (goal.status, &goal.detail) {
+            (GoalStatus::Blocked | GoalStatus::Failed, Some(why)) => steps::blocked(why),
+            _ => StepStatus::Doing,
+        };
+        self.write_open_status(goal.id.as_str(), status, goal.reopened)
+    }
+
+    fn write_open_status(&mut self, id: &str, status: StepStatus, is_reopened: bool) -> Written {
+        let earlier = self.changes.get(id);
+        if earlier.is_some_and(|(_, now)| *now == status) {
+            return Ok(());
+        }
+        self.refuse_other_branch()?;
+        let is_set_back = earlier.is_none()
+            && self
+                .as_read(id)
+                .is_some_and(|step| step.status == StepStatus::Todo);
+        if let Some(superseded) = self.drive.evidence.superseded(id).filter(|_| is_set_back) {
+            self.write_item(superseded)?;
+        }
+        self.edit_plan(|writer, text, plan| match writer.unchanged_step(plan, id) {
+            Some(step) if steps::drive_may_change(step) => writer.set_status(text, step, status),
+            Some(step) if is_reopened && matches!(step.status, StepStatus::Done(_)) => {
+                writer.set_status(text, step, status)
+            }
+            _ => Ok(text),
+        })?;
+        if is_reopened {
+            self.update_milestones()?;
+        }
+        Ok(())
+    }
+
+    /// Writes the evidence of a passed goal, and marks its step done.
+    pub(crate) fn write_passed(&mut self, id: &str, proof: &Proof) -> Written {
+        self.goals.remove(id);
+        let Some(as_read) = self.as_read(id) else {
+            return Ok(());
+        };
+        self.write_open_status(id, StepStatus::Doing, false)?;
+        self.refuse_other_branch()?;
+        let (
+            Drive {
+                location, evidence, ..
+            },
+            today,
+        ) = (self.drive, self.drive.clock.today());
+        self.write_item(evidence.write(
+            location,
+            as_read,
+            evidence.round_of(as_read),
+            proof,
+            today,
+        )?)?;
+        self.edit_plan(|writer, text, plan| {
+            let Some(step) = writer
+                .unchanged_step(plan, id)
+                .filter(|step| steps::drive_may_change(step))
+            else {
+                return Ok(text);
+            };
+            let text = writer.set_status(text, step, StepStatus::Done(Some(today)))?;
+            match proof.worked {
+                Some(worked) => edit::record_effort(
+                    &text,
+                    id,
+                    Minutes::covering(worked).max(Minutes::new(1)),
+                    &format!("drive {today}"),
+                ),
+                None => Ok(text),
+            }
+        })?;
+        self.update_milestones()?;
+        self.write_next_action()
+    }
+
+    /// Writes whatever the foreman's state has and the records lack.
+    pub(crate) fn sync_with_foreman(&mut self) -> Result<Written> {
+        let (proofs, goals) = (self.drive.foreman.proofs()?, self.drive.foreman.status()?);
+        Ok(self.write_all(&proofs, &goals))
+    }
+
+    fn write_all(&mut self, proofs: &[(&Goal, Proof)], goals: &[Standing]) -> Written {
+        self.refuse_other_branch()?;
+        for (goal, proof) in proofs {
+            let id = goal.id.as_str();
+            let is_written = match self.changes.get(id) {
+                Some((_, now)) => matches!(now, StepStatus::Done(_)),
+                None => {
+                    self.as_read(id).is_some_and(|step| !step.is_open())
+                        && self.drive.evidence.has_item(id)
+                }
+            };
+            if !is_written {
+                self.write_passed(id, proof)?;
+            }
+        }
+        for goal in goals
+            .iter()
+            .filter(|goal| !matches!(goal.status, GoalStatus::Pending | GoalStatus::Passed))
+        {
+            self.write_unfinished(goal)?;
+        }
+        self.update_milestones()
+    }
+
+    /// Adds this drive's line under `## Revisions`, and the next action, if anything changed.
+    pub(crate) fn write_revision(&mut self) -> Written {
+        let changed = self
+            .changes
+            .iter()
+            .filter(|(_, (before, now))| before != now);
+        let changed: Vec<_> = changed
+            .map(|(id, (_, now))| format!("{id} {}", now.word()))
+            .collect();
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let (today, note) = (
+            self.drive.clock.today(),
+            format!("drive: {}", one_line(&changed.join(", "), 400)),
+        );
+        self.edit_plan(|_, text, _| Ok(edit::add_revision(&text, today, &note)))?;
+        self.write_next_action()
+    }
+
+    fn as_read(&self, id: &str) -> Option<&'d Step> {
+        self.drive.plan.plan.step(id)
+    }
+
+    /// The step `id`, unless the user has rewritten it since the drive read it.
+    fn unchanged_step<'p>(&self, plan: &'p Plan, id: &str) -> Option<&'p Step> {
+        let mark = |step| steps::mark("", step, 0);
+        plan.step(id).filter(|step| {
+            steps::is_agent_step(step) && self.as_read(id).map(mark) == Some(mark(step))
+        })
+    }
+
+    fn set_status(&mut self, text: String, step: &Step, status: StepStatus) -> Written<String> {
+        let text = if step.status == status {
+            text
+        } else {
+            edit::set_fields(&text, &step.id, &[("status", &status.to_string())])?
+        };
+        self.changes
+            .entry(step.id.clone())
+            .or_insert((step.status.clone(), step.status.clone()))
+            .1 = status;
+        Ok(text)
+    }
+
+    fn update_milestones(&mut self) -> Written {
+        let today = self.drive.clock.today();
+        self.edit_plan(|writer, mut text, plan| {
+            let (mut closed, undone) = (HashSet::new(), steps::undone_milestones(plan));
+            for step in steps::in_order(plan) {
+                if undone.contains(step.id.as_str()) {
+                    text = writer.set_status(text, step, StepStatus::Todo)?;
+                    continue;
+                }
+                let is_reached = steps::is_automatic_milestone(step)
+                    && step.after.iter().all(|id| closed.contains(id));
+                if is_reached {
+                    text = writer.set_status(text, step, StepStatus::Done(Some(today)))?;
+                }
+                closed.extend((is_reached || !step.is_open()).then_some(&step.id));
+            }
+            Ok(text)
+        })
+    }
+
+    /// The plan is read again each time, so that an edit which the user saved meanwhile stays.
+    fn edit_plan(
+        &mut self,
+        change: impl FnOnce(&mut Self, String, &Plan) -> Written<String>,
+    ) -> Written {
+        let path = &self.drive.plan.path;
+        let _lock = file::lock_for_edit(path)?;
+        let before = file::read(path)?;
+        let plan = Plan::parse(&before);
+        let after = plan
+            .check_editable()
+            .and_then(|()| change(self, before.clone(), &plan))
+            .map_err(|problem| problem.in_file(path))?;
+        if after != before {
+            file::replace(path, after)?;
+        }
+        Ok(())
+    }
+
+    fn write_item(&self, item: Evidence) -> Written {
+        let mut progress = waypost_project::Progress::default();
+        progress.last_worked = Some(self.drive.clock.today());
+        (progress.evidence, progress.supersedes) = (vec![item], true);
+        progress
+            .record(self.drive.location.folder.dir(), &())
+            .map(drop)
+    }
+
+    fn write_next_action(&self) -> Written {
+        let dir = self.drive.location.folder.dir();
+        let goals: Vec<_> = self.goals.values().cloned().collect();
+        let actions = next::actions(
+            self.drive,
+            &ProjectPlan::load(dir)?,
+            &goals,
+            &HashSet::new(),
+        );
+        // The records may be shared, and an agent's command line is this machine's.
+        let (own, general) = (
+            &self.drive.foreman.assignment().run_command,
+            format!("waypost drive {}", self.drive.location.quoted_argument()),
+        );
+        let lines: Vec<_> = actions
+            .iter()
+            .take(10)
+            .map(|action| action.to_string().replace(own, &general))
+            .collect();
+        let mut progress = waypost_project::Progress::default();
+        progress.last_worked = Some(self.drive.clock.today());
+        progress.next_actor = actions.first().map(|action| action.actor.clone());
+        progress.next_action = match lines.as_slice() {
+            [] => None,
+            [only] => Some(only.clone()),
+            several => Some(format!("- {}", several.join("\n- "))),
+        };
+        progress.record(dir, &()).map(drop)
+    }
+}
