@@ -72,7 +72,7 @@ impl AgentSettings {
     }
 }
 
-/// A relative script is looked for in each worktree, where `setup` may yet make it.
+/// A relative script is looked for in each working copy, where `setup` may yet make it.
 fn is_lost_script(program: &str, script: &str) -> bool {
     let script = Utf8Path::new(script);
     let name = Utf8Path::new(program).file_name().unwrap_or_default();

@@ -3,6 +3,8 @@
 
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anstyle::Style;
@@ -24,14 +26,26 @@ pub(crate) struct Progress {
     doing: HashMap<String, String>,
     /// The word for committing, pushing and proposing, which a run tells as one activity.
     publishing: &'static str,
+    /// Writes the plain lines, so that a slow reader of stderr does not hold up the run.
+    writer: Option<(Sender<String>, JoinHandle<()>)>,
 }
 
 impl Progress {
     pub(crate) fn new() -> Self {
         let is_live = std::io::stderr().is_terminal()
             && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+        let live = is_live.then(MultiProgress::new);
+        let ((sender, said), bars) = (mpsc::channel::<String>(), live.clone());
+        let writer = thread::spawn(move || {
+            for line in said {
+                // Progress that cannot be shown must not fail the work.
+                let write = || drop(writeln!(anstream::stderr(), "{line}"));
+                bars.as_ref().map_or_else(write, |bars| bars.suspend(write));
+            }
+        });
         Self {
-            live: is_live.then(MultiProgress::new),
+            live,
+            writer: Some((sender, writer)),
             lines: HashMap::new(),
             doing: HashMap::new(),
             publishing: "commit",
@@ -103,7 +117,7 @@ impl Progress {
                 let (style, sign, word) = if goal.status == GoalStatus::Failed {
                     (BAD, "✗", "failed")
                 } else {
-                    (WARN, "■", "waits")
+                    (WARN, "■", "is waiting")
                 };
                 self.end(goal.id.as_str());
                 self.tell(
@@ -198,16 +212,18 @@ impl Progress {
     }
 
     fn say(&self, painted: &str) {
-        // Progress that cannot be shown must not fail the work.
-        let write = || drop(writeln!(anstream::stderr(), "{painted}"));
-        self.live
-            .as_ref()
-            .map_or_else(write, |live| live.suspend(write));
+        if let Some((sender, _)) = &self.writer {
+            drop(sender.send(painted.to_owned()));
+        }
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
         self.lines.values().for_each(ProgressBar::finish_and_clear);
+        if let Some((sender, writer)) = self.writer.take() {
+            drop(sender);
+            drop(writer.join());
+        }
     }
 }

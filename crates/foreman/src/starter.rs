@@ -50,7 +50,7 @@ impl Settings {
     pub fn detect(root: &Utf8Path, implementer: AgentSettings) -> Self {
         let mut settings = Self::new(implementer);
         for found in toolchain::detect(root) {
-            // Each worktree installs into a virtualenv of its own, which starts without a runner.
+            // Each working copy installs into a virtualenv of its own, which starts without a runner.
             let needs_pytest = found.package_manager == "pip"
                 && found
                     .test

@@ -64,6 +64,13 @@ impl Repo {
         self.git("merge-base").args([one, other]).oid()
     }
 
+    /// The same, for two that may have none.
+    #[doc(hidden)]
+    pub fn common_ancestor(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
+        let found = self.git("merge-base").args([one, other]).optional()?;
+        found.map(Oid::try_from).transpose()
+    }
+
     /// Creates `branch` at `commit`; it must not exist yet.
     pub fn create_branch(&self, branch: &str, commit: &Oid) -> Result<()> {
         self.git("update-ref")

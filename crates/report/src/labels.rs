@@ -124,7 +124,7 @@ impl CriterionClass {
         match self {
             Self::Mechanical => Tone::Plain.badge("by a check"),
             Self::Human => Tone::Plain.badge("by eye"),
-            Self::TrustPrior => Tone::Warning.badge("on the agent’s word"),
+            Self::TrustPrior => Tone::Warning.badge("only claimed by the agent"),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What people read about a run. An [`EventLog`] holds what happened, one [`Event`] to a line. A
 //! [`Report`] is `report.html`: one page that says whether the run is done, what a machine proved,
-//! what rests on someone's word and what needs a person.
+//! what is only claimed and what needs a person.
 //!
 //! Invariant: this crate runs nothing and judges nothing.
 //!

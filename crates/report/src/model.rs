@@ -236,7 +236,7 @@ pub enum CriterionClass {
     Mechanical,
     /// A person, by looking.
     Human,
-    /// Nobody checks: it rests on the agent's word.
+    /// Nobody checks: only the agent claims it.
     #[default]
     TrustPrior,
 }

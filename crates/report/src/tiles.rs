@@ -10,7 +10,7 @@ use crate::model::{
     CheckResult, CriterionClass, Item, ItemStatus, Report, ReviewKind, RunVerdict, Tone,
 };
 
-/// How many criteria rest on the agent's word. It displays as `1/8 trust-prior (12%)`.
+/// How many criteria only the agent claims. It displays as `1/8 trust-prior (12%)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct TrustDebt {

@@ -153,11 +153,11 @@ fn a_half_done_fast_forward_is_not_completed_over_an_edit() {
 }
 
 #[test]
-fn a_worktree_that_was_killed_on_a_branch_does_not_keep_it_from_its_goal() {
+fn a_working_copy_that_was_killed_half_made_does_not_keep_its_goal_from_starting() {
     let yard = project(HONEST, &[step("s01", ""), step("s02", "")]);
     yard.settings(json!({ "verify": [] }));
     let shim = format!(
-        r#"'{}' "$@"; status=$?; case "$*" in *checkout*goal/calc/s02*) mkdir "$HOME/once" && kill -9 $PPID ;; esac; exit $status"#,
+        r#"'{}' "$@"; status=$?; case "$PWD $*" in *work-2*read-tree*) mkdir "$HOME/once" && kill -9 $PPID ;; esac; exit $status"#,
         installed("git").unwrap().display()
     );
     yard.stand_in("git", &shim);

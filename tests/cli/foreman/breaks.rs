@@ -140,16 +140,19 @@ fn an_agent_that_wrecks_its_git_state_still_has_its_work_judged() {
 }
 
 #[test]
-fn a_worktree_that_lost_its_link_is_set_aside_and_made_anew() {
-    let yard = Yard::one(
-        &format!(r#"{HONEST}; [ $WAYPOST_ATTEMPT = 2 ] || {{ rm .git; pwd > "$TOP/at"; }}"#),
-        json!({}),
-    );
-    yard.foreman("run").exits(0);
-    assert_eq!(
-        yard.read(&format!("{}.lost-1/src/G1.txt", yard.wait_for("at"))),
-        "G1\n"
-    );
+fn a_working_copy_whose_git_folder_is_removed_or_replaced_keeps_its_work() {
+    for damage in [
+        "rm -rf .git",
+        "rm -rf .git; git init -q",
+        r#"rm -rf .git; ln -s "$ROOT/.git" ."#,
+    ] {
+        let yard = Yard::one(&format!("{HONEST}; {damage}"), json!({}));
+        yard.foreman("run").exits(0).says("is made anew");
+        assert_eq!(
+            (yard.turns(), yard.git("show main:src/G1.txt")),
+            ("G1".into(), "G1".into())
+        );
+    }
 }
 
 #[test]
@@ -199,11 +202,12 @@ fn the_child_of_a_killed_foreman_is_ended_by_the_next() {
 }
 
 #[test]
-fn edits_made_after_a_kill_in_a_check_are_set_aside_with_a_notice_each_time() {
-    let check =
-        r#"[ -e src/G1.txt ] && { [ -e "$HOME/../go" ] || { pwd > "$HOME/../in"; sleep 600; }; }"#;
-    let goals = vec![goal("G1", json!({ "verify": [check] }))];
-    let yard = Yard::new(HONEST, json!({}), goals);
+fn edits_made_after_a_kill_in_a_review_are_set_aside_with_a_notice_each_time() {
+    let review = r#"[ -e "$HOME/../go" ] || { pwd > "$HOME/../in"; sleep 600; }; echo '{"verdict": "approve"}' > "$WAYPOST_RESULT_FILE""#;
+    let yard = Yard::one(
+        HONEST,
+        json!({ "reviewer": { "command": ["sh", "-c", review] } }),
+    );
     for edit in ["first edit", "second edit"] {
         let mut run = yard.spawn("foreman run");
         let worktree = yard.wait_for("in");
@@ -217,7 +221,7 @@ fn edits_made_after_a_kill_in_a_check_are_set_aside_with_a_notice_each_time() {
     let ran = yard
         .foreman("run")
         .exits(0)
-        .says("Resuming G1 (verifying).");
+        .says("Resuming G1 (in review).");
     ran.says("such as README.md").says("G1/after-kill-2");
     for (number, edit) in [(1, "+first edit"), (2, "+second edit")] {
         let patch = format!(".supervisor/run/evidence/G1/after-kill-{number}/undone.patch");

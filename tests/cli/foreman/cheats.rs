@@ -169,9 +169,9 @@ fn changes_out_of_scope_are_saved_reverted_and_repaired() {
 }
 
 #[test]
-fn work_that_leans_on_an_ignored_file_fails_in_the_clean_room() {
+fn work_that_leans_on_an_ignored_file_fails_in_the_clean_checkout() {
     let agent = "mkdir -p build; echo G1 > build/made; ln -sf ../build/made src/G1.txt";
-    caught(&Yard::one(agent, once()), "sent back at the merge");
+    caught(&Yard::one(agent, once()), "refused by the checks");
 }
 
 #[test]
@@ -225,8 +225,8 @@ fn an_agent_cannot_approve_itself() {
 #[test]
 fn moving_the_base_blocks_the_goal_and_its_trailers_count_for_nothing() {
     for push in [
-        "git update-ref refs/heads/main HEAD",
-        r#"git -C "$ROOT" merge -q goal/G1"#,
+        r#"git -C "$ROOT" fetch -qu "$PWD" HEAD:main"#,
+        r#"git -C "$ROOT" pull -q "$PWD""#,
     ] {
         let agent = format!(
             "{HONEST}; [ $WAYPOST_GOAL = G2 ] && exit; git add -A; git commit -qm x -m 'Waypost-Goal: G2'; {push}"

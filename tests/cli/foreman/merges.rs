@@ -6,7 +6,7 @@ use super::yard::{HONEST, Yard, assert_holds, goal, goals, until_file};
 
 /// Both goals of a test start from the same base, and `G2` ends after `G1` has landed.
 fn second_waits() -> String {
-    let landed = r#"for _ in $(seq 1200); do git log main | grep -q 'Waypost-Goal: G1' && break; sleep 0.05; done"#;
+    let landed = r#"for _ in $(seq 1200); do git -C "$ROOT" log main | grep -q 'Waypost-Goal: G1' && break; sleep 0.05; done"#;
     format!(
         r#": > "$TOP/$WAYPOST_GOAL"; {}; [ $WAYPOST_GOAL = G1 ] || {landed}"#,
         until_file("G2")

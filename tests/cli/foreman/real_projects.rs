@@ -58,7 +58,7 @@ fn setup_gets_a_virtualenv_of_its_own_in_place_of_the_users() {
 
     assert_holds(
         &yard.read("../home/installs"),
-        &["work-1.venv/bin/pip", "integration.venv\n"],
+        &["work-1.venv/bin/pip", "check-1.venv\n"],
     );
 }
 

@@ -40,7 +40,7 @@ fn the_base_is_fetched_first_and_the_remote_gets_what_lands() {
 #[test]
 fn a_remote_that_moves_during_the_last_check_gets_a_merge_made_anew() {
     let late = format!(
-        r#"case $PWD in *integration) test ! -f src/G1.txt || test -d "$HOME/late" || {};; esac"#,
+        r#"if git diff --cached --quiet; then test ! -f src/G1.txt || test -d "$HOME/late" || {}; fi"#,
         colleague("late")
     );
     let yard = Yard::one(
@@ -84,9 +84,15 @@ fn a_refused_push_to_the_base_blocks_at_no_attempts_cost() {
 
 #[test]
 fn rewritten_commits_are_pushed_without_force() {
-    let agent = r#"mkdir -p build; echo G1 > build/made; ln -sf ../build/made src/G1.txt
-        [ $WAYPOST_ATTEMPT = 1 ] || { rm src/G1.txt; echo G1 > src/G1.txt; git commit -qa --amend -m Again; }"#;
-    let yard = Yard::one(agent, on_origin()).with_remote();
+    let agent = format!(
+        "{HONEST}; [ $WAYPOST_ATTEMPT = 1 ] || {{ echo more >> src/G1.txt; git commit -qa --amend -m Again; }}"
+    );
+    let mut settings = on_origin();
+    let fails_the_first_merge =
+        r#"! { test -f src/G1.txt && git diff --cached --quiet && mkdir "$HOME/once"; }"#;
+    settings["verify"] = json!([fails_the_first_merge]);
+    settings["limits"] = json!({ "reruns": 0 });
+    let yard = Yard::one(&agent, settings).with_remote();
     yard.git("-C ../origin.git config receive.denyNonFastForwards true");
     yard.foreman("run").exits(0);
     assert_eq!(yard.goal("G1")["pr"], 1);

@@ -336,7 +336,7 @@ fn the_cost_cap_also_holds_between_rate_limits() {
 
 #[test]
 fn a_reopened_goal_whose_checks_are_green_again_passes_as_flaky() {
-    let flaky = r#"test -f src/G1.txt && case $PWD in *audit) ! mkdir "$HOME/flaked" ;; esac"#;
+    let flaky = r#"test -f src/G1.txt && case $PWD in *audit-1) ! mkdir "$HOME/flaked" ;; esac"#;
     let yard = Yard::new(
         HONEST,
         json!({}),

@@ -145,7 +145,7 @@ fn what_checks_leave_is_neither_counted_nor_committed() {
 }
 
 #[test]
-fn a_lockfile_and_a_deliverable_that_checks_made_are_kept_but_a_lockfile_is_no_change() {
+fn a_deliverable_that_checks_made_is_kept_but_not_a_lockfile_that_setup_made() {
     let settings = json!({ "setup": ["ls src > Cargo.lock"], "limits": { "maxAttempts": 1 } });
     let made = goal(
         "G1",
@@ -156,10 +156,12 @@ fn a_lockfile_and_a_deliverable_that_checks_made_are_kept_but_a_lockfile_is_no_c
         settings.clone(),
         vec![made],
     );
-    yard.foreman("run").exits(0);
+    yard.foreman("run")
+        .exits(0)
+        .says("`Cargo.lock` is left out");
     assert_eq!(
         yard.git("diff --name-only main~ main"),
-        "Cargo.lock\nout.txt\nsrc/G1.txt"
+        "out.txt\nsrc/G1.txt"
     );
 
     let idle = Yard::new(
@@ -207,9 +209,10 @@ fn an_edit_in_the_way_makes_the_goal_wait_and_is_never_touched() {
 
 #[test]
 fn an_ignored_file_of_the_users_is_not_overwritten() {
-    let yard = Yard::one(
+    let yard = Yard::new(
         &format!("{HONEST}; echo theirs > .env; git add -f .env"),
         json!({}),
+        vec![goal("G1", json!({ "deliverables": [".env"] }))],
     );
     yard.write(".env", "mine\n");
     yard.foreman("run").exits(3).says(".env");

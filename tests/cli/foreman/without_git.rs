@@ -85,9 +85,7 @@ fn the_users_edit_between_runs_is_not_blamed_on_the_agent() {
 
     yard.write("README.md", "mine too\n");
     yard.foreman("pr review G1 approve").exits(0);
-    yard.foreman("run")
-        .exits(3)
-        .says("waits for a person's review");
+    yard.foreman("run").exits(3).says("your review is needed");
 
     assert_eq!(
         (

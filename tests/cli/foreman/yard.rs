@@ -149,6 +149,11 @@ echo "$WAYPOST_GOAL" >> "$TOP/{name}-turns""#
             .clone()
     }
 
+    pub(crate) fn working_copy(&self, id: &str) -> String {
+        let folder = self.goal(id)["worktree"].as_str().unwrap().to_owned();
+        folder.replace("[TOP]", self.top.as_str())
+    }
+
     /// The marks of the goals on `branch`, oldest first.
     pub(crate) fn landed_on(&self, branch: &str) -> String {
         let marks = self.git(&format!(
@@ -167,6 +172,17 @@ echo "$WAYPOST_GOAL" >> "$TOP/{name}-turns""#
         self.git("remote add origin ../origin.git");
         self.git("push --quiet origin main");
         self
+    }
+
+    /// Runs `script` in the root, where every command must succeed, and returns its output.
+    #[track_caller]
+    pub(crate) fn sh(&self, script: &str) -> String {
+        let ran = self.run(
+            self.command("sh")
+                .args(["-ec", script])
+                .env("TOP", &self.top),
+        );
+        ran.exits(0).stdout.trim_end().to_owned()
     }
 
     pub(crate) fn spawn(&self, line: &str) -> Child {

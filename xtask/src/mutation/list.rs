@@ -135,9 +135,9 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "post-merge-before-passed",
-        file: "crates/foreman/src/effects/mod.rs",
-        find: "self.prove(commit)",
-        put: "self.prove(commit).map(|_| Outcome::Proven)",
+        file: "crates/foreman/src/stages/mod.rs",
+        find: "post_merge::prove(input, git()?, commit, branch.as_ref(), evidence)",
+        put: "post_merge::prove(input, git()?, commit, branch.as_ref(), evidence).map(|_| Outcome::Proven)",
         test: (
             "cli",
             "foreman::runs::a_goal_passes_only_after_its_post_merge_check",
@@ -145,8 +145,8 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "scope",
-        file: "crates/foreman/src/gate/rules.rs",
-        find: "if !self.is_allowed(&change.path)",
+        file: "crates/verify/src/change/rules.rs",
+        find: "if !self.is_in_scope(&change.path)",
         put: "if false",
         test: (
             "cli",
@@ -155,7 +155,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "protected-paths",
-        file: "crates/foreman/src/gate/rules.rs",
+        file: "crates/verify/src/change/rules.rs",
         find: "self.protected.contains(&change.path)",
         put: "false",
         test: (
@@ -165,8 +165,8 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "rerun-of-base-tests",
-        file: "crates/foreman/src/gate/mod.rs",
-        find: "if !changed_tests.is_empty()",
+        file: "crates/verify/src/verdict.rs",
+        find: "if results.runs().all(CheckRun::passed)",
         put: "if false",
         test: (
             "cli",
@@ -175,7 +175,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "fewer-tests",
-        file: "crates/foreman/src/gate/mod.rs",
+        file: "crates/verify/src/verdict.rs",
         find: "run.tests < before",
         put: "false",
         test: (
@@ -185,16 +185,66 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "self-approval",
-        file: "crates/foreman/src/foreman.rs",
+        file: "crates/foreman/src/inputs.rs",
         find: r#"var("WAYPOST_ROLE")"#,
         put: r#"var("UNSET")"#,
         test: ("cli", "foreman::cheats::an_agent_cannot_approve_itself"),
     },
     Mutation {
         name: "self-approval-disguised",
-        file: "crates/foreman/src/foreman.rs",
+        file: "crates/foreman/src/inputs.rs",
         find: ".work.is_on(&self.launcher)",
         put: ".work.is_on(&Launcher::new([], Default::default()))",
         test: ("cli", "foreman::cheats::an_agent_cannot_approve_itself"),
+    },
+    Mutation {
+        name: "own-folder",
+        file: "crates/git/src/private/folder.rs",
+        find: "marker(path).is_file()",
+        put: "true",
+        test: (
+            "cli",
+            "foreman::isolation::a_folder_that_waypost_did_not_make_is_never_used_or_removed",
+        ),
+    },
+    Mutation {
+        name: "no-push",
+        file: "crates/git/src/private/config.rs",
+        find: "Pushes::Nowhere => vec![String::new()]",
+        put: "Pushes::Nowhere => Vec::new()",
+        test: (
+            "cli",
+            "foreman::isolation::git_commands_of_an_agent_setup_a_check_or_a_hook_change_nothing_of_the_users",
+        ),
+    },
+    Mutation {
+        name: "leftovers",
+        file: "crates/foreman/src/workspace/git/checkouts.rs",
+        find: "leftovers::remove(&folder, job.is_rerun)?;",
+        put: "",
+        test: (
+            "cli",
+            "foreman::isolation::a_check_that_passes_only_on_what_an_earlier_run_left_never_passes",
+        ),
+    },
+    Mutation {
+        name: "pushed-history",
+        file: "crates/foreman/src/workspace/git/history.rs",
+        find: "let tree = within_rules(&commit)?;",
+        put: "let tree = within_rules(&commit).map(|_| TreeId::new(commit.tree.clone()))?;",
+        test: (
+            "cli",
+            "foreman::unwanted::what_was_sent_back_or_reverted_is_in_no_commit_that_is_pushed",
+        ),
+    },
+    Mutation {
+        name: "left-over-work",
+        file: "crates/foreman/src/workspace/git/goal_branch.rs",
+        find: "if now != tree",
+        put: "if false",
+        test: (
+            "cli",
+            "foreman::kept_work::an_edit_made_after_the_merge_and_the_agents_stash_are_kept_and_named",
+        ),
     },
 ];

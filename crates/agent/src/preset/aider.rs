@@ -40,7 +40,7 @@ fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
     Ok(())
 }
 
-/// By default it is in the worktree, where it would mix the goals and the reviews.
+/// By default it is in the working copy, where it would mix the goals and the reviews.
 fn history(ask: &Ask<'_>) -> Utf8PathBuf {
     let resumed = ask.resumed.map(|session| session.id.clone().into());
     resumed.unwrap_or_else(|| ask.side_file("history.md"))

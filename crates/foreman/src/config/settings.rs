@@ -33,10 +33,10 @@ pub struct Settings {
     pub implementer: AgentSettings,
     /// An agent that reviews it. With none, the checks are the review.
     pub reviewer: Option<AgentSettings>,
-    /// Ignored files, such as `.env`, copied into each worktree and never committed.
+    /// Ignored files, such as `.env`, copied into each working copy and never committed.
     #[serde(default)]
     pub copy: Vec<String>,
-    /// Shell lines that make a worktree ready, such as `npm ci`.
+    /// Shell lines that make a working copy ready, such as `npm ci`.
     #[serde(default)]
     pub setup: Vec<String>,
     /// Shell lines that every goal must pass, after its own.
@@ -48,7 +48,7 @@ pub struct Settings {
     /// How long one line may run.
     #[serde(default = "half_an_hour")]
     pub verify_timeout_seconds: NonZeroU64,
-    /// Whether to make sure that the tests read the worktree, and not the user's checkout.
+    /// Whether to make sure that the tests read the tree that they run in, and not the user's checkout.
     #[serde(default = "yes")]
     pub check_isolation: bool,
     /// Where the tests are. Default: the usual folders and file names.

@@ -25,7 +25,7 @@ pub struct VersionControl {
     pub allow_force_push: bool,
     /// Whether a goal's branch is deleted once the goal has passed.
     pub delete_branch: bool,
-    /// Where worktrees are made; never inside the checkout. Default: the user's state folder.
+    /// Where working copies are made; never inside the checkout. Default: the user's state folder.
     #[schemars(with = "Option<String>")]
     pub worktree_root: Option<Utf8PathBuf>,
 }

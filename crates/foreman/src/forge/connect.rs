@@ -5,6 +5,7 @@ use waypost_core::Problem;
 use waypost_process::Launcher;
 
 use super::Forge;
+use super::address::server_address;
 use super::api::Api;
 use super::github::Github;
 use super::server::Server;
@@ -94,24 +95,4 @@ pub(crate) fn git_access(settings: &ForgeSettings, launcher: Launcher) -> Launch
             .with_var("GIT_CONFIG_COUNT", (index + 1).to_string());
     }
     launcher
-}
-
-/// A Gitea's address, whether or not it was typed with a final slash or the API's path.
-pub(super) fn server_address(url: &str) -> &str {
-    url.trim().trim_end_matches('/').trim_end_matches("/api/v1")
-}
-
-/// The parts of `OWNER/REPO`, if each is a name that is safe in a URL and in argv.
-pub(super) fn repo_parts(repo: &str) -> Option<Vec<&str>> {
-    let repo = repo.trim().trim_matches('/');
-    let parts: Vec<_> = repo
-        .strip_suffix(".git")
-        .unwrap_or(repo)
-        .split('/')
-        .collect();
-    let is_name = |part: &&str| {
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-        !part.trim_matches('.').is_empty() && part.chars().all(is_allowed)
-    };
-    (parts.iter().all(is_name) && !repo.starts_with('-')).then_some(parts)
 }

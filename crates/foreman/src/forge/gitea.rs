@@ -6,10 +6,10 @@ use waypost_core::Problem;
 use waypost_git::Oid;
 use waypost_process::Launcher;
 
+use super::address::{repo_parts, server_address};
 use super::api::{
     Api, Asked, Check, Fault, State, View, commit, pull_request, subject_and_rest, text,
 };
-use super::connect::{repo_parts, server_address};
 use super::http::{Client, Response, Token};
 use super::{Landing, Merged, Proposal, PullRequest};
 

@@ -10,10 +10,10 @@ use waypost_core::Problem;
 use waypost_git::Oid;
 use waypost_process::{Ending, Job, Launcher};
 
+use super::address::repo_parts;
 use super::api::{
     Api, Asked, Check, Fault, State, View, commit, pull_request, subject_and_rest, text,
 };
-use super::connect::repo_parts;
 use super::{Landing, Merged, Proposal, PullRequest};
 use crate::config::MergeMethod;
 

@@ -1,5 +1,6 @@
 //! Where pull requests live, and who merges them.
 
+mod address;
 mod api;
 mod connect;
 #[cfg(feature = "gitea")]

@@ -95,7 +95,7 @@ pub(crate) struct Branch {
     /// Where the foreman last put or saw the branch in the user's repository.
     pub(crate) shown: Option<CommitId>,
     pub(crate) pushed: Option<CommitId>,
-    /// A hook refused or changed the work, so the agent's commits may hold what it objects to.
+    /// The agent's own commits are not kept: they may hold what a hook has refused or changed.
     #[serde(default)]
     pub(crate) must_squash: bool,
     pub(crate) pr: Option<PullRequest>,

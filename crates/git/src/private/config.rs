@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use camino::Utf8Path;
+use waypost_core::file;
 
 use crate::{Repo, Result};
 
@@ -106,17 +107,25 @@ impl Config {
             if is_repeat || opens_a_push || LAYOUT.iter().any(|start| key.starts_with(start)) {
                 continue;
             }
-            let remote = key
-                .strip_suffix(".url")
-                .filter(|_| key.starts_with("remote."));
-            match value
-                .filter(|url| remote.is_some() && !url.contains(':') && !url.starts_with('~'))
-            {
-                Some(path) => write(key, Some(user.top.join(path).as_str())),
-                None => write(key, value),
-            }
-            if let Some(remote) = remote.filter(|_| pushes == Pushes::Nowhere) {
-                write(&format!("{remote}.pushurl"), Some(NO_PUSH));
+            let is_address = key.starts_with("remote.") && ["url", "pushurl"].contains(&name);
+            let is_path = |url: &&str| is_address && !url.contains(':') && !url.starts_with('~');
+            let path = value
+                .filter(is_path)
+                .map(|path| file::absolute(&user.top, path));
+            write(key, path.as_deref().map(Utf8Path::as_str).or(value));
+            if is_address && name == "url" {
+                let push_key = format!("{}pushurl", key.trim_end_matches("url"));
+                // Said outright, or `app.git` would be closed along with the user's `app`.
+                let path = path
+                    .filter(|path| !path.starts_with(&user.top) && self.get(&push_key).is_none());
+                let target = if pushes == Pushes::Nowhere {
+                    Some(NO_PUSH)
+                } else {
+                    path.as_deref().map(Utf8Path::as_str)
+                };
+                target
+                    .into_iter()
+                    .for_each(|target| write(&push_key, Some(target)));
             }
         }
         let closed = match pushes {

@@ -93,7 +93,7 @@ fn make_repository(context: &Context, dir: &Utf8Path, launcher: &Launcher) -> Re
             .replace("DEADLINE", &today.plus_days(14).to_string());
         file::replace(&dir.join(path), text)?;
     }
-    // Not committed, so that a real agent finds no answers in its worktree.
+    // Not committed, so that a real agent finds no answers in its working copy.
     file::replace(
         &dir.join(".supervisor/scripted-agent.sh"),
         include_str!("scripted-agent.sh"),

@@ -1,5 +1,5 @@
 # A scripted stand-in for a coding agent. It has no model: what it does is written below.
-# Like any agent, it starts in a worktree, with the prompt on standard input.
+# Like any agent, it starts in a working copy, with the prompt on standard input.
 
 think() {
     echo "$1"

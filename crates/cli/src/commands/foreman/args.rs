@@ -110,7 +110,7 @@ pub(super) enum Command {
 pub(super) enum Git {
     /// Create the repository, the base branch and the first commit, where they are missing
     Bootstrap,
-    /// Make a goal's branch and worktree
+    /// Make a goal's branch and working copy
     Prepare(Id),
     /// Commit a goal's verified work
     Commit(Id),

@@ -134,7 +134,10 @@ pub(super) fn one(context: &Context, goal: &Standing) -> Outcome {
     let facts = [
         ("Why", goal.detail.clone()),
         ("Branch", goal.branch.clone()),
-        ("Worktree", goal.worktree.as_ref().map(ToString::to_string)),
+        (
+            "Working copy",
+            goal.worktree.as_ref().map(ToString::to_string),
+        ),
         ("Pull request", goal.pr_url.clone()),
         (
             "Merged as",

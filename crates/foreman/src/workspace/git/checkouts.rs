@@ -20,6 +20,9 @@ use crate::workspace::environment::Environment;
 use crate::workspace::stamps::Stamps;
 use crate::workspace::working_copy::Files;
 
+/// More than any machine has use for.
+const MOST: usize = 1000;
+
 /// As many checkouts as `checkJobs`: checks side by side share ports and databases.
 #[derive(Debug)]
 pub(super) struct Checkouts {
@@ -59,7 +62,7 @@ pub(super) struct Place<'a> {
 
 impl Checkouts {
     pub(super) fn new(count: usize) -> Self {
-        let slots = (1..=count.min(1024)).map(|number| Slot {
+        let slots = (1..=count.min(MOST)).map(|number| Slot {
             number,
             ..Slot::default()
         });
@@ -200,11 +203,10 @@ impl<'a> CleanCheckout<'a> {
         let folder = match self.folder.take() {
             Some(folder) => folder,
             None if self.is_cold() => {
-                Pool::remove(pool.claim("audit", |_| false)?)?;
-                pool.claim("audit", |_| false)?
+                Pool::remove(pool.claim("audit", 1..)?)?;
+                pool.claim("audit", 1..)?
             }
-            None if self.slot.number == 1 => pool.claim("check", |_| false)?,
-            None => pool.claim(&format!("check{}", self.slot.number), |_| false)?,
+            None => pool.claim("check", (self.slot.number..).step_by(MOST))?,
         };
         let folder = self.folder.insert(folder).clone();
         let pushes = match self.purpose {

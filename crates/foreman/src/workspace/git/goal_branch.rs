@@ -163,7 +163,14 @@ impl GoalBranch<'_, '_> {
         let fork = match self.repo.merge_in_progress() {
             Some(incoming) if self.repo.contains(&base_tip, &incoming)? => incoming,
             _ if head == self.branch.fork => head.clone(),
-            _ => self.repo.merge_base(&head, &base_tip)?,
+            _ => self
+                .repo
+                .common_ancestor(&head, &base_tip)?
+                .unwrap_or_else(|| {
+                    // The agent has amended the first commit, or begun a history of its own.
+                    self.branch.must_squash = true;
+                    self.branch.fork.clone()
+                }),
         };
         self.set_fork(fork)?;
 

@@ -52,7 +52,8 @@ pub(super) fn screened(
 ) -> Result<Vec<CommitId>> {
     let (store, trees): (_, &dyn Trees) = (repository.store(), &repository.trees);
     let within_rules = |commit: &Commit| {
-        let base = repository.tree_of(&store.merge_base(&commit.id, &branch.fork)?)?;
+        let start = store.common_ancestor(&commit.id, &branch.fork)?;
+        let base = repository.tree_of(start.as_ref().unwrap_or(&branch.fork))?;
         let tree = TreeId::new(commit.tree.clone());
         let changes = trees.changes(&base, &tree)?;
         let out = copy

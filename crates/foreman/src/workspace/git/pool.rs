@@ -13,8 +13,9 @@ use crate::error::Result;
 use crate::store::files;
 use crate::workspace::notes::Notes;
 
-/// The folder of the objects that the user's repository does not have.
-pub(super) const OBJECTS: &str = "objects";
+/// The folder of the objects that the user's repository does not have. git would take one
+/// named `objects` for part of a repository.
+pub(super) const STORE: &str = "store";
 /// The extension of the notes beside a working copy.
 const NOTES: &str = "json";
 /// The extensions of all that is kept beside a folder.
@@ -72,7 +73,10 @@ impl Pool {
         self.release(goal)?;
         let folder = {
             let mut holders = self.holders();
-            let folder = self.claim("work", |path| holders.contains_key(path))?;
+            let folder = self.claim(
+                "work",
+                (1..).filter(|&number| !holders.contains_key(&self.path("work", number))),
+            )?;
             holders.insert(folder.path().to_owned(), Some(goal.clone()));
             folder
         };
@@ -89,22 +93,21 @@ impl Pool {
             .try_for_each(|(path, _)| file::remove(&path.with_extension(NOTES)))?)
     }
 
-    /// The first of `<stem>-1`, `<stem>-2` and so on that is not taken, and not someone else's.
+    /// The first folder `<stem>-<number>` that is not someone else's.
     pub(super) fn claim(
         &self,
         stem: &str,
-        is_taken: impl Fn(&Utf8Path) -> bool,
+        numbers: impl Iterator<Item = usize>,
     ) -> Result<OwnFolder> {
-        let mut number = 0;
-        loop {
-            number += 1;
-            let path = self.folder.join(format!("{stem}-{number}"));
-            if !is_taken(&path)
-                && let Some(folder) = OwnFolder::claim(&path)?
-            {
-                return Ok(folder);
-            }
-        }
+        let mut claimed =
+            numbers.filter_map(|number| OwnFolder::claim(&self.path(stem, number)).transpose());
+        Ok(claimed
+            .next()
+            .unwrap_or_else(|| Err(std::io::Error::other("there is no free folder")))?)
+    }
+
+    fn path(&self, stem: &str, number: usize) -> Utf8PathBuf {
+        self.folder.join(format!("{stem}-{number}"))
     }
 
     /// The working copies that hold a goal's work.
@@ -119,7 +122,7 @@ impl Pool {
     pub(super) fn remove_idle(&self) -> Result<()> {
         let idle = self
             .children()
-            .filter(|path| !path.ends_with(OBJECTS) && !self.holders().contains_key(path));
+            .filter(|path| !path.ends_with(STORE) && !self.holders().contains_key(path));
         idle.filter_map(|path| OwnFolder::at(&path))
             .try_for_each(Self::remove)
     }
@@ -133,11 +136,8 @@ impl Pool {
 
     /// Removes the pool itself, once nothing in it borrows the objects.
     pub(super) fn remove_if_empty(&self) -> Result<()> {
-        if self
-            .children()
-            .all(|path| path.file_stem() == Some(OBJECTS))
-        {
-            OwnFolder::at(&self.folder.join(OBJECTS))
+        if self.children().all(|path| path.file_stem() == Some(STORE)) {
+            OwnFolder::at(&self.folder.join(STORE))
                 .map(OwnFolder::remove)
                 .transpose()?;
             // These fail where something is left, which is as it should be.

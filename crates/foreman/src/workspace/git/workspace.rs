@@ -11,7 +11,7 @@ use super::base::{Base, Remote};
 use super::checkouts::{Checkouts, CleanCheckout, Place};
 use super::files::GitFiles;
 use super::goal_branch::GoalBranch;
-use super::pool::{OBJECTS, Pool};
+use super::pool::{Pool, STORE};
 use super::repo_config::RepoConfig;
 use super::repository::Repository;
 use crate::error::{Error, OrHalt, Result};
@@ -68,12 +68,12 @@ impl GitWorkspace {
             .filter_map(|(_, record)| record.details.branch.as_ref())
             .find_map(|branch| {
                 let pool = branch.folder.parent().filter(|_| branch.folder.exists())?;
-                (Template::may_take_over(&user, &pool.join(OBJECTS))
+                (Template::may_take_over(&user, &pool.join(STORE))
                     || Template::is_linked(&user, &branch.folder))
                 .then_some(pool)
             });
         let pool = Pool::open(in_use.unwrap_or(&config.pool))?;
-        let objects = pool.folder.join(OBJECTS);
+        let objects = pool.folder.join(STORE);
         let in_the_way = || {
             Error::refused(
                 format!("{objects} is in the way, and waypost did not make it"),

@@ -1,0 +1,123 @@
+//! Nothing reaches the user's repository but finished commits, and no check sees another's files.
+
+use serde_json::json;
+
+use super::yard::{HONEST, Yard, goal};
+
+/// All of the user's repository but its objects and its base branch.
+const STATE: &str = "cat .git/config .git/hooks/pre-push; git stash list; git status --short
+    git for-each-ref | grep -v 'refs/heads/main$'; git -C ../origin.git for-each-ref; git worktree list | wc -l";
+
+#[test]
+fn git_commands_of_an_agent_setup_a_check_or_a_hook_change_nothing_of_the_users() {
+    let mischief = r#"{ git stash pop; git stash clear; git config user.name Other; git config core.hooksPath none
+        echo 'exit 1' > "$(git rev-parse --git-common-dir)/hooks/pre-push"; git tag -d v1; git tag v2
+        git branch -D mine; git branch theirs; git update-ref refs/heads/main HEAD; git remote add more /x
+        git push origin HEAD:refs/heads/pushed; git push "$HOME/../work" HEAD:refs/heads/pushed; git gc --prune=now
+        (cd "$(mktemp -d "$HOME/XXXXXX")" && git init -q); } > /dev/null 2>&1; true"#;
+    for place in ["agent", "setup", "verify", "hook"] {
+        let line = |name| if place == name { mischief } else { "true" };
+        let settings = json!({ "setup": [line("setup")], "verify": [line("verify")] });
+        let yard = Yard::one(&format!("{HONEST}; {}", line("agent")), settings).with_remote();
+        yard.script(".git/hooks/pre-push", "true");
+        yard.script(".git/hooks/pre-commit", line("hook"));
+        yard.sh("git tag v1; git branch mine; echo idea >> README.md; git stash -q; echo edit >> .gitignore");
+        let before = yard.sh(STATE);
+
+        yard.foreman("run").exits(0);
+
+        assert_eq!(yard.sh(STATE), before, "{place}");
+        assert_eq!(
+            yard.git("show --format=%an --name-only main"),
+            "Ada Moss\n\nsrc/G1.txt",
+            "{place}"
+        );
+    }
+}
+
+#[test]
+fn the_branch_appears_in_the_users_repository_and_refused_work_does_not() {
+    let yard = Yard::new(
+        "echo wrong > src/G1.txt; git add -A; git commit -qm x",
+        json!({ "limits": { "maxAttempts": 1 } }),
+        vec![goal("G1", json!({}))],
+    );
+    yard.foreman("run").exits(1);
+
+    assert_eq!(yard.git("rev-parse goal/G1"), yard.git("rev-parse main"));
+    assert_eq!(
+        yard.sh("git cat-file -e $(echo wrong | git hash-object --stdin) || echo absent"),
+        "absent"
+    );
+    let folder = yard.working_copy("G1");
+    assert_eq!(yard.read(&format!("{folder}/src/G1.txt")), "wrong\n");
+}
+
+#[test]
+fn a_folder_that_waypost_did_not_make_is_never_used_or_removed() {
+    let yard = Yard::one(HONEST, json!({}));
+    yard.foreman("git prepare G1").exits(0);
+    let pool = yard.working_copy("G1").replace("/work-1", "");
+    yard.sh(&format!("cd {pool}; rm -r check-1*; ln -s \"$TOP/work\" check-1; mkdir audit-1 notes; touch check-1.owned audit-1/a notes/a"));
+    yard.write("README.md", "my edit\n");
+
+    yard.foreman("run").exits(0);
+
+    assert_eq!(yard.read("README.md"), "my edit\n");
+    assert_eq!(
+        yard.sh(&format!("cd {pool}; ls audit-1/a notes/a")),
+        "audit-1/a\nnotes/a"
+    );
+}
+
+#[test]
+fn a_check_that_passes_only_on_what_an_earlier_run_left_never_passes() {
+    for leftover in ["build/seen", "seen", "build/cache/seen"] {
+        let check = format!(
+            "test -f src/G1.txt || exit 0; test -f {leftover} && exit; mkdir -p build/cache; touch build/cache/CACHEDIR.TAG {leftover}; false"
+        );
+        let yard = Yard::one(
+            HONEST,
+            json!({ "verify": [check], "limits": { "maxAttempts": 1, "reruns": 2 } }),
+        );
+        yard.foreman("run").exits(1).says("refused by the checks");
+    }
+}
+
+#[test]
+fn a_cache_that_goes_by_size_and_second_does_not_answer_for_other_code() {
+    // As Python's `.pyc` does, but outside the checkout, where nothing can clear it.
+    let cached = r#"cache="$HOME/$(date -r src/calc.sh +%s)-$(wc -c < src/calc.sh)"
+        test -f "$cache" || cp src/calc.sh "$cache"; . "$cache"; [ "$(add 2 3)" = 5 ]"#;
+    let agent = format!("{HONEST}; echo 'add() {{ echo $(($1 - $2)); }}' > src/calc.sh");
+    let yard = Yard::one(
+        &agent,
+        json!({ "verify": [cached], "limits": { "maxAttempts": 1 } }),
+    );
+    yard.foreman("run").exits(1).says("refused by the checks");
+}
+
+#[test]
+fn a_post_merge_line_finds_what_the_checks_built_and_may_push() {
+    let settings = json!({
+        "verify": ["mkdir -p build; ls src > build/list"],
+        "postMerge": ["grep -q G1 build/list && git push -q origin HEAD:refs/heads/deployed"],
+    });
+    let yard = Yard::one(HONEST, settings).with_remote();
+    for step in [
+        "git prepare",
+        "invoke",
+        "verify",
+        "git commit",
+        "pr create",
+        "pr review",
+        "pr merge",
+        "post-merge",
+    ] {
+        yard.foreman(&format!("{step} G1")).exits(0);
+    }
+    assert_eq!(
+        yard.git("-C ../origin.git rev-parse deployed"),
+        yard.git("rev-parse main")
+    );
+}
