@@ -38,6 +38,7 @@ mod sink;
 mod stages;
 mod starter;
 mod store;
+mod sync;
 mod view;
 mod workspace;
 

@@ -1,6 +1,6 @@
 //! The forge that needs no server: a pull request is a file, and merging is moving the base.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use super::{Forge, ForgeError, Landing, Merged, Proposal, PullRequest};
 use crate::config::Version;
 use crate::error::{Error, Result};
 use crate::store::files;
+use crate::sync::lock;
 use crate::workspace::git::{Base, Remote};
 
 #[derive(Debug)]
@@ -69,7 +70,7 @@ impl LocalForge {
     }
 
     fn with_index<T>(&self, work: impl FnOnce(&mut Vec<(String, bool)>) -> Result<T>) -> Result<T> {
-        let mut index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut index = lock(&self.index);
         if index.is_none() {
             let paths = (1..)
                 .map(|number| self.path(number))

@@ -1,8 +1,8 @@
 //! What is the same for every forge on a server: retrying, waiting, and what may be merged.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use waypost_agent::ReviewVerdict;
@@ -13,6 +13,7 @@ use waypost_git::Oid;
 use super::api::{Api, Asked, Fault, State, View};
 use super::wait::{self, Pacer};
 use super::{Forge, ForgeError, Landing, Merged, Proposal, PullRequest};
+use crate::sync::lock;
 
 /// Both forges refuse a longer title, and GitHub a body of more than 65,536 characters.
 const TITLE_CHARS: usize = 250;
@@ -189,7 +190,7 @@ impl Server {
     }
 
     fn has_blamed_enough(&self, pr: &PullRequest, base: &Oid) -> bool {
-        let mut blames = self.blames.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut blames = lock(&self.blames);
         let count = blames.entry((pr.number, base.clone())).or_default();
         *count = count.saturating_add(1);
         *count >= BLAMES

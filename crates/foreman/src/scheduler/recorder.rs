@@ -138,26 +138,15 @@ impl StateRecorder<'_> {
 
 /// What decides whether the work of `goal` is right. Its place in the queue does not.
 pub(super) fn definition(goal: &Goal, settings: &Settings) -> Definition {
-    let Goal {
-        title,
-        description,
-        sources,
-        acceptance,
-        verify,
-        allowed_paths,
-        deliverables,
-        may_change_tests,
-        ..
-    } = goal;
     let of_goal = serde_json::json!([
-        title,
-        description,
-        sources,
-        acceptance,
-        verify,
-        allowed_paths,
-        deliverables,
-        may_change_tests
+        goal.title,
+        goal.description,
+        goal.sources,
+        goal.acceptance,
+        goal.verify,
+        goal.allowed_paths,
+        goal.deliverables,
+        goal.may_change_tests
     ]);
     let Settings {
         copy,

@@ -48,7 +48,7 @@ fn propose(
     paths: &[String],
     message: &str,
 ) -> OrHalt<Oid> {
-    let repository @ Repository { user, base, .. } = &git.workspace.repository;
+    let repository @ Repository { user, base, .. } = &*git.workspace.repository;
     let onto = base.sync()?;
     let tree = user.tree_with_files(&onto, paths)?;
     // Named for its content, so that a repeat finds the same branch and pull request.

@@ -64,7 +64,8 @@ impl<'f> Shift<'f> {
         };
         if state.was_cut_off {
             recorder.notice(format!(
-                "{}/state.json was cut off. It is rebuilt from its copy, the journal and the commits on the base.",
+                "{}/state.json was cut off. It is rebuilt from its copy, the journal and the \
+                 commits on the base.",
                 layout.state
             ))?;
         }

@@ -51,7 +51,8 @@ impl Survey {
         if let Some(finding) = baseline.findings.first() {
             survey.is_red = true;
             recorder.notice(format!(
-                "The base is already red: {finding}. One goal runs at a time until one merges, and the first that fails stops the run."
+                "The base is already red: {finding}. One goal runs at a time until one merges, and \
+                 the first that fails stops the run."
             ))?;
         }
         Ok(survey)

@@ -22,7 +22,10 @@ pub(super) fn read_inbox(
         let Some(UserCommand { goal, command, .. }) = posted else {
             let aside = path.with_extension("cut-off");
             fs_err::rename(&path, &aside)?;
-            recorder.notice(format!("A command of yours was not saved whole, so give it again. What there is of it is in {aside}."))?;
+            recorder.notice(format!(
+                "A command of yours was not saved whole, so give it again. What there is of it is \
+                 in {aside}."
+            ))?;
             continue;
         };
         if let Some(goal) = recorder
@@ -78,7 +81,10 @@ fn carry_out(
         Command::Answer(text) if !progress.is_passed() => {
             progress.answers.push(text.clone());
             recorder.store.save(id, Record { progress, details })?;
-            return recorder.notice(format!("{id} is no longer waiting for an answer. Yours is kept for its next turn, if it has one."));
+            return recorder.notice(format!(
+                "{id} is no longer waiting for an answer. Yours is kept for its next turn, if it \
+                 has one."
+            ));
         }
         Command::Answer(text) => ("answer", text.as_str()),
         Command::Review(review) => ("review", review.body.as_str()),

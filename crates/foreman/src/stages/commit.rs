@@ -25,7 +25,7 @@ pub(super) fn commit(
     }
 
     let message = trailer::message(input.goal, &input.services.settings().version_control);
-    let (hooked, message) = match workspace.ask_hooks(
+    let (hooked, message) = match workspace.checkouts.ask_hooks(
         input.sink,
         branch,
         tree,
@@ -44,7 +44,8 @@ pub(super) fn commit(
         }
         Some(Hooked::RefusedMessage(refusal)) => {
             return Err(Reason::Unavailable.because(format_args!(
-                "a git hook refuses the commit message `{}`; set `versionControl.commitMessage` to one that it accepts: {refusal}",
+                "a git hook refuses the commit message `{}`; set `versionControl.commitMessage` to \
+                 one that it accepts: {refusal}",
                 message.lines().next().unwrap_or_default(),
             )).into());
         }

@@ -18,9 +18,7 @@ pub(super) fn implement(
     turns: &mut Turns,
     usage: &mut Usage,
 ) -> OrHalt<Outcome> {
-    let StageInput {
-        services, progress, ..
-    } = input;
+    let services = input.services;
     let mut copy = services.workspace.open(input.owner(), branch)?;
     services.workspace.begin_turn(&mut copy)?;
     let request = Request {
@@ -43,7 +41,7 @@ pub(super) fn implement(
         });
         outcome_of(
             reply.setback,
-            progress.attempts + 1 >= services.settings().limits.max_attempts.get(),
+            input.progress.attempts + 1 >= services.settings().limits.max_attempts.get(),
         )
     });
     if !matches!(outcome, Ok(Outcome::Implemented)) {

@@ -22,16 +22,9 @@ pub(super) fn integrate(
     evidence: &mut Evidence,
     unapproved: &mut Vec<CommitId>,
 ) -> OrHalt<Outcome> {
-    let (
-        StageInput {
-            services,
-            goal,
-            sink,
-            ..
-        },
-        workspace,
-    ) = (input, &git.workspace);
-    let (Repository { user, base, .. }, work) = (&workspace.repository, branch.tree_at(head));
+    let (services, goal) = (input.services, input.goal);
+    let workspace = &git.workspace;
+    let (Repository { user, base, .. }, work) = (&*workspace.repository, branch.tree_at(head));
     let onto = base.sync()?;
     let has_base_moved = onto != branch.fork;
     if has_base_moved && let Some(commit) = merged_by_another(git, head, &onto, branch)? {
@@ -56,7 +49,11 @@ pub(super) fn integrate(
         input.evidence(format_args!("merge-{turn}")),
     );
     let job = CheckJob::new(&tree, &lines, &folder).expecting(&goal.deliverables);
-    let results = job.run_on(&mut workspace.checkout(sink, Purpose::Base, &commit)?)?;
+    let results = job.run_on(&mut workspace.checkouts.take(
+        input.sink,
+        Purpose::Base,
+        &commit,
+    )?)?;
     // An approval names a commit: any work since then voids it, even work made during the checks.
     if !workspace.branch_in(&mut copy, branch)?.holds(&work)? {
         return Ok(Outcome::Changed);
@@ -82,7 +79,7 @@ pub(super) fn land(
     branch: &Branch,
 ) -> OrHalt<Outcome> {
     let (Repository { user, base, .. }, pr) =
-        (&git.workspace.repository, pull_request(Some(branch))?);
+        (&*git.workspace.repository, pull_request(Some(branch))?);
     base.trust(commit);
     if let Some(merged) = git.forge.merged_as(pr)? {
         return Ok(Outcome::Landed(merged));

@@ -18,17 +18,9 @@ pub(super) fn prove(
     branch: Option<&Branch>,
     evidence: &mut Evidence,
 ) -> OrHalt<Outcome> {
-    let (
-        StageInput {
-            services,
-            goal,
-            progress,
-            sink,
-            ..
-        },
-        settings,
-    ) = (input, input.services.settings());
-    let repository @ Repository { user, base, .. } = &git.workspace.repository;
+    let (services, goal) = (input.services, input.goal);
+    let settings = input.services.settings();
+    let repository @ Repository { user, base, .. } = &*git.workspace.repository;
     base.trust(commit);
     let tip = base.sync()?;
     let tree = repository.tree_of(&tip)?;
@@ -54,7 +46,10 @@ pub(super) fn prove(
     if was_verified && !unproven.has_checks() && settings.post_merge.is_empty() {
         return Ok(Outcome::Proven);
     }
-    let mut checkout = git.workspace.checkout(sink, Purpose::PostMerge, &tip)?;
+    let mut checkout = git
+        .workspace
+        .checkouts
+        .take(input.sink, Purpose::PostMerge, &tip)?;
     // What is left to run may need what the other lines build.
     let lines = if checkout.has_output_of(&tree) {
         unproven
@@ -62,7 +57,7 @@ pub(super) fn prove(
         all
     }
     .and(Origin::Other, &settings.post_merge);
-    let folder = input.evidence(format_args!("post-merge-{}", progress.round + 1));
+    let folder = input.evidence(format_args!("post-merge-{}", input.progress.round + 1));
     let results = CheckJob::new(&tree, &lines, &folder)
         .expecting(&goal.deliverables)
         .run_on(&mut checkout)?;

@@ -46,21 +46,17 @@ fn warm_up(
     branch: &Branch,
     evidence: &mut Evidence,
 ) -> Result<()> {
-    let StageInput {
-        services,
-        goal,
-        progress,
-        sink,
-        ..
-    } = input;
+    let (services, goal) = (input.services, input.goal);
     copy.notes
         .by_products
-        .add(baseline::of(services, &branch.fork, sink)?.by_products);
+        .add(baseline::of(services, &branch.fork, input.sink)?.by_products);
     copy.save_notes()?;
     let setup = services.settings().setup_lines();
     let own = setup.clone().and(
         Origin::Other,
-        goal.verify.iter().filter(|_| progress.repair.is_none()),
+        goal.verify
+            .iter()
+            .filter(|_| input.progress.repair.is_none()),
     );
     if own.is_empty() {
         return Ok(());

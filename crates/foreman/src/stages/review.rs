@@ -148,7 +148,8 @@ fn ask(
             .end_review(copy, branch, unapproved);
         if let Some(kept) = copy.discard(&tree, &format!("{}-discarded", request.name))? {
             input.sink.notice(format!(
-                "Files of {} changed while it was reviewed. That is undone; if the edit was yours, it is kept in {kept}.",
+                "Files of {} changed while it was reviewed. That is undone; if the edit was yours, \
+                 it is kept in {kept}.",
                 input.goal.id
             ));
         }

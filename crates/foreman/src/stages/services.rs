@@ -1,6 +1,6 @@
 //! What the stages of one shift share. None of it is about one goal.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use waypost_agent::Agent;
@@ -16,6 +16,7 @@ use crate::inputs::Inputs;
 use crate::model::{Branch, Progress};
 use crate::sink::ProgressSink;
 use crate::store::{FOLDER, Layout, State};
+use crate::sync::lock;
 use crate::workspace::git::{GitWorkspace, Remote, RepoConfig};
 use crate::workspace::{Environment, Owner, PlainWorkspace, Workspace};
 
@@ -87,7 +88,7 @@ impl Services {
     }
 
     pub(crate) fn budget(&self) -> MutexGuard<'_, Budget> {
-        self.budget.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.budget)
     }
 }
 

@@ -40,13 +40,7 @@ pub(super) fn take(
     session: &mut Option<Session>,
     usage: &mut Usage,
 ) -> OrHalt<Reply> {
-    let StageInput {
-        services,
-        goal,
-        progress,
-        sink,
-        ..
-    } = input;
+    let (services, goal) = (input.services, input.goal);
     let prompt_file = services
         .layout()
         .prompts(&goal.id)
@@ -71,9 +65,9 @@ pub(super) fn take(
         file::remove(&result_file)?;
         let mut turn = Turn::new(role, copy.top(), prompt, &turn_files, &copy.launcher);
         turn.goal = goal.id.as_str();
-        turn.attempt = (progress.attempts + u32::from(role == AgentRole::Implementer)).max(1);
+        turn.attempt = (input.progress.attempts + u32::from(role == AgentRole::Implementer)).max(1);
         turn.session = session.as_ref();
-        let reply = agent.take_turn(&turn, &mut |line| sink.activity(line));
+        let reply = agent.take_turn(&turn, &mut |line| input.sink.activity(line));
         copy.end_children();
         let mut reply = reply?;
         if let Some(cost) = reply.cost_usd {
@@ -115,12 +109,7 @@ fn back_off(StageInput { services, sink, .. }: StageInput<'_>, pause: Duration) 
 /// The working copy at `top` has only what is committed, so a source that differs is copied
 /// beside the prompt.
 pub(super) fn briefing<'a>(input: StageInput<'a>, top: &Utf8Path) -> Result<Briefing<'a>> {
-    let StageInput {
-        services,
-        goal,
-        progress,
-        ..
-    } = input;
+    let (services, goal) = (input.services, input.goal);
     let (settings, root) = (services.settings(), &services.layout().root);
     let copies = services.layout().prompts(&goal.id).join("sources");
     let mut named: Vec<_> = settings
@@ -163,7 +152,7 @@ pub(super) fn briefing<'a>(input: StageInput<'a>, top: &Utf8Path) -> Result<Brie
     Ok(Briefing {
         settings,
         goal,
-        progress,
+        progress: input.progress,
         sources,
     })
 }

@@ -20,13 +20,7 @@ pub(super) fn verify(
     evidence: &mut Evidence,
     unapproved: &mut Vec<CommitId>,
 ) -> OrHalt<Outcome> {
-    let StageInput {
-        services,
-        goal,
-        rules,
-        sink,
-        ..
-    } = input;
+    let (services, goal) = (input.services, input.goal);
     let (workspace, folder) = (
         &services.workspace,
         input.evidence(format_args!("attempt-{turn}")),
@@ -41,12 +35,12 @@ pub(super) fn verify(
     evidence.forget_counts_if(branch.fork != fork);
     let work = work?;
 
-    let mut base = baseline::of(services, &branch.fork, sink)?;
+    let mut base = baseline::of(services, &branch.fork, input.sink)?;
     base.tests.extend(evidence.tests_before.clone());
     copy.notes.by_products.add(base.by_products);
     copy.save_notes()?;
     let verifier = Verifier {
-        rules,
+        rules: input.rules,
         lines: &services.settings().lines_with(&goal.verify),
         deliverables: &goal.deliverables,
         tests_before: &base.tests,

@@ -163,7 +163,8 @@ impl Store {
 fn damaged(layout: &Layout, journal: &[u8], line: usize) -> Error {
     let problem = Problem::new("this line of the journal is damaged").in_file(journal_path(layout));
     Error::unusable(problem.at_line(&String::from_utf8_lossy(journal), line).with_advice(
-        "delete the line and run the same command; if it was the newest one about a goal, that goal repeats a stage",
+        "delete the line and run the same command; if it was the newest one about a goal, that \
+         goal repeats a stage",
     ))
 }
 

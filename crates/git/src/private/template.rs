@@ -90,21 +90,20 @@ impl Template {
         self.user.git("unpack-objects -q").input(pack).run()
     }
 
-    /// Whether a commit in the user's checkout would run a hook.
+    /// Whether the user's settings could have a commit run a hook.
     pub fn has_commit_hooks(&self) -> bool {
-        self.hooks.run_at_commit(&self.user.top) || self.config.has_section("hook")
+        matches!(self.hooks, Hooks::InWorkTree(_))
+            || self.hooks.run_at_commit(&self.user.top)
+            || self.config.has_section("hook")
     }
 
-    /// The user's `core.hooksPath`, if it holds commit hooks in their checkout but none in `top`.
+    /// The user's `core.hooksPath`, if `top` lacks that folder, or the commit hooks that they have in it.
     pub fn hooks_missing_in(&self, top: &Utf8Path) -> Option<&Utf8Path> {
-        match &self.hooks {
-            Hooks::InWorkTree(path)
-                if self.has_commit_hooks() && !self.hooks.run_at_commit(top) =>
-            {
-                Some(path)
-            }
-            _ => None,
-        }
+        let Hooks::InWorkTree(path) = &self.hooks else {
+            return None;
+        };
+        let has_hooks = |top| self.hooks.run_at_commit(top);
+        (!top.join(path).is_dir() || has_hooks(&self.user.top) && !has_hooks(top)).then_some(path)
     }
 
     /// Makes `folder` a new repository at `start` whose index and files are `tree`. Of what was
@@ -160,12 +159,13 @@ impl Template {
         Ok(repo)
     }
 
-    /// The repository in `folder`, unchecked. Its git is started by `launcher`.
+    /// [`Self::repo_in`], with git started by `launcher`.
     pub fn repo_launched_by(&self, folder: &OwnFolder, launcher: &Launcher) -> PrivateRepo {
         PrivateRepo::new(self.repo_in(folder).launched_by(launcher), &self.objects)
     }
 
-    fn repo_in(&self, folder: &OwnFolder) -> PrivateRepo {
+    /// The repository in `folder`, unchecked.
+    pub fn repo_in(&self, folder: &OwnFolder) -> PrivateRepo {
         let git_dir = folder.path().join(".git");
         let repo = Repo {
             top: folder.path().to_owned(),

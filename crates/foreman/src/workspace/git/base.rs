@@ -1,7 +1,7 @@
 //! The base branch: keeping it level with the remote, and moving it.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use crate::config::Version;
 use crate::error::{Error, OrHalt, Result};
 use crate::model::Reason;
 use crate::store::files;
+use crate::sync::lock;
 
 #[derive(Debug)]
 pub(crate) struct Base {
@@ -123,7 +124,8 @@ impl Base {
         self.move_locally(from, to)
     }
 
-    /// Completes a move that was killed, or that failed halfway. What is still in its way is met again by the next one.
+    /// Completes a move that was killed, or that failed halfway. What is still in its way is met
+    /// again by the next one.
     pub(crate) fn finish_last_move(&self) -> Result<()> {
         let Some(Intent {
             branch, from, to, ..
@@ -158,8 +160,4 @@ impl Base {
         }
         Ok(moved)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

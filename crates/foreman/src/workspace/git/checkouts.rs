@@ -1,9 +1,10 @@
 //! Checking trees where no agent has worked.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-use waypost_git::private::{Hooked, OwnFolder, PrivateRepo, Pushes, Start};
+use waypost_git::private::{Hooked, OwnFolder, Pushes, Start};
 use waypost_git::{CommitId, TreeId};
+use waypost_process::{Launcher, Tag};
 use waypost_verify::change::by_product_name;
 use waypost_verify::check::{CheckJob, CheckResults, CheckRunner};
 use waypost_verify::trees::Trees;
@@ -13,8 +14,10 @@ use super::leftovers;
 use super::pool::Pool;
 use super::repository::Repository;
 use crate::error::{Result, for_verifier};
+use crate::model::Branch;
 use crate::sink::ProgressSink;
 use crate::store::files;
+use crate::sync::lock;
 use crate::workspace::contract::Purpose;
 use crate::workspace::environment::Environment;
 use crate::workspace::stamps::Stamps;
@@ -25,7 +28,10 @@ const MOST: usize = 1000;
 
 /// As many checkouts as `checkJobs`: checks side by side share ports and databases.
 #[derive(Debug)]
-pub(super) struct Checkouts {
+pub(crate) struct Checkouts {
+    environment: Arc<Environment>,
+    repository: Arc<Repository>,
+    pool: Arc<Pool>,
     free: Mutex<Vec<Slot>>,
     freed: Condvar,
     /// Whether `setup` has been seen to install a commit hook. `None` until it has run.
@@ -42,7 +48,8 @@ struct Slot {
 
 /// One checkout, which is the holder's alone until it is dropped.
 pub(crate) struct CleanCheckout<'a> {
-    place: Place<'a>,
+    all: &'a Checkouts,
+    sink: &'a ProgressSink<'a>,
     purpose: Purpose,
     /// What HEAD is. A job's tree shows as staged on top of it.
     head: CommitId,
@@ -50,47 +57,44 @@ pub(crate) struct CleanCheckout<'a> {
     folder: Option<OwnFolder>,
 }
 
-/// What a checkout is made from.
-#[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
-    pub(super) environment: &'a Environment,
-    pub(super) repository: &'a Repository,
-    pub(super) pool: &'a Pool,
-    pub(super) checkouts: &'a Checkouts,
-    pub(super) sink: &'a ProgressSink<'a>,
-}
-
 impl Checkouts {
-    pub(super) fn new(count: usize) -> Self {
-        let slots = (1..=count.min(MOST)).map(|number| Slot {
+    pub(super) fn new(
+        environment: Arc<Environment>,
+        repository: Arc<Repository>,
+        pool: Arc<Pool>,
+    ) -> Self {
+        let numbers = 1..=environment.settings.limits.check_jobs.get().min(MOST);
+        let slots = numbers.map(|number| Slot {
             number,
             ..Slot::default()
         });
         Self {
+            environment,
+            repository,
+            pool,
             free: Mutex::new(slots.collect()),
             freed: Condvar::new(),
             setup_installs_hooks: Mutex::default(),
         }
     }
 
-    /// Whether a commit after `setup` could run a hook that the user's repository does not have.
-    pub(super) fn may_gain_hooks(&self) -> bool {
-        *lock(&self.setup_installs_hooks) != Some(false)
-    }
-}
-
-impl<'a> CleanCheckout<'a> {
-    /// Waits for a free one.
-    pub(super) fn take(place: Place<'a>, purpose: Purpose, head: &CommitId) -> Result<Self> {
-        let (Checkouts { free, freed, .. }, tree) =
-            (place.checkouts, place.repository.tree_of(head)?);
-        let mut free = place
-            .sink
-            .waiting(|| freed.wait_while(lock(free), |free| free.is_empty()))
-            .unwrap_or_else(PoisonError::into_inner);
+    /// Waits for a free one, in which HEAD will be `head`.
+    pub(crate) fn take<'a>(
+        &'a self,
+        sink: &'a ProgressSink<'a>,
+        purpose: Purpose,
+        head: &CommitId,
+    ) -> Result<CleanCheckout<'a>> {
+        let tree = self.repository.tree_of(head)?;
+        let free = sink.waiting(|| {
+            self.freed
+                .wait_while(lock(&self.free), |free| free.is_empty())
+        });
+        let mut free = free.unwrap_or_else(PoisonError::into_inner);
         free.sort_by_key(|slot| (slot.passed.as_ref() != Some(&tree), slot.number));
-        Ok(Self {
-            place,
+        Ok(CleanCheckout {
+            all: self,
+            sink,
             purpose,
             head: head.clone(),
             slot: free.remove(0),
@@ -98,30 +102,30 @@ impl<'a> CleanCheckout<'a> {
         })
     }
 
-    /// Whether what the checks built from `tree` is still here.
-    pub(crate) fn has_output_of(&self, tree: &TreeId) -> bool {
-        self.slot.passed.as_ref() == Some(tree)
-    }
-
-    /// Runs `setup`, then commits the job's tree on `branch`, to see what the hooks say. The agent
+    /// What the hooks make of committing `tree`, after `setup`; `None` if there are none. The agent
     /// may have skipped them, and most look only at what is staged, so they get the whole change.
-    pub(super) fn try_commit(
-        &mut self,
-        setup: &CheckJob<'_>,
-        branch: &str,
+    pub(crate) fn ask_hooks(
+        &self,
+        sink: &ProgressSink<'_>,
+        branch: &Branch,
+        tree: &TreeId,
         message: &str,
-    ) -> Result<Hooked> {
-        let Place {
-            environment,
-            repository,
-            sink,
-            ..
-        } = self.place;
-        let (folder, _) = self.check_out(setup, Some(branch))?;
-        let launcher = self.launcher(&folder)?;
-        environment.run_in(folder.path(), &launcher, setup, sink, None)?;
-        leftovers::begin(&folder, !setup.lines.is_empty())?;
-        let template = &repository.template;
+        evidence: &str,
+    ) -> Result<Option<Hooked>> {
+        let (template, setup) = (
+            &self.repository.template,
+            self.environment.settings.setup_lines(),
+        );
+        let may_gain_hooks = !setup.is_empty() && *lock(&self.setup_installs_hooks) != Some(false);
+        if !template.has_commit_hooks() && !may_gain_hooks {
+            return Ok(None);
+        }
+        let job = CheckJob::new(tree, &setup, evidence);
+        let mut checkout = self.take(sink, Purpose::Work, &branch.fork)?;
+        let (folder, launcher) = checkout.check_out(&job, Some(&branch.name))?;
+        self.environment
+            .run_in(folder.path(), &launcher, &job, sink, None)?;
+        leftovers::begin(&folder, !setup.is_empty())?;
         if template.has_commit_hooks() {
             // The user's own count, whatever `setup` has put in their place.
             template.reopen(&folder)?;
@@ -135,33 +139,33 @@ impl<'a> CleanCheckout<'a> {
         let hooked = template
             .repo_launched_by(&folder, &launcher)
             .try_commit(message);
-        waypost_process::Tag::of(&launcher)
-            .iter()
-            .for_each(waypost_process::Tag::end_all);
-        Ok(hooked?)
+        Tag::of(&launcher).iter().for_each(Tag::end_all);
+        Ok(Some(hooked?))
+    }
+}
+
+impl CleanCheckout<'_> {
+    /// Whether what the checks built from `tree` is still here.
+    pub(crate) fn has_output_of(&self, tree: &TreeId) -> bool {
+        self.slot.passed.as_ref() == Some(tree)
     }
 
     fn run(&mut self, job: &CheckJob<'_>) -> Result<CheckResults> {
-        let Place {
-            environment,
-            repository,
-            checkouts,
-            sink,
-            ..
-        } = self.place;
-        let (folder, repo) = self.check_out(job, None)?;
+        let (environment, repository) = (&self.all.environment, &self.all.repository);
+        let (folder, launcher) = self.check_out(job, None)?;
+        let repo = repository.template.repo_in(&folder);
         let has_setup = !environment.settings.setup.is_empty();
         let before_checks = || leftovers::begin(&folder, has_setup);
         let mut results = environment.run_in(
             folder.path(),
-            &self.launcher(&folder)?,
+            &launcher,
             job,
-            sink,
+            self.sink,
             Some(&before_checks),
         )?;
         if has_setup && !repository.template.has_commit_hooks() {
             let installs = repo.has_commit_hooks()?;
-            *lock(&checkouts.setup_installs_hooks).get_or_insert_default() |= installs;
+            *lock(&self.all.setup_installs_hooks).get_or_insert_default() |= installs;
         }
 
         let dirt = repo.dirt()?;
@@ -189,17 +193,14 @@ impl<'a> CleanCheckout<'a> {
         Ok(results)
     }
 
+    /// Returns the folder, and what starts children there.
     fn check_out(
         &mut self,
         job: &CheckJob<'_>,
         branch: Option<&str>,
-    ) -> Result<(OwnFolder, PrivateRepo)> {
-        let Place {
-            environment,
-            repository,
-            pool,
-            ..
-        } = self.place;
+    ) -> Result<(OwnFolder, Launcher)> {
+        let (environment, repository, pool) =
+            (&self.all.environment, &self.all.repository, &self.all.pool);
         let folder = match self.folder.take() {
             Some(folder) => folder,
             None if self.is_cold() => {
@@ -234,13 +235,9 @@ impl<'a> CleanCheckout<'a> {
             repo.show_branch(&repository.base.branch, &self.head)?;
         }
         environment.copy_files_into(folder.path())?;
-        Ok((folder, repo))
-    }
-
-    fn launcher(&self, folder: &OwnFolder) -> std::io::Result<waypost_process::Launcher> {
-        self.place
-            .environment
-            .launcher_in(folder.path(), &format!("_check-{}", self.slot.number))
+        let launcher =
+            environment.launcher_in(folder.path(), &format!("_check-{}", self.slot.number))?;
+        Ok((folder, launcher))
     }
 
     fn is_cold(&self) -> bool {
@@ -261,11 +258,7 @@ impl Drop for CleanCheckout<'_> {
             // What stays is removed before the next audit.
             let _ = Pool::remove(folder);
         }
-        lock(&self.place.checkouts.free).push(std::mem::take(&mut self.slot));
-        self.place.checkouts.freed.notify_one();
+        lock(&self.all.free).push(std::mem::take(&mut self.slot));
+        self.all.freed.notify_one();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

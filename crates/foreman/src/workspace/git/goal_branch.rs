@@ -232,7 +232,8 @@ impl GoalBranch<'_, '_> {
             return Ok(());
         };
         let hold = Reason::Judgment.because(format_args!(
-            "its commit {} is on `{}` without having been verified or approved; revert it there or let it stand",
+            "its commit {} is on `{}` without having been verified or approved; revert it there or \
+             let it stand",
             first.short(),
             self.repository.base.branch
         ));
@@ -250,7 +251,10 @@ impl GoalBranch<'_, '_> {
                 .copy
                 .evidence(&format!("left-over-{}", now.oid().short()));
             let patch = self.copy.files.keep_copy(&tree, &now, &stem)?;
-            sink.notice(format!("The working copy of {goal} had changes that were not merged. They are kept in {patch}."));
+            sink.notice(format!(
+                "The working copy of {goal} had changes that were not merged. They are kept in \
+                 {patch}."
+            ));
         }
         let mut tips = Vec::new();
         for tip in self.repo.side_work(&self.branch.name)? {
@@ -261,7 +265,10 @@ impl GoalBranch<'_, '_> {
                 .copy
                 .evidence(&format!("side-work-{}.bundle", landed.short()));
             self.repo.write_bundle(&tips, &landed, &bundle)?;
-            sink.notice(format!("The working copy of {goal} had stashes or other branches. They are kept in {bundle}, which `git fetch` reads."));
+            sink.notice(format!(
+                "The working copy of {goal} had stashes or other branches. They are kept in \
+                 {bundle}, which `git fetch` reads."
+            ));
         }
         if self.copy.notes.has_pin {
             self.repository.user.set_ref(&self.pin(), None, None)?;
@@ -328,7 +335,8 @@ impl GoalBranch<'_, '_> {
                 unwanted.ignored.iter().map(|it| it.path.clone()),
             ));
             owner.sink.notice(format!(
-                "Left out of {}, because git ignores them and they were added by force: {paths}. A copy is in {patch}.",
+                "Left out of {}, because git ignores them and they were added by force: {paths}. A \
+                 copy is in {patch}.",
                 owner.goal
             ));
         }
@@ -347,7 +355,8 @@ impl GoalBranch<'_, '_> {
         }
         for name in capture.of_tools.union(&unwanted.of_tools) {
             owner.sink.notice(format!(
-                "`{name}` is left out of commits, because a package manager made it. Name it in `produces` if it belongs there, or in `.gitignore` if not."
+                "`{name}` is left out of commits, because a package manager made it. Name it in \
+                 `produces` if it belongs there, or in `.gitignore` if not."
             ));
         }
         let nested = capture
@@ -430,7 +439,8 @@ impl GoalBranch<'_, '_> {
             let ours = self.commit_work_in_progress()?;
             let Merge::Clean(tree) = store.merge(&ours, &theirs)? else {
                 return Err(Reason::Waiting.because(format_args!(
-                    "someone has committed to `{name}`, and that conflicts with the work in {}; run `git merge {theirs}` there and commit the result",
+                    "someone has committed to `{name}`, and that conflicts with the work in {}; \
+                     run `git merge {theirs}` there and commit the result",
                     self.repo.top()
                 )).into());
             };

@@ -2,15 +2,16 @@
 //! the next, at the same path and with its ignored files, so that builds stay warm.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::file;
 use waypost_git::private::OwnFolder;
 
 use crate::config::GoalId;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::store::files;
+use crate::sync::lock;
 use crate::workspace::notes::Notes;
 
 /// The folder of the objects that the user's repository does not have. git would take one
@@ -44,6 +45,12 @@ impl Pool {
             pool.holders().insert(path.with_extension(""), goal);
         }
         Ok(pool)
+    }
+
+    pub(super) fn claim_store(&self) -> Result<OwnFolder> {
+        let path = self.folder.join(STORE);
+        let in_the_way = format!("{path} is in the way, and waypost did not make it");
+        OwnFolder::claim(&path)?.ok_or_else(|| Error::refused(in_the_way, "move it elsewhere"))
     }
 
     /// The working copy that `goal` has. One with no known holder is its, if `is_its` says so.
@@ -160,6 +167,6 @@ impl Pool {
     }
 
     fn holders(&self) -> MutexGuard<'_, BTreeMap<Utf8PathBuf, Option<GoalId>>> {
-        self.holders.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.holders)
     }
 }

@@ -188,7 +188,8 @@ fn pool_folder(assignment: &Assignment, launcher: &Launcher) -> Result<Utf8PathB
     if real.is_some_and(|real| real.starts_with(root)) {
         return Err(unusable(
             format!(
-                "working copies in {folder} would be inside the checkout, where tools find your files by looking upward"
+                "working copies in {folder} would be inside the checkout, where tools find your \
+                 files by looking upward"
             ),
             help,
         ));

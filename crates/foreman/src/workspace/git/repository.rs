@@ -1,5 +1,5 @@
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::Utf8Path;
 use waypost_git::private::Template;
@@ -8,6 +8,7 @@ use waypost_verify::trees::GitTrees;
 
 use super::base::Base;
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 /// The user's repository, and the objects that are not in it yet.
 #[derive(Debug)]
@@ -41,7 +42,7 @@ impl Repository {
     }
 
     pub(crate) fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
-        let known = || self.tree_of.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.tree_of);
         if let Some(tree) = known().get(commit) {
             return Ok(tree.clone());
         }
@@ -75,10 +76,7 @@ impl Repository {
                 ),
                 false => error.into(),
             })?;
-        self.tree_of
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(commit.clone(), tree.clone());
+        lock(&self.tree_of).insert(commit.clone(), tree.clone());
         Ok(commit)
     }
 }

@@ -1,20 +1,20 @@
 use std::sync::Arc;
 
 use camino::Utf8Path;
-use waypost_git::private::{Hooked, OwnFolder, PrivateRepo, Pushes, Start, Template};
-use waypost_git::{CommitId, Oid, TreeId};
+use waypost_git::private::{OwnFolder, PrivateRepo, Pushes, Start, Template};
+use waypost_git::{CommitId, Oid, Repo, TreeId};
 use waypost_process::Launcher;
-use waypost_verify::check::{CheckJob, CheckRunner};
+use waypost_verify::check::CheckRunner;
 use waypost_verify::trees::Trees;
 
 use super::base::{Base, Remote};
-use super::checkouts::{Checkouts, CleanCheckout, Place};
+use super::checkouts::Checkouts;
 use super::files::GitFiles;
 use super::goal_branch::GoalBranch;
 use super::pool::{Pool, STORE};
 use super::repo_config::RepoConfig;
 use super::repository::Repository;
-use crate::error::{Error, OrHalt, Result};
+use crate::error::{OrHalt, Result};
 use crate::model::Branch;
 use crate::sink::ProgressSink;
 use crate::store::State;
@@ -24,12 +24,12 @@ use crate::workspace::working_copy::{Owner, Work, WorkingCopy};
 
 #[derive(Debug)]
 pub(crate) struct GitWorkspace {
-    pub(crate) repository: Repository,
+    pub(crate) repository: Arc<Repository>,
+    pub(crate) checkouts: Checkouts,
     environment: Arc<Environment>,
     /// For git in a working copy. What checks did there is undone after Ctrl-C too.
     git_launcher: Launcher,
-    pool: Pool,
-    checkouts: Checkouts,
+    pool: Arc<Pool>,
 }
 
 impl GitWorkspace {
@@ -42,12 +42,7 @@ impl GitWorkspace {
         state: &State,
         sink: &ProgressSink<'_>,
     ) -> Result<Self> {
-        let Environment {
-            layout,
-            settings,
-            launcher,
-            tags,
-        } = &*environment;
+        let (launcher, tags) = (&environment.launcher, &environment.tags);
         let checkout = config
             .repo
             .launched_by(&tags.checkout.put_on(launcher.clone().uncancellable()));
@@ -55,45 +50,27 @@ impl GitWorkspace {
             config.base_branch,
             remote,
             checkout,
-            layout.shared("moving.json"),
+            environment.layout.shared("moving.json"),
         );
         base.finish_last_move()?;
 
         let user = config.repo.launched_by(&tags.git.put_on(launcher.clone()));
-        // A pool is named for the root, which may have been renamed while work was under way.
-        let open = state
-            .records()
-            .filter(|(_, record)| !record.progress.is_passed());
-        let in_use = open
-            .filter_map(|(_, record)| record.details.branch.as_ref())
-            .find_map(|branch| {
-                let pool = branch.folder.parent().filter(|_| branch.folder.exists())?;
-                (Template::may_take_over(&user, &pool.join(STORE))
-                    || Template::is_linked(&user, &branch.folder))
-                .then_some(pool)
-            });
-        let pool = Pool::open(in_use.unwrap_or(&config.pool))?;
-        let objects = pool.folder.join(STORE);
-        let in_the_way = || {
-            Error::refused(
-                format!("{objects} is in the way, and waypost did not make it"),
-                "move it elsewhere",
-            )
-        };
-        let repository = Repository::open(
-            user,
-            base,
-            OwnFolder::claim(&objects)?.ok_or_else(in_the_way)?.path(),
-        )?;
+        let pool = Arc::new(Pool::open(
+            pool_in_use(&user, state).unwrap_or(&config.pool),
+        )?);
+        let repository = Arc::new(Repository::open(user, base, pool.claim_store()?.path())?);
         for folder in pool.children().filter(|path| path.extension().is_none()) {
             if let Some(aside) = repository.template.upgrade(&folder)? {
-                sink.notice(format!("The submodules of {folder} are checked out anew. The old ones are kept in {aside}."));
+                sink.notice(format!(
+                    "The submodules of {folder} are checked out anew. The old ones are kept in \
+                     {aside}."
+                ));
             }
         }
         repository.template.forget_linked(&pool.folder)?;
         Ok(Self {
             git_launcher: tags.git.put_on(launcher.clone().uncancellable()),
-            checkouts: Checkouts::new(settings.limits.check_jobs.get()),
+            checkouts: Checkouts::new(environment.clone(), repository.clone(), pool.clone()),
             environment,
             repository,
             pool,
@@ -115,58 +92,6 @@ impl GitWorkspace {
             copy,
             branch,
         })
-    }
-
-    /// Waits for a checkout in which HEAD is `head`.
-    pub(crate) fn checkout<'a>(
-        &'a self,
-        sink: &'a ProgressSink<'a>,
-        purpose: Purpose,
-        head: &CommitId,
-    ) -> Result<CleanCheckout<'a>> {
-        let Self {
-            environment,
-            repository,
-            pool,
-            checkouts,
-            ..
-        } = self;
-        CleanCheckout::take(
-            Place {
-                environment,
-                repository,
-                pool,
-                checkouts,
-                sink,
-            },
-            purpose,
-            head,
-        )
-    }
-
-    /// What the hooks make of committing `tree`; `None` if there are none.
-    pub(crate) fn ask_hooks(
-        &self,
-        sink: &ProgressSink<'_>,
-        branch: &Branch,
-        tree: &TreeId,
-        message: &str,
-        evidence: &str,
-    ) -> Result<Option<Hooked>> {
-        let setup = self.environment.settings.setup_lines();
-        if !self.repository.template.has_commit_hooks()
-            && (setup.is_empty() || !self.checkouts.may_gain_hooks())
-        {
-            return Ok(None);
-        }
-        let mut checkout = self.checkout(sink, Purpose::Work, &branch.fork)?;
-        checkout
-            .try_commit(
-                &CheckJob::new(tree, &setup, evidence),
-                &branch.name,
-                message,
-            )
-            .map(Some)
     }
 
     /// The commits that were made in the working copies that goals hold.
@@ -207,29 +132,6 @@ impl GitWorkspace {
         })
     }
 
-    fn copy_in<'a>(
-        &'a self,
-        owner: Owner<'a>,
-        folder: &OwnFolder,
-        fork: &CommitId,
-    ) -> Result<WorkingCopy<'a>> {
-        let files = GitFiles {
-            repo: self.repo_in(folder),
-            trees: &self.repository.trees,
-        };
-        let launcher = self
-            .environment
-            .launcher_in(folder.path(), owner.goal.as_str())?;
-        WorkingCopy::open(
-            &self.environment,
-            owner,
-            Box::new(files),
-            self.tree_of(fork)?,
-            launcher,
-            Pool::notes_path(folder),
-        )
-    }
-
     /// The commit that the goal's working copy has on `name`, if it is there from a start that
     /// the state does not know of. Any other is given up.
     fn unrecorded_work(
@@ -241,12 +143,11 @@ impl GitWorkspace {
         let Some(folder) = self.find(owner, name) else {
             return Ok(None);
         };
-        let repo = self.repository.template.reopen(&folder)?;
-        match repo
-            .map(|repo| Result::Ok(repo.resolve("HEAD")?.zip(repo.current_branch()?)))
-            .transpose()?
-            .flatten()
-        {
+        let checked_out = match self.repository.template.reopen(&folder)? {
+            Some(repo) => repo.resolve("HEAD")?.zip(repo.current_branch()?),
+            None => None,
+        };
+        match checked_out {
             Some((head, branch)) if branch == name => return Ok(Some((folder, head))),
             Some((head, branch)) => self.give_up(
                 owner,
@@ -293,7 +194,7 @@ impl Workspace for GitWorkspace {
     }
 
     fn start(&self, owner: Owner<'_>, round: u32, tip: &Oid) -> Result<Branch> {
-        let Repository { user, base, .. } = &self.repository;
+        let Repository { user, base, .. } = &*self.repository;
         let suffix = if round == 0 {
             String::new()
         } else {
@@ -336,7 +237,7 @@ impl Workspace for GitWorkspace {
 
     /// The branch stays if it has gained commits since, or is checked out.
     fn retire(&self, owner: Owner<'_>, branch: &Branch) -> Result<()> {
-        let (Repository { user, base, .. }, name) = (&self.repository, &branch.name);
+        let (Repository { user, base, .. }, name) = (&*self.repository, &branch.name);
         self.give_up(owner, branch)?;
         if !self.environment.settings.version_control.delete_branch {
             return Ok(());
@@ -360,7 +261,7 @@ impl Workspace for GitWorkspace {
     }
 
     fn open<'a>(&'a self, owner: Owner<'a>, branch: &mut Branch) -> Result<WorkingCopy<'a>> {
-        let (Repository { user, template, .. }, name) = (&self.repository, &branch.name);
+        let (Repository { user, template, .. }, name) = (&*self.repository, &branch.name);
         let last_commit = || Result::Ok(user.tip(name)?.unwrap_or(branch.fork.clone()));
         let folder = match self.find(owner, name) {
             Some(folder) => folder,
@@ -372,7 +273,11 @@ impl Workspace for GitWorkspace {
                     "is gone"
                 };
                 let folder = self.assign(owner, branch, &last_commit()?)?;
-                owner.sink.notice(format!("The working copy of {} in {last} {fate}. The goal goes on from the last commit of `{name}`.", owner.goal));
+                owner.sink.notice(format!(
+                    "The working copy of {} in {last} {fate}. The goal goes on from the last \
+                     commit of `{name}`.",
+                    owner.goal
+                ));
                 folder
             }
         };
@@ -385,10 +290,26 @@ impl Workspace for GitWorkspace {
                     pushes: Pushes::Nowhere,
                 },
             )?;
-            owner.sink.notice(format!("The `.git` in {} was removed or replaced, so it is made anew. The files are as they were.", folder.path()));
+            owner.sink.notice(format!(
+                "The `.git` in {} was removed or replaced, so it is made anew. The files are as \
+                 they were.",
+                folder.path()
+            ));
         }
         branch.folder = folder.path().to_owned();
-        self.copy_in(owner, &folder, &branch.fork)
+        if branch.shown.is_none() {
+            // Version 0.1.0 had the branch checked out, so all on it was the goal's own.
+            branch.shown = user.tip(name)?;
+        }
+        let files = Box::new(GitFiles {
+            repo: self.repo_in(&folder),
+            trees: &self.repository.trees,
+        });
+        let launcher = self
+            .environment
+            .launcher_in(folder.path(), owner.goal.as_str())?;
+        let (fork, notes) = (self.tree_of(&branch.fork)?, Pool::notes_path(&folder));
+        WorkingCopy::open(&self.environment, owner, files, fork, launcher, notes)
     }
 
     fn catch_up(&self, copy: &mut WorkingCopy<'_>, branch: &mut Branch, base: &Oid) -> OrHalt<()> {
@@ -432,7 +353,7 @@ impl Workspace for GitWorkspace {
         purpose: Purpose,
         base: &Oid,
     ) -> Result<Box<dyn CheckRunner + 'a>> {
-        Ok(Box::new(self.checkout(owner.sink, purpose, base)?))
+        Ok(Box::new(self.checkouts.take(owner.sink, purpose, base)?))
     }
 
     fn remove_idle(&self, _: bool) -> Result<()> {
@@ -445,4 +366,18 @@ impl Drop for GitWorkspace {
         // What stays is used again.
         let _ = self.pool.remove_if_empty();
     }
+}
+
+/// The pool that holds the unfinished work of `state`, unless it is another repository's. A pool is
+/// named for the root, which may have been renamed since.
+fn pool_in_use<'a>(user: &Repo, state: &'a State) -> Option<&'a Utf8Path> {
+    let open = state.records().filter(|(_, it)| !it.progress.is_passed());
+    let mut folders = open.filter_map(|(_, it)| Some(&it.details.branch.as_ref()?.folder));
+    let is_ours = |folder: &Utf8Path| {
+        Template::may_take_over(user, &folder.with_file_name(STORE))
+            || Template::is_linked(user, folder)
+    };
+    folders
+        .find(|folder| folder.exists() && is_ours(folder))?
+        .parent()
 }

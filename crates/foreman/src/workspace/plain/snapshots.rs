@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -19,6 +19,7 @@ use waypost_verify::trees::{self, Trees};
 use crate::config::Version;
 use crate::error::{Result, for_verifier};
 use crate::store::{FOLDER, files};
+use crate::sync::lock;
 use crate::workspace::stamps::Stamps;
 use crate::workspace::working_copy::Files;
 
@@ -157,7 +158,7 @@ impl Snapshots {
         }
         let mode = Entry::FILE | file.mode() & 0o777;
         let identity = (file.ino(), file.ctime(), file.ctime_nsec());
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.known);
         if let Some(id) = known
             .get(&identity)
             .filter(|id| self.store.join(id.as_str()).exists())
@@ -262,7 +263,7 @@ impl Files for &Snapshots {
 
     fn switch(&self, from: &TreeId, to: &TreeId) -> Result<()> {
         let changes = self.changes(from, to)?;
-        let mut stamps = self.stamps.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stamps = lock(&self.stamps);
         stamps.rewrite(&self.root, &changes, || {
             // Removals first: one may be a file that stands where a folder must be.
             let mut removed = changes.iter().filter(|change| change.after.is_none());
