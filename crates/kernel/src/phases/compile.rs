@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use waypost_core::{Problem, file};
 
 use super::lines::Lines;
-use super::manifest::{Manifest, NO_GIT, RunStatus, SCHEMA_VERSION};
+use super::manifest::{Manifest, NO_GIT, RunStatus, SCHEMA_VERSION, TESTS_MAY_CHANGE};
 use super::mirrors;
 use super::roadmap::{self, Roadmap};
 use super::run::{MANIFEST, ROADMAP, Result, Run, create_folder};
@@ -249,6 +249,9 @@ fn plan(roadmap: &Roadmap) -> (Value, Value) {
         }
         if phase.is_final {
             record["final"] = true.into();
+        }
+        if phase.tests_may_change {
+            record[TESTS_MAY_CHANGE] = true.into();
         }
         record
     });

@@ -18,6 +18,8 @@ use waypost_report::{Criterion, TrustDebt};
 pub(super) const SCHEMA_VERSION: &str = "1.0";
 /// The baseline of a run that has none.
 pub(super) const NO_GIT: &str = "no-git";
+/// The key of a phase's permission to change existing tests.
+pub(super) const TESTS_MAY_CHANGE: &str = "tests_may_change";
 
 /// How a run stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,6 +96,7 @@ pub(super) struct Phase {
     pub(super) deliverables: Vec<String>,
     pub(super) required_evidence: Vec<String>,
     pub(super) is_final: bool,
+    pub(super) tests_may_change: bool,
 }
 
 #[derive(Debug)]

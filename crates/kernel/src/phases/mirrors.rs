@@ -161,12 +161,16 @@ fn spec(manifest: &Manifest, phase: &Phase) -> String {
         .iter()
         .map(|it| format!("[{}] {}", it.class.name(), it.text));
     let quoted = |entries: &[String]| bullets(entries.iter().map(|entry| format!("`{entry}`")));
+    let tests = match phase.tests_may_change {
+        true => "Tests: may change\n",
+        false => "",
+    };
     format!(
         "SUPERGOAL_PHASE_START\n\
         Phase: {id} of {count} - {name}\n\
         Task: {task}\n\
         Depends on: {depends_on}\n\
-        Allowed paths: {allowed}\n\
+        Allowed paths: {allowed}\n{tests}\
         Mandatory command ids: {ids}\n\n\
         ## Work\n\nDo what ROADMAP.md says of this phase. It must leave these deliverables:\n\n{deliverables}\n\
         ## Acceptance criteria\n\n{criteria}\n\

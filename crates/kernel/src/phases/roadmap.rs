@@ -31,6 +31,7 @@ pub(super) struct Phase {
     pub(super) allowed_paths: Vec<String>,
     pub(super) depends_on: Vec<i64>,
     pub(super) is_final: bool,
+    pub(super) tests_may_change: bool,
     /// The first of what look like commands, under an unknown label that follows the commands.
     pub(super) unread_command: Option<String>,
 }
@@ -142,6 +143,9 @@ impl Phase {
 impl Parser {
     fn read(&mut self, number: usize, line: Line<'_>) -> Result<(), Problem> {
         let continues = std::mem::take(&mut self.after_criterion);
+        if let Some(value) = self.tests_value(&line) {
+            return self.tests(value);
+        }
         match line {
             Line::Heading(level, text) => return self.heading(number, level, text),
             Line::Label(label, rest) if self.in_phase => return self.label(label, rest),
@@ -172,6 +176,38 @@ impl Parser {
                 ));
             }
             _ => {}
+        }
+        Ok(())
+    }
+
+    /// What follows `Tests:`, if `line` is that label. A criterion or a remark may start with the
+    /// same word, so there it is the label only with the value `may change`.
+    fn tests_value<'a>(&self, line: &Line<'a>) -> Option<&'a str> {
+        let plain = |text: &'a str| Some((text.split_once(':')?, false));
+        let ((label, value), is_label) = match *line {
+            Line::Label(label, value) => ((label, value), true),
+            Line::Item(text) => match syntax::label(text) {
+                Some(bold) => (bold, self.section != Some(Section::Criteria)),
+                None => plain(text)?,
+            },
+            Line::Prose(text) | Line::Indented(text) => plain(text)?,
+            Line::Heading(..) | Line::Fence => return None,
+        };
+        let is_tests = self.in_phase && label.trim().eq_ignore_ascii_case("tests");
+        (is_tests && (is_label || syntax::says_may_change(value))).then_some(value)
+    }
+
+    fn tests(&mut self, value: &str) -> Result<(), Problem> {
+        let may_change = syntax::says_may_change(value);
+        if !may_change && (value.is_empty() || !syntax::says_none(value)) {
+            let problem = Problem::new("`Tests` takes one value, `may change`, on the same line");
+            return Err(problem.with_advice(
+                "put a command under **Mandatory commands:**, and a remark under **Notes:**",
+            ));
+        }
+        self.section = None;
+        if let Some(phase) = self.roadmap.phases.last_mut() {
+            phase.tests_may_change = may_change;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use waypost_core::text::one_line;
 use waypost_report::{Criterion, CriterionClass};
 use waypost_verify::check::log_name;
 
-use super::{Flaw, Manifest, Phase, SCHEMA_VERSION, filled, order};
+use super::{Flaw, Manifest, Phase, SCHEMA_VERSION, TESTS_MAY_CHANGE, filled, order};
 
 pub(super) fn manifest(raw: Map<String, Value>) -> Manifest {
     let (raw, mut reader) = (Value::Object(raw), Reader::default());
@@ -177,7 +177,7 @@ impl Reader {
             "required_evidence",
         ];
         self.spelling(raw, &lists);
-        self.spelling(raw, &["status", "final"]);
+        self.spelling(raw, &["status", "final", TESTS_MAY_CHANGE]);
         let phase = Phase {
             index,
             id,
@@ -190,6 +190,7 @@ impl Reader {
             deliverables: self.texts(raw, "deliverables", "deliverable"),
             required_evidence: self.texts(raw, "required_evidence", "evidence entry"),
             is_final: self.flag(raw, "final"),
+            tests_may_change: self.flag(raw, TESTS_MAY_CHANGE),
         };
         if phase.name.is_empty() {
             self.flaw("missing name");

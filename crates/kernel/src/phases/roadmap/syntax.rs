@@ -126,6 +126,11 @@ pub(super) fn says_none(text: &str) -> bool {
     text.is_empty() || ["none", "n/a", "-", "–", "—"].contains(&bare.as_str())
 }
 
+pub(super) fn says_may_change(text: &str) -> bool {
+    let bare = text.trim().trim_matches(['`', '_', '*', '.']);
+    bare.to_lowercase().split_whitespace().eq(["may", "change"])
+}
+
 /// The code span that `text` starts with, and what follows it.
 fn code_span(text: &str) -> Option<(&str, &str)> {
     let inside = text.trim_start_matches('`');
