@@ -154,3 +154,17 @@ fn a_phase_check_runs_no_command_and_takes_only_receipts() {
     sandbox.waypost(&format!("run exec {RUN} 1")).exits(0);
     assert_eq!(gate()["passed"], true);
 }
+
+#[test]
+fn a_phase_check_that_needs_the_old_tests_is_left_to_the_shell() {
+    let sandbox = shed();
+    sandbox.write("tests/roof.sh", "false\n");
+    sandbox.commit("Test the roof");
+    let compile = format!("run compile {RUN} --baseline HEAD");
+    sandbox.waypost(&compile).exits(0);
+    sandbox.write("tests/roof.sh", "true\n");
+    sandbox.waypost(&format!("run exec {RUN} 1")).exits(0);
+    let phase = json!({"run": RUN, "phase": 1});
+    Client::of(&sandbox).refuses("run_gate", phase, "waypost run gate-phase");
+    assert!(!sandbox.path(&format!("{RUN}/evidence/old-tests")).exists());
+}

@@ -1,5 +1,6 @@
 //! `waypost run`.
 
+mod changed_tests;
 mod durability;
 mod false_failures;
 mod false_passes;

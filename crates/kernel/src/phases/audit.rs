@@ -11,6 +11,7 @@ use waypost_verify::change::Finder;
 use super::history::{HANDOFF_FAILURES, PHASE_PASS, abridged};
 use super::lines::Lines;
 use super::manifest::{Manifest, Phase, RunStatus};
+use super::old_tests::{TestChanges, TestQuestion};
 use super::phase_check::LogState;
 use super::run::{Result, Run};
 use super::scope::Scope;
@@ -32,6 +33,11 @@ pub struct Audit {
     pub evidence: Vec<LogState>,
     /// Everything that fails it.
     pub gaps: Vec<String>,
+    /// What does not fail it, but a person should know.
+    pub warnings: Vec<String>,
+    /// The existing tests that changed since a phase last passed. `None` without a git baseline,
+    /// and where there are other gaps.
+    pub tests: Option<TestChanges>,
     /// How many audits in a row have now failed. 0 after a pass, or if run.json cannot be read.
     pub round: usize,
     /// Whether the rounds are spent, so that the run is blocked and a person takes over.
@@ -40,7 +46,8 @@ pub struct Audit {
 
 impl Run {
     /// Checks every phase again, with its deliverables, and completes the run if nothing is
-    /// amiss. With `strict`, or in a strict run, every command must have passed on this tree.
+    /// amiss. With `strict`, or in a strict run, every command must have passed on this tree,
+    /// and weakened tests are a gap.
     pub fn audit(&self, strict: bool) -> Result<Audit> {
         let (_lock, mut manifest) = match self.open_for_edit() {
             Ok(opened) => opened,
@@ -55,7 +62,10 @@ impl Run {
         self.events.append(&self.event("audit.start"))?;
         let (mut audit, tree) = self.examine(&manifest, strict)?;
 
-        let verdict = self.verdict("audit", audit.passed).with("tree", tree);
+        let mut verdict = self.verdict("audit", audit.passed).with("tree", tree);
+        if let Some(tests) = &audit.tests {
+            verdict = tests.add_to(verdict);
+        }
         if audit.passed {
             self.events.append(&verdict)?;
             manifest.set_status(RunStatus::Complete);
@@ -95,6 +105,7 @@ impl Run {
         let root = real(&self.root);
         let mut finder = Finder::new(&work.top).skipping(&root);
 
+        let mut warnings = Vec::new();
         for (phase, logs) in phases.iter().zip(&evidence) {
             let mut found = Vec::from_iter(status_gap(phase, &verdicts));
             found.extend(logs.iter().filter_map(|log| {
@@ -109,9 +120,16 @@ impl Run {
                 Some(format!("deliverable {entry} missing - {reason}"))
             }));
             found.extend(self.missing_evidence(phase));
-            gaps.extend(found.iter().map(|gap| format!("phase {}: {gap}", phase.id)));
+            let passed = verdicts.get(&phase.id).filter(|it| it.kind == PHASE_PASS);
+            let tests = passed.map(TestChanges::of).unwrap_or_default();
+            let (weakened, doubts) = tests.judged(comparison.strict);
+            let named = |text| format!("phase {}: {text}", phase.id);
+            gaps.extend(found.into_iter().chain(weakened).map(named));
+            warnings.extend(doubts.into_iter().map(named));
         }
-        match self.scope(manifest, &phases, &work, &tree)? {
+        let evidence: Vec<_> = evidence.into_iter().flatten().collect();
+        let (scope, changes) = self.scope(manifest, &phases, &work, &tree)?;
+        match scope {
             Scope::Skipped => {}
             Scope::BaselineNotFound { baseline } => {
                 gaps.push(format!("baseline not found: {baseline}"))
@@ -120,13 +138,31 @@ impl Run {
                 gaps.extend(outside.iter().map(|path| format!("out of scope: {path}")));
             }
         }
+        // No phase check has seen the changes since the last one.
+        let tests = changes.filter(|_| gaps.is_empty()).map(|changes| {
+            self.check_tests(TestQuestion {
+                manifest,
+                phase: None,
+                allowed: false,
+                work: &work,
+                changes,
+                commands: evidence.iter().map(LogState::command).collect(),
+            })
+        });
+        let tests = tests.transpose()?;
+        if let Some((weakened, doubts)) = tests.as_ref().map(|it| it.judged(comparison.strict)) {
+            gaps.extend(weakened);
+            warnings.extend(doubts);
+        }
         let audit = Audit {
             passed: gaps.is_empty(),
             phases: phases.len(),
             trust_debt: manifest.trust_debt(),
             contract_changed: comparison.changed,
-            evidence: evidence.into_iter().flatten().collect(),
+            evidence,
             gaps,
+            warnings,
+            tests,
             ..Audit::default()
         };
         Ok((audit, tree.hash))
@@ -151,6 +187,7 @@ impl fmt::Display for Audit {
         out.line(format!("TRUST_DEBT run: {debt}"));
         out.listed("CONTRACT_CHANGED", &self.contract_changed);
         out.each(self.evidence.iter().filter_map(LogState::line));
+        out.listed("TEST_WARNING", &self.warnings);
         out.each(self.passed.then_some("AUDIT_COMPLETE"));
         out.listed("AUDIT_GAPS", &self.gaps);
         if self.passed && debt.is_high() {

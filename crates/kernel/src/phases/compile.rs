@@ -11,6 +11,7 @@ use waypost_core::{Problem, file};
 use super::lines::Lines;
 use super::manifest::{Manifest, NO_GIT, RunStatus, SCHEMA_VERSION, TESTS_MAY_CHANGE};
 use super::mirrors;
+use super::old_tests::OLD_TESTS;
 use super::roadmap::{self, Roadmap};
 use super::run::{MANIFEST, ROADMAP, Result, Run, create_folder};
 use super::scope::SNAPSHOT;
@@ -153,6 +154,7 @@ impl Run {
             .append(&self.event(event).with("phases", manifest.phases.len()))?;
         self.forget(SEAL)?;
         self.forget(SNAPSHOT)?;
+        self.forget(OLD_TESTS)?;
         self.save(manifest)
     }
 

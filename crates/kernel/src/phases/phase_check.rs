@@ -1,5 +1,5 @@
-//! The phase check, which `waypost run gate-phase` runs: it looks at a phase's evidence, commands
-//! and scope, and completes the phase if all are in order. Start from [`Run::check_phase`].
+//! The phase check, which `waypost run gate-phase` runs: it looks at a phase's evidence, commands,
+//! scope and tests, and completes the phase if all are in order. Start from [`Run::check_phase`].
 
 use std::fmt;
 
@@ -12,6 +12,7 @@ use waypost_verify::{EvidenceState, Inspection};
 use super::history::{HANDOFF_FAILURES, abridged};
 use super::lines::Lines;
 use super::manifest::{Manifest, Phase, PhaseStatus};
+use super::old_tests::{TestChanges, TestQuestion};
 use super::run::{OWN_FILES, Result, Run};
 use super::scope::{SNAPSHOT, Scope};
 use super::work_tree::Tree;
@@ -30,12 +31,17 @@ pub struct PhaseVerdict {
     pub evidence: Vec<LogState>,
     /// The changes. `None` where the check failed before it looked at the work.
     pub scope: Option<Scope>,
+    /// The existing tests that changed. `None` without a git baseline, and where the check failed
+    /// before it looked at them.
+    pub tests: Option<TestChanges>,
     /// How many of the phase's criteria are only claimed by the agent.
     pub trust_debt: Option<TrustDebt>,
     /// The folder of the phase's evidence.
     pub evidence_root: Utf8PathBuf,
     /// Everything that fails it.
     pub errors: Vec<String>,
+    /// What does not fail it, but a person should know.
+    pub warnings: Vec<String>,
     /// What to do about a failure that was counted.
     pub next: Option<Recovery>,
 }
@@ -81,7 +87,8 @@ impl fmt::Display for Recovery {
 
 impl Run {
     /// Judges the phase `id`, and gives it and the run the status that follows. With `strict`,
-    /// or in a strict run, only verified evidence counts.
+    /// or in a strict run, only verified evidence counts, and weakened tests fail it. It runs the
+    /// phase's commands, in a temporary folder, only if existing tests changed.
     pub fn check_phase(&self, id: i64, strict: bool) -> Result<PhaseVerdict> {
         let mut verdict = PhaseVerdict {
             phase: id,
@@ -134,7 +141,7 @@ impl Run {
                 verdict.errors.push(error);
             }
         }
-        let scope = self.scope(manifest, &[phase], &work, &tree)?;
+        let (scope, changes) = self.scope(manifest, &[phase], &work, &tree)?;
         match &scope {
             Scope::Skipped => self
                 .events
@@ -149,6 +156,18 @@ impl Run {
                     "{count} changed file(s) outside phase allowed_paths"
                 ));
             }
+        }
+        if let Some(changes) = changes.filter(|_| verdict.errors.is_empty()) {
+            let tests = self.check_tests(TestQuestion {
+                manifest,
+                phase: Some(phase),
+                allowed: comparison.lets_tests_change(phase),
+                work: &work,
+                changes,
+                commands: verdict.evidence.iter().map(LogState::command).collect(),
+            })?;
+            (verdict.errors, verdict.warnings) = tests.judged(comparison.strict);
+            verdict.tests = Some(tests);
         }
         verdict.scope = Some(scope);
         verdict.trust_debt = Some(phase.trust_debt());
@@ -167,6 +186,12 @@ impl Run {
     ) -> Result<PhaseStatus> {
         let mut event = self.verdict("phase.gate", verdict.passed);
         event.phase = Some(phase.id);
+        if let Some(tests) = &verdict.tests {
+            event = tests.add_to(event);
+            if verdict.passed {
+                self.remember_old_tests(phase.id, tests)?;
+            }
+        }
         if let Some(Scope::Measured { changed, outside }) = &verdict.scope {
             event = event.with("changed", abridged(changed));
             if !outside.is_empty() {
@@ -242,6 +267,10 @@ fn obstacles(manifest: &Manifest, id: i64) -> Vec<String> {
 }
 
 impl LogState {
+    pub(super) fn command(&self) -> (&String, &Inspection) {
+        (&self.command, &self.inspection)
+    }
+
     /// Why it does not pass, if it does not.
     pub(super) fn objection(&self, strict: bool) -> Option<String> {
         let Inspection { state, failure, .. } = &self.inspection;
@@ -263,7 +292,9 @@ impl fmt::Display for PhaseVerdict {
         out.listed("CONTRACT_CHANGED", &self.contract_changed);
         out.each(self.evidence.iter().filter_map(LogState::line));
         match &self.scope {
-            Some(Scope::Skipped) => out.line("SCOPE_CHECK skipped (no git baseline)"),
+            Some(Scope::Skipped) => out
+                .line("SCOPE_CHECK skipped (no git baseline)")
+                .line("TEST_CHECK skipped (no git baseline)"),
             Some(Scope::Measured { changed, outside }) if outside.is_empty() => {
                 let count = changed.len();
                 out.line(format!(
@@ -273,6 +304,10 @@ impl fmt::Display for PhaseVerdict {
             Some(Scope::Measured { outside, .. }) => out.listed("SCOPE_DRIFT", outside),
             Some(Scope::BaselineNotFound { .. }) | None => &mut out,
         };
+        if let Some(tests) = &self.tests {
+            out.listed("TESTS_CHANGED", &tests.changed);
+        }
+        out.listed("TEST_WARNING", &self.warnings);
         out.each(
             self.trust_debt
                 .map(|debt| format!("TRUST_DEBT phase {phase}: {debt}")),

@@ -15,6 +15,7 @@ use waypost_report::{Action, CriterionClass, Event, ItemStatus, Note, Report, Ru
 
 use super::history::{AUDIT_FAIL, AUDIT_PASS, PHASE_FAIL, PHASE_PASS, listed};
 use super::manifest::{Manifest, NO_GIT, PhaseStatus, RunStatus};
+use super::old_tests::TestChanges;
 use super::run::{Result, Run, STATE};
 use super::validate::LEGACY;
 
@@ -32,6 +33,21 @@ struct RunHistory {
     incidents: Vec<Event>,
     last: Vec<Event>,
     count: usize,
+}
+
+impl RunHistory {
+    /// The tests that the latest checks found weakened, or could not compare.
+    fn test_warnings(&self, manifest: &Manifest) -> Vec<String> {
+        let phases = manifest.phases.iter();
+        let checks = phases.map(|it| (format!("Phase {}", it.id), self.verdicts.get(&it.id)));
+        let checks = checks.chain([("The audit".to_owned(), self.audit.as_ref())]);
+        let warnings = checks.flat_map(|(name, event)| {
+            let tests = event.map(TestChanges::of).unwrap_or_default();
+            let warnings = tests.warnings().into_iter();
+            warnings.map(move |text| format!("{name}: {text}"))
+        });
+        warnings.collect()
+    }
 }
 
 impl Run {
@@ -161,13 +177,20 @@ impl Run {
                 step("Agent", "Continue as PROTOCOL.md describes.", "resume", ""),
             ),
             None if audit == Some(AUDIT_PASS) && manifest.status == RunStatus::Complete => {
+                let tests_hold = history.test_warnings(manifest).is_empty();
                 let what = match manifest.trust_debt().is_high() {
+                    _ if !tests_hold => "Read the changed tests, then review the other changes.",
                     true => {
                         "Review the changes closely: many criteria are only claimed by the agent."
                     }
                     false => "Review the changes in your checkout.",
                 };
-                let summary = "Every phase passed, and the final audit found no gap.";
+                let summary = match tests_hold {
+                    true => "Every phase passed, and the final audit found no gap.",
+                    false => {
+                        "Every phase and the audit passed, but with a warning about changed tests."
+                    }
+                };
                 (
                     RunVerdict::Done,
                     summary.to_owned(),
@@ -245,6 +268,12 @@ impl Run {
             ),
             (
                 Tone::Warning,
+                "Existing tests were changed, and the work is not proved with the old ones:"
+                    .to_owned(),
+                history.test_warnings(manifest),
+            ),
+            (
+                Tone::Warning,
                 "The plan was changed during the run:".to_owned(),
                 amendments,
             ),
@@ -273,7 +302,7 @@ impl Run {
         let remarks = [
             (
                 self.baseline(manifest) == NO_GIT,
-                "Scope checks were skipped: the run has no git baseline.",
+                "Scope checks were skipped: the run has no git baseline. Nor were changed tests looked for.",
             ),
             (
                 audited.is_some_and(|it| it != tree),

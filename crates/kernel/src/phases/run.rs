@@ -38,6 +38,7 @@ pub struct Run {
     pub(super) launcher: Launcher,
     pub(super) clock: Clock,
     pub(super) events: EventLog,
+    pub(super) may_run_old_tests: bool,
 }
 
 impl Run {
@@ -56,7 +57,16 @@ impl Run {
             cwd: cwd.to_owned(),
             launcher: waypost_git::without_repository_vars(launcher),
             clock,
+            may_run_old_tests: true,
         }
+    }
+
+    /// The same run, for a caller that must not run shell lines. A phase check or an audit that
+    /// would have to run the old tests then gives an error, and no verdict.
+    #[must_use]
+    pub fn without_running_tests(mut self) -> Self {
+        self.may_run_old_tests = false;
+        self
     }
 
     /// The run's folder, as an absolute path.

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::manifest::Manifest;
+use super::manifest::{Manifest, Phase, TESTS_MAY_CHANGE};
 use super::run::{Result, Run};
 
 pub(super) const SEAL: &str = "seal";
@@ -20,6 +20,12 @@ pub(super) struct SealComparison {
 }
 
 impl SealComparison {
+    /// Whether `phase` may change existing tests. A permission that was not sealed does not count.
+    pub(super) fn lets_tests_change(&self, phase: &Phase) -> bool {
+        let term = format!("phases.{}.{TESTS_MAY_CHANGE}", phase.id);
+        phase.tests_may_change && !self.changed.contains(&term)
+    }
+
     /// The error for a phase check or an audit, if the differences fail it.
     pub(super) fn failure(&self) -> Option<String> {
         (self.strict && !self.changed.is_empty()).then(|| {

@@ -67,7 +67,8 @@ impl Tool for RunStatus {
 }
 
 /// Check a phase's receipts, evidence and scope, and record the verdict. It runs no command: do
-/// `waypost run exec RUN PHASE` first. A third failure in a row blocks the run.
+/// `waypost run exec RUN PHASE` first. If the phase changed existing tests without permission, use
+/// `waypost run gate-phase` instead. A third failure in a row blocks the run.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CheckPhase {
@@ -96,5 +97,5 @@ impl Tool for CheckPhase {
 
 fn open(server: &Server, folder: &str) -> Result<Run> {
     let (folder, launcher) = (server.root.admit_tree(folder)?, server.launcher.clone());
-    Ok(Run::at(folder, server.root.path(), launcher, server.clock))
+    Ok(Run::at(folder, server.root.path(), launcher, server.clock).without_running_tests())
 }

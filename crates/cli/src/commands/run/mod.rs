@@ -62,14 +62,14 @@ impl Command {
                 root,
                 phase,
                 strict,
-            } => {
-                let verdict = open(root).check_phase(phase, strict)?;
+            } => interruptible(context, root, |run| {
+                let verdict = run.check_phase(phase, strict)?;
                 show(context, &verdict, verdict.passed)
-            }
-            Self::Audit { root, strict } => {
-                let audit = open(root).audit(strict)?;
+            }),
+            Self::Audit { root, strict } => interruptible(context, root, |run| {
+                let audit = run.audit(strict)?;
                 show(context, &audit, audit.passed)
-            }
+            }),
             Self::Report(root) => {
                 let path = open(root).write_report()?;
                 show_as(

@@ -12,6 +12,7 @@ use super::RunHistory;
 use crate::phases::audit::status_gap;
 use crate::phases::history::{PHASE_FAIL, PHASE_PASS, listed};
 use crate::phases::manifest::{Manifest, Phase, PhaseStatus};
+use crate::phases::old_tests::TestChanges;
 use crate::phases::phase_check::LogState;
 use crate::phases::run::Run;
 
@@ -62,14 +63,11 @@ impl Run {
             PhaseStatus::Pending if story.is_empty() => ItemStatus::Pending,
             _ => ItemStatus::InProgress,
         };
-        let passes = story
-            .iter()
-            .copied()
-            .filter(|event| event.kind == PHASE_PASS);
-        let changed: BTreeSet<_> = passes
-            .chain(verdict)
-            .flat_map(|it| listed(it, "changed"))
-            .collect();
+        let paths = |key| {
+            let passes = story.iter().copied().filter(|it| it.kind == PHASE_PASS);
+            let paths = passes.chain(verdict).flat_map(|it| listed(it, key));
+            Vec::from_iter(BTreeSet::from_iter(paths))
+        };
 
         let files = Finder::new(&self.evidence_root(phase.id)).count_files();
         let last = verdict.map(|it| it.kind.trim_start_matches("phase.gate.").to_owned());
@@ -91,7 +89,8 @@ impl Run {
         };
         item.criteria.clone_from(&phase.criteria);
         item.attempts = attempts(&story);
-        item.files_changed = changed.into_iter().collect();
+        item.files_changed = paths("changed");
+        item.changed_tests = paths("changed_tests");
         item.spans = spans(&story);
         item.facts = facts.collect();
         item
@@ -102,7 +101,13 @@ fn attempts(story: &[&Event]) -> Vec<Attempt> {
     let mut attempts = Vec::<Attempt>::new();
     for event in story {
         match (event.kind.as_str(), attempts.last_mut()) {
-            (PHASE_PASS, _) => attempts.push(Attempt::new(true, "Passed the phase check.")),
+            (PHASE_PASS, _) => {
+                let outcome = match &TestChanges::of(event).warnings()[..] {
+                    [] => "Passed the phase check.".to_owned(),
+                    all => format!("Passed the phase check with a warning: {}.", all.join("; ")),
+                };
+                attempts.push(Attempt::new(true, outcome));
+            }
             (PHASE_FAIL, _) => {
                 let outside = listed(event, "outside").into_iter();
                 let outside = outside.map(|path| format!("out of scope: `{path}`"));
