@@ -9,8 +9,9 @@ use serde_json::{Map, Value, json};
 use waypost_core::{Problem, file};
 
 use super::lines::Lines;
-use super::manifest::{Manifest, NO_GIT, RunStatus, SCHEMA_VERSION};
+use super::manifest::{Manifest, NO_GIT, RunStatus, SCHEMA_VERSION, TESTS_MAY_CHANGE};
 use super::mirrors;
+use super::old_tests::OLD_TESTS;
 use super::roadmap::{self, Roadmap};
 use super::run::{MANIFEST, ROADMAP, Result, Run, create_folder};
 use super::scope::SNAPSHOT;
@@ -153,6 +154,7 @@ impl Run {
             .append(&self.event(event).with("phases", manifest.phases.len()))?;
         self.forget(SEAL)?;
         self.forget(SNAPSHOT)?;
+        self.forget(OLD_TESTS)?;
         self.save(manifest)
     }
 
@@ -249,6 +251,9 @@ fn plan(roadmap: &Roadmap) -> (Value, Value) {
         }
         if phase.is_final {
             record["final"] = true.into();
+        }
+        if phase.tests_may_change {
+            record[TESTS_MAY_CHANGE] = true.into();
         }
         record
     });
