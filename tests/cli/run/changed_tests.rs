@@ -84,14 +84,3 @@ fn ctrl_c_ends_the_old_tests_and_gives_no_verdict() {
     let mut left = project.top.read_dir_utf8().unwrap().flatten();
     assert!(!left.any(|it| it.file_name().starts_with("waypost-")));
 }
-
-#[test]
-fn another_value_is_refused_with_its_place() {
-    let project = Project::planned();
-    project.put("ROADMAP.md", format!("{ROADMAP}**Tests:** yes\n"));
-    project
-        .kernel("compile ROOT")
-        .exits(1)
-        .says("ROADMAP.md:25")
-        .says("`Tests` takes one value, `may change`");
-}

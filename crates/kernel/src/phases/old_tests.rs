@@ -239,10 +239,17 @@ impl TestChanges {
 
     /// The errors and the warnings that follow.
     pub(super) fn judged(&self, strict: bool) -> (Vec<String>, Vec<String>) {
-        const ADVICE: &str = "make the code pass the old tests, or ask the user to let them change";
-        let errors = self.weakened.iter().map(|it| format!("{it}; {ADVICE}"));
+        const ADVICE: &str = "make the code pass the old tests as they were, or ask the user to give the phase `**Tests:** \
+     may change`";
+        // Strict mode takes nothing on trust, so a comparison that gave no answer fails too.
         match strict {
-            true => (errors.collect(), self.not_compared.clone()),
+            true => (
+                self.warnings()
+                    .iter()
+                    .map(|it| format!("{it}; {ADVICE}"))
+                    .collect(),
+                Vec::new(),
+            ),
             false => (Vec::new(), self.warnings()),
         }
     }

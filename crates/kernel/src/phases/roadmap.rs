@@ -143,8 +143,12 @@ impl Phase {
 impl Parser {
     fn read(&mut self, number: usize, line: Line<'_>) -> Result<(), Problem> {
         let continues = std::mem::take(&mut self.after_criterion);
-        if let Some(value) = self.tests_value(&line) {
-            return self.tests(value);
+        if let Some(phase) = self.roadmap.phases.last_mut().filter(|_| self.in_phase)
+            && syntax::lets_tests_change(&line)
+        {
+            phase.tests_may_change = true;
+            self.section = None;
+            return Ok(());
         }
         match line {
             Line::Heading(level, text) => return self.heading(number, level, text),
@@ -176,38 +180,6 @@ impl Parser {
                 ));
             }
             _ => {}
-        }
-        Ok(())
-    }
-
-    /// What follows `Tests:`, if `line` is that label. A criterion or a remark may start with the
-    /// same word, so there it is the label only with the value `may change`.
-    fn tests_value<'a>(&self, line: &Line<'a>) -> Option<&'a str> {
-        let plain = |text: &'a str| Some((text.split_once(':')?, false));
-        let ((label, value), is_label) = match *line {
-            Line::Label(label, value) => ((label, value), true),
-            Line::Item(text) => match syntax::label(text) {
-                Some(bold) => (bold, self.section != Some(Section::Criteria)),
-                None => plain(text)?,
-            },
-            Line::Prose(text) | Line::Indented(text) => plain(text)?,
-            Line::Heading(..) | Line::Fence => return None,
-        };
-        let is_tests = self.in_phase && label.trim().eq_ignore_ascii_case("tests");
-        (is_tests && (is_label || syntax::says_may_change(value))).then_some(value)
-    }
-
-    fn tests(&mut self, value: &str) -> Result<(), Problem> {
-        let may_change = syntax::says_may_change(value);
-        if !may_change && (value.is_empty() || !syntax::says_none(value)) {
-            let problem = Problem::new("`Tests` takes one value, `may change`, on the same line");
-            return Err(problem.with_advice(
-                "put a command under **Mandatory commands:**, and a remark under **Notes:**",
-            ));
-        }
-        self.section = None;
-        if let Some(phase) = self.roadmap.phases.last_mut() {
-            phase.tests_may_change = may_change;
         }
         Ok(())
     }

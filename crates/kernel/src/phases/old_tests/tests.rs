@@ -227,7 +227,7 @@ fn a_submodule_is_there_with_its_uncommitted_work() {
 }
 
 #[test]
-fn the_tests_are_not_blamed_where_they_cannot_be_compared() {
+fn tests_that_cannot_be_compared_are_a_warning_and_fail_a_strict_check() {
     for (setup, command, why) in [
         (
             ": > ../beside",
@@ -237,7 +237,9 @@ fn the_tests_are_not_blamed_where_they_cannot_be_compared() {
         ("truncate -s 3G deps/big", "[ -f deps/big ]", "2 GiB: deps"),
         ("", "none", "no command"),
     ] {
-        let verdict = Project::new(setup, command, "").cheat().check(true);
+        let strict = Project::new(setup, command, "").cheat().check(true);
+        assert_one(&strict.errors, "could not be compared");
+        let verdict = Project::new(setup, command, "").cheat().check(false);
         assert!(verdict.passed, "{verdict}");
         assert_one(&verdict.warnings, "could not be compared");
         assert_one(&verdict.warnings, why);

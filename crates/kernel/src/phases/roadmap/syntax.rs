@@ -126,9 +126,21 @@ pub(super) fn says_none(text: &str) -> bool {
     text.is_empty() || ["none", "n/a", "-", "–", "—"].contains(&bare.as_str())
 }
 
-pub(super) fn says_may_change(text: &str) -> bool {
-    let bare = text.trim().trim_matches(['`', '_', '*', '.']);
-    bare.to_lowercase().split_whitespace().eq(["may", "change"])
+/// Whether `line` is `Tests: may change`, however it is marked up. With any other value it is a
+/// remark or a criterion.
+pub(super) fn lets_tests_change(line: &Line<'_>) -> bool {
+    let (label, value) = match *line {
+        Line::Label(label, value) => (label, value),
+        Line::Item(text) | Line::Prose(text) | Line::Indented(text) => {
+            label(text).or(text.split_once(':')).unwrap_or_default()
+        }
+        Line::Heading(..) | Line::Fence => return false,
+    };
+    let value = value
+        .trim()
+        .trim_matches(['`', '_', '*', '.'])
+        .to_lowercase();
+    label.trim().eq_ignore_ascii_case("tests") && value.split_whitespace().eq(["may", "change"])
 }
 
 /// The code span that `text` starts with, and what follows it.

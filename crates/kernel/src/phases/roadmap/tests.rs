@@ -136,9 +136,6 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         ("## Appendix", "<!-- later", 20, "never closes"),
         ("## Appendix", "```", 20, "never closes"),
         ("1..3", "1..9000000000000", 16, "limit of 1000"),
-        ("**Notes:**", "**Tests:** may not change", 17, "one value"),
-        ("**Notes:**", "- **Tests:** `npm test`", 17, "one value"),
-        ("**Notes:**", "**Tests:**", 17, "one value"),
     ] {
         let problem = Roadmap::parse(&CLEAN.replace(clean, typed)).unwrap_err();
         assert_eq!(problem.line(), Some(line), "{problem}");
@@ -153,7 +150,8 @@ fn only_the_words_may_change_let_tests_change() {
         ("**TESTS**: May\u{a0}Change.\r", true, 2),
         ("- **Tests:** `may change`", true, 2),
         ("tests: may change", true, 2),
-        ("**Tests:** none", false, 2),
+        ("**Tests:** may not change", false, 2),
+        ("**Tests:** `npm test`", false, 2),
         ("**Tests to add:** may change", false, 2),
         ("Tests: see the wiki", false, 2),
         ("- **Tests:** all pass", false, 3),
