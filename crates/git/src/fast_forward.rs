@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use crate::locks::CLOCK_SLACK;
@@ -168,13 +169,12 @@ impl Repo {
         ))
     }
 
+    /// Goes by the change time, which an archive or `touch` cannot put in the future.
     fn was_written(&self, path: &str, since: SystemTime) -> bool {
-        let written = self
-            .top
-            .join(path)
-            .symlink_metadata()
-            .and_then(|it| it.modified());
-        written.is_ok_and(|written| written + CLOCK_SLACK >= since)
+        self.top.join(path).symlink_metadata().is_ok_and(|file| {
+            let changed = Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
+            SystemTime::UNIX_EPOCH + changed + CLOCK_SLACK >= since
+        })
     }
 
     /// Whether the file at `path` is what git leaves when it stops in the middle of writing it.
@@ -236,9 +236,8 @@ impl Repo {
         let on_disk = self.tree_with_files(from, &paths)?;
         let not_old = self.paths_differing(from, &on_disk)?;
         let is_users = |change: &Change| {
-            let file = self.top.join(&change.path).symlink_metadata();
             not_old.contains(&change.path)
-                && file.is_ok_and(|file| file.len() > 0)
+                && self.top.join(&change.path).symlink_metadata().is_ok()
                 && !self.is_start_of(to, &change.path, started)
         };
         if not_old.is_empty() || self.changes(to, &on_disk)?.iter().any(is_users) {

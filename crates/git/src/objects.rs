@@ -8,7 +8,7 @@ use crate::index::Index;
 use crate::{ChangeKind, Error, Oid, Repo, Result, TreeId};
 
 /// What a tree has at one path.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[doc(hidden)]
 pub struct Entry {
     pub mode: u32,

@@ -1,10 +1,10 @@
 //! Judging work by what is there, never by what was said about it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use waypost_git::TreeId;
 
-use crate::change::{ByProducts, Rules, is_lockfile, with_conflict_markers};
+use crate::change::{ByProducts, Rules, find_unwanted, is_lockfile, with_conflict_markers};
 use crate::check::{CheckJob, CheckResults, CheckRun, CheckRunner, Lines};
 use crate::error::Result;
 use crate::finding::Finding;
@@ -33,6 +33,7 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     /// Signs that the work passes only because its tests were weakened.
     pub doubts: Vec<Finding>,
+    /// Its `made` holds only what is not part of `tree`.
     pub results: CheckResults,
     pub changed: Vec<String>,
     pub changed_tests: Vec<String>,
@@ -64,7 +65,7 @@ impl Verifier<'_> {
         let paths = with_conflict_markers(trees, &changes, self.conflicted)?;
         findings.extend((!paths.is_empty()).then_some(Finding::ConflictMarkers { paths }));
 
-        let (tree, results) = self.check(trees, runner, work)?;
+        let (tree, results) = self.check(trees, runner, work, &mut findings)?;
         findings.extend(results.findings());
 
         let changes = changes_to(&tree)?;
@@ -97,6 +98,7 @@ impl Verifier<'_> {
         trees: &dyn Trees,
         runner: &mut dyn CheckRunner,
         work: &TreeId,
+        findings: &mut Vec<Finding>,
     ) -> Result<(TreeId, CheckResults)> {
         let job = CheckJob::new(work, self.lines, self.evidence).expecting(self.deliverables);
         let mut first = CheckJob {
@@ -104,18 +106,33 @@ impl Verifier<'_> {
             ..job
         }
         .run_on(runner)?;
-        first.made.retain(|change| self.rules.keeps(change));
-        if first.made.is_empty() {
+        let (mut kept, dropped): (Vec<_>, _) =
+            first.made.into_iter().partition(|it| self.rules.keeps(it));
+        first.made = dropped;
+        // A folder of deliverables can hold a key like any other.
+        let unwanted = find_unwanted(
+            trees,
+            work,
+            &kept,
+            &HashSet::new(),
+            self.rules,
+            self.by_products,
+        )?;
+        findings.extend(unwanted.findings(self.rules));
+        let unwanted: HashSet<_> = unwanted.all().map(|it| it.path.clone()).collect();
+        kept.retain(|change| !unwanted.contains(&change.path));
+        if kept.is_empty() {
             return Ok((work.clone(), first));
         }
         // The receipts must name the tree that will be committed.
-        let grown = trees.apply(work, &first.made)?;
+        let grown = trees.apply(work, &kept)?;
         let mut second = CheckJob {
             tree: &grown,
             ..job
         }
         .run_on(runner)?;
         second.by_products.extend(first.by_products);
+        second.made = first.made;
         Ok((grown, second))
     }
 

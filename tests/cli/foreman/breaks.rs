@@ -223,8 +223,8 @@ fn edits_made_after_a_kill_in_a_review_are_set_aside_with_a_notice_each_time() {
         .exits(0)
         .says("Resuming G1 (in review).");
     ran.says("such as README.md").says("G1/after-kill-2");
-    for (number, edit) in [(1, "+first edit"), (2, "+second edit")] {
-        let patch = format!(".supervisor/run/evidence/G1/after-kill-{number}/undone.patch");
+    for (number, edit) in [("", "+first edit"), ("-2", "+second edit")] {
+        let patch = format!(".supervisor/run/evidence/G1/after-kill{number}.patch");
         assert_holds(&yard.read(&patch), &[edit]);
     }
 }

@@ -121,3 +121,93 @@ fn a_post_merge_line_finds_what_the_checks_built_and_may_push() {
         yard.git("rev-parse main")
     );
 }
+
+#[test]
+fn what_was_built_from_a_file_does_not_outlive_that_file() {
+    let build = "mkdir -p build; cp src/*.sh build";
+    for (setup, verify) in [(build, "true"), ("true", build)] {
+        let settings = json!({ "setup": [setup], "verify": [verify, "test -f build/calc.sh"], "limits": { "maxAttempts": 1, "reruns": 0 } });
+        let yard = Yard::one(&format!("{HONEST}; mv src/calc.sh src/other.sh"), settings);
+        yard.foreman("run").exits(1).says("refused by the checks");
+    }
+}
+
+#[test]
+fn what_setup_made_for_refused_work_does_not_pass_the_next_attempt() {
+    let agent = "if [ $WAYPOST_ATTEMPT = 1 ]; then echo 'mkdir build; touch build/ok' > hook.sh; else echo > hook.sh; echo G1 > src/G1.txt; fi";
+    let yard = Yard::new(
+        agent,
+        json!({ "setup": ["! test -f hook.sh || sh hook.sh"], "limits": { "maxAttempts": 2 } }),
+        vec![goal(
+            "G1",
+            json!({ "verify": ["test -f build/ok && test -f src/G1.txt"] }),
+        )],
+    );
+    yard.foreman("run").exits(1);
+    assert_eq!(yard.landed(), "");
+}
+
+#[test]
+fn a_quick_setup_gets_to_make_again_what_a_check_wrote_to() {
+    let settings = json!({
+        "setup": ["test -d build || { mkdir build; echo fresh > build/db; }"],
+        "verify": ["grep -q fresh build/db && echo row >> build/db"],
+        "limits": { "maxAttempts": 1, "reruns": 0 },
+    });
+    Yard::one(HONEST, settings).foreman("run").exits(0);
+}
+
+#[test]
+fn a_folder_that_a_check_locks_does_not_stop_the_next_check() {
+    let lock = "mkdir -p out/in build/in && touch out/in/a build/in/a && chmod 555 out/in build/in";
+    let yard = Yard::one(
+        HONEST,
+        json!({ "verify": [lock], "limits": { "maxAttempts": 1 } }),
+    );
+    yard.foreman("run").exits(0);
+}
+
+#[test]
+fn a_check_sees_a_clean_status_and_the_change_against_the_base() {
+    let note = r#"echo $(git status --short; git diff --name-only main...HEAD; git diff --name-only origin/main) >> "$HOME/seen""#;
+    let goals = vec![
+        goal("G1", json!({})),
+        goal("G2", json!({ "dependsOn": ["G1"] })),
+    ];
+    let yard = Yard::new(HONEST, json!({ "verify": [note] }), goals).with_remote();
+    yard.foreman("run").exits(0);
+    let (first, second) = (
+        "src/G1.txt src/G1.txt\n".repeat(2),
+        "src/G2.txt src/G2.txt\n".repeat(2),
+    );
+    assert_eq!(yard.read("../home/seen"), format!("\n{first}{second}\n"));
+}
+
+#[test]
+fn a_check_that_edits_the_work_is_named_and_its_edit_is_not_committed() {
+    let yard = Yard::one(
+        HONEST,
+        json!({ "verify": ["! test -f src/G1.txt || echo fixed >> src/G1.txt"] }),
+    );
+    yard.foreman("run")
+        .exits(0)
+        .says("A check changes `src/G1.txt`");
+    assert_eq!(yard.git("show main:src/G1.txt"), "G1");
+}
+
+#[test]
+fn a_setup_that_fails_before_the_work_holds_the_goal_and_costs_no_attempt() {
+    let fails_the_second_time = r#"echo >> "$HOME/runs"; [ $(wc -l < "$HOME/runs") != 2 ]"#;
+    let yard = Yard::one(HONEST, json!({ "setup": [fails_the_second_time] }));
+    yard.foreman("run")
+        .exits(3)
+        .says("the environment is broken");
+    assert_eq!(yard.turns(), "");
+    yard.foreman("run").exits(0);
+}
+
+#[test]
+fn a_post_merge_line_finds_output_that_git_does_not_ignore() {
+    let settings = json!({ "verify": ["ls src > list"], "postMerge": ["grep -q G1 list"] });
+    Yard::one(HONEST, settings).foreman("run").exits(0);
+}

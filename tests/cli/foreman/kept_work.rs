@@ -20,7 +20,7 @@ fn a_generated_folder_counts_once_its_git_folder_is_gone() {
 
 #[test]
 fn an_edit_made_while_the_merge_is_checked_is_verified_and_merged_too() {
-    let edit = r#"test -f src/G1.txt && git diff --cached --quiet && mkdir "$HOME/once" && echo mine > ../work-1/late; true"#;
+    let edit = r#"test -f src/G1.txt && git log -1 | grep -q Waypost-Goal && mkdir "$HOME/once" && echo mine > ../work-1/late; true"#;
     let yard = Yard::one(HONEST, json!({ "verify": [edit] }));
     yard.foreman("run").exits(0);
     assert_eq!(
@@ -31,7 +31,9 @@ fn an_edit_made_while_the_merge_is_checked_is_verified_and_merged_too() {
 
 #[test]
 fn an_edit_made_after_the_merge_and_the_agents_stash_are_kept_and_named() {
-    let agent = format!("echo idea > src/idea; git stash -qu; {HONEST}");
+    let agent = format!(
+        "echo idea > src/idea; git stash -qu; git tag try $(git commit-tree -p HEAD -m Tagged HEAD:); {HONEST}"
+    );
     let yard = Yard::one(
         &agent,
         json!({ "postMerge": ["echo mine > ../work-1/late"] }),
@@ -40,8 +42,8 @@ fn an_edit_made_after_the_merge_and_the_agents_stash_are_kept_and_named() {
         .exits(0)
         .says("changes that were not merged")
         .says("stashes or other branches");
-    let kept = yard.sh("cd .supervisor/run/evidence/G1; cat left-over-*.patch; git fetch -q \"$PWD\"/side-work-*.bundle kept/1; git show FETCH_HEAD^3:src/idea");
-    assert_holds(&kept, &["+mine", "\nidea"]);
+    let kept = yard.sh("cd .supervisor/run/evidence/G1; cat left-over.patch; git fetch -q \"$PWD\"/side-work-*.bundle 'refs/heads/kept/*:refs/heads/kept/*'; git show kept/1^3:src/idea; git log -1 kept/2");
+    assert_holds(&kept, &["+mine", "\nidea", "Tagged"]);
 }
 
 #[test]
@@ -157,4 +159,94 @@ fn a_checkout_that_a_full_disk_left_half_written_is_completed_but_an_edit_is_not
         yard.foreman("run").exits(status);
         assert_eq!(yard.read("README.md"), after);
     }
+}
+
+#[test]
+fn work_goes_on_when_the_repository_is_renamed_in_the_middle_of_a_turn() {
+    let yard = Yard::one(
+        &format!(r#"{HONEST}; echo hours > wip; mv "$ROOT" "$TOP/other""#),
+        json!({}),
+    );
+    yard.foreman("run").says("was moved during the run");
+
+    yard.run(
+        yard.waypost_command("foreman run")
+            .current_dir(yard.top.join("other")),
+    )
+    .exits(0);
+
+    assert_eq!(
+        (yard.turns(), yard.read(yard.top.join("other/wip").as_str())),
+        ("G1".into(), "hours\n".into())
+    );
+}
+
+#[test]
+fn a_new_repository_at_the_same_path_sets_the_old_working_copy_aside() {
+    let yard = Yard::one(HONEST, json!({}));
+    yard.foreman("git prepare G1").exits(0);
+    let folder = yard.working_copy("G1");
+    yard.write(&format!("{folder}/wip"), "hours\n");
+    yard.sh("git clean -qfdx; rm -rf .git; git init -q; git add -A; git commit -qm Anew");
+
+    yard.foreman("run").exits(0).says("cannot be used");
+
+    assert_eq!(yard.read(&format!("{folder}.lost-1/wip")), "hours\n");
+}
+
+#[test]
+fn a_file_named_like_a_by_product_and_a_worktree_of_the_agents_are_kept_and_named() {
+    let agent = format!(
+        "{HONEST}; echo mine > out.txt; git worktree add -q build/try; echo idea > build/try/idea"
+    );
+    let yard = Yard::one(&agent, json!({ "verify": ["echo made > out.txt"] }));
+    yard.foreman("git prepare G1").exits(0);
+    let folder = yard.working_copy("G1");
+
+    yard.foreman("run")
+        .exits(0)
+        .says("`out.txt` is left out")
+        .says("another git worktree");
+
+    assert_eq!(
+        yard.read(".supervisor/run/evidence/G1/left-out/out.txt"),
+        "mine\n"
+    );
+    assert_eq!(
+        yard.read(&format!("{folder}.lost-1/build/try/idea")),
+        "idea\n"
+    );
+}
+
+#[test]
+fn an_edit_made_after_a_kill_while_the_base_was_taken_in_is_kept_and_named() {
+    let agent = format!(
+        r#"{HONEST}; echo ours > README.md
+        [ -d "$HOME/once" ] || {{ echo theirs > "$ROOT/README.md"; git -C "$ROOT" commit -qam Theirs; }}"#
+    );
+    let yard = Yard::one(&agent, json!({}));
+    yard.stand_in("git", &format!(
+        r#"case "$*" in *--no-ff*) mkdir "$HOME/once" && echo mine > late && kill -9 $PPID && exit 1 ;; esac; exec '{}' "$@""#,
+        installed("git").unwrap().display()
+    ));
+    assert_eq!(yard.foreman("run").status, None);
+
+    yard.foreman("run")
+        .exits(0)
+        .says("cut short while it took in the base");
+
+    assert_holds(
+        &yard.read(".supervisor/run/evidence/G1/after-kill.patch"),
+        &["+mine"],
+    );
+}
+
+#[test]
+fn an_edit_with_a_time_in_the_future_is_not_taken_for_a_half_written_file() {
+    let yard = Yard::one(&format!("{HONEST}; echo more >> README.md"), json!({}));
+    yard.sh("printf 'A calc' > README.md; touch -t 209901010000 README.md");
+    for _ in 0..2 {
+        yard.foreman("run").exits(3).says("in the way: README.md");
+    }
+    assert_eq!(yard.read("README.md"), "A calc");
 }

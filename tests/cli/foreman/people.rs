@@ -178,7 +178,7 @@ fn a_failure_outranks_a_wait_in_the_exit_status() {
 #[test]
 fn a_no_that_comes_while_the_merge_is_verified_stops_it() {
     let pause = format!(
-        r#"TOP="$HOME/.."; if git diff --cached --quiet; then test -f src/G1.txt && echo up > "$TOP/up" && {}; fi; true"#,
+        r#"TOP="$HOME/.."; if git log -1 | grep -q Waypost-Goal; then test -f src/G1.txt && echo up > "$TOP/up" && {}; fi; true"#,
         until_file("go")
     );
     let yard = Yard::one(

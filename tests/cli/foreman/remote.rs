@@ -40,7 +40,7 @@ fn the_base_is_fetched_first_and_the_remote_gets_what_lands() {
 #[test]
 fn a_remote_that_moves_during_the_last_check_gets_a_merge_made_anew() {
     let late = format!(
-        r#"if git diff --cached --quiet; then test ! -f src/G1.txt || test -d "$HOME/late" || {}; fi"#,
+        r#"if git log -1 | grep -q Waypost-Goal; then test ! -f src/G1.txt || test -d "$HOME/late" || {}; fi"#,
         colleague("late")
     );
     let yard = Yard::one(
@@ -89,7 +89,7 @@ fn rewritten_commits_are_pushed_without_force() {
     );
     let mut settings = on_origin();
     let fails_the_first_merge =
-        r#"! { test -f src/G1.txt && git diff --cached --quiet && mkdir "$HOME/once"; }"#;
+        r#"! { test -f src/G1.txt && git log -1 | grep -q Waypost-Goal && mkdir "$HOME/once"; }"#;
     settings["verify"] = json!([fails_the_first_merge]);
     settings["limits"] = json!({ "reruns": 0 });
     let yard = Yard::one(&agent, settings).with_remote();

@@ -108,6 +108,46 @@ fn hooks_run_wherever_the_user_keeps_them() {
 }
 
 #[test]
+fn a_hook_that_finds_the_project_by_its_own_path_does_not_find_the_users_checkout() {
+    for install in [
+        "ln -s ../../tools/pre-commit .git/hooks/",
+        "git config core.hooksPath \"$PWD/tools\"",
+    ] {
+        let yard = Yard::one(HONEST, json!({ "limits": { "maxAttempts": 1 } }));
+        yard.script("tools/pre-commit", r#"cd "$(dirname "$(readlink -f "$0")")/.." && echo hooked >> README.md && git add README.md"#);
+        yard.commit("Hook");
+        with_program(&yard, "readlink");
+        yard.sh(install);
+        yard.foreman("run").exits(0);
+        assert_eq!(yard.git("show main:README.md"), "A calculator\nhooked");
+        assert_eq!(yard.git("status --short"), "");
+    }
+}
+
+#[test]
+fn a_hook_that_mends_a_file_and_fails_costs_no_attempt() {
+    let yard = Yard::one(HONEST, json!({ "limits": { "maxAttempts": 1 } }));
+    yard.script(
+        ".git/hooks/pre-commit",
+        "grep -q mended src/G1.txt || { echo mended >> src/G1.txt; exit 1; }",
+    );
+    yard.foreman("run").exits(0);
+    assert_eq!(yard.git("show main:src/G1.txt"), "G1\nmended");
+}
+
+#[test]
+fn a_submodule_cannot_push() {
+    let yard = Yard::one(
+        &format!("{HONEST}; git -C lib push -q origin HEAD:refs/heads/pushed"),
+        json!({}),
+    );
+    yard.sh("git config --global protocol.file.allow always; git init -q ../lib; git -C ../lib commit -q --allow-empty -m Start
+        git submodule -q add ../lib lib; git commit -qm Submodule");
+    yard.foreman("run").exits(0);
+    assert_eq!(yard.git("-C ../lib branch --list pushed"), "");
+}
+
+#[test]
 fn hooks_that_a_fresh_checkout_lacks_are_named_or_else_installed_by_setup() {
     let install = "mkdir -p build; printf '#!/bin/sh\\nexit 1' > build/pre-commit; chmod +x build/*; git config core.hooksPath build";
     let yard = Yard::one(HONEST, json!({}));
@@ -136,6 +176,11 @@ fn what_the_agent_cannot_fix_costs_it_no_attempt() {
             "versionControl.commitMessage",
             r#"sed -i.old '1s/{/{"versionControl": {"commitMessage": "feat: {title}"},/' .supervisor/project.json"#,
         ),
+        (
+            r"printf '#!/bin/sh\nbuild/lint' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit",
+            "install what it needs in `setup`",
+            "rm .git/hooks/pre-commit",
+        ),
     ] {
         let yard = Yard::one(HONEST, json!({ "limits": { "maxAttempts": 1 } }));
         yard.sh(cause);
@@ -152,6 +197,10 @@ fn a_file_that_git_would_convert_is_no_change_until_someone_edits_it() {
         (HONEST.to_owned(), 0),
         (format!("touch old.txt; {}", busy()), 0),
         ("touch old.txt".to_owned(), 1),
+        (
+            "touch old.txt; echo '*.png binary' > src/.gitattributes".to_owned(),
+            0,
+        ),
     ] {
         let scoped =
             json!({ "id": "G1", "title": "x", "verify": ["true"], "allowedPaths": ["src"] });

@@ -71,3 +71,30 @@ fn a_deliverable_lands_whatever_it_is() {
     yard.foreman("run").exits(0);
     assert_eq!(pushed_paths(&yard), ".env build/c dump src/G1.txt");
 }
+
+#[test]
+fn a_purged_commit_does_not_come_back_through_the_branch_that_was_pushed() {
+    let mut settings = on_origin();
+    settings["permissions"] = json!("ask");
+    let yard = Yard::one(HONEST, settings);
+    yard.write("password", "x\n");
+    yard.commit("Oops");
+    let yard = yard.with_remote();
+    yard.foreman("run").exits(3);
+    yard.sh("git reset -q --hard HEAD^; git push -qf origin main");
+    for status in [3, 0] {
+        yard.foreman("pr review G1 approve").exits(0);
+        yard.foreman("run").exits(status);
+    }
+    assert_eq!(yard.git("log --format=%s main"), "G1: Write G1\nStart");
+}
+
+#[test]
+fn a_folder_of_an_earlier_commit_may_become_a_link() {
+    let agent = format!(
+        "{HONEST}; mkdir doc; touch doc/a; git add -A; git commit -qm Folder; rm -r doc; ln -s src doc"
+    );
+    let yard = Yard::one(&agent, on_origin()).with_remote();
+    yard.foreman("run").exits(0);
+    assert_eq!(yard.git("show main:doc"), "src");
+}

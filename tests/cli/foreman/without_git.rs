@@ -107,3 +107,30 @@ fn step_by_step_it_is_invoke_verify_and_pass() {
     }
     assert_eq!(yard.goal("G1")["status"], "passed");
 }
+
+#[test]
+fn a_kill_while_the_old_tests_run_does_not_bring_back_a_deleted_one() {
+    let kill = r#"test -f src/G1.txt && test -f tests/test_zero.sh && mkdir "$HOME/once" && kill -9 $PPID; true"#;
+    let yard = yard(
+        &format!("{HONEST}; rm tests/test_zero.sh"),
+        json!({ "verify": [kill] }),
+        vec![goal("G1", json!({ "mayChangeTests": true }))],
+    );
+    assert_eq!(yard.foreman("run").status, None);
+    yard.foreman("run").exits(0);
+    assert!(!yard.path("tests/test_zero.sh").exists());
+}
+
+#[test]
+fn a_kill_while_the_start_is_measured_again_loses_no_file() {
+    let yard = yard(HONEST, json!({}), goals(&["G1"]));
+    yard.foreman("invoke G1").exits(0);
+    yard.write("notes.txt", "mine\n");
+    yard.settings(json!({ "verify": [r#"test -f notes.txt || { mkdir "$HOME/once" && kill -9 $PPID; }; true"#] }));
+    assert_eq!(yard.foreman("verify G1").status, None);
+    yard.foreman("run").exits(0);
+    assert_eq!(
+        (yard.read("notes.txt"), yard.turns()),
+        ("mine\n".into(), "G1".into())
+    );
+}

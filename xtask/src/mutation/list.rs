@@ -220,8 +220,8 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     Mutation {
         name: "leftovers",
         file: "crates/foreman/src/workspace/git/checkouts.rs",
-        find: "leftovers::remove(&folder, job.is_rerun)?;",
-        put: "",
+        find: "leftovers.remove(job.is_rerun)?",
+        put: "Vec::new()",
         test: (
             "cli",
             "foreman::isolation::a_check_that_passes_only_on_what_an_earlier_run_left_never_passes",
@@ -240,7 +240,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     Mutation {
         name: "left-over-work",
         file: "crates/foreman/src/workspace/git/goal_branch.rs",
-        find: "if now != tree",
+        find: "if now.tree != tree",
         put: "if false",
         test: (
             "cli",

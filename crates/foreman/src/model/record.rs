@@ -98,6 +98,9 @@ pub(crate) struct Branch {
     /// The agent's own commits are not kept: they may hold what a hook has refused or changed.
     #[serde(default)]
     pub(crate) must_squash: bool,
+    /// What was pushed builds on commits that the user has since taken off the base.
+    #[serde(default)]
+    pub(crate) has_stale_history: bool,
     pub(crate) pr: Option<PullRequest>,
     /// The last merge with the base that was verified.
     pub(crate) integrated: Option<(CommitId, TreeId)>,
@@ -122,6 +125,7 @@ impl Branch {
             shown: None,
             pushed: None,
             must_squash: false,
+            has_stale_history: false,
             pr: None,
             integrated: None,
         }

@@ -4,7 +4,7 @@ use waypost_git::{Oid, TreeId};
 use waypost_verify::check::{CheckJob, CheckResults, CheckRun, Origin};
 use waypost_verify::finding::Finding;
 
-use super::baseline::{refuse_broken_environment, with_runner};
+use super::baseline::{refuse_failed_setup, with_runner};
 use super::services::Services;
 use crate::config::Goal;
 use crate::error::Result;
@@ -44,9 +44,7 @@ impl Audit {
         let results = with_runner(services, purpose, &base, sink, |runner| {
             Ok(job.run_on(runner)?)
         })?;
-        if results.setup_failed() {
-            refuse_broken_environment(services, &results)?;
-        }
+        refuse_failed_setup(services, &results)?;
         Ok(Self {
             base,
             tree,

@@ -7,7 +7,7 @@ use waypost_verify::check::{CheckJob, CheckResults, CheckRunner};
 use waypost_verify::finding::{Failure, Finding};
 use waypost_verify::probe::line_that_reads_elsewhere;
 
-use super::services::Services;
+use super::services::{Services, StageInput};
 use crate::config::GoalId;
 use crate::error::{Error, Result};
 use crate::sink::ProgressSink;
@@ -21,13 +21,18 @@ pub(crate) fn known(services: &Services, base: &Oid) -> Result<Option<Baseline>>
 }
 
 /// The baseline of `base`, which is measured if it is not known.
-pub(super) fn of(services: &Services, base: &Oid, sink: &ProgressSink<'_>) -> Result<Baseline> {
+pub(super) fn of(input: StageInput<'_>, base: &Oid) -> Result<Baseline> {
+    let services = input.services;
     if let Some(baseline) = known(services, base)? {
         return Ok(baseline);
     }
-    let results = with_runner(services, Purpose::Base, base, sink, |runner| {
-        measure(services, runner, base)
+    let results = with_runner(services, Purpose::Base, base, input.sink, |runner| {
+        measure(services, runner, base, &input.evidence("base"))
     })?;
+    // With no tests counted, none would be missed. A repair is there to mend the base, though.
+    if input.progress.mending.is_none() {
+        refuse_failed_setup(services, &results)?;
+    }
     baselines::keep(services.layout(), services.settings(), base, &results)
 }
 
@@ -35,7 +40,7 @@ pub(super) fn of(services: &Services, base: &Oid, sink: &ProgressSink<'_>) -> Re
 /// they run on. A red base is no error: the answer holds its findings.
 pub(crate) fn survey(services: &Services, base: &Oid, sink: &ProgressSink<'_>) -> Result<Baseline> {
     let results = with_runner(services, Purpose::Base, base, sink, |runner| {
-        let results = measure(services, runner, base)?;
+        let results = measure(services, runner, base, EVIDENCE)?;
         refuse_broken_environment(services, &results)?;
         // Without git there is no other tree to read.
         if services.settings().check_isolation && services.git.is_some() {
@@ -62,15 +67,27 @@ pub(super) fn with_runner<T>(
     work(&mut *services.workspace.runner(owner, purpose, base)?)
 }
 
-fn measure(services: &Services, runner: &mut dyn CheckRunner, base: &Oid) -> Result<CheckResults> {
+fn measure(
+    services: &Services,
+    runner: &mut dyn CheckRunner,
+    base: &Oid,
+    evidence: &str,
+) -> Result<CheckResults> {
     let (tree, lines) = (
         services.workspace.tree_of(base)?,
         services.settings().lines_with([]),
     );
-    Ok(CheckJob::new(&tree, &lines, EVIDENCE).run_on(runner)?)
+    Ok(CheckJob::new(&tree, &lines, evidence).run_on(runner)?)
 }
 
-pub(super) fn refuse_broken_environment(services: &Services, results: &CheckResults) -> Result<()> {
+pub(super) fn refuse_failed_setup(services: &Services, results: &CheckResults) -> Result<()> {
+    match results.setup_failed() {
+        true => refuse_broken_environment(services, results),
+        false => Ok(()),
+    }
+}
+
+fn refuse_broken_environment(services: &Services, results: &CheckResults) -> Result<()> {
     let is_fatal = |finding: &Finding| {
         results.setup_failed()
             || matches!(
@@ -89,7 +106,7 @@ pub(super) fn refuse_broken_environment(services: &Services, results: &CheckResu
         format!("the environment is broken: on the base, {finding}\n{output}").trim_end(),
     );
     Err(Error::unusable(problem.with_advice(format!(
-        "correct `setup` or `verify` in {}; they run from the top of a fresh checkout, which has only \
+        "install what is missing, or set `setup` and `verify` in {}; they run from the top of a fresh checkout, which has only \
          committed files and those in `copy`. A check that does not exist yet belongs to the goal \
          that makes it",
         services.layout().shared("project.json")

@@ -1,7 +1,7 @@
 //! Committing verified work, with the user's hooks, and putting it in the user's repository.
 
 use waypost_git::private::Hooked;
-use waypost_git::{CommitId, TreeId};
+use waypost_git::{CommitId, Declined, TreeId};
 
 use super::services::{GitServices, StageInput};
 use crate::error::OrHalt;
@@ -25,16 +25,25 @@ pub(super) fn commit(
     }
 
     let message = trailer::message(input.goal, &input.services.settings().version_control);
-    let (hooked, message) = match workspace.checkouts.ask_hooks(
-        input.sink,
-        branch,
-        tree,
-        &message,
-        &input.evidence("hooks"),
-    )? {
+    let ask = |tree| {
+        let evidence = input.evidence("hooks");
+        workspace
+            .checkouts
+            .ask_hooks(input.sink, branch, tree, &message, &evidence)
+    };
+    let (hooked, message) = match ask(tree)? {
         None => (None, message),
         Some(Hooked::Accepted(commit)) => (Some(TreeId::new(commit.tree)), commit.message),
         Some(Hooked::RefusedFiles(refusal)) => {
+            if let Some(line) = missing_program(&refusal)
+                && let Some(Hooked::RefusedFiles(on_base)) = ask(&copy.fork)?
+                && missing_program(&on_base) == Some(line)
+            {
+                return Err(Reason::Unavailable.because(format_args!(
+                    "a git hook cannot run in a fresh checkout; install what it needs in `setup`, or \
+                     name it in `copy`: {line}"
+                )).into());
+            }
             branch.must_squash = true;
             let hook = Fault::Hook {
                 status: refusal.status,
@@ -64,6 +73,15 @@ pub(super) fn commit(
         return Ok(Outcome::Changed);
     }
     deliver(&mut work, commit)
+}
+
+/// The line in which a shell says that it could not start a program. git hides the hook's status.
+fn missing_program(refusal: &Declined) -> Option<&str> {
+    let endings = [": not found", ": command not found"];
+    let is_of_env =
+        |line: &str| line.contains("env: ") && line.ends_with("No such file or directory");
+    let mut lines = refusal.said.lines();
+    lines.find(|line| is_of_env(line) || endings.iter().any(|ending| line.ends_with(ending)))
 }
 
 fn deliver(work: &mut GoalBranch<'_, '_>, commit: CommitId) -> OrHalt<Outcome> {

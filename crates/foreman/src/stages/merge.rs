@@ -49,14 +49,15 @@ pub(super) fn integrate(
         input.evidence(format_args!("merge-{turn}")),
     );
     let job = CheckJob::new(&tree, &lines, &folder).expecting(&goal.deliverables);
-    let results = job.run_on(&mut workspace.checkouts.take(
-        input.sink,
-        Purpose::Base,
-        &commit,
-    )?)?;
+    let checkouts = &workspace.checkouts;
+    let results = job.run_on(
+        &mut checkouts
+            .take(input.sink, Purpose::Base, &onto)?
+            .at(&commit),
+    )?;
     // An approval names a commit: any work since then voids it, even work made during the checks.
     if !workspace.branch_in(&mut copy, branch)?.holds(&work)? {
-        return Ok(Outcome::Changed);
+        return Ok(input.edited());
     }
     evidence.note(results.runs(), &results.flaky);
     let findings = results.findings();
@@ -91,7 +92,7 @@ pub(super) fn land(
             return Ok(Outcome::BaseMoved);
         }
     }
-    let method = input.services.settings().version_control.merge_method;
+    let method = method(input, branch);
     let cause = match git.forge.merge(
         pr,
         &Landing {
@@ -131,6 +132,14 @@ fn merged_by_another(
     Ok(git.forge.merged_as(pull_request(Some(branch))?)?)
 }
 
+/// Only a squash leaves behind the commits that the user has taken off the base.
+fn method(input: StageInput<'_>, branch: &Branch) -> MergeMethod {
+    match branch.has_stale_history {
+        true => MergeMethod::Squash,
+        false => input.services.settings().version_control.merge_method,
+    }
+}
+
 fn message(input: StageInput<'_>, branch: &Branch) -> String {
     match &branch.head {
         Some(head) => trailer::sealed(&head.message, input.goal),
@@ -147,7 +156,7 @@ fn write_merge(
     onto: &CommitId,
     tree: &TreeId,
 ) -> Result<CommitId> {
-    let parents = match input.services.settings().version_control.merge_method {
+    let parents = match method(input, branch) {
         MergeMethod::Merge => vec![onto, head],
         MergeMethod::Rebase
             if let Some(tip) = replay(repository, input.goal, head, onto, tree)? =>

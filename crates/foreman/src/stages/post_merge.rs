@@ -83,7 +83,7 @@ pub(super) fn accept(
         input.services.workspace.open(input.owner(), branch)?,
     );
     if copy.tree()? != tree {
-        return Ok(Outcome::Changed);
+        return Ok(input.edited());
     }
     let lines = Lines::default().and(Origin::Other, &input.services.settings().post_merge);
     let results = CheckJob::new(&tree, &lines, &input.evidence("post-merge")).run_on(&mut copy)?;

@@ -49,7 +49,7 @@ fn warm_up(
     let (services, goal) = (input.services, input.goal);
     copy.notes
         .by_products
-        .add(baseline::of(services, &branch.fork, input.sink)?.by_products);
+        .add(baseline::of(input, &branch.fork)?.by_products);
     copy.save_notes()?;
     let setup = services.settings().setup_lines();
     let own = setup.clone().and(
@@ -68,6 +68,7 @@ fn warm_up(
     if own.has_checks() {
         let results =
             CheckJob::new(&copy.fork, &own, &input.evidence("before")).run_on(&mut *runner)?;
+        baseline::refuse_failed_setup(services, &results)?;
         evidence.tests_before = results
             .runs()
             .map(|run| (run.command.clone(), run.tests_run()))

@@ -36,7 +36,7 @@ pub(super) fn review(
         Some(reviewer) => {
             let mut copy = services.workspace.open(input.owner(), branch)?;
             if copy.tree()? != tree {
-                return Ok(Outcome::Changed);
+                return Ok(input.edited());
             }
             let name = &format!("review-{}", reviews.count + 1);
             let prompt = &prompt(input, &copy, branch, head, evidence, name)?;

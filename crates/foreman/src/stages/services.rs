@@ -13,7 +13,7 @@ use crate::config::{Goal, Settings};
 use crate::error::{Error, Result};
 use crate::forge::{self, Forge, LocalForge};
 use crate::inputs::Inputs;
-use crate::model::{Branch, Progress};
+use crate::model::{Branch, Outcome, Progress};
 use crate::sink::ProgressSink;
 use crate::store::{FOLDER, Layout, State};
 use crate::sync::lock;
@@ -64,7 +64,7 @@ impl Services {
         Ok(Self {
             workspace: match &git {
                 Some(git) => git.workspace.clone(),
-                None => Arc::new(PlainWorkspace::new(environment.clone())),
+                None => Arc::new(PlainWorkspace::new(environment.clone(), sink)?),
             },
             clock: inputs.clock,
             implementer: inputs.implementer.clone(),
@@ -150,6 +150,15 @@ impl<'a> StageInput<'a> {
             rules: self.rules,
             sink: self.sink,
         }
+    }
+
+    /// The outcome of finding other work than was verified.
+    pub(super) fn edited(self) -> Outcome {
+        self.sink.notice(format!(
+            "The work on {} was edited after its checks, so it is checked and reviewed again.",
+            self.goal.id
+        ));
+        Outcome::Changed
     }
 
     /// The name of one of this goal's folders of evidence.

@@ -35,7 +35,7 @@ pub(super) fn verify(
     evidence.forget_counts_if(branch.fork != fork);
     let work = work?;
 
-    let mut base = baseline::of(services, &branch.fork, input.sink)?;
+    let mut base = baseline::of(input, &branch.fork)?;
     base.tests.extend(evidence.tests_before.clone());
     copy.notes.by_products.add(base.by_products);
     copy.save_notes()?;
@@ -57,6 +57,16 @@ pub(super) fn verify(
     findings.append(&mut verdict.findings);
     if !goal.may_change_tests && services.reviewer.is_none() {
         findings.append(&mut verdict.doubts);
+    }
+    let edited = verdict.results.made.iter().filter(|it| !it.is_addition());
+    for path in edited
+        .map(|it| &it.path)
+        .filter(|path| !copy.notes.by_products.covers(path))
+    {
+        input.sink.notice(format!(
+            "A check changes `{path}` while it runs, and that change is not committed. A tool that \
+             mends files belongs in a commit hook; in `verify`, have it only check them."
+        ));
     }
     copy.notes.by_products.add(&verdict.results.by_products);
     if !findings.is_empty() {

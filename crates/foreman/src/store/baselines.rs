@@ -49,7 +49,7 @@ pub(crate) fn keep(
         by_products: results.by_products.clone(),
         findings: results.findings(),
     });
-    if !settings.lines_with([]).is_empty() {
+    if !settings.lines_with([]).is_empty() && !results.setup_failed() {
         files::put_json(&path(layout, settings, base), &baseline)?;
     }
     Ok(baseline.value)

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::config::{self, Version};
@@ -33,6 +33,17 @@ pub(crate) fn put(path: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Result<()>
     let partial = format!("{path}.partial");
     fs_err::write(&partial, contents)?;
     fs_err::rename(partial, path)
+}
+
+/// The first of `<stem><ending>`, `<stem>-2<ending>` and so on that does not exist, so that no
+/// copy replaces an earlier one.
+pub(crate) fn unused(stem: &Utf8Path, ending: &str) -> Utf8PathBuf {
+    let numbered = (2..).map(|number| format!("{stem}-{number}{ending}"));
+    let names = [format!("{stem}{ending}")].into_iter().chain(numbered);
+    names
+        .map(Utf8PathBuf::from)
+        .find(|name| !name.exists())
+        .unwrap_or_default()
 }
 
 /// Moves a regular file, also to another disk. Anything else is left.

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 
 use camino::Utf8PathBuf;
@@ -147,11 +148,28 @@ impl Store {
         let whole = self.journal.metadata()?.len();
         // Half a line must not end up in the middle.
         let written = self.journal.write_all(line.as_bytes());
-        Ok(written.or_else(|error| self.journal.set_len(whole).and(Err(error)))?)
+        written.or_else(|error| self.journal.set_len(whole).and(Err(error)))?;
+        self.refuse_if_moved()
+    }
+
+    /// The open journal follows a root that is renamed, and every path stays behind.
+    fn refuse_if_moved(&self) -> Result<()> {
+        let (open, at_path) = (
+            self.journal.metadata()?,
+            journal_path(&self.layout).metadata(),
+        );
+        if open.nlink() == 0 || at_path.is_ok_and(|it| it.ino() == open.ino()) {
+            return Ok(());
+        }
+        Err(Error::refused(
+            format!("{} was moved during the run", self.layout.root),
+            "run the same command in its new place; the work is kept",
+        ))
     }
 
     /// Folds the journal into `state.json`.
     pub(crate) fn compact(&mut self) -> Result<()> {
+        self.refuse_if_moved()?;
         let text = serde_json::to_string_pretty(&self.state).map_err(std::io::Error::from)?;
         let text = text + "\n";
         files::put(&copy_path(&self.layout), &text)?;

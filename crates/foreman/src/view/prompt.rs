@@ -184,7 +184,7 @@ fn repair_in(text: &mut Markdown, rejection: &Rejection, last: Option<&Attempt>)
         Checkpoint::Checks => {
             "The last attempt was refused. What it changed within bounds is still here. \
                  If a check passes here but failed for the supervisor, \
-                 the work needs an ignored file."
+                 the work needs a file that git ignores or that is left out of commits."
         }
         Checkpoint::Review => "The last attempt was sent back in review. Its work is still here.",
         Checkpoint::Merge => {

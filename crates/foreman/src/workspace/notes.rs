@@ -8,11 +8,13 @@ use crate::config::{GoalId, Version};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Notes {
-    schema_version: Version,
+    pub(super) schema_version: Version,
     pub(super) goal: Option<GoalId>,
     pub(crate) by_products: ByProducts,
     /// The work, while checks or a reviewer may be changing the files.
     pub(super) checkpoint: Option<TreeId>,
+    /// The tree that the files are meanwhile, for those checks.
+    pub(super) checked: Option<TreeId>,
     /// The base is being merged into the files, and all of the work is in a commit.
     pub(super) is_taking_in_base: bool,
     /// The work as one commit, while it is being moved to a base that was rewritten.

@@ -29,7 +29,7 @@ pub(super) trait Files {
     fn track(&self, tree: &TreeId) -> Result<()>;
     /// Turns the tracked files, which are `from`, into `to`.
     fn switch(&self, from: &TreeId, to: &TreeId) -> Result<()>;
-    /// Keeps what `to` has and `from` has not under the name `stem`, and says where.
+    /// Keeps what `to` has and `from` has not under a new name like `stem`, and says where.
     fn keep_copy(&self, from: &TreeId, to: &TreeId, stem: &Utf8Path) -> Result<Utf8PathBuf>;
 }
 
@@ -56,7 +56,7 @@ pub(super) struct Capture {
     /// The folders of packages, and the lockfiles, that were left out.
     pub(super) of_tools: BTreeSet<String>,
     /// All that was left out.
-    untracked: HashSet<String>,
+    pub(super) untracked: HashSet<String>,
 }
 
 pub(crate) struct WorkingCopy<'a> {
@@ -230,21 +230,25 @@ impl<'a> WorkingCopy<'a> {
 
     fn recover(&mut self, checkpoint: &TreeId) -> Result<()> {
         let now = self.capture_from(checkpoint)?.tree;
-        let changes = self.files.trees().changes(checkpoint, &now)?;
+        let mut changes = self.files.trees().changes(checkpoint, &now)?;
         if let Some(first) = changes.first() {
-            // Its own folder, so that a second kill does not replace what the first set aside.
-            let mut folders = (1..).map(|number| self.evidence(&format!("after-kill-{number}")));
-            let folder = folders.find(|folder| !folder.exists()).unwrap_or_default();
-            self.files
-                .keep_copy(checkpoint, &now, &folder.join("undone"))?;
+            let kept = self
+                .files
+                .keep_copy(checkpoint, &now, &self.evidence("after-kill"))?;
             // Nothing tells a check's change from one that the user has made since.
             self.owner.sink.notice(format!(
                 "Checks were cut short in {}, and {} had changed since they began, such as {}. \
-                 That is undone. If an edit of yours was among them, it is kept in {folder}.",
+                 That is undone. If an edit of yours was among them, it is kept in {kept}.",
                 self.top(),
                 counted(changes.len(), "file"),
                 first.path,
             ));
+        }
+        if let Some(checked) = &self.notes.checked {
+            // What was only brought in to be checked, such as a deleted test, must not stay.
+            let brought = self.files.trees().changes(checkpoint, checked)?;
+            let brought: HashSet<_> = brought.iter().map(|it| &it.path).collect();
+            changes.retain(|change| !brought.contains(&change.path));
         }
         self.undo_checks(&now, &changes, checkpoint)
     }
@@ -265,7 +269,7 @@ impl<'a> WorkingCopy<'a> {
         self.notes
             .by_products
             .add(changes.iter().map(|change| &change.path));
-        self.notes.checkpoint = None;
+        (self.notes.checkpoint, self.notes.checked) = (None, None);
         self.save_notes()
     }
 
@@ -282,6 +286,7 @@ impl<'a> WorkingCopy<'a> {
             )?;
         }
         let before = self.capture_from(job.tree)?;
+        self.notes.checked = Some(job.tree.clone());
         self.guard(&before.tree)?;
         if before.tree != *job.tree {
             self.files.switch(&before.tree, job.tree)?;

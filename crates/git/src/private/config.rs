@@ -9,7 +9,7 @@ use waypost_core::file;
 use crate::{Repo, Result};
 
 /// Where a push is sent instead. git shows it in its error.
-const NO_PUSH: &str = "/waypost/does/not/let/this/working/copy/push/";
+pub(super) const NO_PUSH: &str = "/waypost/does/not/let/this/working/copy/push/";
 
 /// The starts of the keys that describe the user's own folders, or that would read them in again.
 const LAYOUT: [&str; 12] = [

@@ -1,4 +1,6 @@
 use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::file;
@@ -33,8 +35,28 @@ impl OwnFolder {
         &self.0
     }
 
+    /// Does `work`, and if that fails, again with every folder inside made writable. Tests and
+    /// Go's module cache leave folders that even their owner may not change.
+    pub fn unlocking<T, E: From<io::Error>>(
+        &self,
+        mut work: impl FnMut() -> Result<T, E>,
+    ) -> Result<T, E> {
+        if let Ok(done) = work() {
+            return Ok(done);
+        }
+        let mut open = vec![PathBuf::from(&self.0)];
+        while let Some(folder) = open.pop() {
+            let mode = fs_err::metadata(&folder)?.permissions().mode();
+            fs_err::set_permissions(&folder, PermissionsExt::from_mode(mode | 0o700))?;
+            let inside = fs_err::read_dir(folder)?.flatten();
+            let folders = inside.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
+            open.extend(folders.map(|it| it.path()));
+        }
+        work()
+    }
+
     pub fn remove(self) -> io::Result<()> {
-        file::remove(&self.0)?;
+        self.unlocking(|| file::remove(&self.0).map_err(io::Error::from))?;
         Ok(file::remove(&marker(&self.0))?)
     }
 

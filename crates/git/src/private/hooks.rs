@@ -1,6 +1,7 @@
 //! The user's hooks, for a private repository. It gets copies, since whatever installs a hook
 //! there would otherwise replace the user's.
 
+use std::collections::HashMap;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 
@@ -52,8 +53,36 @@ impl Hooks {
             .any(|name| is_program(&top.join(folder).join(name)))
     }
 
-    /// Makes `target` hold these hooks and no others.
-    pub(super) fn install(&self, target: &Utf8Path) -> io::Result<()> {
+    /// Those that are, or link to, a file that `repo` tracks: each name, and that file's path.
+    pub(super) fn tracked(&self, repo: &Repo) -> Result<HashMap<String, Utf8PathBuf>> {
+        let (Self::Usual(folder) | Self::Elsewhere(folder)) = self else {
+            return Ok(HashMap::new());
+        };
+        let top = repo.top.canonicalize_utf8()?;
+        let in_work_tree = |hook: Utf8PathBuf| {
+            let path = hook
+                .canonicalize_utf8()
+                .ok()?
+                .strip_prefix(&top)
+                .ok()?
+                .to_owned();
+            Some((hook.file_name()?.to_owned(), path)).filter(|(_, path)| !path.starts_with(".git"))
+        };
+        let mut found: HashMap<_, _> = children(folder).filter_map(in_work_tree).collect();
+        if !found.is_empty() {
+            let git = repo.git("ls-files -z --").var("GIT_LITERAL_PATHSPECS", "1");
+            let tracked = git.args(found.values()).text()?;
+            found.retain(|_, path| tracked.split('\0').any(|it| it == path));
+        }
+        Ok(found)
+    }
+
+    /// Makes `target`, which is `.git/hooks` of a work tree, hold these hooks and no others.
+    pub(super) fn install(
+        &self,
+        target: &Utf8Path,
+        tracked: &HashMap<String, Utf8PathBuf>,
+    ) -> io::Result<()> {
         file::remove(target)?;
         fs_err::create_dir(target)?;
         let (Self::Usual(folder) | Self::Elsewhere(folder)) = self else {
@@ -61,11 +90,15 @@ impl Hooks {
         };
         let is_elsewhere = matches!(self, Self::Elsewhere(_));
         for hook in children(folder).filter(|path| path.extension() != Some("sample")) {
-            let copy = target.join(hook.file_name().unwrap_or_default());
+            let name = hook.file_name().unwrap_or_default();
+            let copy = target.join(name);
             // Such a hook may look for its helpers beside its real file.
             let must_run_in_place =
                 (is_elsewhere || hook.is_symlink()) && hook.extension().is_none();
-            if must_run_in_place && is_program(&hook) && !is_of_lfs(&hook) {
+            if let Some(path) = tracked.get(name) {
+                // One that finds the project from its own path must not find the user's checkout.
+                fs_err::os::unix::fs::symlink(Utf8Path::new("../..").join(path), &copy)?;
+            } else if must_run_in_place && is_program(&hook) && !is_of_lfs(&hook) {
                 let quoted = hook.as_str().replace('\'', r"'\''");
                 fs_err::write(&copy, format!("#!/bin/sh\nexec '{quoted}' \"$@\"\n"))?;
                 fs_err::set_permissions(&copy, PermissionsExt::from_mode(0o755))?;

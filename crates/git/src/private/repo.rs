@@ -4,12 +4,13 @@ use std::ops::Deref;
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::file;
 
-use super::config::Config;
+use super::config::{Config, NO_PUSH};
 use super::folder::children;
 use super::hooks::Hooks;
-use super::template::write_branch;
+use super::template::write_ref;
+use crate::locks::files_under;
 use crate::refs::full;
-use crate::worktrees::UNFINISHED;
+use crate::worktrees::{UNFINISHED, linked_path};
 use crate::{Commit, CommitId, Declined, Difference, Oid, Repo, Result, TreeId};
 
 /// The index as waypost last wrote it. git replaces an index and never edits one, so a hard link
@@ -82,10 +83,30 @@ impl PrivateRepo {
         self.git("clean --quiet -d --force --force")
             .args(kept)
             .run()?;
-        self.update_submodules()?;
+        self.reset_submodules()?;
         // Without links, the next checkout only takes longer.
         let _ = std::fs::hard_link(&index, &clean);
         Ok(())
+    }
+
+    /// [`Repo::update_submodules`], and none of them can push either.
+    pub fn reset_submodules(&self) -> Result<()> {
+        if !self.top.join(".gitmodules").is_file() {
+            return Ok(());
+        }
+        self.update_submodules()?;
+        let git = self.git("submodule foreach --quiet --recursive git config");
+        git.args([&format!("url.{NO_PUSH}.pushInsteadOf"), ""])
+            .run()
+    }
+
+    /// The topmost files and folders that hold nothing tracked, ignored ones too.
+    pub fn untracked_tops(&self) -> Result<Vec<Utf8PathBuf>> {
+        let names = self.git("ls-files -z --others --directory").text()?;
+        let names = names.split_terminator('\0');
+        Ok(names
+            .map(|name| self.top.join(name.trim_end_matches('/')))
+            .collect())
     }
 
     /// Makes the index and the tracked files `tree`. A file that changes gets a new time.
@@ -136,8 +157,14 @@ impl PrivateRepo {
 
     /// Those of `paths` that an ignore rule names, tracked or not.
     pub fn ignored(&self, paths: &[&str]) -> Result<Vec<String>> {
+        // git refuses a path that an old commit has where the files now have a link.
+        let is_behind_link = |path: &str| {
+            let mut above = Utf8Path::new(path).ancestors().skip(1);
+            above.any(|folder| self.top.join(folder).is_symlink())
+        };
+        let paths = paths.iter().filter(|path| !is_behind_link(path));
         // With `./` in front, no name is read as a pattern.
-        let asked: String = paths.iter().map(|path| format!("./{path}\0")).collect();
+        let asked: String = paths.map(|path| format!("./{path}\0")).collect();
         let found = self
             .git("check-ignore --no-index -z --stdin")
             .input(asked)
@@ -148,9 +175,8 @@ impl PrivateRepo {
             .collect())
     }
 
-    /// Points `branch` at `commit`, for whoever works here to compare with.
-    pub fn show_branch(&self, branch: &str, commit: &CommitId) -> io::Result<()> {
-        write_branch(&self.git_dir, branch, commit)
+    fn set_branch(&self, branch: &str, commit: &CommitId) -> io::Result<()> {
+        write_ref(&self.git_dir, &full(branch), commit)
     }
 
     /// The commit that is checked out, if that is on `branch`.
@@ -167,7 +193,7 @@ impl PrivateRepo {
 
     /// Puts HEAD on `branch` at `commit`, leaving the index and the files as they are.
     pub fn move_head(&self, branch: &str, commit: &CommitId) -> io::Result<()> {
-        self.show_branch(branch, commit)?;
+        self.set_branch(branch, commit)?;
         fs_err::write(
             self.git_dir.join("HEAD"),
             format!("ref: {}\n", full(branch)),
@@ -202,7 +228,7 @@ impl PrivateRepo {
             .collect()
     }
 
-    /// The stashes, and the tips of the branches other than `except`, that were made here.
+    /// The stashes, the tags and the tips of the branches other than `except` that were made here.
     pub fn side_work(&self, except: &str) -> Result<Vec<CommitId>> {
         let logs = self.git_dir.join("logs/refs");
         let stashes = fs_err::read(logs.join("stash")).unwrap_or_default();
@@ -210,13 +236,24 @@ impl PrivateRepo {
         let ids = stashes.lines().filter_map(|entry| entry.split(' ').nth(1));
         let mut tips: Vec<Oid> = ids.filter_map(|id| id.parse().ok()).collect();
         let heads = logs.join("heads");
-        for log in crate::locks::files_under(&heads) {
+        for log in files_under(&heads) {
             let branch = log.strip_prefix(&heads).unwrap_or(&log).as_str();
             if branch != except {
                 tips.extend(self.tip(branch)?);
             }
         }
+        // The user's own are packed.
+        for tag in files_under(&self.git_dir.join("refs/tags")) {
+            tips.extend(self.resolve(fs_err::read_to_string(tag)?.trim_end())?);
+        }
         Ok(tips)
+    }
+
+    /// Whether someone has added a work tree to this repository, inside its own folder.
+    pub fn holds_another_work_tree(&self) -> bool {
+        let mut links = children(&self.git_dir.join("worktrees"))
+            .filter_map(|it| linked_path(&it.join("gitdir"), ""));
+        links.any(|link| link.starts_with(&self.top) && link.exists())
     }
 
     /// Writes `tips`, less the history of `known`, to `file`. `git fetch` reads them from there as
@@ -228,7 +265,7 @@ impl PrivateRepo {
         names
             .iter()
             .zip(tips)
-            .try_for_each(|(name, tip)| self.show_branch(name, tip))?;
+            .try_for_each(|(name, tip)| self.set_branch(name, tip))?;
         fs_err::create_dir_all(file.parent().unwrap_or(file))?;
         self.git("bundle create --quiet")
             .arg(file)
@@ -247,9 +284,17 @@ impl PrivateRepo {
         // git writes this once the hook that looks at the files is content.
         let draft = self.git_dir.join("COMMIT_EDITMSG");
         file::remove(&draft)?;
-        let git =
-            self.git("commit --quiet --allow-empty --no-gpg-sign --cleanup=whitespace --file=-");
-        let refusal = git.with_hooks().input(message).refusal()?;
+        let commit = || {
+            let git = self
+                .git("commit --quiet --allow-empty --no-gpg-sign --cleanup=whitespace --file=-");
+            git.with_hooks().input(message).refusal()
+        };
+        let mut refusal = commit()?;
+        // A hook that mends files fails so that a person will stage them and try again.
+        if refusal.is_some() && !draft.exists() && !self.dirt()?.changed.is_empty() {
+            self.stage(|_| false)?;
+            refusal = commit()?;
+        }
         self.hand_in_objects()?;
         Ok(match refusal {
             None => Hooked::Accepted(self.head()?),

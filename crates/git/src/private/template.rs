@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -10,6 +11,7 @@ use super::folder::{OwnFolder, children, copy_all, free_name};
 use super::hooks::Hooks;
 use super::repo::{CLEAN_INDEX, PrivateRepo};
 use crate::locks::locks_under;
+use crate::refs::full;
 use crate::{CommitId, Repo, Result, TreeId};
 
 /// In a git folder that waypost made, and written last.
@@ -32,6 +34,8 @@ pub struct Template {
     objects: Utf8PathBuf,
     config: Config,
     hooks: Hooks,
+    /// The hooks that are really tracked files, by name, each with its path in the work tree.
+    hooks_in_tree: HashMap<String, Utf8PathBuf>,
     /// As `packed-refs` holds them. The stash is not among them.
     refs: Vec<u8>,
 }
@@ -49,6 +53,7 @@ impl Template {
     /// Reads `user`. New objects are kept in the folder `objects`, which is made when needed.
     pub fn of(user: &Repo, objects: &Utf8Path) -> Result<Self> {
         let config = Config::of(user)?;
+        let hooks = Hooks::of(user, &config)?;
         let refs = user.git("for-each-ref refs/heads refs/tags refs/remotes refs/notes");
         Ok(Self {
             store: Repo {
@@ -56,7 +61,8 @@ impl Template {
                 ..user.clone()
             },
             objects: objects.to_owned(),
-            hooks: Hooks::of(user, &config)?,
+            hooks_in_tree: hooks.tracked(user)?,
+            hooks,
             refs: refs.arg("--format=%(objectname) %(refname)").bytes()?,
             user: user.clone(),
             config,
@@ -114,6 +120,13 @@ impl Template {
         start: Start<'_>,
         tree: &TreeId,
     ) -> Result<PrivateRepo> {
+        let repo = self.renew(folder, start)?;
+        folder.unlocking(|| repo.reset_files(tree))?;
+        Ok(repo)
+    }
+
+    /// Makes `folder` a new repository at `start`, with no index yet. No file changes.
+    pub fn renew(&self, folder: &OwnFolder, start: Start<'_>) -> Result<PrivateRepo> {
         let repo = self.repo_in(folder);
         if self.is_whole(folder) {
             repo.hand_in_objects()?;
@@ -128,8 +141,25 @@ impl Template {
             file::remove(&repo.git_dir)?;
         }
         self.create(&repo.git_dir, start)?;
-        repo.reset_files(tree)?;
         Ok(repo)
+    }
+
+    /// Points `branch` in `repo` at `commit`, and `origin/<branch>` and its like too. Then a
+    /// comparison with any of them shows the work and nothing else.
+    pub fn show_base(&self, repo: &PrivateRepo, branch: &str, commit: &CommitId) -> io::Result<()> {
+        let refs = String::from_utf8_lossy(&self.refs);
+        let names = refs
+            .lines()
+            .filter_map(|line| Some(line.split_once(' ')?.1));
+        let is_tracking = |name: &&str| {
+            let tracked = name
+                .strip_prefix("refs/remotes/")
+                .and_then(|it| it.split_once('/'));
+            tracked.is_some_and(|(_, tracked)| tracked == branch)
+        };
+        let local = full(branch);
+        let mut names = names.filter(is_tracking).chain([local.as_str()]);
+        names.try_for_each(|name| write_ref(&repo.git_dir, name, commit))
     }
 
     /// The repository in `folder` as it was left, but with the user's settings and hooks again.
@@ -189,7 +219,7 @@ impl Template {
         fs_err::write(git_dir.join("packed-refs"), &self.refs)?;
         let head = match start.branch {
             Some(branch) => {
-                write_branch(git_dir, branch, start.commit)?;
+                write_ref(git_dir, &full(branch), start.commit)?;
                 format!("ref: refs/heads/{branch}\n")
             }
             None => format!("{}\n", start.commit),
@@ -207,7 +237,7 @@ impl Template {
             copy_all(&self.user.common_dir.join(name), &git_dir.join(name))?;
         }
         let hooks = git_dir.join("hooks");
-        self.hooks.install(&hooks)?;
+        self.hooks.install(&hooks, &self.hooks_in_tree)?;
         let hooks = matches!(self.hooks, Hooks::Elsewhere(_)).then_some(&*hooks);
         // The user's settings may hold a password.
         let mut options = fs_err::OpenOptions::new();
@@ -221,8 +251,8 @@ impl Template {
     }
 }
 
-pub(super) fn write_branch(git_dir: &Utf8Path, branch: &str, commit: &CommitId) -> io::Result<()> {
-    let path = git_dir.join("refs/heads").join(branch);
+pub(super) fn write_ref(git_dir: &Utf8Path, name: &str, commit: &CommitId) -> io::Result<()> {
+    let path = git_dir.join(name);
     fs_err::create_dir_all(path.parent().unwrap_or(git_dir))?;
     fs_err::write(path, format!("{commit}\n"))
 }

@@ -18,4 +18,4 @@ pub(crate) use markers::with_conflict_markers;
 pub use paths::{PathSet, out_of_scope};
 pub use rules::{OutOfBounds, Rules};
 pub use test_paths::TestPaths;
-pub use unwanted::{Unwanted, environment_on_disk, find_unwanted};
+pub use unwanted::{Unwanted, environment_on_disk, find_unwanted, holds_packages};

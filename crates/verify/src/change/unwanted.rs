@@ -1,6 +1,7 @@
 //! Files that must not be committed, even where they are in scope.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
 use camino::Utf8Path;
 use waypost_git::{Blob, Difference, Entry, TreeId};
@@ -19,6 +20,8 @@ const PACKAGE_FOLDERS: [&str; 5] = [
     ".virtualenvs",
     "site-packages",
 ];
+/// Files that show that their folder is a virtualenv or a conda environment.
+const ENVIRONMENT_SIGNS: [&str; 2] = ["pyvenv.cfg", "conda-meta/history"];
 /// Endings that make a `.env` file an example for people to copy.
 const TEMPLATES: [&str; 7] = [
     "example", "sample", "template", "tmpl", "dist", "defaults", "schema",
@@ -78,6 +81,10 @@ pub fn find_unwanted<'a>(
         .filter(|it| it.is_addition())
         .map(|it| it.path.as_str())
         .collect();
+    let deleted = changes.iter().filter(|it| it.after.is_none());
+    let deleted: HashSet<_> = deleted
+        .filter_map(|it| Some(&it.before.as_ref()?.id))
+        .collect();
     let (mut base_files, mut to_read) = (None, Vec::new());
     for change in changes {
         let (path, Some(entry)) = (change.path.as_str(), &change.after) else {
@@ -108,6 +115,8 @@ pub fn find_unwanted<'a>(
         } else if packages.is_some() || is_tools_lockfile {
             found.of_tools.insert(packages.unwrap_or(path).to_owned());
             found.left_out.push(change);
+        } else if deleted.contains(&entry.id) {
+            // It is only moved, so the project has it already.
         } else if ignored.contains(path) && !rules.produces(path) {
             found.ignored.push(change);
         } else {
@@ -175,6 +184,14 @@ pub fn environment_on_disk<'a>(top: &Utf8Path, path: &'a str, rules: &Rules) -> 
     folder.filter(|folder| !rules.deliverables.singles_out(folder, path))
 }
 
+/// Whether `folder` is a `node_modules`, a virtualenv or a conda environment.
+pub fn holds_packages(folder: &Path) -> bool {
+    folder.ends_with("node_modules")
+        || ENVIRONMENT_SIGNS
+            .iter()
+            .any(|sign| folder.join(sign).exists())
+}
+
 /// The `node_modules`, virtualenv or conda environment that `path` is, or is in.
 fn environment_of(path: &str, exists: impl Fn(&str) -> bool) -> Option<&str> {
     let ends = path
@@ -182,9 +199,10 @@ fn environment_of(path: &str, exists: impl Fn(&str) -> bool) -> Option<&str> {
         .map(|(at, _)| at)
         .chain([path.len()]);
     ends.map(|end| &path[..end]).find(|folder| {
-        let signs = ["pyvenv.cfg", "conda-meta/history"];
         folder.rsplit('/').next() == Some("node_modules")
-            || signs.iter().any(|sign| exists(&format!("{folder}/{sign}")))
+            || ENVIRONMENT_SIGNS
+                .iter()
+                .any(|sign| exists(&format!("{folder}/{sign}")))
     })
 }
 

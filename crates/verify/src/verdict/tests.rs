@@ -36,7 +36,7 @@ fn judge(
     let [setup, project] = [["install".to_owned()], ["test".to_owned()]];
     let verifier = Verifier {
         rules: &Rules {
-            deliverables: PathSet::new(["out.txt"]),
+            deliverables: PathSet::new(["out.txt", "site/"]),
             ..Rules::default()
         },
         lines: &Lines::with_reruns(1)
@@ -170,4 +170,22 @@ fn a_line_that_passes_with_the_sources_emptied_reads_elsewhere() {
         "e",
     );
     assert_eq!(found.unwrap().as_deref(), Some("leaky"));
+}
+
+#[test]
+fn a_folder_that_checks_make_is_screened_like_the_work() {
+    let (verdict, ..) = judge(&[("calc.py", "add sub")], |_, files| {
+        files.extend(
+            ["site/index", "site/.env", "site/py/pyvenv.cfg"]
+                .map(|path| (path.into(), "made".into())),
+        );
+        Some(1)
+    });
+    assert_eq!(verdict.changed, ["calc.py", "site/index"]);
+    assert_eq!(
+        verdict.findings,
+        [Finding::Secrets {
+            paths: vec!["site/.env".into()]
+        }]
+    );
 }

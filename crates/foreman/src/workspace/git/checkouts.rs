@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-use waypost_git::private::{Hooked, OwnFolder, Pushes, Start};
+use waypost_core::file;
+use waypost_git::private::{Hooked, OwnFolder, PrivateRepo, Pushes, Start};
 use waypost_git::{CommitId, TreeId};
 use waypost_process::{Launcher, Tag};
 use waypost_verify::change::by_product_name;
@@ -10,8 +11,9 @@ use waypost_verify::check::{CheckJob, CheckResults, CheckRunner};
 use waypost_verify::trees::Trees;
 
 use super::files::GitFiles;
-use super::leftovers;
+use super::leftovers::Leftovers;
 use super::pool::Pool;
+use super::pool::beside::LAST_TREE;
 use super::repository::Repository;
 use crate::error::{Result, for_verifier};
 use crate::model::Branch;
@@ -51,7 +53,8 @@ pub(crate) struct CleanCheckout<'a> {
     all: &'a Checkouts,
     sink: &'a ProgressSink<'a>,
     purpose: Purpose,
-    /// What HEAD is. A job's tree shows as staged on top of it.
+    base: CommitId,
+    /// What HEAD is. Any other tree is committed on top of it.
     head: CommitId,
     slot: Slot,
     folder: Option<OwnFolder>,
@@ -78,14 +81,14 @@ impl Checkouts {
         }
     }
 
-    /// Waits for a free one, in which HEAD will be `head`.
+    /// Waits for a free one, for trees that build on `base`.
     pub(crate) fn take<'a>(
         &'a self,
         sink: &'a ProgressSink<'a>,
         purpose: Purpose,
-        head: &CommitId,
+        base: &CommitId,
     ) -> Result<CleanCheckout<'a>> {
-        let tree = self.repository.tree_of(head)?;
+        let tree = self.repository.tree_of(base)?;
         let free = sink.waiting(|| {
             self.freed
                 .wait_while(lock(&self.free), |free| free.is_empty())
@@ -96,7 +99,8 @@ impl Checkouts {
             all: self,
             sink,
             purpose,
-            head: head.clone(),
+            base: base.clone(),
+            head: base.clone(),
             slot: free.remove(0),
             folder: None,
         })
@@ -122,10 +126,10 @@ impl Checkouts {
         }
         let job = CheckJob::new(tree, &setup, evidence);
         let mut checkout = self.take(sink, Purpose::Work, &branch.fork)?;
-        let (folder, launcher) = checkout.check_out(&job, Some(&branch.name))?;
+        let (folder, launcher) = checkout.check_out(&job, &branch.fork, Some(&branch.name))?;
         self.environment
             .run_in(folder.path(), &launcher, &job, sink, None)?;
-        leftovers::begin(&folder, !setup.is_empty())?;
+        self.leftovers_in(&folder).before_checks()?;
         if template.has_commit_hooks() {
             // The user's own count, whatever `setup` has put in their place.
             template.reopen(&folder)?;
@@ -142,9 +146,22 @@ impl Checkouts {
         Tag::of(&launcher).iter().for_each(Tag::end_all);
         Ok(Some(hooked?))
     }
+
+    fn leftovers_in<'a>(&self, folder: &'a OwnFolder) -> Leftovers<'a> {
+        Leftovers {
+            folder,
+            has_setup: !self.environment.settings.setup.is_empty(),
+        }
+    }
 }
 
 impl CleanCheckout<'_> {
+    /// Makes HEAD `merge`, which the base is about to become.
+    pub(crate) fn at(mut self, merge: &CommitId) -> Self {
+        self.head = merge.clone();
+        self
+    }
+
     /// Whether what the checks built from `tree` is still here.
     pub(crate) fn has_output_of(&self, tree: &TreeId) -> bool {
         self.slot.passed.as_ref() == Some(tree)
@@ -152,18 +169,31 @@ impl CleanCheckout<'_> {
 
     fn run(&mut self, job: &CheckJob<'_>) -> Result<CheckResults> {
         let (environment, repository) = (&self.all.environment, &self.all.repository);
-        let (folder, launcher) = self.check_out(job, None)?;
-        let repo = repository.template.repo_in(&folder);
-        let has_setup = !environment.settings.setup.is_empty();
-        let before_checks = || leftovers::begin(&folder, has_setup);
+        let is_head = *job.tree == repository.tree_of(&self.head)?;
+        // As in CI: `git status` is clean, and `git diff main` shows the change.
+        let head = match is_head {
+            true => self.head.clone(),
+            false => repository.store().write_commit(
+                job.tree.oid(),
+                &[&self.head],
+                "Work to check",
+                None,
+                false,
+            )?,
+        };
+        let (folder, launcher) = self.check_out(job, &head, None)?;
+        let (repo, leftovers) = (
+            repository.template.repo_in(&folder),
+            self.all.leftovers_in(&folder),
+        );
         let mut results = environment.run_in(
             folder.path(),
             &launcher,
             job,
             self.sink,
-            Some(&before_checks),
+            Some(&|| leftovers.before_checks()),
         )?;
-        if has_setup && !repository.template.has_commit_hooks() {
+        if leftovers.has_setup && !repository.template.has_commit_hooks() {
             let installs = repo.has_commit_hooks()?;
             *lock(&self.all.setup_installs_hooks).get_or_insert_default() |= installs;
         }
@@ -178,16 +208,14 @@ impl CleanCheckout<'_> {
             let files = GitFiles {
                 repo,
                 trees: &repository.trees,
+                rules,
             };
             let now = files.capture(job.tree, &mut |path| rules.produces(path))?;
             results.made = repository.trees.changes(job.tree, &now)?;
         }
         // Only what is proven may speed up, and so sway, the checks of other trees.
-        if self.purpose != Purpose::Work
-            && results.findings().is_empty()
-            && *job.tree == repository.tree_of(&self.head)?
-        {
-            leftovers::keep(&folder)?;
+        if self.purpose != Purpose::Work && is_head && results.findings().is_empty() {
+            leftovers.keep()?;
             self.slot.passed = Some(job.tree.clone());
         }
         Ok(results)
@@ -197,6 +225,7 @@ impl CleanCheckout<'_> {
     fn check_out(
         &mut self,
         job: &CheckJob<'_>,
+        head: &CommitId,
         branch: Option<&str>,
     ) -> Result<(OwnFolder, Launcher)> {
         let (environment, repository, pool) =
@@ -215,29 +244,54 @@ impl CleanCheckout<'_> {
             _ => Pushes::Nowhere,
         };
         let start = Start {
-            commit: &self.head,
+            commit: head,
             branch,
             pushes,
         };
-        let last_tree = folder.path().with_extension("tree");
+        let repo = match self.slot.passed.take() {
+            Some(built) if built == *job.tree && self.purpose == Purpose::PostMerge => {
+                let repo = repository.template.renew(&folder, start)?;
+                repo.switch_files(job.tree).map(|()| repo)?
+            }
+            _ => self.switch(&folder, start, job)?,
+        };
+        repository.show_base(&repo, &self.base)?;
+        environment.copy_files_into(folder.path())?;
+        let launcher =
+            environment.launcher_in(folder.path(), &format!("_check-{}", self.slot.number))?;
+        self.all.leftovers_in(&folder).before_setup()?;
+        Ok((folder, launcher))
+    }
+
+    /// Makes `folder` hold the job's tree, and nothing of another tree's that could mislead.
+    fn switch(
+        &mut self,
+        folder: &OwnFolder,
+        start: Start<'_>,
+        job: &CheckJob<'_>,
+    ) -> Result<PrivateRepo> {
+        let (repository, leftovers) = (&self.all.repository, self.all.leftovers_in(folder));
+        let last_tree = folder.path().with_extension(LAST_TREE);
         let last = files::read_json(&last_tree)?;
+        // A switch that is cut short leaves no tree that is known.
+        file::remove(&last_tree)?;
         let changes = last.and_then(|last| repository.trees.changes(&last, job.tree).ok());
-        self.slot.passed = None;
+        let has_lost_a_file = changes
+            .as_ref()
+            .is_none_or(|all| all.iter().any(|it| it.after.is_none()));
         let repo = self
             .slot
             .stamps
             .rewrite(folder.path(), &changes.unwrap_or_default(), || {
-                leftovers::remove(&folder, job.is_rerun)?;
-                Ok(repository.template.check_out(&folder, start, job.tree)?)
+                let spoiled = leftovers.remove(job.is_rerun)?;
+                let repo = repository.template.check_out(folder, start, job.tree)?;
+                if has_lost_a_file || !spoiled.is_empty() {
+                    leftovers.remove_stale(repo.untracked_tops()?, &spoiled, has_lost_a_file)?;
+                }
+                Ok(repo)
             })?;
         files::put_json(&last_tree, job.tree)?;
-        if self.purpose != Purpose::Work {
-            repo.show_branch(&repository.base.branch, &self.head)?;
-        }
-        environment.copy_files_into(folder.path())?;
-        let launcher =
-            environment.launcher_in(folder.path(), &format!("_check-{}", self.slot.number))?;
-        Ok((folder, launcher))
+        Ok(repo)
     }
 
     fn is_cold(&self) -> bool {

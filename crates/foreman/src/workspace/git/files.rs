@@ -3,14 +3,17 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_git::TreeId;
 use waypost_git::private::PrivateRepo;
+use waypost_verify::change::Rules;
 use waypost_verify::trees::Trees;
 
 use crate::error::Result;
+use crate::store::files;
 use crate::workspace::working_copy::Files;
 
 pub(super) struct GitFiles<'a> {
     pub(super) repo: PrivateRepo,
     pub(super) trees: &'a dyn Trees,
+    pub(super) rules: &'a Rules,
 }
 
 impl Files for GitFiles<'_> {
@@ -24,13 +27,13 @@ impl Files for GitFiles<'_> {
 
     fn capture(&self, origin: &TreeId, is_wanted: &mut dyn FnMut(&str) -> bool) -> Result<TreeId> {
         let staged = self.repo.capture(is_wanted)?;
-        let changes = self.trees.changes(origin, &staged)?;
-        // New attributes rightly change files that nobody touched.
+        let mut changes = self.trees.changes(origin, &staged)?;
+        // New attributes rightly change files that nobody touched, where the work may change them.
         if changes
             .iter()
             .any(|change| change.path.ends_with(".gitattributes"))
         {
-            return Ok(staged);
+            changes.retain(|change| !self.rules.allows(&change.path));
         }
         let tree = self
             .trees
@@ -50,7 +53,7 @@ impl Files for GitFiles<'_> {
     }
 
     fn keep_copy(&self, from: &TreeId, to: &TreeId, stem: &Utf8Path) -> Result<Utf8PathBuf> {
-        let patch = Utf8PathBuf::from(format!("{stem}.patch"));
+        let patch = files::unused(stem, ".patch");
         self.repo.write_patch(from.oid(), to.oid(), &patch)?;
         Ok(patch)
     }

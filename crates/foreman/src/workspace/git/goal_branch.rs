@@ -5,6 +5,7 @@ use camino::Utf8Path;
 use waypost_core::file;
 use waypost_git::private::PrivateRepo;
 use waypost_git::{CommitId, Merge, Repo, TreeId};
+use waypost_verify::change::cache_of;
 use waypost_verify::finding::{Finding, some};
 use waypost_verify::trees::Trees;
 
@@ -13,9 +14,13 @@ use super::repository::Repository;
 use crate::config::Goal;
 use crate::error::{OrHalt, Result};
 use crate::model::{Branch, Head, Reason};
+use crate::store::files;
 use crate::workspace::environment::Environment;
 use crate::workspace::notes::Conflicts;
-use crate::workspace::working_copy::{Work, WorkingCopy};
+use crate::workspace::working_copy::{Capture, Owner, Work, WorkingCopy};
+
+const CUT_SHORT: &str =
+    "was cut short while it took in the base, and its changes since then are undone";
 
 pub(crate) struct GoalBranch<'a, 'c> {
     pub(super) environment: &'a Environment,
@@ -245,15 +250,24 @@ impl GoalBranch<'_, '_> {
     pub(super) fn keep_the_rest(&mut self) -> Result<()> {
         let landed = self.own_head().unwrap_or(&self.branch.fork).clone();
         let (goal, sink) = (self.copy.owner.goal, self.copy.owner.sink);
-        let (tree, now) = (self.repository.tree_of(&landed)?, self.copy.tree()?);
-        if now != tree {
-            let stem = self
-                .copy
-                .evidence(&format!("left-over-{}", now.oid().short()));
-            let patch = self.copy.files.keep_copy(&tree, &now, &stem)?;
+        let left =
+            self.keep_changes_since(&landed, "left-over", "had changes that were not merged")?;
+        // Nothing tells such a file from one that the agent wrote under the same name.
+        let is_left_out = |path: &&String| {
+            left.untracked.contains(*path)
+                && !left.of_tools.contains(*path)
+                && cache_of(path).is_none()
+                && !self.copy.owner.rules.copied.contains(path)
+        };
+        for path in self.copy.notes.by_products.iter().filter(is_left_out) {
+            files::move_file(
+                &self.repo.top().join(path),
+                &self.copy.evidence("left-out").join(path),
+            )?;
             sink.notice(format!(
-                "The working copy of {goal} had changes that were not merged. They are kept in \
-                 {patch}."
+                "`{path}` is left out of commits, because `setup` or a check writes it. A copy is in \
+                 `left-out/` of the goal's evidence. Name it in `produces` if it belongs there, or in \
+                 `.gitignore` if not."
             ));
         }
         let mut tips = Vec::new();
@@ -266,14 +280,30 @@ impl GoalBranch<'_, '_> {
                 .evidence(&format!("side-work-{}.bundle", landed.short()));
             self.repo.write_bundle(&tips, &landed, &bundle)?;
             sink.notice(format!(
-                "The working copy of {goal} had stashes or other branches. They are kept in \
-                 {bundle}, which `git fetch` reads."
+                "The working copy of {goal} had stashes or other branches. `git fetch {bundle} \
+                 'refs/heads/kept/*:refs/heads/kept/*'` brings them in."
             ));
         }
         if self.copy.notes.has_pin {
             self.repository.user.set_ref(&self.pin(), None, None)?;
         }
         Ok(())
+    }
+
+    /// Keeps a copy, under `name`, of how the files differ from `commit`, and says `what` they are.
+    fn keep_changes_since(&mut self, commit: &CommitId, name: &str, what: &str) -> Result<Capture> {
+        let (tree, now) = (self.repository.tree_of(commit)?, self.copy.capture()?);
+        if now.tree != tree {
+            let patch = self
+                .copy
+                .files
+                .keep_copy(&tree, &now.tree, &self.copy.evidence(name))?;
+            let Owner { goal, sink, .. } = self.copy.owner;
+            sink.notice(format!(
+                "The working copy of {goal} {what}. They are kept in {patch}."
+            ));
+        }
+        Ok(now)
     }
 
     fn own_head(&self) -> Option<&CommitId> {
@@ -399,7 +429,7 @@ impl GoalBranch<'_, '_> {
             return Ok(None);
         }
         self.repo.restore(&self.branch.fork, &paths)?;
-        self.repo.update_submodules()?;
+        self.repo.reset_submodules()?;
         Ok(Some(Finding::Protected { paths }))
     }
 
@@ -484,6 +514,7 @@ impl GoalBranch<'_, '_> {
     fn take_in_base(&mut self, tip: &CommitId) -> Result<()> {
         let head = self.regain()?;
         if self.copy.notes.is_taking_in_base {
+            self.keep_changes_since(&head, "after-kill", CUT_SHORT)?;
             self.start_again_at(&head)?;
         } else if self.repo.merge_in_progress().is_some() || self.repo.contains(&head, tip)? {
             return Ok(());
@@ -504,7 +535,7 @@ impl GoalBranch<'_, '_> {
             }
         }
         self.repo.start_merge(tip)?;
-        self.repo.update_submodules()?;
+        self.repo.reset_submodules()?;
         self.copy.notes.is_taking_in_base = false;
         self.note_conflicts(head)
     }
@@ -517,7 +548,10 @@ impl GoalBranch<'_, '_> {
             .merge_in_progress()
             .unwrap_or(self.branch.fork.clone());
         let work = match self.copy.notes.transplant.clone() {
-            Some(work) => work,
+            Some(work) => {
+                self.keep_changes_since(&work, "after-kill", CUT_SHORT)?;
+                work
+            }
             None if self.repo.contains(tip, &start)? => return Ok(()),
             None => self.repository.store().write_commit(
                 self.copy.tree()?.oid(),
@@ -533,6 +567,7 @@ impl GoalBranch<'_, '_> {
         self.repo.apply(&work)?;
         self.set_fork(tip.clone())?;
         self.copy.notes.transplant = None;
+        self.branch.has_stale_history |= self.branch.pushed.is_some();
         self.note_conflicts(tip.clone())
     }
 
@@ -540,7 +575,7 @@ impl GoalBranch<'_, '_> {
     fn borrow_base(&mut self, tip: &CommitId) -> Result<()> {
         self.copy.notes.has_pin = true;
         self.copy.save_notes()?;
-        self.repo.show_branch(&self.repository.base.branch, tip)?;
+        self.repository.show_base(&self.repo, tip)?;
         Ok(self.repository.user.set_ref(&self.pin(), Some(tip), None)?)
     }
 

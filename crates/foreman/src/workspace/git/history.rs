@@ -51,20 +51,27 @@ pub(super) fn screened(
     tips: &[CommitId],
 ) -> Result<Vec<CommitId>> {
     let (store, trees): (_, &dyn Trees) = (repository.store(), &repository.trees);
-    let within_rules = |commit: &Commit| {
+    // A file that many commits hold is read once.
+    let mut seen_fit = HashSet::new();
+    let version = |change: &Difference| Some((change.path.clone(), change.after.clone()?));
+    let mut within_rules = |commit: &Commit| {
         let start = store.common_ancestor(&commit.id, &branch.fork)?;
         let base = repository.tree_of(start.as_ref().unwrap_or(&branch.fork))?;
         let tree = TreeId::new(commit.tree.clone());
-        let changes = trees.changes(&base, &tree)?;
-        let out = copy
+        let mut changes = trees.changes(&base, &tree)?;
+        changes.retain(|change| version(change).is_none_or(|it| !seen_fit.contains(&it)));
+        let mut unfit = copy
             .owner
             .rules
             .out_of_bounds(&changes, &copy.notes.by_products)
             .changes;
-        Result::Ok(trees.without(
-            &tree,
-            unwanted(repo, copy, &base, &changes)?.all().chain(out),
-        )?)
+        unfit.extend(unwanted(repo, copy, &base, &changes)?.all());
+        let unfit_paths: HashSet<_> = unfit.iter().map(|change| &change.path).collect();
+        let fit = changes
+            .iter()
+            .filter(|change| !unfit_paths.contains(&change.path));
+        seen_fit.extend(fit.filter_map(version));
+        Result::Ok(trees.without(&tree, unfit)?)
     };
     let published: Vec<_> = branch.pushed.iter().chain([&branch.fork]).collect();
     let mut rewritten = HashMap::new();

@@ -1,5 +1,5 @@
-//! What checks leave in a checkout, ignored files included. It is told by its time: all that is
-//! newer than a marker, which is written once `setup` is through.
+//! What one job leaves in a checkout for the next, ignored files included. It is told by its time:
+//! all that is newer than a marker. One is written before `setup`, and one before the checks.
 
 use std::fs::{self, Metadata};
 use std::io;
@@ -7,87 +7,151 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::file;
 use waypost_git::private::OwnFolder;
+use waypost_verify::change::holds_packages;
 
-/// Says that whatever is written in `folder` from now on is a leftover.
-pub(super) fn begin(folder: &OwnFolder, follows_setup: bool) -> io::Result<()> {
-    let marker = marker(folder);
-    let mark = || fs_err::write(&marker, "\n").and_then(|()| marker.metadata()?.modified());
-    let first = mark()?;
-    // File times move in ticks, and what `setup` wrote in this one must stay.
-    while follows_setup && mark()? == first {
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    Ok(())
+use super::pool::beside::{CHECKS_BEGAN, SETUP_BEGAN, VIRTUALENV};
+
+#[derive(Clone, Copy)]
+pub(super) struct Leftovers<'a> {
+    pub(super) folder: &'a OwnFolder,
+    pub(super) has_setup: bool,
 }
 
-/// Lets them stay, so that the next build starts from them.
-pub(super) fn keep(folder: &OwnFolder) -> io::Result<()> {
-    Ok(file::remove(&marker(folder))?)
+/// What a folder holds, which decides how much of it may serve another tree.
+#[derive(Clone, Copy, PartialEq)]
+enum Holds {
+    /// Nothing that a job on an unproven tree wrote stays.
+    Output,
+    /// What `setup` installed stays.
+    Packages,
+    /// It says so with a `CACHEDIR.TAG`, as cargo's does. All stays, but for a rerun.
+    Cache,
 }
 
-/// Removes them. A folder that calls itself a cache, as cargo's does, stays unless `caches_too`.
-pub(super) fn remove(folder: &OwnFolder, caches_too: bool) -> io::Result<()> {
-    let Ok(since) = marker(folder)
-        .metadata()
-        .and_then(|marker| marker.modified())
-    else {
-        return Ok(());
-    };
-    let (mut open, mut new_folders) = (vec![PathBuf::from(folder.path())], Vec::new());
-    while let Some(folder) = open.pop() {
-        for entry in fs_err::read_dir(folder)? {
-            let entry = entry?;
-            let (path, facts) = (entry.path(), entry.metadata()?);
-            if entry.file_name() == ".git" {
-                continue;
-            } else if !facts.is_dir() && is_new(&facts, since) {
-                fs_err::remove_file(path)?;
-            } else if facts.is_dir() && (caches_too || !is_cache(&path)) {
-                new_folders.extend(
-                    facts
-                        .created()
-                        .is_ok_and(|born| born >= since)
-                        .then(|| path.clone()),
-                );
-                unlock(&path, &facts)?;
-                open.push(path);
-            }
+impl Holds {
+    fn of(folder: &Path) -> Self {
+        match folder.join("CACHEDIR.TAG").exists() {
+            true => Self::Cache,
+            false if holds_packages(folder) => Self::Packages,
+            false => Self::Output,
         }
     }
-    // One that still holds something older stays.
-    new_folders
-        .iter()
-        .rev()
-        .for_each(|folder| drop(fs::remove_dir(folder)));
-    keep(folder)
+}
+
+impl Leftovers<'_> {
+    pub(super) fn before_setup(self) -> io::Result<()> {
+        self.mark(SETUP_BEGAN)?;
+        file::remove(&self.beside(CHECKS_BEGAN)).map_err(Into::into)
+    }
+
+    pub(super) fn before_checks(self) -> io::Result<()> {
+        self.mark(CHECKS_BEGAN)
+    }
+
+    /// Lets them stay, so that the next build starts from them.
+    pub(super) fn keep(self) -> io::Result<()> {
+        Ok(file::remove(&self.beside(SETUP_BEGAN))?)
+    }
+
+    /// Removes them. Returns the older files that went too, because the job had written to them.
+    pub(super) fn remove(self, is_rerun: bool) -> io::Result<Vec<PathBuf>> {
+        let time = |marker| self.beside(marker).metadata().and_then(|it| it.modified());
+        let Ok(setup_began) = time(SETUP_BEGAN) else {
+            return Ok(Vec::new());
+        };
+        let checks_began = time(CHECKS_BEGAN).unwrap_or(setup_began);
+        let virtualenv = self.beside(VIRTUALENV);
+        let mut open = vec![(PathBuf::from(self.folder.path()), Holds::Output)];
+        open.extend(
+            virtualenv
+                .exists()
+                .then(|| (virtualenv.into(), Holds::Packages)),
+        );
+        let (mut new_folders, mut spoiled) = (Vec::new(), Vec::new());
+        while let Some((folder, holds)) = open.pop() {
+            let since = match holds {
+                Holds::Output => setup_began,
+                Holds::Packages => checks_began,
+                Holds::Cache if is_rerun => checks_began,
+                Holds::Cache => continue,
+            };
+            for entry in self.folder.unlocking(|| fs_err::read_dir(&folder))? {
+                let entry = entry?;
+                let (path, facts) = (entry.path(), entry.metadata()?);
+                let is_older = facts.created().is_ok_and(|born| born < since);
+                if entry.file_name() == ".git" {
+                    continue;
+                } else if facts.is_dir() {
+                    let inner = if holds == Holds::Output {
+                        Holds::of(&path)
+                    } else {
+                        holds
+                    };
+                    if !is_older {
+                        new_folders.push(path.clone());
+                    }
+                    open.push((path, inner));
+                } else if is_written(&facts, since) {
+                    self.folder.unlocking(|| fs_err::remove_file(&path))?;
+                    if is_older && self.has_setup && holds != Holds::Cache {
+                        spoiled.push(path);
+                    }
+                }
+            }
+        }
+        for folder in new_folders.iter().rev() {
+            // One that still holds something stays.
+            let _ = fs::remove_dir(folder);
+        }
+        self.keep().map(|()| spoiled)
+    }
+
+    /// Removes those of the untracked `tops` that nothing would bring up to date. A quick `setup`
+    /// does not mend a folder that lost a `spoiled` file, and few builds remove what they made from
+    /// a file that is gone.
+    pub(super) fn remove_stale(
+        self,
+        tops: Vec<Utf8PathBuf>,
+        spoiled: &[PathBuf],
+        has_lost_a_file: bool,
+    ) -> io::Result<()> {
+        let is_stale = |top: &Utf8Path| {
+            spoiled.iter().any(|path| path.starts_with(top))
+                || has_lost_a_file && Holds::of(top.as_std_path()) == Holds::Output
+        };
+        let tops = tops.into_iter().chain([self.beside(VIRTUALENV)]);
+        for top in tops.filter(|top| is_stale(top)) {
+            self.folder
+                .unlocking(|| file::remove(&top).map_err(io::Error::from))?;
+        }
+        Ok(())
+    }
+
+    fn mark(self, extension: &str) -> io::Result<()> {
+        let marker = self.beside(extension);
+        let mark = || fs_err::write(&marker, "\n").and_then(|()| marker.metadata()?.modified());
+        let first = mark()?;
+        // File times move in ticks, and what `setup` wrote in this one must stay.
+        while self.has_setup && mark()? == first {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
+    }
+
+    fn beside(self, extension: &str) -> Utf8PathBuf {
+        self.folder.path().with_extension(extension)
+    }
 }
 
 /// The change time alone also moves when a package manager links to the file from elsewhere.
-fn is_new(file: &Metadata, since: SystemTime) -> bool {
+fn is_written(file: &Metadata, since: SystemTime) -> bool {
     let changed = Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
     let is_since = |time: io::Result<SystemTime>| !time.is_ok_and(|time| time < since);
     SystemTime::UNIX_EPOCH + changed >= since
         && (is_since(file.modified()) || is_since(file.created()))
-}
-
-fn is_cache(folder: &Path) -> bool {
-    folder.join("CACHEDIR.TAG").exists()
-}
-
-/// Tests and Go's module cache leave folders that even their owner may not change.
-fn unlock(folder: &Path, facts: &Metadata) -> io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    match facts.mode() & 0o700 {
-        0o700 => Ok(()),
-        _ => fs_err::set_permissions(folder, PermissionsExt::from_mode(facts.mode() | 0o700)),
-    }
-}
-
-fn marker(folder: &OwnFolder) -> Utf8PathBuf {
-    folder.path().with_extension("since")
 }
 
 #[cfg(test)]
@@ -95,39 +159,47 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_setup_wrote_stays_and_what_checks_wrote_goes() {
+    fn what_stays_depends_on_who_wrote_it_and_where() {
         let scratch = camino_tempfile::tempdir().unwrap();
-        let folder = OwnFolder::claim(&scratch.path().join("check-1"))
+        let folder = &OwnFolder::claim(&scratch.path().join("check-1"))
             .unwrap()
             .unwrap();
-        let write = |paths: &[&str]| {
-            paths
-                .iter()
-                .for_each(|path| file::replace(&folder.path().join(path), "x").unwrap())
+        let leftovers = Leftovers {
+            folder,
+            has_setup: true,
         };
-        let all = [
-            "deps/a",
-            "deps/db",
-            "deps/new",
-            "out/deep/b",
-            "target/CACHEDIR.TAG",
-            "target/c",
-        ];
+        let top = folder.path();
+        let job = |by_setup: &str, by_checks: &str| {
+            let write = |paths: &str| {
+                for path in paths.split_whitespace().map(|path| top.join(path)) {
+                    fs::create_dir_all(path.parent().unwrap()).unwrap();
+                    fs::write(path, "x").unwrap();
+                }
+            };
+            leftovers.before_setup().unwrap();
+            write(by_setup);
+            leftovers.before_checks().unwrap();
+            write(by_checks);
+        };
         let left = || {
-            all.into_iter()
-                .filter(|path| folder.path().join(path).exists())
-                .collect::<Vec<_>>()
+            let all =
+                "data/a data/db gen/a node_modules/a node_modules/b out/a out/b target/a target/b";
+            Vec::from_iter(all.split(' ').filter(|path| top.join(path).exists())).join(" ")
         };
+        let tops = || Vec::from(["data", "node_modules", "out", "target"].map(|it| top.join(it)));
 
-        write(&all[..2]);
-        begin(&folder, true).unwrap();
-        write(&all[1..]);
-        remove(&folder, false).unwrap();
-        assert_eq!(left(), ["deps/a", "target/CACHEDIR.TAG", "target/c"]);
+        job("data/a data/db", "out/a target/CACHEDIR.TAG");
+        leftovers.keep().unwrap();
+        job("gen/a node_modules/a", "node_modules/b out/b target/a");
+        assert!(leftovers.remove(false).unwrap().is_empty());
+        assert_eq!(left(), "data/a data/db node_modules/a out/a target/a");
 
-        begin(&folder, true).unwrap();
-        write(&["target/c"]);
-        remove(&folder, true).unwrap();
-        assert_eq!(left(), ["deps/a", "target/CACHEDIR.TAG"]);
+        job("", "data/db target/b");
+        let spoiled = leftovers.remove(true).unwrap();
+        leftovers.remove_stale(tops(), &spoiled, false).unwrap();
+        assert_eq!(left(), "node_modules/a out/a target/a");
+
+        leftovers.remove_stale(tops(), &[], true).unwrap();
+        assert_eq!(left(), "node_modules/a target/a");
     }
 }

@@ -17,10 +17,16 @@ use crate::workspace::notes::Notes;
 /// The folder of the objects that the user's repository does not have. git would take one
 /// named `objects` for part of a repository.
 pub(super) const STORE: &str = "store";
-/// The extension of the notes beside a working copy.
-const NOTES: &str = "json";
-/// The extensions of all that is kept beside a folder.
-const BESIDE: [&str; 4] = [NOTES, "venv", "since", "tree"];
+
+/// The extensions of what is kept beside a folder.
+pub(super) mod beside {
+    pub(super) const NOTES: &str = "json";
+    pub(crate) const VIRTUALENV: &str = "venv";
+    pub(crate) const SETUP_BEGAN: &str = "setup";
+    pub(crate) const CHECKS_BEGAN: &str = "checks";
+    pub(crate) const LAST_TREE: &str = "tree";
+    pub(super) const ALL: [&str; 5] = [NOTES, VIRTUALENV, SETUP_BEGAN, CHECKS_BEGAN, LAST_TREE];
+}
 
 #[derive(Debug)]
 pub(super) struct Pool {
@@ -39,7 +45,7 @@ impl Pool {
         };
         for path in pool
             .children()
-            .filter(|path| path.extension() == Some(NOTES))
+            .filter(|path| path.extension() == Some(beside::NOTES))
         {
             let goal = files::read_json::<Notes>(&path)?.and_then(|notes| notes.goal);
             pool.holders().insert(path.with_extension(""), goal);
@@ -97,7 +103,7 @@ impl Pool {
         let held = holders.extract_if(.., |_, holder| holder.as_ref() == Some(goal));
         Ok(Vec::from_iter(held)
             .iter()
-            .try_for_each(|(path, _)| file::remove(&path.with_extension(NOTES)))?)
+            .try_for_each(|(path, _)| file::remove(&path.with_extension(beside::NOTES)))?)
     }
 
     /// The first folder `<stem>-<number>` that is not someone else's.
@@ -135,7 +141,7 @@ impl Pool {
     }
 
     pub(super) fn remove(folder: OwnFolder) -> Result<()> {
-        BESIDE
+        beside::ALL
             .iter()
             .try_for_each(|extension| file::remove(&folder.path().with_extension(extension)))?;
         Ok(folder.remove()?)
@@ -158,7 +164,7 @@ impl Pool {
     }
 
     pub(super) fn notes_path(folder: &OwnFolder) -> Utf8PathBuf {
-        folder.path().with_extension(NOTES)
+        folder.path().with_extension(beside::NOTES)
     }
 
     pub(super) fn children(&self) -> impl Iterator<Item = Utf8PathBuf> + use<> {

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::Utf8Path;
-use waypost_git::private::Template;
+use waypost_git::private::{PrivateRepo, Template};
 use waypost_git::{Commit, CommitId, Repo, TreeId};
 use waypost_verify::trees::GitTrees;
 
@@ -49,6 +49,11 @@ impl Repository {
         let tree = TreeId::new(self.store().tree_of(commit)?);
         known().insert(commit.clone(), tree.clone());
         Ok(tree)
+    }
+
+    /// Makes `commit` what the base branch is in `repo`.
+    pub(super) fn show_base(&self, repo: &PrivateRepo, commit: &CommitId) -> Result<()> {
+        Ok(self.template.show_base(repo, &self.base.branch, commit)?)
     }
 
     /// Writes a commit to `repo`, signed if the user signs theirs.

@@ -127,7 +127,7 @@ impl GitWorkspace {
                 start,
                 &self.repository.tree_of(commit)?,
             )?;
-            repo.show_branch(&self.repository.base.branch, &branch.fork)?;
+            self.repository.show_base(&repo, &branch.fork)?;
             Ok(self.environment.copy_files_into(folder.path())?)
         })
     }
@@ -139,6 +139,7 @@ impl GitWorkspace {
         owner: Owner<'_>,
         round: u32,
         name: &str,
+        tip: &CommitId,
     ) -> Result<Option<(OwnFolder, CommitId)>> {
         let Some(folder) = self.find(owner, name) else {
             return Ok(None);
@@ -147,7 +148,11 @@ impl GitWorkspace {
             Some(repo) => repo.resolve("HEAD")?.zip(repo.current_branch()?),
             None => None,
         };
-        match checked_out {
+        // It may be from another repository that once stood at this path.
+        let store = self.repository.store();
+        match checked_out
+            .filter(|(head, _)| matches!(store.common_ancestor(head, tip), Ok(Some(_))))
+        {
             Some((head, branch)) if branch == name => return Ok(Some((folder, head))),
             Some((head, branch)) => self.give_up(
                 owner,
@@ -163,10 +168,17 @@ impl GitWorkspace {
     }
 
     fn give_up(&self, owner: Owner<'_>, branch: &Branch) -> Result<()> {
-        if self.find(owner, &branch.name).is_some() {
+        if let Some(folder) = self.find(owner, &branch.name) {
             let mut branch = branch.clone();
             let mut copy = self.open(owner, &mut branch)?;
             self.branch_in(&mut copy, &mut branch)?.keep_the_rest()?;
+            if self.repo_in(&folder).holds_another_work_tree() {
+                owner.sink.notice(format!(
+                    "The working copy of {} has another git worktree inside, so all of it is kept in {}.",
+                    owner.goal,
+                    folder.set_aside()?
+                ));
+            }
         }
         self.pool.release(owner.goal)
     }
@@ -210,7 +222,10 @@ impl Workspace for GitWorkspace {
             .map(|remote| remote.repo.fetch(&remote.name, &name))
             .transpose()?
             .flatten();
-        let (shown, unrecorded) = (user.tip(&name)?, self.unrecorded_work(owner, round, &name)?);
+        let (shown, unrecorded) = (
+            user.tip(&name)?,
+            self.unrecorded_work(owner, round, &name, tip)?,
+        );
         let published = shown.as_ref().or(pushed.as_ref()).unwrap_or(tip).clone();
         let head = unrecorded.as_ref().map_or(&published, |(_, head)| head);
         let fork = if head == tip {
@@ -304,6 +319,7 @@ impl Workspace for GitWorkspace {
         let files = Box::new(GitFiles {
             repo: self.repo_in(&folder),
             trees: &self.repository.trees,
+            rules: owner.rules,
         });
         let launcher = self
             .environment

@@ -5,19 +5,25 @@ mod snapshots;
 
 use std::sync::Arc;
 
-use camino::Utf8Path;
+use camino::{Utf8DirEntry, Utf8Path};
 use waypost_core::file;
 use waypost_git::{CommitId, Oid, TreeId};
+use waypost_verify::change::Rules;
 use waypost_verify::check::CheckRunner;
 use waypost_verify::trees::Trees;
 
 use super::contract::{Purpose, Workspace};
 use super::environment::Environment;
+use super::notes::Notes;
 use super::working_copy::{Files, Owner, Work, WorkingCopy};
 use crate::error::{OrHalt, Result};
 use crate::model::Branch;
+use crate::sink::ProgressSink;
 use crate::store::files;
 use snapshots::Snapshots;
+
+/// Ends the name of a goal's notes.
+const NOTES: &str = ".notes.json";
 
 #[derive(Debug)]
 pub(crate) struct PlainWorkspace {
@@ -26,20 +32,40 @@ pub(crate) struct PlainWorkspace {
 }
 
 impl PlainWorkspace {
-    pub(crate) fn new(environment: Arc<Environment>) -> Self {
+    /// Also takes the root back from checks that were killed, whichever goal they were for.
+    pub(crate) fn new(environment: Arc<Environment>, sink: &ProgressSink<'_>) -> Result<Self> {
         let layout = &environment.layout;
-        Self {
+        let workspace = Self {
             snapshots: Snapshots::new(&layout.root, layout.state.join("snapshots")),
             environment,
+        };
+        let stored = workspace
+            .snapshots
+            .store
+            .read_dir_utf8()
+            .into_iter()
+            .flatten()
+            .flatten();
+        for path in stored
+            .map(Utf8DirEntry::into_path)
+            .filter(|it| it.as_str().ends_with(NOTES))
+        {
+            if let Some(Notes {
+                goal: Some(goal),
+                checkpoint: Some(tree),
+                ..
+            }) = files::read_json(&path)?
+            {
+                let (goal, rules) = (&goal, &Rules::default());
+                workspace.root_for(Owner { goal, rules, sink }, tree.oid())?;
+            }
         }
+        Ok(workspace)
     }
 
     fn root_for<'a>(&'a self, owner: Owner<'a>, fork: &Oid) -> Result<WorkingCopy<'a>> {
         let launcher = self.environment.tagged_launcher(owner.goal.as_str());
-        let notes = self
-            .snapshots
-            .store
-            .join(format!("{}.notes.json", owner.goal));
+        let notes = self.snapshots.store.join(format!("{}{NOTES}", owner.goal));
         WorkingCopy::open(
             &self.environment,
             owner,
@@ -93,11 +119,7 @@ impl Workspace for PlainWorkspace {
     fn abandon_turn(&self, copy: &mut WorkingCopy<'_>) -> Result<()> {
         if let Some((since, _)) = copy.notes.before_turn.take() {
             let tree = copy.tree()?;
-            copy.enforce_scope(
-                &tree,
-                &since,
-                &copy.evidence(&format!("unfinished-{}", tree.oid().short())),
-            )?;
+            copy.enforce_scope(&tree, &since, &copy.evidence("unfinished"))?;
         }
         copy.save_notes()
     }

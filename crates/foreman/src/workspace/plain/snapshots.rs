@@ -274,7 +274,8 @@ impl Files for &Snapshots {
     }
 
     fn keep_copy(&self, from: &TreeId, to: &TreeId, stem: &Utf8Path) -> Result<Utf8PathBuf> {
-        self.bring_out(&self.changes(from, to)?, stem)
-            .map(|()| stem.to_owned())
+        let folder = files::unused(stem, "");
+        self.bring_out(&self.changes(from, to)?, &folder)
+            .map(|()| folder)
     }
 }

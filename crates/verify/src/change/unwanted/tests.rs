@@ -130,3 +130,23 @@ fn what_the_base_already_commits_may_change() {
         "lands"
     );
 }
+
+#[test]
+fn a_file_that_is_only_moved_is_not_new() {
+    let (trees, key) = (MemoryTrees::default(), key("PRIVATE KEY", "\n"));
+    let base = trees.tree(&[("old/key.pem", &key), ("old/app.js", "x")]);
+    let work = trees.tree(&[("new/key.pem", &key), ("dist/app.js", "x")]);
+    let (changes, ignored) = (
+        trees.changes(&base, &work).unwrap(),
+        ["dist/app.js".to_owned()].into(),
+    );
+    let found = find_unwanted(
+        &trees,
+        &base,
+        &changes,
+        &ignored,
+        &Rules::default(),
+        &ByProducts::default(),
+    );
+    assert_eq!(found.unwrap().all().count(), 0);
+}
