@@ -27,7 +27,7 @@ pub(super) fn of(input: StageInput<'_>, base: &Oid) -> Result<Baseline> {
         return Ok(baseline);
     }
     let results = with_runner(services, Purpose::Base, base, input.sink, |runner| {
-        measure(services, runner, base, &input.evidence("base"))
+        measure(services, runner, base, &input.evidence("before/base"))
     })?;
     // With no tests counted, none would be missed. A repair is there to mend the base, though.
     if input.progress.mending.is_none() {
