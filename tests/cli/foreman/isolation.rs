@@ -150,7 +150,7 @@ fn what_setup_made_for_refused_work_does_not_pass_the_next_attempt() {
 #[test]
 fn a_quick_setup_gets_to_make_again_what_a_check_wrote_to() {
     let settings = json!({
-        "setup": ["test -d build || { mkdir build; echo fresh > build/db; }"],
+        "setup": ["test -f .env || { mkdir -p build; echo fresh > build/db; touch .env; }"],
         "verify": ["grep -q fresh build/db && echo row >> build/db"],
         "limits": { "maxAttempts": 1, "reruns": 0 },
     });
@@ -159,7 +159,7 @@ fn a_quick_setup_gets_to_make_again_what_a_check_wrote_to() {
 
 #[test]
 fn a_folder_that_a_check_locks_does_not_stop_the_next_check() {
-    let lock = "mkdir -p out/in build/in && touch out/in/a build/in/a && chmod 555 out/in build/in";
+    let lock = "mkdir -p out/in build/in && touch out/in/a build/in/a && mkdir .git/in && touch .git/in/a && chmod 555 out/in build/in .git/in";
     let yard = Yard::one(
         HONEST,
         json!({ "verify": [lock], "limits": { "maxAttempts": 1 } }),
@@ -210,4 +210,22 @@ fn a_setup_that_fails_before_the_work_holds_the_goal_and_costs_no_attempt() {
 fn a_post_merge_line_finds_output_that_git_does_not_ignore() {
     let settings = json!({ "verify": ["ls src > list"], "postMerge": ["grep -q G1 list"] });
     Yard::one(HONEST, settings).foreman("run").exits(0);
+}
+
+#[test]
+fn what_the_checks_built_on_the_base_neither_passes_nor_fails_the_work() {
+    let agent = format!("{HONEST}; echo true > make.sh");
+    for (verify, status) in [
+        ("mkdir -p build; sh make.sh; test -f build/out", 1),
+        ("mkdir build", 0),
+    ] {
+        let yard = Yard::one(
+            &agent,
+            json!({ "verify": [verify], "limits": { "maxAttempts": 1 } }),
+        );
+        yard.write("make.sh", "touch build/out\n");
+        yard.commit("Build");
+        yard.foreman("run").exits(status);
+        assert_eq!(yard.landed().is_empty(), status == 1);
+    }
 }

@@ -136,6 +136,17 @@ fn a_hook_that_mends_a_file_and_fails_costs_no_attempt() {
 }
 
 #[test]
+fn a_hook_that_changes_a_file_out_of_scope_is_named_and_costs_no_attempt() {
+    let scoped = json!({ "id": "G1", "title": "x", "verify": ["true"], "allowedPaths": ["src"] });
+    let yard = Yard::new(HONEST, json!({}), vec![scoped]);
+    yard.script(".git/hooks/pre-commit", "ls src > LIST; git add LIST");
+    yard.foreman("run")
+        .exits(3)
+        .says("a git hook changes `LIST`");
+    assert_eq!(yard.turns(), "G1");
+}
+
+#[test]
 fn a_submodule_cannot_push() {
     let yard = Yard::one(
         &format!("{HONEST}; git -C lib push -q origin HEAD:refs/heads/pushed"),

@@ -59,6 +59,15 @@ pub(super) fn commit(
             )).into());
         }
     };
+    let mended = workspace
+        .trees()
+        .changes(tree, hooked.as_ref().unwrap_or(tree))?;
+    if let Some(change) = mended.iter().find(|it| !input.rules.allows(&it.path)) {
+        return Err(Reason::Unavailable.because(format_args!(
+            "a git hook changes `{}`, which this goal may not change; add it to the goal's paths",
+            change.path
+        )).into());
+    }
     // Hooks take time, in which someone may have edited the files.
     if let Some(hooked) = &hooked
         && !copy.adopt(tree, hooked)?

@@ -182,7 +182,7 @@ fn repair_in(text: &mut Markdown, rejection: &Rejection, last: Option<&Attempt>)
     text.heading(2, "What to repair");
     text.paragraph(match rejection.at {
         Checkpoint::Checks => {
-            "The last attempt was refused. What it changed within bounds is still here. \
+            "The last attempt was refused. What it changed within bounds is still here, staged. \
                  If a check passes here but failed for the supervisor, \
                  the work needs a file that git ignores or that is left out of commits."
         }

@@ -120,9 +120,10 @@ impl Template {
         start: Start<'_>,
         tree: &TreeId,
     ) -> Result<PrivateRepo> {
-        let repo = self.renew(folder, start)?;
-        folder.unlocking(|| repo.reset_files(tree))?;
-        Ok(repo)
+        folder.unlocking(|| {
+            let repo = self.renew(folder, start)?;
+            repo.reset_files(tree).map(|()| repo)
+        })
     }
 
     /// Makes `folder` a new repository at `start`, with no index yet. No file changes.

@@ -215,7 +215,7 @@ impl CleanCheckout<'_> {
         }
         // Only what is proven may speed up, and so sway, the checks of other trees.
         if self.purpose != Purpose::Work && is_head && results.findings().is_empty() {
-            leftovers.keep()?;
+            leftovers.keep_setup()?;
             self.slot.passed = Some(job.tree.clone());
         }
         Ok(results)
@@ -250,7 +250,7 @@ impl CleanCheckout<'_> {
         };
         let repo = match self.slot.passed.take() {
             Some(built) if built == *job.tree && self.purpose == Purpose::PostMerge => {
-                let repo = repository.template.renew(&folder, start)?;
+                let repo = folder.unlocking(|| repository.template.renew(&folder, start))?;
                 repo.switch_files(job.tree).map(|()| repo)?
             }
             _ => self.switch(&folder, start, job)?,
@@ -259,7 +259,7 @@ impl CleanCheckout<'_> {
         environment.copy_files_into(folder.path())?;
         let launcher =
             environment.launcher_in(folder.path(), &format!("_check-{}", self.slot.number))?;
-        self.all.leftovers_in(&folder).before_setup()?;
+
         Ok((folder, launcher))
     }
 
@@ -285,12 +285,13 @@ impl CleanCheckout<'_> {
             .rewrite(folder.path(), &changes.unwrap_or_default(), || {
                 let spoiled = leftovers.remove(job.is_rerun)?;
                 let repo = repository.template.check_out(folder, start, job.tree)?;
-                if has_lost_a_file || !spoiled.is_empty() {
+                if leftovers.has_setup && (has_lost_a_file || !spoiled.is_empty()) {
                     leftovers.remove_stale(repo.untracked_tops()?, &spoiled, has_lost_a_file)?;
                 }
                 Ok(repo)
             })?;
         files::put_json(&last_tree, job.tree)?;
+        leftovers.before_setup()?;
         Ok(repo)
     }
 

@@ -1,5 +1,7 @@
 //! A private repository as a working copy. Its index holds the state that was captured last.
 
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_git::TreeId;
 use waypost_git::private::PrivateRepo;
@@ -48,7 +50,14 @@ impl Files for GitFiles<'_> {
         Ok(self.repo.switch_index(tree)?)
     }
 
-    fn switch(&self, _: &TreeId, to: &TreeId) -> Result<()> {
+    fn switch(&self, from: &TreeId, to: &TreeId) -> Result<()> {
+        // git only warns of a file that it may not remove.
+        for change in self.trees.changes(from, to)? {
+            let folder = self.top().join(change.path).with_file_name("");
+            if let Some(facts) = folder.metadata().ok().filter(|it| it.mode() & 0o200 == 0) {
+                fs_err::set_permissions(folder, PermissionsExt::from_mode(facts.mode() | 0o700))?;
+            }
+        }
         Ok(self.repo.switch_files(to)?)
     }
 

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use waypost_core::file;
 use waypost_git::private::OwnFolder;
 use waypost_verify::change::holds_packages;
@@ -23,7 +23,7 @@ pub(super) struct Leftovers<'a> {
 /// What a folder holds, which decides how much of it may serve another tree.
 #[derive(Clone, Copy, PartialEq)]
 enum Holds {
-    /// Nothing that a job on an unproven tree wrote stays.
+    /// What `setup` wrote for a proven tree stays.
     Output,
     /// What `setup` installed stays.
     Packages,
@@ -33,9 +33,10 @@ enum Holds {
 
 impl Holds {
     fn of(folder: &Path) -> Self {
-        match folder.join("CACHEDIR.TAG").exists() {
-            true => Self::Cache,
-            false if holds_packages(folder) => Self::Packages,
+        // uv's virtualenvs call themselves caches.
+        match holds_packages(folder) {
+            true => Self::Packages,
+            false if folder.join("CACHEDIR.TAG").exists() => Self::Cache,
             false => Self::Output,
         }
     }
@@ -43,23 +44,32 @@ impl Holds {
 
 impl Leftovers<'_> {
     pub(super) fn before_setup(self) -> io::Result<()> {
-        self.mark(SETUP_BEGAN)?;
-        file::remove(&self.beside(CHECKS_BEGAN)).map_err(Into::into)
+        self.mark(SETUP_BEGAN)
     }
 
+    /// Lines that go on from the last job's output share its marker.
     pub(super) fn before_checks(self) -> io::Result<()> {
-        self.mark(CHECKS_BEGAN)
+        match self.beside(CHECKS_BEGAN).exists() {
+            true => Ok(()),
+            false => self.mark(CHECKS_BEGAN),
+        }
     }
 
-    /// Lets them stay, so that the next build starts from them.
-    pub(super) fn keep(self) -> io::Result<()> {
+    /// Lets what `setup` wrote stay, so that it need not start from nothing.
+    pub(super) fn keep_setup(self) -> io::Result<()> {
         Ok(file::remove(&self.beside(SETUP_BEGAN))?)
     }
 
-    /// Removes them. Returns the older files that went too, because the job had written to them.
+    /// Removes them. Returns what is older and now incomplete: the files that went because the job
+    /// had written to them, and the folders from which it had removed something.
     pub(super) fn remove(self, is_rerun: bool) -> io::Result<Vec<PathBuf>> {
-        let time = |marker| self.beside(marker).metadata().and_then(|it| it.modified());
-        let Ok(setup_began) = time(SETUP_BEGAN) else {
+        let time = |marker| {
+            self.beside(marker)
+                .metadata()
+                .and_then(|it| it.modified())
+                .ok()
+        };
+        let Some(setup_began) = time(SETUP_BEGAN).or(time(CHECKS_BEGAN)) else {
             return Ok(Vec::new());
         };
         let checks_began = time(CHECKS_BEGAN).unwrap_or(setup_began);
@@ -78,54 +88,62 @@ impl Leftovers<'_> {
                 Holds::Cache if is_rerun => checks_began,
                 Holds::Cache => continue,
             };
+            let is_older = |facts: &Metadata| facts.created().is_ok_and(|born| born < since);
+            let own = fs_err::metadata(&folder)?;
+            // Its time moves when an entry comes or goes.
+            let mut has_lost_an_entry = is_older(&own) && is_written(&own, since);
             for entry in self.folder.unlocking(|| fs_err::read_dir(&folder))? {
                 let entry = entry?;
                 let (path, facts) = (entry.path(), entry.metadata()?);
-                let is_older = facts.created().is_ok_and(|born| born < since);
+                has_lost_an_entry &= is_older(&facts);
                 if entry.file_name() == ".git" {
                     continue;
                 } else if facts.is_dir() {
+                    if !is_older(&facts) {
+                        new_folders.push(path.clone());
+                    }
                     let inner = if holds == Holds::Output {
                         Holds::of(&path)
                     } else {
                         holds
                     };
-                    if !is_older {
-                        new_folders.push(path.clone());
-                    }
                     open.push((path, inner));
                 } else if is_written(&facts, since) {
                     self.folder.unlocking(|| fs_err::remove_file(&path))?;
-                    if is_older && self.has_setup && holds != Holds::Cache {
+                    if is_older(&facts) && holds != Holds::Cache {
                         spoiled.push(path);
                     }
                 }
+            }
+            if has_lost_an_entry && holds != Holds::Cache {
+                spoiled.push(folder);
             }
         }
         for folder in new_folders.iter().rev() {
             // One that still holds something stays.
             let _ = fs::remove_dir(folder);
         }
-        self.keep().map(|()| spoiled)
+        file::remove(&self.beside(CHECKS_BEGAN))?;
+        self.keep_setup().map(|()| spoiled)
     }
 
-    /// Removes those of the untracked `tops` that nothing would bring up to date. A quick `setup`
-    /// does not mend a folder that lost a `spoiled` file, and few builds remove what they made from
-    /// a file that is gone.
+    /// Removes those of the untracked `tops` that a quick `setup` would not bring up to date: all
+    /// that it made, once a part is `spoiled` or a file that it may have built from is gone.
     pub(super) fn remove_stale(
         self,
-        tops: Vec<Utf8PathBuf>,
+        mut tops: Vec<Utf8PathBuf>,
         spoiled: &[PathBuf],
         has_lost_a_file: bool,
     ) -> io::Result<()> {
-        let is_stale = |top: &Utf8Path| {
-            spoiled.iter().any(|path| path.starts_with(top))
-                || has_lost_a_file && Holds::of(top.as_std_path()) == Holds::Output
+        tops.push(self.beside(VIRTUALENV));
+        let is_spoiled = |top: &Utf8PathBuf| spoiled.iter().any(|path| path.starts_with(top));
+        let is_output_stale = has_lost_a_file || tops.iter().any(is_spoiled);
+        let is_stale = |top: &&Utf8PathBuf| {
+            is_spoiled(top) || is_output_stale && Holds::of(top.as_std_path()) == Holds::Output
         };
-        let tops = tops.into_iter().chain([self.beside(VIRTUALENV)]);
-        for top in tops.filter(|top| is_stale(top)) {
+        for top in tops.iter().filter(is_stale) {
             self.folder
-                .unlocking(|| file::remove(&top).map_err(io::Error::from))?;
+                .unlocking(|| file::remove(top).map_err(io::Error::from))?;
         }
         Ok(())
     }
@@ -188,18 +206,35 @@ mod tests {
         };
         let tops = || Vec::from(["data", "node_modules", "out", "target"].map(|it| top.join(it)));
 
-        job("data/a data/db", "out/a target/CACHEDIR.TAG");
-        leftovers.keep().unwrap();
-        job("gen/a node_modules/a", "node_modules/b out/b target/a");
-        assert!(leftovers.remove(false).unwrap().is_empty());
-        assert_eq!(left(), "data/a data/db node_modules/a out/a target/a");
+        let clear = |is_rerun, has_lost_a_file| {
+            let spoiled = leftovers.remove(is_rerun).unwrap();
+            leftovers
+                .remove_stale(tops(), &spoiled, has_lost_a_file)
+                .unwrap();
+            left()
+        };
+        let prove = || {
+            job("data/a data/db out/a", "out/b target/CACHEDIR.TAG");
+            leftovers.keep_setup().unwrap();
+            clear(false, false)
+        };
 
+        assert_eq!(prove(), "data/a data/db out/a");
+        job(
+            "gen/a node_modules/a node_modules/CACHEDIR.TAG",
+            "node_modules/b target/a",
+        );
+        assert_eq!(
+            clear(false, false),
+            "data/a data/db node_modules/a out/a target/a"
+        );
         job("", "data/db target/b");
-        let spoiled = leftovers.remove(true).unwrap();
-        leftovers.remove_stale(tops(), &spoiled, false).unwrap();
-        assert_eq!(left(), "node_modules/a out/a target/a");
+        assert_eq!(clear(true, false), "node_modules/a target/a");
 
-        leftovers.remove_stale(tops(), &[], true).unwrap();
-        assert_eq!(left(), "node_modules/a target/a");
+        prove();
+        assert_eq!(clear(false, true), "node_modules/a target/a");
+        job("node_modules/b", "");
+        fs::remove_file(top.join("node_modules/a")).unwrap();
+        assert_eq!(clear(false, false), "target/a");
     }
 }
