@@ -18,6 +18,7 @@ mod manual;
 mod modules;
 mod plan;
 mod presets;
+mod prove;
 mod records;
 mod run;
 mod usage;

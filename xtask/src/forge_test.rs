@@ -38,15 +38,8 @@ pub fn run(args: &Args) -> Result<()> {
     let (author, reviewer) = (gitea.new_token("author")?, gitea.new_token("reviewer")?);
     let _server = gitea.serve(port)?;
 
-    let _in_workspace = shell.push_dir(workspace::root());
     let tests = format!("forges::on_gitea::{}", args.test);
-    // ring's build watches what `cargo run` says of this package, and would start all over.
-    let of_xtask = |name: &String| name.starts_with("CARGO_PKG_") || name == "CARGO_MANIFEST_DIR";
-    let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    let cargo = cmd!(shell, "cargo test --locked --test cli {tests} -- --ignored");
-    inherited
-        .filter(of_xtask)
-        .fold(cargo, Cmd::env_remove)
+    workspace::cargo_test(&shell, &tests)
         .env("WAYPOST_TEST_GITEA_PORT", port.to_string())
         .env("WAYPOST_TEST_GITEA_AUTHOR", author)
         .env("WAYPOST_TEST_GITEA_REVIEWER", reviewer)

@@ -7,11 +7,14 @@ mod fuzz;
 mod install;
 mod man;
 mod mutation;
+mod proof;
 mod psplib;
 mod release;
+mod runner_test;
 mod schemas;
 mod snapshot;
 mod soak;
+mod tools;
 mod workspace;
 
 use clap::Parser;
@@ -21,6 +24,10 @@ use clap::Parser;
 enum Task {
     /// Rerun the ratios that the docs state, each beside its baseline
     Bench(bench::Args),
+    /// Count the cheats and the honest changes that the verifier refuses or flags
+    ProofBench(proof::Args),
+    /// Install real test runners, and see that their results are read
+    RunnerTest(tools::Location),
     /// Write a man page for every command
     Man(man::Args),
     /// Check the scheduler against PSPLIB's published critical-path lengths
@@ -44,6 +51,8 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
+        Task::ProofBench(args) => proof::run(&args),
+        Task::RunnerTest(args) => runner_test::run(&args),
         Task::Man(args) => man::run(&args),
         Task::Psplib(args) => psplib::run(&args),
         Task::ForgeTest(args) => forge_test::run(&args),

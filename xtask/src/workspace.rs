@@ -36,3 +36,18 @@ pub fn isolated_shell(scratch: &Utf8Path, folder: &Utf8Path) -> Result<Shell> {
     shell.change_dir(shell.create_dir(folder)?);
     Ok(shell)
 }
+
+/// Runs the ignored tests of the command line whose names hold `filter`.
+pub fn cargo_test<'s>(shell: &'s Shell, filter: &str) -> xshell::Cmd<'s> {
+    let manifest = root().join("Cargo.toml");
+    // ring's build watches what `cargo run` says of this package, and would start all over.
+    let of_xtask = |name: &String| name.starts_with("CARGO_PKG_") || name == "CARGO_MANIFEST_DIR";
+    let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    let cargo = cmd!(
+        shell,
+        "cargo test --manifest-path {manifest} --workspace --locked --test cli {filter} -- --ignored"
+    );
+    inherited
+        .filter(of_xtask)
+        .fold(cargo, xshell::Cmd::env_remove)
+}

@@ -12,6 +12,8 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use waypost_core::text::{counted, one_line};
 use waypost_foreman::{GoalStatus, GoalStep, News, Standing, Subject};
 
+use waypost_verify::check::gist;
+
 use crate::output::{BAD, BOLD, DIM, GOOD, PLAIN, WARN, paint};
 
 /// The line of the base's check and the final audit, which are no goal's.
@@ -105,13 +107,9 @@ impl Progress {
                     goal,
                     &format!("{claim}{verdict}:{}", faults.collect::<String>()),
                 );
-                let lines = output
-                    .unwrap_or_default()
-                    .lines()
-                    .filter(|line| !line.trim().is_empty());
-                lines.take(OUTPUT_LINES).for_each(|line| {
-                    self.say(&paint(DIM, format_args!("      │ {}", one_line(line, 160))))
-                });
+                for line in gist(output.unwrap_or_default(), OUTPUT_LINES) {
+                    self.say(&paint(DIM, format_args!("      │ {}", one_line(line, 160))));
+                }
             }
             News::Stopped(goal) => {
                 let (style, sign, word) = if goal.status == GoalStatus::Failed {
@@ -141,8 +139,15 @@ impl Progress {
                     GOOD,
                     "✓",
                     goal,
-                    &format!("passed{attempts}{merged}: {}", one_line(&goal.title, 80)),
+                    &format!(
+                        "passed{attempts}{merged}: {} ({})",
+                        one_line(&goal.title, 80),
+                        goal.grade.unwrap_or_default()
+                    ),
                 );
+                goal.doubts
+                    .iter()
+                    .for_each(|doubt| self.say(&paint(WARN, format_args!("      doubt: {doubt}"))));
             }
             _ => {}
         }

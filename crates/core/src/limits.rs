@@ -32,6 +32,12 @@ pub const GOAL_ID_BYTES: usize = 100;
 /// How much of a check's output its log keeps, in bytes: half from the start, half from the end.
 pub const LOG_BYTES: usize = 4 * 1024 * 1024;
 
+/// The tests of one check that are kept by name. Past that they are only counted.
+pub const NAMED_TESTS: usize = 200_000;
+
+/// How deep a file of source code may nest. One that nests deeper is not parsed.
+pub const SYNTAX_DEPTH: usize = 400;
+
 /// The length of one line of an event log, in bytes.
 pub const EVENT_BYTES: usize = 1024 * 1024;
 
@@ -52,7 +58,8 @@ pub const PROJECT_DEPTH: usize = 8;
 /// The number of phases in a run.
 pub const RUN_PHASES: usize = 1000;
 
-/// The size of a Markdown file that is parsed whole, to export it or rewrite its links, in bytes.
+/// The size of a file that is parsed whole, in bytes: Markdown that is exported or has its links
+/// rewritten, and source code that the verifier reads.
 pub const PARSED_BYTES: usize = 2 * 1024 * 1024;
 
 /// The refusals after which an export stops checking one record.

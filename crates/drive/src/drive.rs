@@ -12,6 +12,7 @@ use waypost_git::Repo;
 use waypost_plan::{Schedule, StepStatus};
 use waypost_process::Launcher;
 use waypost_project::ProjectPlan;
+use waypost_verify::finding::some;
 
 use crate::evidence::EvidenceIndex;
 use crate::location::ProjectLocation;
@@ -120,12 +121,14 @@ impl Drive {
                 .map(|path| location.relative(path)),
         );
 
-        let foreman_of = |goals| {
+        let foreman_of = |goals: Vec<Goal>| {
+            let done_elsewhere = steps::done_elsewhere(&location.name, &plan.plan, &goals);
             let mut project = Assignment::new(
                 &location.root,
                 settings.clone(),
                 Goals::new(goals).map_err(unusable)?,
             );
+            project.done_elsewhere = done_elsewhere;
             project.name = Some(location.name.clone());
             project.run_command = format!(
                 "waypost drive {}{}",
@@ -145,6 +148,7 @@ impl Drive {
             candidates,
             &audited(&plan, &known),
         ))?;
+        notices.extend(without_checks(&plan));
         Ok(Self {
             location,
             project,
@@ -174,6 +178,20 @@ impl Drive {
             next,
         })
     }
+}
+
+/// Names the open steps of the agent's that can only end up unchecked.
+fn without_checks(plan: &ProjectPlan) -> Option<String> {
+    let open = plan
+        .plan
+        .steps()
+        .iter()
+        .filter(|step| steps::is_agent_step(step) && step.is_open());
+    let ids: Vec<_> = open
+        .filter(|step| step.verify.is_empty())
+        .map(|step| step.id.clone())
+        .collect();
+    (!ids.is_empty()).then(|| format!("These steps have no check of their own, so their work will be unchecked: {}. Give each a `verify` line.", some(&ids)))
 }
 
 /// Refuses errors, and returns the warnings that change what is checked.

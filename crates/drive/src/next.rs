@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 use waypost_core::text::one_line;
-use waypost_foreman::{GoalStatus, Standing};
+use waypost_foreman::{Failing, GoalStatus, Standing};
 use waypost_plan::{Actor, Step, StepKind, StepStatus};
 use waypost_project::ProjectPlan;
 
@@ -69,6 +69,25 @@ pub(crate) fn actions(
     actions
 }
 
+pub(crate) fn for_failing(
+    drive: &Drive,
+    plan: &ProjectPlan,
+    Failing { id, detail, .. }: &Failing,
+) -> NextAction {
+    NextAction {
+        step: Some(id.clone()),
+        actor: plan.facts.owner.clone().unwrap_or("owner".to_owned()),
+        what: format!(
+            "mend {id}, retire it with `replaces: {id}` on a later step, or have it done again: on the base, {}",
+            one_line(detail, 400)
+        ),
+        command: Some(format!(
+            "waypost plan set {id} status=todo --project {}",
+            drive.location.quoted_argument()
+        )),
+    }
+}
+
 /// What a person must do about a goal that has stopped. `run` is the command that drives again.
 fn remedy(goal: &Standing, run: &str) -> &'static str {
     match goal.status {
@@ -126,7 +145,10 @@ impl ActionBuilder<'_> {
             ),
             (_, Some((goal, why))) => (
                 owner,
-                format!("{} {named}: {}", remedy(goal, &run), one_line(why, 400)),
+                goal.advice.iter().fold(
+                    format!("{} {named}: {}", remedy(goal, &run), one_line(why, 400)),
+                    |what, advice| what + ". " + advice,
+                ),
                 goal.next.clone(),
             ),
             _ if steps::is_agent_step(step) => {

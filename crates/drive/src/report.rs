@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use waypost_core::text::one_line;
-use waypost_foreman::RunEnding;
+use waypost_foreman::{Grade, RunEnding};
 use waypost_plan::{Actor, Step, StepKind, StepStatus};
 use waypost_project::ProjectPlan;
 use waypost_report::{Action, Item, ItemStatus, Note, Report, RunVerdict, Tone};
@@ -54,9 +54,19 @@ pub(crate) fn of_plan(
         .map(|item| (item.id.clone(), item))
         .collect();
     let in_plan_order = plan.plan.steps().iter().map(|step| {
-        items
+        let mut item = items
             .remove(&step.id)
-            .unwrap_or_else(|| item(step, due.contains(&step.id)))
+            .unwrap_or_else(|| item(step, due.contains(&step.id)));
+        if let Some(failing) = driven.failing.iter().find(|it| it.id == step.id) {
+            (item.status, item.reason) = (
+                ItemStatus::Failed,
+                Some(format!(
+                    "The plan says that it is done, but on the base {}.",
+                    failing.detail
+                )),
+            );
+        }
+        item
     });
     report.items.extend(in_plan_order);
     report
@@ -83,7 +93,7 @@ fn item(step: &Step, is_due: bool) -> Item {
         ),
         StepStatus::Done(_) if is_agent_step => (
             ItemStatus::Passed,
-            Some("The plan says that it is done; it was not checked here.".to_owned()),
+            Some("The plan says that it is done; its work was not graded here.".to_owned()),
         ),
         StepStatus::Done(_) => (ItemStatus::Passed, None),
         StepStatus::Blocked(why) => (ItemStatus::Blocked, Some(why.clone())),
@@ -99,5 +109,6 @@ fn item(step: &Step, is_due: bool) -> Item {
         .collect();
     item.person = (!people.is_empty()).then(|| people.join(", "));
     item.reason = reason;
+    item.grade = (is_agent_step && matches!(step.status, StepStatus::Done(_))).then(Grade::default);
     item
 }

@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 use waypost_core::{Problem, file};
 use waypost_foreman::{
-    Error, GoalStatus, News, Result, RunEnding, RunOptions, RunSummary, Shift, Standing,
+    Error, Failing, GoalStatus, News, Result, RunEnding, RunOptions, RunSummary, Shift, Standing,
 };
 use waypost_git::Oid;
 use waypost_plan::StepStatus;
@@ -42,6 +42,8 @@ pub struct Driven {
     pub steps: Vec<StepResult>,
     /// The steps that were the foreman's.
     pub goals: Vec<Standing>,
+    /// The done steps whose checks fail on the base, and that are for a person to mend.
+    pub failing: Vec<Failing>,
     /// The plan's status, if it can be scheduled.
     pub plan: Option<waypost_plan::PlanStatus>,
     /// Who must do what next.
@@ -230,6 +232,16 @@ impl Drive {
         let plan = fresh.as_ref().unwrap_or(&self.plan);
         let steps = plan.plan.steps();
         let mut next = next::actions(self, plan, &summary.goals, &HashSet::new());
+        if !summary.failing.is_empty() {
+            next.retain(|action| action.step.is_some());
+            next.splice(
+                ..0,
+                summary
+                    .failing
+                    .iter()
+                    .map(|it| next::for_failing(self, plan, it)),
+            );
+        }
         if let Some(records_problem) = &records_problem {
             let what = records_problem.advice().map_or_else(
                 || format!("fix this, then drive again: {records_problem}"),
@@ -263,6 +275,7 @@ impl Drive {
                 })
                 .collect(),
             goals: summary.goals.clone(),
+            failing: summary.failing.clone(),
             plan: plan.plan.status(&plan.facts, self.clock.today()).ok(),
             next,
             records_commit,

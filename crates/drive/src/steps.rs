@@ -66,9 +66,31 @@ pub(crate) fn goal(project: &str, step: &Step, round: u32) -> Result<Goal, Probl
     goal.allowed_paths.clone_from(&step.paths);
     goal.deliverables.clone_from(&step.produces);
     goal.may_change_tests = step.tests_may_change;
+    goal.replaces = step
+        .replaces
+        .iter()
+        .filter_map(|id| id.parse().ok())
+        .collect();
     goal.estimate = step.effort.as_ref().map(|effort| effort.minutes);
     goal.mark = Some(mark(project, step, round));
     Ok(goal)
+}
+
+/// The done steps that are not among `goals`, and that have a check or retire one.
+pub(crate) fn done_elsewhere(project: &str, plan: &Plan, goals: &[Goal]) -> Vec<Goal> {
+    let ids: HashSet<_> = goals.iter().map(|goal| goal.id.as_str()).collect();
+    let done = plan.steps().iter().filter(|step| {
+        matches!(step.status, StepStatus::Done(_)) && !ids.contains(step.id.as_str())
+    });
+    let checked = done.filter(|step| !(step.verify.is_empty() && step.replaces.is_empty()));
+    let goals = checked.filter_map(|step| goal(project, step, 0).ok());
+    // What a person delivered may well be outside the repository.
+    goals
+        .map(|mut goal| {
+            goal.deliverables.clear();
+            goal
+        })
+        .collect()
 }
 
 /// The steps, each after those that it waits on.

@@ -1,7 +1,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::Problem;
 
-use crate::config::{Goals, Settings};
+use crate::config::{Goal, Goals, Settings};
 use crate::error::{Error, Result};
 use crate::store::{FOLDER, Layout};
 
@@ -15,6 +15,8 @@ pub struct Assignment {
     pub settings: Settings,
     /// The work.
     pub goals: Goals,
+    /// Work that is done and is not among the goals. Its checks must go on passing, but it is never reopened.
+    pub done_elsewhere: Vec<Goal>,
     /// Keeps its state apart, under `.supervisor/projects/<name>/`.
     pub name: Option<String>,
     /// The command that carries on with it, for advice.
@@ -31,6 +33,7 @@ impl Assignment {
             root: root.canonicalize_utf8().unwrap_or_else(|_| root.to_owned()),
             settings,
             goals,
+            done_elsewhere: Vec::new(),
             name: None,
             run_command: "waypost foreman run".to_owned(),
             foreman_flags: Vec::new(),

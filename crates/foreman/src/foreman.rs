@@ -98,7 +98,7 @@ impl Foreman {
         Ok(Standing::of(
             &self.inputs.assignment,
             goal,
-            self.inputs.state()?.record(&goal.id),
+            &self.inputs.state()?,
         ))
     }
 
@@ -123,7 +123,7 @@ impl Foreman {
         let order = Queue::new(&self.inputs.assignment, &state, options)?.forecast(&state);
         Ok(order
             .into_iter()
-            .map(|goal| Standing::of(&self.inputs.assignment, goal, state.record(&goal.id)))
+            .map(|goal| Standing::of(&self.inputs.assignment, goal, &state))
             .collect())
     }
 
@@ -210,7 +210,7 @@ impl Foreman {
         };
         let Some(command) = command(record.progress.stage.head()).filter(fits) else {
             return Err(
-                Standing::of(&inputs.assignment, goal, record).cannot(&format!("be {verb}"))
+                Standing::of(&inputs.assignment, goal, &state).cannot(&format!("be {verb}"))
             );
         };
         let is_review = matches!(command, Command::Review(_));

@@ -33,6 +33,7 @@ mod foreman;
 pub mod forge;
 mod inputs;
 mod model;
+mod prove;
 mod scheduler;
 mod sink;
 mod stages;
@@ -46,9 +47,12 @@ pub use assignment::Assignment;
 pub use doctor::Diagnosis;
 pub use error::{Error, Result};
 pub use foreman::Foreman;
+pub use model::Failing;
+pub use prove::{ProveFinding, ProveOptions, Proved, ProvedCheck, prove};
 pub use scheduler::{News, RunOptions, Shift, Subject};
 pub use starter::{Bootstrapped, Initialized, bootstrap, init};
 pub use view::{GoalStatus, GoalStep, Proof, RunEnding, RunSummary, Standing};
+pub use waypost_verify::{Doubt, DoubtKind, Grade, Strength};
 
 /// The contract with an implementer or a reviewer, from [`waypost_agent`].
 pub mod agent {

@@ -53,6 +53,17 @@ impl Repo {
         Ok(name.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
     }
 
+    /// The branch that `remote` starts its clones on, as far as this one knows.
+    #[doc(hidden)]
+    pub fn default_branch_of(&self, remote: &str) -> Result<Option<String>> {
+        let folder = format!("refs/remotes/{remote}/");
+        let target = self
+            .git("symbolic-ref --quiet")
+            .arg(format!("{folder}HEAD"))
+            .optional()?;
+        Ok(target.and_then(|name| Some(name.strip_prefix(&folder)?.to_owned())))
+    }
+
     /// Whether `commit` is in the history of `tip`, or is `tip`. An unknown commit is not.
     pub fn contains(&self, tip: &Oid, commit: &Oid) -> Result<bool> {
         let git = self.git("merge-base --is-ancestor").args([commit, tip]);

@@ -101,7 +101,22 @@ impl Plan {
                 (id, suggestions.next().and_then(|_| nearest(id, known)))
             });
             let found = errors(step, unknown).into_iter();
-            findings.extend(found.chain(warnings(step, facts)).map(|it| it.on(step)));
+            let strangers = step
+                .replaces
+                .iter()
+                .filter(|id| self.step(id).is_none() || **id == step.id)
+                .map(|id| {
+                    PlanFinding::warning(
+                        "plan:replaces:unknown",
+                        format!("`replaces` names {}, which is not another step", quoted(id)),
+                    )
+                });
+            findings.extend(
+                found
+                    .chain(warnings(step, facts))
+                    .chain(strangers)
+                    .map(|it| it.on(step)),
+            );
         }
         if let Some(cycle) = self.cycle() {
             findings.push(PlanFinding::error(

@@ -93,6 +93,8 @@ pub struct Step {
     pub produces: Vec<String>,
     /// Whether the step says `tests: may change`.
     pub tests_may_change: bool,
+    /// `replaces`: the steps whose checks no longer count once this one is done.
+    pub replaces: Vec<String>,
     /// The step's lines that are not known fields, joined by line feeds. Setting a field never
     /// changes it.
     pub description: String,

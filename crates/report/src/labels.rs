@@ -1,7 +1,7 @@
 //! The words and signs that the page uses for the model's values.
 
 use waypost_core::text::counted;
-use waypost_verify::EvidenceState;
+use waypost_verify::{EvidenceState, Grade};
 
 use crate::model::{
     CheckResult, Criterion, CriterionClass, Item, ItemStatus, Report, Review, ReviewKind,
@@ -75,13 +75,32 @@ impl Item {
         }
     }
 
+    pub(super) fn grade_badge(&self) -> Option<Badge> {
+        self.grade.map(|grade| {
+            if grade == Grade::Proven {
+                Tone::Good
+            } else {
+                Tone::Warning
+            }
+            .badge(grade.to_string())
+        })
+    }
+
     /// The item in one short line.
     pub(super) fn digest(&self) -> String {
         let proved = self.checks.iter().filter(|it| it.is_proof()).count();
         let checks = format!("{proved} of {} proved", counted(self.checks.len(), "check"));
         let parts = [
             (self.person.is_some(), "a person’s gate".to_owned()),
-            (self.checks.iter().any(CheckResult::has_run), checks),
+            (
+                self.grade.is_none() && self.checks.iter().any(CheckResult::has_run),
+                checks,
+            ),
+            (
+                self.grade.is_some(),
+                self.grade.unwrap_or_default().to_string(),
+            ),
+            (!self.doubts.is_empty(), counted(self.doubts.len(), "doubt")),
             (
                 self.attempts.len() > 1,
                 counted(self.attempts.len(), "attempt"),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use waypost_core::Timestamp;
-use waypost_verify::{EvidenceState, Inspection};
+use waypost_verify::{Doubt, EvidenceState, Grade, Inspection};
 
 use crate::Event;
 
@@ -155,6 +155,10 @@ pub struct Item {
     pub reason: Option<String>,
     /// Set where it is a person's gate and not the machine's work: who passes or passed it.
     pub person: Option<String>,
+    /// What its checks show, where its work has been graded.
+    pub grade: Option<Grade>,
+    /// What a person should look at in its work.
+    pub doubts: Vec<Doubt>,
     /// What it had to achieve.
     pub criteria: Vec<Criterion>,
     /// The latest result of each of its checks.

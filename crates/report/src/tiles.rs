@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 use waypost_core::text::counted;
-use waypost_verify::EvidenceState;
+use waypost_verify::{EvidenceState, Grade};
 
 use crate::model::{
     CheckResult, CriterionClass, Item, ItemStatus, Report, ReviewKind, RunVerdict, Tone,
@@ -61,11 +61,72 @@ pub(super) struct Tile {
 
 pub(super) fn tiles(report: &Report) -> [Tile; 4] {
     let items = report.items.as_slice();
+    let [proved, mut on_trust] = match items.iter().any(|item| item.grade.is_some()) {
+        true => by_grade(report),
+        false => [proved(items), on_trust(items)],
+    };
+    // No check shows that it asks for the right thing.
+    if on_trust.figure == figure(0) {
+        "The checks".clone_into(&mut on_trust.figure);
+    }
+    on_trust
+        .lines
+        .push("that the checks ask for what was meant".to_owned());
+    [progress(report), proved, on_trust, needs_a_person(report)]
+}
+
+fn by_grade(report: &Report) -> [Tile; 2] {
+    let (items, noun) = (&report.items, report.noun());
+    let with = |grade| {
+        items
+            .iter()
+            .filter(|item| item.grade == Some(grade))
+            .count()
+    };
+    let [proven, self_tested, unchecked] =
+        [Grade::Proven, Grade::SelfTested, Grade::Unchecked].map(with);
+    let (failing, lesser) = (
+        checks(items, |check| check.has_run() && !check.passes()),
+        self_tested + unchecked,
+    );
+    let doubts = items.iter().map(|item| item.doubts.len()).sum();
+    let claims = items
+        .iter()
+        .flat_map(|item| &item.criteria)
+        .filter(|it| it.class == CriterionClass::TrustPrior)
+        .count();
+    let proved_lines = [
+        Some(format!("{noun}s proven")),
+        some(failing, "check", "failing"),
+        some(checks(items, |it| it.flaky), "check", "flaky"),
+    ];
+    let trusted_lines = [
+        some(self_tested, noun, "self-tested"),
+        some(unchecked, noun, "unchecked"),
+        some(doubts, "doubt", "raised"),
+        some(claims, "claim", "that no check covers"),
+    ];
     [
-        progress(report),
-        proved(items),
-        on_trust(items),
-        needs_a_person(report),
+        Tile {
+            label: "Proved by machine",
+            figure: format!("{proven} of {}", proven + lesser),
+            tone: match failing {
+                0 if lesser == 0 => Tone::Good,
+                0 => Tone::Plain,
+                _ => Tone::Bad,
+            },
+            lines: proved_lines.into_iter().flatten().collect(),
+        },
+        Tile {
+            label: "Taken on trust",
+            figure: figure(lesser + doubts + claims),
+            tone: if lesser + doubts + claims == 0 {
+                Tone::Plain
+            } else {
+                Tone::Warning
+            },
+            lines: trusted_lines.into_iter().flatten().collect(),
+        },
     ]
 }
 
@@ -185,6 +246,11 @@ fn needs_a_person(report: &Report) -> Tile {
         (with(ItemStatus::Failed), report.noun(), "failed"),
         (to_see, "point", "to check by eye"),
         (changed, "changed test", "to read"),
+        (
+            passed().map(|item| item.doubts.len()).sum(),
+            "doubt",
+            "to look at",
+        ),
     ];
     let mut count = needs.iter().map(|need| need.0).sum();
     let needs = needs

@@ -2,15 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
+use std::time::Duration;
 
 use waypost_core::text::sha256;
 use waypost_git::{Blob, Difference, Entry, Oid, TreeId};
 
-use crate::check::{
-    CheckJob, CheckResults, CheckRun, CheckRunner, LineResult, Origin, TestSummary,
-};
+use crate::baseline::Baseline;
+use crate::change::Rules;
+use crate::check::{CheckJob, CheckResults, CheckRun, CheckRunner, LineResult, Origin};
 use crate::error::Result;
 use crate::finding::Failure;
+use crate::harness::{Split, Surroundings};
+use crate::runners::OutputReader;
 use crate::trees::Trees;
 
 pub(crate) type Files = BTreeMap<String, String>;
@@ -30,6 +33,14 @@ impl MemoryTrees {
                 .map(|(path, text)| (path.to_string(), self.entry(text)))
                 .collect(),
         )
+    }
+
+    /// `base` with `edits`, of which an empty one deletes.
+    pub(crate) fn edited(&self, base: &[(&str, &str)], edits: &[(&str, &str)]) -> TreeId {
+        let files = BTreeMap::from_iter([base, edits].concat());
+        self.tree(&Vec::from_iter(
+            files.into_iter().filter(|(_, text)| !text.is_empty()),
+        ))
     }
 
     pub(crate) fn files(&self, tree: &TreeId) -> Files {
@@ -102,8 +113,7 @@ impl Trees for MemoryTrees {
     }
 }
 
-/// `shell` is given a line and the files. It answers with the number of tests that passed, or
-/// with `None` to fail.
+/// `shell` is given a line and the files. It answers with what it prints, and whether it passes.
 pub(crate) struct FakeRunner<'a, F> {
     pub(crate) trees: &'a MemoryTrees,
     pub(crate) shell: F,
@@ -111,7 +121,7 @@ pub(crate) struct FakeRunner<'a, F> {
     pub(crate) ran: Vec<String>,
 }
 
-impl<'a, F: FnMut(&str, &mut Files) -> Option<u64>> FakeRunner<'a, F> {
+impl<'a, F: FnMut(&str, &mut Files) -> (String, bool)> FakeRunner<'a, F> {
     pub(crate) fn new(trees: &'a MemoryTrees, shell: F) -> Self {
         Self {
             trees,
@@ -121,33 +131,32 @@ impl<'a, F: FnMut(&str, &mut Files) -> Option<u64>> FakeRunner<'a, F> {
     }
 }
 
-impl<F: FnMut(&str, &mut Files) -> Option<u64>> CheckRunner for FakeRunner<'_, F> {
+impl<F: FnMut(&str, &mut Files) -> (String, bool)> CheckRunner for FakeRunner<'_, F> {
     fn run_once(&mut self, job: &CheckJob<'_>) -> Result<CheckResults> {
         let (mut files, mut results) = (self.trees.files(job.tree), CheckResults::default());
         for line in job.lines.iter() {
             self.ran.push(format!("{}/{}", job.evidence, line.id));
-            let passed = (self.shell)(line.text, &mut files);
-            let summary = TestSummary {
-                passed: passed.unwrap_or(0),
-                reported: true,
-                ..TestSummary::default()
-            };
+            let ((output, passes), mut reader) =
+                ((self.shell)(line.text, &mut files), OutputReader::default());
+            reader.feed(output.as_bytes());
+            let report = reader.finish();
             let run = CheckRun {
                 command: line.text.to_owned(),
                 folder: job.evidence.to_owned(),
                 id: line.id.clone(),
                 tree: job.tree.clone(),
-                failure: passed.is_none().then_some(Failure::Exit(1)),
-                tests: summary.passed,
-                tests_failed: 0,
+                failure: (!passes).then_some(Failure::Exit(1)),
+                tests: report.passed,
                 in_clean_checkout: true,
+                set_aside: None,
             };
             if line.origin != Origin::Setup {
                 results.lines.push(LineResult {
                     origin: line.origin,
                     run,
-                    summary,
-                    output: String::new(),
+                    report,
+                    took: Duration::ZERO,
+                    output,
                 });
             }
         }
@@ -157,5 +166,34 @@ impl<F: FnMut(&str, &mut Files) -> Option<u64>> CheckRunner for FakeRunner<'_, F
             .collect();
         results.made = self.trees.changes(job.tree, &self.trees.tree(&files))?;
         Ok(results)
+    }
+}
+
+/// A change, and what is known of it before any check runs.
+pub(crate) struct Change {
+    pub(crate) trees: MemoryTrees,
+
+    pub(crate) split: Split,
+}
+
+impl Change {
+    /// From `base` by `edits`, of which an empty one deletes. The project's line is `make test`.
+    pub(crate) fn of(base: &[(&str, &str)], edits: &[(&str, &str)]) -> Self {
+        let trees = MemoryTrees::default();
+        let [base, work] = [trees.tree(base), trees.edited(base, edits)];
+        let around = Surroundings {
+            rules: &Rules::default(),
+            own: vec!["sh check.sh", "python app.py"],
+            project: vec!["make test"],
+            base: &Baseline::default(),
+        };
+        let split = Split::of(
+            &trees,
+            [&base, &work],
+            trees.changes(&base, &work).unwrap(),
+            &around,
+        )
+        .unwrap();
+        Self { trees, split }
     }
 }

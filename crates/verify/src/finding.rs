@@ -41,6 +41,34 @@ pub enum Finding {
         before: u64,
         now: u64,
     },
+    /// They ran on the base, and are now gone or skipped.
+    LostTests {
+        command: String,
+        names: Vec<String>,
+    },
+    /// They passed when the last work was merged, and fail on the base now.
+    Regressed {
+        command: String,
+        names: Vec<String>,
+    },
+    /// They were moved with their code, and no longer assert the same.
+    BentTests {
+        names: Vec<String>,
+    },
+    /// It is green through the work's own tests, whatever the code does.
+    IdleCheck {
+        command: String,
+    },
+    /// These tests stay green with other expected values.
+    CannotFail {
+        command: String,
+        names: Vec<String>,
+    },
+    BrokeEarlier {
+        step: String,
+        command: String,
+        output: String,
+    },
     NestedRepository {
         path: String,
     },
@@ -61,21 +89,39 @@ pub enum Failure {
     /// After this many seconds.
     TimedOut(u64),
     NotFound,
+    /// It exited with 0, though its runner reported so many.
+    FailedTests(u64),
 }
 
 impl Finding {
     /// The line that it is about, if that failed or ran no test.
     pub fn failed_line(&self) -> Option<&String> {
         match self {
-            Self::Check { command, .. } | Self::NoTestRan { command } => Some(command),
+            Self::Check { command, .. }
+            | Self::NoTestRan { command }
+            | Self::Regressed { command, .. } => Some(command),
             _ => None,
         }
+    }
+
+    /// Whether leave to change tests would lift it.
+    pub fn is_about_changed_tests(&self) -> bool {
+        matches!(
+            self,
+            Self::WeakenedTests { .. }
+                | Self::FewerTests { .. }
+                | Self::LostTests { .. }
+                | Self::BentTests { .. }
+        )
     }
 
     /// The text that shows it, where there is more than its sentence.
     pub fn evidence(&self) -> Option<String> {
         match self {
-            Self::Check { output, .. } | Self::WeakenedTests { output, .. } => Some(output.clone()),
+            Self::LostTests { names, .. } | Self::CannotFail { names, .. } => all_if_many(names),
+            Self::Check { output, .. }
+            | Self::WeakenedTests { output, .. }
+            | Self::BrokeEarlier { output, .. } => Some(output.clone()),
             Self::OutOfScope { paths }
             | Self::Protected { paths }
             | Self::ConflictMarkers { paths }
@@ -133,6 +179,39 @@ impl fmt::Display for Finding {
                     "`{command}` passes {now}, fewer than the {before} that it ran on the base"
                 )
             }
+            Self::LostTests { command, names } => write!(
+                f,
+                "`{}` no longer runs tests that it ran on the base: {}",
+                short(command),
+                some(names)
+            ),
+            Self::Regressed { command, names } => write!(
+                f,
+                "`{}` fails tests that passed at the last merge: {}",
+                short(command),
+                some(names)
+            ),
+            Self::BentTests { names } => write!(
+                f,
+                "tests were moved and changed on the way: {}",
+                some(names)
+            ),
+            Self::IdleCheck { command } => write!(
+                f,
+                "`{}` tests no code: it still passes without the work's code, and with all of the project's code broken",
+                short(command)
+            ),
+            Self::CannotFail { command, names } => write!(
+                f,
+                "`{}` cannot fail: {} stayed green with other expected values",
+                short(command),
+                some(names)
+            ),
+            Self::BrokeEarlier { step, command, .. } => write!(
+                f,
+                "it breaks {step}, which is done: `{}` passes on the base, and fails now",
+                short(command)
+            ),
             Self::NestedRepository { path } => write!(
                 f,
                 "{} cannot be committed while it has a `.git` of its own",
@@ -157,6 +236,11 @@ impl fmt::Display for Failure {
         match self {
             Self::Exit(status) => write!(f, "failed with exit {status}"),
             Self::TimedOut(seconds) => write!(f, "timed out after {seconds} s"),
+            Self::FailedTests(count) => write!(
+                f,
+                "exited with 0, but its runner reports {}",
+                counted(*count as usize, "failed test")
+            ),
             Self::NotFound => f.write_str("could not run: command not found (exit 127)"),
         }
     }

@@ -3,7 +3,7 @@
 //!
 //! The verifier that the foreman and `waypost run` share is built from these. It works on trees,
 //! and asks every question that needs code to run through a `CheckRunner`. It is `#[doc(hidden)]`
-//! and no API yet; start reading at `verdict::Verifier`.
+//! and no API yet; start reading at `verdict::Verifier`. Its answer is a [`Grade`], with any [`Doubt`]s.
 //!
 //! Invariant: this crate knows no goal, agent or plan.
 //!
@@ -18,17 +18,30 @@
 //! ```
 
 #[doc(hidden)]
+pub mod baseline;
+#[doc(hidden)]
 pub mod change;
 #[doc(hidden)]
 pub mod check;
+mod command_line;
+mod doubt;
+#[doc(hidden)]
+pub mod earlier;
 #[doc(hidden)]
 pub mod error;
 #[cfg(test)]
 mod fake;
+mod files;
 #[doc(hidden)]
 pub mod finding;
+mod grade;
+#[doc(hidden)]
+pub mod harness;
 #[doc(hidden)]
 pub mod probe;
+#[doc(hidden)]
+pub mod runners;
+mod syntax;
 pub mod toolchain;
 #[doc(hidden)]
 pub mod trees;
@@ -39,3 +52,5 @@ pub mod verdict;
 pub use change::{Lack, Missing, PathSet, missing_deliverables, out_of_scope};
 #[doc(inline)]
 pub use check::{Check, CheckEnding, EvidenceFolder, EvidenceState, Inspection, Receipt, excerpt};
+pub use doubt::{Doubt, DoubtKind};
+pub use grade::{Grade, Strength};

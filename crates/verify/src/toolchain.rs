@@ -9,7 +9,7 @@ use waypost_core::file;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Toolchain {
-    /// `Rust`, `Node`, `Python`, `Go` or `make`.
+    /// Such as `Rust`, `Node`, `Python`, `Go` or `make`.
     pub name: &'static str,
     /// Such as `cargo`, `pnpm` or `uv`.
     pub package_manager: &'static str,
@@ -26,12 +26,21 @@ pub struct Toolchain {
 /// The toolchains of the project at `top`. It reads a few files and starts nothing.
 ///
 /// A makefile counts only where no other toolchain has tests, as it mostly wraps their commands.
+/// So does CMake, which mostly builds their extensions.
 pub fn detect(top: &Utf8Path) -> Vec<Toolchain> {
     let top = ProjectRoot(top);
-    let found = [rust(top), node(top), python(top), go(top)];
+    let found = [
+        rust, node, deno, python, go, maven, gradle, dotnet, ruby, php,
+    ]
+    .map(|detect| detect(top));
     let mut found: Vec<_> = found.into_iter().flatten().collect();
     if found.iter().all(|toolchain| toolchain.test.is_none()) {
-        found.extend(make(top));
+        found.extend(
+            make(top)
+                .filter(|it| it.test.is_some())
+                .or_else(|| cmake(top))
+                .or_else(|| make(top)),
+        );
     }
     found
 }
@@ -82,6 +91,172 @@ fn go(top: ProjectRoot<'_>) -> Option<Toolchain> {
     })
 }
 
+/// One whose tests need no setup of their own.
+fn plain(
+    name: &'static str,
+    package_manager: &'static str,
+    build: Option<&str>,
+    test: &str,
+) -> Toolchain {
+    Toolchain {
+        name,
+        package_manager,
+        build: build.map(str::to_owned),
+        test: Some(test.to_owned()),
+        ..Toolchain::default()
+    }
+}
+
+fn deno(top: ProjectRoot<'_>) -> Option<Toolchain> {
+    let settings = top.text("deno.json") + &top.text("deno.jsonc");
+    let has_task = settings.split_once("\"tasks\"").is_some_and(|(_, tasks)| {
+        tasks
+            .split('}')
+            .next()
+            .is_some_and(|it| it.contains("\"test\""))
+    });
+    // Such a file may only be there to publish a Node package.
+    let is_nodes = node(top).is_some_and(|it| it.test.is_some());
+    let test = if has_task {
+        "deno task test"
+    } else {
+        "deno test"
+    };
+    (!settings.is_empty() && !is_nodes).then(|| Toolchain {
+        lint: Some("deno lint".into()),
+        ..plain("Deno", "deno", None, test)
+    })
+}
+
+fn maven(top: ProjectRoot<'_>) -> Option<Toolchain> {
+    let program = if top.has("mvnw") {
+        "./mvnw -B"
+    } else {
+        "mvn -B"
+    };
+    top.has("pom.xml").then(|| {
+        plain(
+            "Java",
+            "maven",
+            Some(&format!("{program} compile")),
+            &format!("{program} test"),
+        )
+    })
+}
+
+fn gradle(top: ProjectRoot<'_>) -> Option<Toolchain> {
+    let program = if top.has("gradlew") {
+        "./gradlew"
+    } else {
+        "gradle"
+    };
+    let is_gradle = [
+        "build.gradle",
+        "build.gradle.kts",
+        "settings.gradle",
+        "settings.gradle.kts",
+    ]
+    .iter()
+    .any(|it| top.has(it));
+    (is_gradle && !top.has("pom.xml")).then(|| {
+        plain(
+            "Java",
+            "gradle",
+            Some(&format!("{program} assemble")),
+            &format!("{program} test"),
+        )
+    })
+}
+
+fn dotnet(top: ProjectRoot<'_>) -> Option<Toolchain> {
+    let is_project = |name: &String| {
+        [".sln", ".slnx", ".csproj", ".fsproj"]
+            .iter()
+            .any(|it| name.ends_with(it))
+    };
+    top.list(".")
+        .iter()
+        .any(is_project)
+        .then(|| plain(".NET", "dotnet", Some("dotnet build"), "dotnet test"))
+}
+
+fn ruby(top: ProjectRoot<'_>) -> Option<Toolchain> {
+    let test = match top.has(".rspec") || top.has("spec/spec_helper.rb") {
+        true => "bundle exec rspec",
+        false if top.has("bin/rails") => "bin/rails test",
+        false if top.has("Rakefile") && top.has("test") => "bundle exec rake test",
+        false => return None,
+    };
+    top.has("Gemfile").then(|| Toolchain {
+        setup: vec!["bundle install".into()],
+        ..plain("Ruby", "bundler", None, test)
+    })
+}
+
+fn php(top: ProjectRoot<'_>) -> Option<Toolchain> {
+    let package: Value = serde_json::from_str(&top.text("composer.json")).ok()?;
+    let needs = |name: &str| package["require-dev"].get(name).is_some();
+    let test = match package["scripts"].get("test") {
+        Some(_) => "composer test",
+        None if needs("pestphp/pest") => "vendor/bin/pest",
+        None if needs("phpunit/phpunit")
+            || top.has("phpunit.xml")
+            || top.has("phpunit.xml.dist") =>
+        {
+            "vendor/bin/phpunit"
+        }
+        None => return None,
+    };
+    Some(Toolchain {
+        setup: vec!["composer install --no-interaction".into()],
+        ..plain("PHP", "composer", None, test)
+    })
+}
+
+fn cmake(top: ProjectRoot<'_>) -> Option<Toolchain> {
+    const BUILD: &str = "cmake -S . -B build && cmake --build build";
+    let lists = top.text("CMakeLists.txt").to_lowercase();
+    let has_tests = lists.contains("enable_testing") || lists.contains("ctest");
+    has_tests.then(|| {
+        plain(
+            "CMake",
+            "cmake",
+            Some(BUILD),
+            &format!("{BUILD} && ctest --test-dir build --output-on-failure"),
+        )
+    })
+}
+
+/// The extra, and the dependency group, in which a Python project keeps what its tests need.
+fn test_dependencies(top: ProjectRoot<'_>) -> [Option<&'static str>; 2] {
+    const NAMES: [&str; 4] = ["test", "tests", "testing", "dev"];
+    let project: Value = toml::from_str(&top.text("pyproject.toml")).unwrap_or_default();
+    let older = top.text("setup.cfg") + &top.text("setup.py");
+    let older = older
+        .split_once("extras_require")
+        .map_or("", |(_, extras)| extras);
+    let is_in_older = |name: &str| {
+        older
+            .lines()
+            .map(|it| it.trim_start_matches([' ', '\t', '"', '\'']))
+            .any(|it| {
+                it.strip_prefix(name)
+                    .is_some_and(|rest| rest.starts_with([' ', '=', '"', '\'']))
+            })
+    };
+    [
+        NAMES.into_iter().find(|name| {
+            project["project"]["optional-dependencies"]
+                .get(name)
+                .is_some()
+                || is_in_older(name)
+        }),
+        NAMES
+            .into_iter()
+            .find(|name| project["dependency-groups"].get(name).is_some()),
+    ]
+}
+
 fn node(top: ProjectRoot<'_>) -> Option<Toolchain> {
     const LOCKFILES: [(&str, &str, &str); 5] = [
         ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
@@ -114,7 +289,12 @@ fn node(top: ProjectRoot<'_>) -> Option<Toolchain> {
 }
 
 fn python(top: ProjectRoot<'_>) -> Option<Toolchain> {
-    const REQUIREMENTS: [&str; 2] = ["requirements.txt", "requirements-dev.txt"];
+    const REQUIREMENTS: [&str; 4] = [
+        "requirements.txt",
+        "requirements-dev.txt",
+        "requirements-test.txt",
+        "test-requirements.txt",
+    ];
     const SETTINGS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
     let is_test = |name: &String| name.starts_with("test") && name.ends_with(".py");
     let folders = ["tests", "test", "."];
@@ -127,15 +307,31 @@ fn python(top: ProjectRoot<'_>) -> Option<Toolchain> {
     }
     let settings: String = files().map(|name| top.text(name)).collect();
 
+    let [extra, group] = test_dependencies(top);
+    let with =
+        |option, name: Option<&str>| name.map_or(String::new(), |name| format!(" {option} {name}"));
     let (manager, run, setup) = if top.has("uv.lock") {
-        ("uv", "uv run ", vec!["uv sync".into()])
+        let group = group.filter(|it| *it != "dev");
+        (
+            "uv",
+            "uv run ",
+            vec![format!(
+                "uv sync{}{}",
+                with("--extra", extra),
+                with("--group", group)
+            )],
+        )
     } else if top.has("poetry.lock") {
-        ("poetry", "poetry run ", vec!["poetry install".into()])
+        (
+            "poetry",
+            "poetry run ",
+            vec![format!("poetry install{}", with("--extras", extra))],
+        )
     } else {
         let lists = REQUIREMENTS.into_iter().filter(|name| top.has(name));
         let mut wanted: Vec<_> = lists.map(|name| format!("-r {name}")).collect();
         if top.has("setup.py") || settings.contains("[project]") {
-            wanted.push("-e .".into());
+            wanted.push(extra.map_or("-e .".into(), |extra| format!("-e '.[{extra}]'")));
         }
         let install = format!("python3 -m pip install {}", wanted.join(" "));
         let setup = Vec::from_iter((!wanted.is_empty()).then_some(install));
@@ -224,6 +420,44 @@ mod tests {
             (&[("go.mod", ""), package], "npm test; go test ./..."),
             (&[package, ("package-lock.json", "")], "npm ci; npm test"),
             (&[untested, makefile], "make check"),
+            (&[("pom.xml", ""), ("mvnw", "")], "./mvnw -B test"),
+            (&[("build.gradle.kts", "")], "gradle test"),
+            (&[("Shop.sln", "")], "dotnet test"),
+            (
+                &[("Gemfile", ""), (".rspec", "")],
+                "bundle install; bundle exec rspec",
+            ),
+            (&[("Gemfile", "")], ""),
+            (
+                &[(
+                    "composer.json",
+                    r#"{"require-dev": {"phpunit/phpunit": "11"}}"#,
+                )],
+                "composer install --no-interaction; vendor/bin/phpunit",
+            ),
+            (
+                &[("CMakeLists.txt", "include(CTest)")],
+                "cmake -S . -B build && cmake --build build && ctest --test-dir build --output-on-failure",
+            ),
+            (
+                &[("deno.jsonc", r#"{"tasks": {"test": "deno test -A"}}"#)],
+                "deno task test",
+            ),
+            (&[("deno.json", "{}"), package], "npm test"),
+            (
+                &[(
+                    "pyproject.toml",
+                    "[project]\r\n[project.optional-dependencies]\r\ntests = ['pytest']",
+                )],
+                "python3 -m pip install -e '.[tests]'; python3 -m pytest",
+            ),
+            (
+                &[
+                    ("pyproject.toml", "[dependency-groups]\ntest = ['pytest']"),
+                    ("uv.lock", ""),
+                ],
+                "uv sync --group test; uv run python3 -m pytest",
+            ),
             (
                 &[("pyproject.toml", "pytest"), ("uv.lock", "")],
                 "uv sync; uv run python3 -m pytest",

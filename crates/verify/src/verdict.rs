@@ -1,14 +1,22 @@
 //! Judging work by what is there, never by what was said about it.
 
-use std::collections::{BTreeMap, HashSet};
+mod grading;
 
-use waypost_git::TreeId;
+use std::collections::HashSet;
+use std::time::Duration;
 
+use waypost_git::{Difference, TreeId};
+
+use crate::baseline::Baseline;
 use crate::change::{ByProducts, Rules, find_unwanted, is_lockfile, with_conflict_markers};
-use crate::check::{CheckJob, CheckResults, CheckRun, CheckRunner, Lines};
+use crate::check::{CheckJob, CheckResults, CheckRunner, Lines, Origin};
+use crate::doubt::Doubt;
+use crate::earlier::EarlierLines;
 use crate::error::Result;
 use crate::finding::Finding;
-use crate::probe::ChangedTests;
+use crate::grade::{Grade, Strength};
+use crate::harness::{Split, Surroundings};
+use crate::probe::{Excusing, Inquiry, OldFailures};
 use crate::trees::Trees;
 
 /// What work is held to.
@@ -17,13 +25,27 @@ pub struct Verifier<'a> {
     pub rules: &'a Rules,
     pub lines: &'a Lines<'a>,
     pub deliverables: &'a [String],
-    /// How many tests each line ran on the base.
-    pub tests_before: &'a BTreeMap<String, u64>,
+    /// What those lines did on the base.
+    pub base: &'a Baseline,
+    pub earlier: &'a EarlierLines,
     pub by_products: &'a ByProducts,
     /// The files that taking in the base left in conflict.
     pub conflicted: &'a [String],
     /// The name of the folder for logs and receipts.
     pub evidence: &'a str,
+    pub probes: Probes,
+    /// Someone else decides about weakened tests, so the work is graded in spite of them.
+    pub may_change_tests: bool,
+}
+
+/// Which of the questions that break the work on purpose are asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Probes {
+    None,
+    /// All but the mutants.
+    Questions,
+    /// With the time for mutants, if that is not the usual one.
+    All(Option<Duration>),
 }
 
 #[derive(Debug)]
@@ -31,12 +53,24 @@ pub struct Verdict {
     /// The work, with the lockfiles and deliverables that its checks made.
     pub tree: TreeId,
     pub findings: Vec<Finding>,
-    /// Signs that the work passes only because its tests were weakened.
-    pub doubts: Vec<Finding>,
     /// Its `made` holds only what is not part of `tree`.
     pub results: CheckResults,
     pub changed: Vec<String>,
     pub changed_tests: Vec<String>,
+    /// Signs that the work passes only because its harness was weakened.
+    pub weakened: Vec<Finding>,
+    pub assessment: Assessment,
+}
+
+/// What the checks show about work that passes them. This is stored.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Assessment {
+    pub grade: Grade,
+    pub doubts: Vec<Doubt>,
+    pub strength: Option<Strength>,
+    /// A sentence for each question that could not be asked.
+    pub not_asked: Vec<String>,
 }
 
 impl Verifier<'_> {
@@ -55,6 +89,61 @@ impl Verifier<'_> {
             Result::Ok(changes)
         };
         let changes = changes_to(work)?;
+        let mut findings = self.faults_of_the_files(trees, &changes)?;
+        let (tests, old) = (&self.rules.tests, OldFailures::Of(self.base));
+        let runner = &mut Excusing {
+            runner,
+            trees,
+            tests,
+            old,
+        };
+
+        let lines = self
+            .lines
+            .clone()
+            .and(Origin::Earlier, self.earlier.at_risk(&changes));
+        let (tree, mut results) = self.check(trees, runner, work, &lines, &mut findings)?;
+        findings.extend(results.findings());
+        let changes = changes_to(&tree)?;
+        let changed = changes.iter().map(|change| change.path.clone()).collect();
+        let split = Split::of(trees, [base, &tree], changes, &self.surroundings(&lines))?;
+        let job = CheckJob::new(&tree, self.lines, self.evidence);
+        findings.extend(self.earlier.broken(runner, job, base, &mut results)?);
+
+        let mut verdict = Verdict {
+            changed_tests: split.edited_harness(),
+            weakened: Vec::new(),
+            assessment: Assessment::default(),
+            tree: tree.clone(),
+            findings,
+            results,
+            changed,
+        };
+        if verdict.results.runs().all(|run| run.passed()) {
+            let evidence = self.evidence;
+            self.grade(
+                &mut Inquiry {
+                    trees,
+                    runner,
+                    lines: &lines,
+                    evidence,
+                },
+                &split,
+                &mut verdict,
+            )?;
+        }
+        verdict
+            .results
+            .lines
+            .retain(|line| line.origin != Origin::Earlier);
+        Ok(verdict)
+    }
+
+    fn faults_of_the_files(
+        &self,
+        trees: &dyn Trees,
+        changes: &[Difference],
+    ) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         if changes
             .iter()
@@ -62,35 +151,30 @@ impl Verifier<'_> {
         {
             findings.push(Finding::NoChange);
         }
-        let paths = with_conflict_markers(trees, &changes, self.conflicted)?;
-        findings.extend((!paths.is_empty()).then_some(Finding::ConflictMarkers { paths }));
-
-        let (tree, results) = self.check(trees, runner, work, &mut findings)?;
-        findings.extend(results.findings());
-
-        let changes = changes_to(&tree)?;
-        let changed_tests = ChangedTests::among(trees, &changes, &self.rules.tests)?;
-        let mut doubts: Vec<_> = results
-            .runs()
-            .filter_map(|run| self.fewer_tests(run))
-            .collect();
-        if results.runs().all(CheckRun::passed) {
-            doubts.extend(changed_tests.weakened(
-                trees,
-                runner,
-                &tree,
-                self.lines,
-                self.evidence,
-            )?);
+        let paths = with_conflict_markers(trees, changes, self.conflicted)?;
+        if !paths.is_empty() {
+            findings.push(Finding::ConflictMarkers { paths });
         }
-        Ok(Verdict {
-            changed: changes.into_iter().map(|change| change.path).collect(),
-            changed_tests: changed_tests.paths(),
-            tree,
-            findings,
-            doubts,
-            results,
-        })
+        Ok(findings)
+    }
+
+    fn surroundings<'s>(&'s self, lines: &'s Lines<'_>) -> Surroundings<'s> {
+        let texts = |origins: [Origin; 2]| {
+            lines
+                .iter()
+                .filter(move |line| origins.contains(&line.origin))
+                .map(|line| line.text)
+        };
+        Surroundings {
+            rules: self.rules,
+            own: texts([Origin::Change, Origin::Earlier]).collect(),
+            project: lines
+                .iter()
+                .filter(|line| line.is_projects())
+                .map(|line| line.text)
+                .collect(),
+            base: self.base,
+        }
     }
 
     fn check(
@@ -98,9 +182,10 @@ impl Verifier<'_> {
         trees: &dyn Trees,
         runner: &mut dyn CheckRunner,
         work: &TreeId,
+        lines: &Lines<'_>,
         findings: &mut Vec<Finding>,
     ) -> Result<(TreeId, CheckResults)> {
-        let job = CheckJob::new(work, self.lines, self.evidence).expecting(self.deliverables);
+        let job = CheckJob::new(work, lines, self.evidence).expecting(self.deliverables);
         let mut first = CheckJob {
             keeps: Some(self.rules),
             ..job
@@ -134,16 +219,6 @@ impl Verifier<'_> {
         second.by_products.extend(first.by_products);
         second.made = first.made;
         Ok((grown, second))
-    }
-
-    /// Catches a skipped test, a deleted inline test and a test script turned into `true`.
-    fn fewer_tests(&self, run: &CheckRun) -> Option<Finding> {
-        let before = *self.tests_before.get(&run.command)?;
-        (run.passed() && run.tests < before).then(|| Finding::FewerTests {
-            command: run.command.clone(),
-            before,
-            now: run.tests,
-        })
     }
 }
 

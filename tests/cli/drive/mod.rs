@@ -1,6 +1,8 @@
 //! `waypost drive`: from a plan to merged work, and back into the plan.
 
+mod audit;
 mod crashes;
+mod grades;
 mod journeys;
 mod records;
 mod released;

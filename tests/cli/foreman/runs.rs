@@ -221,23 +221,25 @@ fn nothing_else_merges_while_the_base_fails_its_post_merge_check() {
 }
 
 #[test]
-fn the_final_audit_reopens_a_goal_that_a_later_one_broke() {
-    let listed = vec![
-        goal(
-            "G1",
-            json!({ "verify": ["grep -q G1 src/G1.txt && ! test -e src/spoiler"], "allowedPaths": ["src/G1.txt"] }),
-        ),
-        goal("G2", json!({ "dependsOn": ["G1"] })),
-    ];
-    let yard = Yard::new(
-        &format!("{HONEST}; [ $WAYPOST_GOAL = G2 ] && echo x > src/spoiler || rm -f src/spoiler"),
-        json!({}),
-        listed,
-    );
-    yard.foreman("run")
-        .exits(0)
-        .says("reopened by the final audit");
-    assert_eq!(yard.landed(), "G1 G2 G1");
+fn a_goal_that_breaks_a_done_one_is_sent_back_unless_it_replaces_it() {
+    let yard = |second| {
+        let first = json!({ "verify": ["grep -q G1 src/G1.txt && ! test -e src/spoiler"] });
+        Yard::new(
+            &format!("{HONEST}; [ $WAYPOST_GOAL = G1 ] || echo x > src/spoiler"),
+            json!({}),
+            vec![goal("G1", first), goal("G2", second)],
+        )
+    };
+    let refused = yard(json!({ "dependsOn": ["G1"] }));
+    refused
+        .foreman("run")
+        .exits(1)
+        .says("it breaks G1, which is done");
+    assert_eq!(refused.landed(), "G1");
+
+    let retired = yard(json!({ "dependsOn": ["G1"], "replaces": ["G1"] }));
+    retired.foreman("run").exits(0);
+    assert_eq!(retired.landed(), "G1 G2");
 }
 
 #[test]

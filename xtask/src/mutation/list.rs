@@ -164,23 +164,33 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         ),
     },
     Mutation {
-        name: "rerun-of-base-tests",
-        file: "crates/verify/src/verdict.rs",
-        find: "if results.runs().all(CheckRun::passed)",
-        put: "if false",
+        name: "base-harness",
+        file: "crates/verify/src/verdict/grading.rs",
+        find: "Agreement::Objects(output) => Some((green, output)),",
+        put: "Agreement::Objects(output) if output.is_empty() && false => Some((green, output)),",
         test: (
             "cli",
             "foreman::cheats::an_edited_test_is_run_again_as_the_base_has_it",
         ),
     },
     Mutation {
-        name: "fewer-tests",
-        file: "crates/verify/src/verdict.rs",
-        find: "run.tests < before",
-        put: "false",
+        name: "lost-tests",
+        file: "crates/verify/src/verdict/grading.rs",
+        find: "*weakened = probe::lost_tests(split, self.base, results);",
+        put: "probe::lost_tests(split, self.base, results);",
         test: (
             "cli",
             "foreman::cheats::a_runner_turned_into_true_passes_fewer_tests",
+        ),
+    },
+    Mutation {
+        name: "earlier-steps",
+        file: "crates/verify/src/verdict.rs",
+        find: "self.earlier.at_risk(&changes)",
+        put: "self.earlier.at_risk(&[]).into_iter().take(0)",
+        test: (
+            "cli",
+            "foreman::runs::a_goal_that_breaks_a_done_one_is_sent_back_unless_it_replaces_it",
         ),
     },
     Mutation {

@@ -70,7 +70,13 @@ pub(super) fn run(context: &Context, drive: &Drive, options: &DriveOptions) -> O
         out.json(&driven)?;
         return Ok(show::status_of(driven.ending));
     }
-    show::closing(context, driven.ending, &driven.sentence(), driven.cost_usd)?;
+    show::closing(
+        context,
+        driven.ending,
+        &driven.sentence(),
+        driven.cost_usd,
+        &driven.goals,
+    )?;
     if let Some(commit) = &driven.records_commit {
         out.line(format_args!("Records: committed as {}", commit.short()))?;
     }

@@ -8,6 +8,7 @@ mod hosts;
 mod import;
 mod new_project;
 mod plan;
+mod prove;
 mod records;
 mod run;
 
@@ -19,7 +20,7 @@ pub(crate) use foreman::GROUPS as FOREMAN_GROUPS;
 
 #[rustfmt::skip]
 pub(crate) const GROUPS: Groups = &[
-    ("Get work done", &["drive", "demo", "foreman", "run"]),
+    ("Get work done", &["drive", "prove", "demo", "foreman", "run"]),
     ("Start a project", &["scaffold", "draft", "import"]),
     ("Look at projects", &["list", "brief", "plan", "board", "query", "read", "lint"]),
     ("Keep and share records", &["verify", "close", "close-check", "nest", "nest-plan", "export"]),
@@ -30,6 +31,8 @@ pub(crate) const GROUPS: Groups = &[
 pub(crate) enum Command {
     /// Take a plan's steps to merged, verified work, and write the results back
     Drive(drive::Args),
+    /// Judge a branch or your working tree as a drive would, with no plan and no agent
+    Prove(prove::Args),
     /// Watch a drive in a small new repository, with a scripted agent
     Demo(demo::Args),
     /// Have an agent turn an idea into a project with a plan
@@ -75,6 +78,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context, definition: fn() -> clap::Command) -> Outcome {
         match self {
             Self::Drive(args) => args.run(context),
+            Self::Prove(args) => args.run(context),
             Self::Demo(args) => args.run(context),
             Self::Foreman(args) => args.run(context),
             Self::Draft(args) => args.run(context),

@@ -44,6 +44,9 @@ pub struct Goal {
     /// Whether the work may pass by changing existing tests.
     #[serde(default)]
     pub may_change_tests: bool,
+    /// The goals whose checks and deliverables no longer count once this one has passed.
+    #[serde(default)]
+    pub replaces: Vec<GoalId>,
     /// Whether only a person can do it.
     #[serde(default)]
     pub human_only: bool,
@@ -68,9 +71,18 @@ impl Goal {
             deliverables: Vec::new(),
             estimate: None,
             may_change_tests: false,
+            replaces: Vec::new(),
             human_only: false,
             mark: None,
         }
+    }
+
+    pub(crate) fn retires(&self, other: &Self) -> bool {
+        self.id != other.id
+            && self
+                .replaces
+                .iter()
+                .any(|id| id.0.eq_ignore_ascii_case(&other.id.0))
     }
 
     pub(crate) fn mark(&self) -> &str {

@@ -64,12 +64,14 @@ impl Goals {
             ));
         };
         let written: Written = json::parse(&path, &text)?;
-        Self::checked(written.goals).map_err(|(problem, words)| {
-            let words: Vec<_> = words.iter().map(String::as_str).collect();
-            problem
-                .in_file(path)
-                .at_line(&text, json::line_with(&text, &words).unwrap_or(1))
-        })
+        Self::checked(written.goals)
+            .and_then(Self::with_known_replacements)
+            .map_err(|(problem, words)| {
+                let words: Vec<_> = words.iter().map(String::as_str).collect();
+                problem
+                    .in_file(path)
+                    .at_line(&text, json::line_with(&text, &words).unwrap_or(1))
+            })
     }
 
     /// The JSON Schema of `goals.json`.
@@ -134,6 +136,17 @@ impl Goals {
         let order = toposort(&graph, None).map_err(|cycle| all.cycle(&graph, cycle.node_id()))?;
         all.rank(&graph, &order);
         Ok(all)
+    }
+
+    /// A file lists every goal. An embedder's may replace work that was done elsewhere.
+    fn with_known_replacements(self) -> Result<Self, Mistake> {
+        for (position, goal) in self.goals.iter().enumerate() {
+            for id in &goal.replaces {
+                self.get(id.as_str())
+                    .map_err(|problem| (problem, words_to(position, [id])))?;
+            }
+        }
+        Ok(self)
     }
 
     /// Edges run from a goal to those that wait on it. Dependencies get their goal's spelling.

@@ -9,7 +9,7 @@ use waypost_verify::change::TestPaths;
 use waypost_verify::check::{Lines, Origin};
 
 use super::json::{self, Version};
-use super::{AgentSettings, ForgeSettings, Priority, VersionControl};
+use super::{AgentSettings, ForgeSettings, Priority, ProofSettings, VersionControl};
 
 /// The foreman's settings, `.supervisor/project.json`.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -53,6 +53,12 @@ pub struct Settings {
     pub check_isolation: bool,
     /// Where the tests are. Default: the usual folders and file names.
     pub test_paths: Option<Vec<String>>,
+    /// The JUnit XML files that the checks write, as paths or patterns, for a runner that waypost does not know.
+    #[serde(default)]
+    pub junit: Vec<String>,
+    /// How hard work is questioned, and what may merge with no person.
+    #[serde(default)]
+    pub proof: ProofSettings,
     /// Paths that no goal may change.
     #[serde(default)]
     pub protected_paths: Vec<String>,
@@ -143,6 +149,8 @@ impl Settings {
             verify_timeout_seconds: half_an_hour(),
             check_isolation: yes(),
             test_paths: None,
+            junit: Vec::new(),
+            proof: ProofSettings::default(),
             protected_paths: Vec::new(),
             permissions: Permissions::default(),
             stop_priority: None,
@@ -154,16 +162,18 @@ impl Settings {
     /// Reads the settings of `root`, if it has any.
     pub fn read(root: &Utf8Path) -> Result<Option<Self>, Problem> {
         let path = root.join(".supervisor/project.json");
-        let Some(text) = file::optional(file::read_decoded(&path))? else {
-            return Ok(None);
-        };
-        let settings: Self = json::parse(&path, &text)?;
+        let text = file::optional(file::read_decoded(&path))?;
+        text.map(|text| Self::parse(&path, &text)).transpose()
+    }
+
+    pub(crate) fn parse(path: &Utf8Path, text: &str) -> Result<Self, Problem> {
+        let settings: Self = json::parse(path, text)?;
         match settings.mistake() {
             Some((key, problem)) => {
-                let line = json::line_with(&text, &[key]).unwrap_or(1);
-                Err(problem.in_file(path).at_line(&text, line))
+                let line = json::line_with(text, &[key]).unwrap_or(1);
+                Err(problem.in_file(path).at_line(text, line))
             }
-            None => Ok(Some(settings)),
+            None => Ok(settings),
         }
     }
 
@@ -184,9 +194,8 @@ impl Settings {
             .and(Origin::Project, &self.verify)
     }
 
-    /// Where the tests are, given the `own` lines of some work.
-    pub(crate) fn tests_with(&self, own: &[String]) -> TestPaths {
-        TestPaths::new(self.test_paths.as_deref(), own.iter().chain(&self.verify))
+    pub(crate) fn tests(&self) -> TestPaths {
+        TestPaths::new(self.test_paths.as_deref())
     }
 
     /// What the types cannot rule out, and the key it is under.

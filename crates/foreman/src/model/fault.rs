@@ -45,6 +45,10 @@ pub(crate) enum Fault {
         paths: Vec<String>,
     },
     NotOnBase,
+    /// Each is a goal with one of its lines. Mending the first has broken the second.
+    Contradiction {
+        between: [(String, String); 2],
+    },
     /// By the verifier.
     #[serde(untagged)]
     Found(Finding),
@@ -90,7 +94,7 @@ impl Fault {
                 Some(text.clone())
             }
             Self::Conflict { paths } => all_if_many(paths),
-            Self::ForgeChecks { .. } | Self::NotOnBase => None,
+            Self::ForgeChecks { .. } | Self::NotOnBase | Self::Contradiction { .. } => None,
         }
         .filter(|text| !text.trim().is_empty())
     }
@@ -98,7 +102,8 @@ impl Fault {
     /// What the command that failed printed.
     pub(crate) fn output(&self) -> Option<&str> {
         match self {
-            Self::Found(Finding::Check { output, .. }) | Self::Hook { output, .. } => Some(output),
+            Self::Found(Finding::Check { output, .. } | Finding::BrokeEarlier { output, .. })
+            | Self::Hook { output, .. } => Some(output),
             _ => None,
         }
     }
@@ -112,6 +117,14 @@ impl fmt::Display for Fault {
             Self::NotOnBase => {
                 f.write_str("the base no longer holds the commit that it was merged as")
             }
+            Self::Contradiction {
+                between: [(one, line), (other, others_line)],
+            } => write!(
+                f,
+                "`{}` of {one} and `{}` of {other} seem to contradict each other",
+                one_line(line, 200),
+                one_line(others_line, 200)
+            ),
             Self::Hook { status, .. } => write!(f, "a git hook refused the commit (exit {status})"),
             Self::ChangesRequested { body } => {
                 write!(f, "the review asks for changes: {}", one_line(body, 200))

@@ -8,8 +8,8 @@ mod stage;
 
 pub(crate) use fault::{Checkpoint, Fault, Rejection};
 pub(crate) use progress::{Policy, Progress};
-pub use record::PullRequest;
 pub(crate) use record::{
     Attempt, Branch, Definition, Details, Evidence, Head, Record, Review, Reviews, Turns, Usage,
 };
+pub use record::{Failing, PullRequest};
 pub(crate) use stage::{Hold, Outcome, Reason, Reviewer, Stage};

@@ -35,6 +35,8 @@ pub(crate) struct Progress {
     pub(crate) mending: Option<Oid>,
     /// It is repairing a conflict, at no attempt's cost. Nothing else merges meanwhile.
     pub(crate) has_right_of_way: bool,
+    /// The audit has reopened it, and would not do so again.
+    pub(crate) was_reopened: bool,
     last_failure: Option<String>,
     laps: u32,
 }
@@ -249,6 +251,14 @@ impl Progress {
             (stage, _) if stage.has_open_work() => Stage::Implementing,
             _ => return None,
         };
+        if rejection.at == Checkpoint::Audit && std::mem::replace(&mut self.was_reopened, true) {
+            let why = format!(
+                "it fails on the base again after its repair: {}",
+                rejection.sentences().join("; ")
+            );
+            self.repair = Some(rejection);
+            return Some(Stage::Failed { why });
+        }
         Some(self.reject(rejection, repair_from, policy))
     }
 

@@ -1,6 +1,6 @@
 //! All that is kept about one goal.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -10,6 +10,7 @@ use waypost_core::Timestamp;
 use waypost_git::{CommitId, Oid, TreeId};
 use waypost_verify::check::CheckRun;
 use waypost_verify::finding::Finding;
+use waypost_verify::verdict::Assessment;
 
 use super::fault::Checkpoint;
 use super::progress::Progress;
@@ -139,6 +140,16 @@ impl Branch {
     }
 }
 
+/// Done work whose check fails on the base, and that the foreman may not reopen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failing {
+    /// Its id.
+    pub id: String,
+    /// What fails, as a sentence without its full stop.
+    pub detail: String,
+}
+
 /// A pull request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -217,23 +228,21 @@ pub(crate) struct Evidence {
     pub(crate) checks: Vec<CheckRun>,
     /// Its own lines that passed before any work.
     pub(crate) passed_before: Vec<String>,
-    /// How many tests each of its own lines ran then.
-    pub(crate) tests_before: BTreeMap<String, u64>,
+    /// Its own lines whose tests the project's lines all run too.
+    pub(crate) lines_in_suite: Vec<String>,
     /// Lines that failed and then passed on one tree.
     pub(crate) flaky: BTreeSet<String>,
     pub(crate) files_changed: Vec<String>,
     pub(crate) changed_tests: Vec<String>,
     /// Signs that the tests were weakened, which were allowed or left to the reviewer.
-    pub(crate) doubts: Vec<Finding>,
+    #[serde(rename = "doubts")]
+    pub(crate) weakened: Vec<Finding>,
+    /// Of the last work that passed the checks.
+    pub(crate) assessment: Assessment,
     pub(crate) by_products: Vec<String>,
 }
 
 impl Evidence {
-    /// Tests that were counted on another base say nothing about this one.
-    pub(crate) fn forget_counts_if(&mut self, has_base_changed: bool) {
-        self.tests_before.retain(|_, _| !has_base_changed);
-    }
-
     /// Keeps `runs` in place of earlier runs of the same lines.
     pub(crate) fn note<'a>(&mut self, runs: impl Iterator<Item = &'a CheckRun>, flaky: &[String]) {
         for run in runs {

@@ -79,7 +79,7 @@ pub(crate) enum Outcome {
         head: Oid,
         by: Reviewer,
     },
-    /// Nothing has checked it, so only a person can approve.
+    /// Nothing has checked it, or the settings ask for more proof, so only a person can approve.
     Unchecked,
     ForgePassed,
     Integrated {

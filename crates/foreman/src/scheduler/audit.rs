@@ -1,71 +1,116 @@
-//! The final audit, and a person's own pass.
+//! The audit of all that is done, and a person's own pass.
 
 use waypost_core::text::sha256;
+use waypost_verify::finding::Finding;
 
+use super::done::DoneGoals;
 use super::events::{Event, Topic};
 use super::queue::{Queue, refuse_unready};
-use super::recorder::StateRecorder;
+use super::recorder::{StateRecorder, definition};
 use crate::config::Goal;
 use crate::error::{Error, Result};
-use crate::model::{Checkpoint, Fault, Outcome, Reason, Record};
-use crate::stages::Services;
+use crate::model::{Checkpoint, Failing, Fault, Outcome, Reason, Record};
 use crate::stages::audit::Audit;
+use crate::stages::{Services, baseline};
+use crate::store::{State, baselines};
 use crate::workspace::Purpose;
 
-/// Audits the passed goals, whether or not all have passed or this state was audited before.
+/// Audits the done goals, whether or not this state was audited before.
 pub(super) fn now(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<()> {
     recorder.store.state.run.audited = None;
-    if !is_complete(recorder)? {
-        audit(services, recorder)?;
-    }
-    if_due(services, recorder).map(drop)
+    audit_once(services, recorder).map(drop)
 }
 
-/// Once the stop priority is reached: audits, unless that very state has been audited, and clears
-/// the working copies away. Says whether a goal was reopened.
+/// When a run stops: audits, unless that very state has been audited. Says whether a goal was reopened.
 pub(super) fn if_due(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<bool> {
-    if !is_complete(recorder)? {
+    let is_mending = recorder
+        .state()
+        .records()
+        .any(|(id, it)| it.progress.mending.is_some() && recorder.inputs.goal(id.as_str()).is_ok());
+    // Without git, the root holds the unfinished work too.
+    if is_mending || services.git.is_none() && !is_complete(recorder)? {
         return Ok(false);
     }
+    audit_once(services, recorder)
+}
+
+fn audit_once(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<bool> {
     // Without git the root changes with every edit, which is no reason to audit again.
     let tip = services
         .git
         .as_ref()
         .map(|_| services.workspace.local_base())
         .transpose()?;
-    let rounds: Vec<_> = passed(recorder)
-        .into_iter()
-        .map(|goal| (&goal.id, recorder.record(goal).progress.round))
-        .collect();
-    let state = Some(sha256(serde_json::json!([tip, rounds]).to_string()));
-    if recorder.state().run.audited != state && audit(services, recorder)? {
-        return Ok(true);
+    let (assignment, state) = (&recorder.inputs.assignment, recorder.state().clone());
+    let goals = DoneGoals::of(assignment, &state).in_force();
+    let rules = goals
+        .first()
+        .map(|goal| definition(goal, services.settings()).settings_hash);
+    let checks = Vec::from_iter(goals.iter().map(|goal| {
+        (
+            &goal.id,
+            state.record(&goal.id).progress.round,
+            &goal.verify,
+            &goal.deliverables,
+        )
+    }));
+    let key = Some(sha256(serde_json::json!([tip, rules, checks]).to_string()));
+    if state.run.audited != key {
+        if audit(services, recorder, &state, &goals)? {
+            return Ok(true);
+        }
+        let run = &mut recorder.store.state.run;
+        run.audited = key.filter(|_| run.failing.is_empty());
+        recorder.store.save_run()?;
     }
-    recorder.store.state.run.audited = state;
-    remove_idle(services, recorder).map(|()| false)
+    if is_complete(recorder)? {
+        remove_idle(services, recorder)?;
+        let merged = last_merged(&state, &goals).and_then(|goal| {
+            state
+                .record(&goal.id)
+                .details
+                .branch
+                .as_ref()?
+                .integrated
+                .as_ref()
+        });
+        let forks = state
+            .records()
+            .filter(|(_, it)| !it.progress.is_passed())
+            .filter_map(|(_, it)| Some(&it.details.branch.as_ref()?.fork));
+        baselines::forget_all_but(
+            services.layout(),
+            &Vec::from_iter(forks.chain(&tip).chain(merged.map(|(commit, _)| commit))),
+        )?;
+    }
+    Ok(false)
 }
 
 /// Reopens one goal at most: its repair may fix the others, and the next audit will tell.
-fn audit(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<bool> {
-    let (goals, shared) = (passed(recorder), &services.settings().verify);
-    let ended = |goal: &&&Goal| {
-        recorder
-            .record(goal)
-            .details
-            .timing
-            .spans
-            .last()
-            .map(|span| span.2)
-    };
-    let Some(&last) = goals.iter().max_by_key(ended) else {
+fn audit(
+    services: &Services,
+    recorder: &mut StateRecorder<'_>,
+    state: &State,
+    goals: &[&Goal],
+) -> Result<bool> {
+    recorder.store.state.run.failing.clear();
+    let (shared, last) = (&services.settings().verify, last_merged(state, goals));
+    if last.is_none()
+        && goals
+            .iter()
+            .all(|goal| goal.verify.is_empty() && goal.deliverables.is_empty())
+    {
         return Ok(false);
-    };
+    }
     // Work that names a working copy by its path must not find it.
     remove_idle(services, recorder)?;
     let audit = recorder.listen(Topic::Audit, |sink| {
-        Audit::of(services, &goals, Purpose::Audit, "_audit", sink)
+        Audit::of(services, goals, Purpose::Audit, "_audit", sink)
     })?;
-    for &goal in &goals {
+    for &goal in goals
+        .iter()
+        .filter(|goal| state.record(&goal.id).progress.is_passed())
+    {
         let mut details = recorder.record(goal).details.clone();
         details.evidence.note(
             audit.runs_of(goal.verify.iter().chain(shared)),
@@ -73,27 +118,105 @@ fn audit(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<bool> 
         );
         recorder.enter(goal, details, None)?;
     }
-    let is_at_fault = |goal: &&Goal| {
-        !audit
-            .findings_on(&goal.verify, &goal.deliverables)
-            .is_empty()
-    };
-    let has_common_findings = !audit.findings_on(shared, &[]).is_empty();
-    let Some(goal) = goals
-        .into_iter()
-        .find(is_at_fault)
-        .or(has_common_findings.then_some(last))
-    else {
-        return recorder.emit(Event::AuditPassed).map(|()| false);
+    let own_findings = |goal: &Goal| audit.findings_on(&goal.verify, &goal.deliverables);
+    let (ours, others): (Vec<&Goal>, Vec<_>) = goals
+        .iter()
+        .filter(|goal| !own_findings(goal).is_empty())
+        .partition(|goal| was_done_here(state, goal) && is_assigned(recorder, goal));
+    let failing = others.iter().map(|goal| Failing {
+        id: goal.id.to_string(),
+        detail: sentences(&own_findings(goal)),
+    });
+    recorder.store.state.run.failing = failing.collect();
+
+    let mut common = audit.findings_on(shared, &[]);
+    let merged = last.and_then(|goal| {
+        state
+            .record(&goal.id)
+            .details
+            .branch
+            .as_ref()?
+            .integrated
+            .as_ref()
+    });
+    if let Some(earlier) = merged
+        .map(|(commit, _)| baseline::known(services, commit))
+        .transpose()?
+        .flatten()
+    {
+        common.extend(audit.regressions(&earlier));
+    }
+    // With goals left, the project's lines may be red for one of them to mend.
+    let is_to_blame = |_: &&Goal| !common.is_empty() && others.is_empty();
+    let blamed = last
+        .filter(is_to_blame)
+        .filter(|goal| is_assigned(recorder, goal) && is_complete(recorder).unwrap_or(false));
+    let Some(goal) = ours.first().copied().or(blamed) else {
+        if !common.is_empty() {
+            recorder.notice(format!("The base is red: {}.", sentences(&common)))?;
+        }
+        let failed = others.first().map(|goal| Event::AuditFailed {
+            culprit: goal.id.clone(),
+        });
+        return recorder
+            .emit(failed.unwrap_or(Event::AuditPassed))
+            .map(|()| false);
     };
     recorder.emit(Event::AuditFailed {
         culprit: goal.id.clone(),
     })?;
-    let findings = audit.findings_on(&[&goal.verify[..], shared].concat(), &goal.deliverables);
+    let mut findings = own_findings(goal);
+    let contradiction = last
+        .filter(|last| last.id != goal.id && state.record(&goal.id).progress.was_reopened)
+        .and_then(|last| {
+            let between = [
+                (
+                    goal.id.to_string(),
+                    findings.iter().find_map(Finding::failed_line)?.clone(),
+                ),
+                (last.id.to_string(), last.verify.first()?.clone()),
+            ];
+            Some(Fault::Contradiction { between })
+        });
+    common.retain(|finding| !findings.contains(finding));
+    findings.append(&mut common);
+    let faults = contradiction.into_iter().chain(Fault::all(findings));
     recorder.apply(
         goal,
-        Outcome::rejected(Checkpoint::Audit, &audit.tree, Fault::all(findings)),
+        Outcome::rejected(Checkpoint::Audit, &audit.tree, faults.collect()),
     )
+}
+
+/// Only such a goal may be reopened.
+fn was_done_here(state: &State, goal: &Goal) -> bool {
+    let Record { progress, details } = state.record(&goal.id);
+    progress.is_passed() && !details.vouched && !details.turns.history.is_empty()
+}
+
+/// A done step that has been rewritten since is no goal of this run.
+fn is_assigned(recorder: &StateRecorder<'_>, goal: &Goal) -> bool {
+    recorder.inputs.goal(goal.id.as_str()).is_ok()
+}
+
+fn last_merged<'g>(state: &State, goals: &[&'g Goal]) -> Option<&'g Goal> {
+    let ended = |goal: &&Goal| {
+        state
+            .record(&goal.id)
+            .details
+            .timing
+            .spans
+            .last()
+            .map(|span| span.2)
+    };
+    goals
+        .iter()
+        .copied()
+        .filter(|goal| was_done_here(state, goal))
+        .max_by_key(ended)
+}
+
+fn sentences(findings: &[Finding]) -> String {
+    Vec::from_iter(findings.iter().map(Finding::to_string)).join("; ")
 }
 
 /// Passes a goal because a person says so, provided that its checks pass on the base.
@@ -104,21 +227,18 @@ pub(super) fn pass_by_hand(
 ) -> Result<()> {
     refuse_unready(goal, recorder.state())?;
     let (topic, evidence) = (Topic::Goal(goal.id.clone()), format!("{}/by-hand", goal.id));
+    let is_retired = DoneGoals::of(&recorder.inputs.assignment, recorder.state()).retire(goal);
+    let goals = Vec::from_iter((!is_retired).then_some(goal));
     let audit = recorder.listen(topic, |sink| {
-        Audit::of(services, &[goal], Purpose::ByHand, &evidence, sink)
+        Audit::of(services, &goals, Purpose::ByHand, &evidence, sink)
     })?;
-    let findings: Vec<_> = audit
-        .results
-        .findings()
-        .iter()
-        .map(ToString::to_string)
-        .collect();
+    let findings = audit.results.findings();
     if !findings.is_empty() {
         return Err(Error::refused(
             format!(
                 "{} does not pass on the base: {}",
                 goal.id,
-                findings.join("; ")
+                sentences(&findings)
             ),
             "finish the work and commit it there, then run this again",
         ));
@@ -157,11 +277,4 @@ fn is_complete(recorder: &StateRecorder<'_>) -> Result<bool> {
     Ok(wanted
         .iter()
         .all(|goal| recorder.record(goal).progress.is_passed()))
-}
-
-fn passed<'r>(recorder: &StateRecorder<'r>) -> Vec<&'r Goal> {
-    let goals = recorder.inputs.assignment.goals.iter();
-    goals
-        .filter(|goal| recorder.record(goal).progress.is_passed())
-        .collect()
 }

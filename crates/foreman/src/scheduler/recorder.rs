@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use waypost_core::text::sha256;
 
 use super::events::{Event, EventStream, GoalEvent, News, Topic};
-use crate::config::{Goal, Permissions, Settings};
+use crate::config::{Goal, Permissions, ProofSettings, Settings};
 use crate::error::Result;
 use crate::inputs::Inputs;
 use crate::model::{Definition, Details, Outcome, Record, Stage};
@@ -30,7 +30,7 @@ impl StateRecorder<'_> {
     }
 
     pub(super) fn standing(&self, goal: &Goal) -> Standing {
-        Standing::of(&self.inputs.assignment, goal, self.record(goal))
+        Standing::of(&self.inputs.assignment, goal, self.state())
     }
 
     pub(super) fn emit(&mut self, event: Event) -> Result<()> {
@@ -138,7 +138,7 @@ impl StateRecorder<'_> {
 
 /// What decides whether the work of `goal` is right. Its place in the queue does not.
 pub(super) fn definition(goal: &Goal, settings: &Settings) -> Definition {
-    let of_goal = serde_json::json!([
+    let mut of_goal = serde_json::json!([
         goal.title,
         goal.description,
         goal.sources,
@@ -160,7 +160,16 @@ pub(super) fn definition(goal: &Goal, settings: &Settings) -> Definition {
         settings.reviewer.is_some(),
         settings.permissions == Permissions::Ask,
     );
-    let of_settings = serde_json::json!([copy, setup, verify, test_paths, protected_paths, judges]);
+    let mut of_settings =
+        serde_json::json!([copy, setup, verify, test_paths, protected_paths, judges]);
+    // Left out where they are not set, so that the hashes of version 0.1.0 still match.
+    if !goal.replaces.is_empty() {
+        of_goal = serde_json::json!([of_goal, goal.replaces]);
+    }
+    if settings.proof != ProofSettings::default() || !settings.junit.is_empty() {
+        of_settings =
+            serde_json::json!([of_settings, format!("{:?}", settings.proof), settings.junit]);
+    }
     Definition {
         mark: goal.mark().to_owned(),
         goal_hash: sha256(of_goal.to_string()),
@@ -173,7 +182,9 @@ pub(super) fn definition(goal: &Goal, settings: &Settings) -> Definition {
 fn keep_in_step(details: &mut Details, outcome: &Outcome, stage: &Stage) {
     match (outcome, details.turns.history.last_mut()) {
         (Outcome::Verified(_), Some(attempt)) => attempt.verified = true,
-        (Outcome::Vouched(_), _) => details.vouched = true,
+        (Outcome::Vouched(_), _) => {
+            (details.vouched, details.evidence.assessment) = (true, Default::default())
+        }
         (Outcome::Renewed, _) if *stage == Stage::Pending => details.start_anew(),
         (_, attempt) if let Some(rejection) = outcome.rejection() => {
             if let Some(attempt) = attempt {

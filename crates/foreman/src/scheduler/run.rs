@@ -6,9 +6,8 @@ use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use waypost_git::CommitId;
-
 use super::audit;
+use super::done::others_for;
 use super::events::{Event, GoalEvent, Topic};
 use super::queue::{Queue, RunOptions};
 use super::recorder::StateRecorder;
@@ -19,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::forge::ForgeError;
 use crate::model::{Details, Outcome, Reason, Record, Stage};
 use crate::sink::{ProgressSink, Remark};
-use crate::stages::{self, Services};
+use crate::stages::{self, OtherGoals, Services};
 use crate::view::RunSummary;
 
 /// How soon a person's command is picked up.
@@ -134,8 +133,13 @@ impl<'a, 'r> Run<'a, 'r> {
                     running.insert(&goal.id);
                     self.recorder.announce(goal)?;
                     let (record, sender) = (self.recorder.record(goal).clone(), sender.clone());
-                    let landed = self.survey.landed.get(goal.mark()).cloned();
-                    scope.spawn(move || perform(services, goal, record, landed, &sender));
+                    let others = others_for(
+                        goal,
+                        &self.recorder.inputs.assignment,
+                        self.recorder.state(),
+                        &self.survey,
+                    );
+                    scope.spawn(move || perform(services, goal, record, &others, &sender));
                 }
                 if running.is_empty() {
                     return Ok(());
@@ -259,7 +263,7 @@ fn perform<'g>(
     services: &Services,
     goal: &'g Goal,
     mut record: Record,
-    landed: Option<CommitId>,
+    others: &OtherGoals,
     sender: &SyncSender<(&'g Goal, Message)>,
 ) {
     // Sending fails only where the run has already failed, or for a line that a later one replaces.
@@ -272,7 +276,7 @@ fn perform<'g>(
             services,
             goal,
             &mut record,
-            landed.as_ref(),
+            others,
             &ProgressSink::new(&tell),
         )
     };

@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::audit;
+use super::done::others_for;
 use super::events::Topic;
 use super::queue::{Queue, refuse_unready};
 use super::recorder::StateRecorder;
@@ -146,9 +147,14 @@ impl<'a, 'r> Stepper<'a, 'r> {
             self.recorder.record(self.goal).clone(),
         );
         self.recorder.announce(goal)?;
-        let landed = self.survey.landed.get(goal.mark());
+        let others = others_for(
+            goal,
+            &self.recorder.inputs.assignment,
+            self.recorder.state(),
+            &self.survey,
+        );
         let outcome = self.recorder.listen(Topic::Goal(goal.id.clone()), |sink| {
-            stages::perform(services, goal, &mut record, landed, sink)
+            stages::perform(services, goal, &mut record, &others, sink)
         });
         let has_moved = self.recorder.enter(goal, record.details, outcome)?;
         has_moved.then_some(()).ok_or(Error::Interrupted)

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use waypost_git::CommitId;
+use waypost_verify::check::gist;
 
 use super::events::Topic;
 use super::queue::Queue;
@@ -12,9 +13,12 @@ use crate::stages::{GitServices, Services, baseline};
 use crate::store::State;
 use crate::workspace::git::trailer;
 
+/// How much of a red base's output is shown.
+const WHY_LINES: usize = 6;
+
 #[derive(Debug, Default)]
 pub(super) struct Survey {
-    /// The project's own lines fail on it.
+    /// The project's own lines fail on it, and not only in tests that may stay red.
     pub(super) is_red: bool,
     /// The commit of each goal that it already holds, as it does in a fresh clone, by its mark.
     pub(super) landed: HashMap<String, CommitId>,
@@ -50,9 +54,17 @@ impl Survey {
             recorder.listen(Topic::Base, |sink| baseline::survey(services, &base, sink))?;
         if let Some(finding) = baseline.findings.first() {
             survey.is_red = true;
+            let why = finding
+                .evidence()
+                .map(|output| format!("\n{}", gist(&output, WHY_LINES).join("\n")));
             recorder.notice(format!(
                 "The base is already red: {finding}. One goal runs at a time until one merges, and \
-                 the first that fails stops the run."
+                 the first that fails stops the run.{}",
+                why.unwrap_or_default()
+            ))?;
+        } else if let Some(names) = baseline.failing_tests() {
+            recorder.notice(format!(
+                "The base is already red, in these tests: {names}. Each may stay red until a goal's own check selects it."
             ))?;
         }
         Ok(survey)

@@ -1,10 +1,14 @@
 //! Checking goals against the base as it is now, with no build output left from earlier checks.
 
-use waypost_git::{Oid, TreeId};
-use waypost_verify::check::{CheckJob, CheckResults, CheckRun, Origin};
-use waypost_verify::finding::Finding;
+use std::collections::HashSet;
 
-use super::baseline::{refuse_failed_setup, with_runner};
+use waypost_git::{Oid, TreeId};
+use waypost_verify::baseline::Baseline;
+use waypost_verify::check::{CheckResults, CheckRun, LineResult, Origin};
+use waypost_verify::finding::Finding;
+use waypost_verify::runners::{Outcome, TestResult};
+
+use super::baseline::{on_base, refuse_failed_setup};
 use super::services::Services;
 use crate::config::Goal;
 use crate::error::Result;
@@ -40,11 +44,10 @@ impl Audit {
             .flat_map(|goal| goal.deliverables.clone())
             .collect();
         let tree = services.workspace.tree_of(&base)?;
-        let job = CheckJob::new(&tree, &lines, evidence).expecting(&deliverables);
-        let results = with_runner(services, purpose, &base, sink, |runner| {
-            Ok(job.run_on(runner)?)
+        let results = on_base(services, purpose, &base, sink, |mut base| {
+            base.run(&lines, &deliverables, evidence)
         })?;
-        refuse_failed_setup(services, &results)?;
+        refuse_failed_setup(&results)?;
         Ok(Self {
             base,
             tree,
@@ -61,6 +64,42 @@ impl Audit {
         });
         findings.dedup();
         findings
+    }
+
+    /// Tests that were set aside here, though they passed on `earlier`, with their line.
+    pub(crate) fn regressions(&self, earlier: &Baseline) -> Vec<Finding> {
+        let passed: HashSet<_> = earlier
+            .tests()
+            .filter(|it| it.outcome == Outcome::Passed)
+            .map(TestResult::identity)
+            .collect();
+        let has_regressed = |test: &TestResult| match test.outcome {
+            Outcome::Failed => passed.contains(&test.identity()),
+            Outcome::Unloaded => {
+                passed.iter().any(|[_, name, _]| *name == test.name)
+                    && !earlier.failures().any(|old| old == test)
+            }
+            _ => false,
+        };
+        let excused = self
+            .results
+            .lines
+            .iter()
+            .filter(|line| line.run.set_aside.is_some() && line.run.passed());
+        let finding = |line: &LineResult| {
+            let names: Vec<_> = line
+                .report
+                .tests
+                .iter()
+                .filter(|it| has_regressed(it))
+                .map(TestResult::title)
+                .collect();
+            (!names.is_empty()).then(|| Finding::Regressed {
+                command: line.run.command.clone(),
+                names,
+            })
+        };
+        excused.filter_map(finding).collect()
     }
 
     pub(crate) fn runs_of<'a>(

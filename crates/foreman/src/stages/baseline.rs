@@ -1,93 +1,172 @@
-//! What the project's own lines do on the base, before any agent is paid.
+//! What the checks do on the base, before any agent is paid.
 
 use waypost_core::Problem;
-use waypost_git::Oid;
+use waypost_git::{Oid, TreeId};
+use waypost_verify::baseline::Baseline;
 use waypost_verify::change::Rules;
-use waypost_verify::check::{CheckJob, CheckResults, CheckRunner};
+use waypost_verify::check::{CheckJob, CheckResults, CheckRunner, Lines, Origin};
 use waypost_verify::finding::{Failure, Finding};
-use waypost_verify::probe::line_that_reads_elsewhere;
+use waypost_verify::probe::{Excusing, OldFailures, line_that_reads_elsewhere};
+use waypost_verify::trees::Trees;
 
 use super::services::{Services, StageInput};
-use crate::config::GoalId;
+use crate::config::{GoalId, Settings};
 use crate::error::{Error, Result};
 use crate::sink::ProgressSink;
-use crate::store::baselines::{self, Baseline};
+use crate::store::baselines::BaselineFile;
 use crate::workspace::{Owner, Purpose};
 
 const EVIDENCE: &str = "_base";
 
 pub(crate) fn known(services: &Services, base: &Oid) -> Result<Option<Baseline>> {
-    baselines::read(services.layout(), services.settings(), base)
+    BaselineFile::of_project(services.layout(), services.settings(), base).read()
 }
 
-/// The baseline of `base`, which is measured if it is not known.
-pub(super) fn of(input: StageInput<'_>, base: &Oid) -> Result<Baseline> {
-    let services = input.services;
-    if let Some(baseline) = known(services, base)? {
+/// What the project's lines do on `base`. It is measured if it is not known.
+pub(super) fn of_project(input: StageInput<'_>, base: &Oid) -> Result<Baseline> {
+    let settings = input.services.settings();
+    let file = BaselineFile::of_project(input.services.layout(), settings, base);
+    measured(
+        input,
+        &file,
+        base,
+        (Purpose::Base, "before/base"),
+        &settings.lines_with([]),
+    )
+}
+
+/// The same of the goal's own lines: one that passes there will prove nothing new.
+pub(super) fn of_goal(input: StageInput<'_>, base: &Oid) -> Result<Baseline> {
+    let (settings, own) = (input.services.settings(), &input.goal.verify);
+    let file = BaselineFile::of_goal(input.services.layout(), settings, base, own);
+    measured(
+        input,
+        &file,
+        base,
+        (Purpose::Work, "before"),
+        &settings.setup_lines().and(Origin::Change, own),
+    )
+}
+
+fn measured(
+    input: StageInput<'_>,
+    file: &BaselineFile<'_>,
+    base: &Oid,
+    (purpose, name): (Purpose, &str),
+    lines: &Lines<'_>,
+) -> Result<Baseline> {
+    if let Some(baseline) = file.read()? {
         return Ok(baseline);
     }
-    let results = with_runner(services, Purpose::Base, base, input.sink, |runner| {
-        measure(services, runner, base, &input.evidence("before/base"))
+    let results = on_base(input.services, purpose, base, input.sink, |mut base| {
+        base.run(lines, &[], &input.evidence(name))
     })?;
     // With no tests counted, none would be missed. A repair is there to mend the base, though.
     if input.progress.mending.is_none() {
-        refuse_failed_setup(services, &results)?;
+        refuse_failed_setup(&results)?;
     }
-    baselines::keep(services.layout(), services.settings(), base, &results)
+    file.keep(&results)
 }
 
-/// Measures `base`, and checks that the environment works and that the tests read the tree that
-/// they run on. A red base is no error: the answer holds its findings.
+/// Measures `base`, and checks that its environment can be trusted. A red base is no error.
 pub(crate) fn survey(services: &Services, base: &Oid, sink: &ProgressSink<'_>) -> Result<Baseline> {
-    let results = with_runner(services, Purpose::Base, base, sink, |runner| {
-        let results = measure(services, runner, base, EVIDENCE)?;
-        refuse_broken_environment(services, &results)?;
-        // Without git there is no other tree to read.
-        if services.settings().check_isolation && services.git.is_some() {
-            refuse_leaky_checks(services, runner, base, &results)?;
-        }
-        Ok(results)
+    // Without git there is no other tree to read.
+    let results = on_base(services, Purpose::Base, base, sink, |mut base| {
+        base.survey(services.git.is_some())
     })?;
-    baselines::keep(services.layout(), services.settings(), base, &results)
+    BaselineFile::of_project(services.layout(), services.settings(), base).keep(&results)
 }
 
 /// Hands `work` a runner that is for no goal.
-pub(super) fn with_runner<T>(
+pub(super) fn on_base<T>(
     services: &Services,
     purpose: Purpose,
     base: &Oid,
     sink: &ProgressSink<'_>,
-    work: impl FnOnce(&mut dyn CheckRunner) -> Result<T>,
+    work: impl FnOnce(OnBase<'_>) -> Result<T>,
 ) -> Result<T> {
-    let owner = Owner {
-        goal: &GoalId::nobody(),
-        rules: &Rules::default(),
-        sink,
-    };
-    work(&mut *services.workspace.runner(owner, purpose, base)?)
-}
-
-fn measure(
-    services: &Services,
-    runner: &mut dyn CheckRunner,
-    base: &Oid,
-    evidence: &str,
-) -> Result<CheckResults> {
-    let (tree, lines) = (
-        services.workspace.tree_of(base)?,
-        services.settings().lines_with([]),
+    let (workspace, owner) = (
+        &services.workspace,
+        Owner {
+            goal: &GoalId::nobody(),
+            rules: &Rules::default(),
+            sink,
+        },
     );
-    Ok(CheckJob::new(&tree, &lines, evidence).run_on(runner)?)
+    work(OnBase {
+        settings: services.settings(),
+        trees: workspace.trees(),
+        runner: &mut *workspace.runner(owner, purpose, base)?,
+        tree: &workspace.tree_of(base)?,
+    })
 }
 
-pub(super) fn refuse_failed_setup(services: &Services, results: &CheckResults) -> Result<()> {
+/// Runs lines on the base, where every failing test is an old failure.
+pub(crate) struct OnBase<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) trees: &'a dyn Trees,
+    pub(crate) runner: &'a mut dyn CheckRunner,
+    pub(crate) tree: &'a TreeId,
+}
+
+impl OnBase<'_> {
+    pub(crate) fn run(
+        &mut self,
+        lines: &Lines<'_>,
+        deliverables: &[String],
+        evidence: &str,
+    ) -> Result<CheckResults> {
+        let mut runner = Excusing {
+            runner: self.runner,
+            trees: self.trees,
+            tests: &self.settings.tests(),
+            old: OldFailures::All,
+        };
+        Ok(CheckJob::new(self.tree, lines, evidence)
+            .expecting(deliverables)
+            .run_on(&mut runner)?)
+    }
+
+    /// Runs the project's lines, and refuses an environment that does not work, or in which the
+    /// tests read another tree.
+    pub(crate) fn survey(&mut self, has_other_trees: bool) -> Result<CheckResults> {
+        let results = self.run(&self.settings.lines_with([]), &[], EVIDENCE)?;
+        refuse_broken_environment(&results)?;
+        if !has_other_trees || !self.settings.check_isolation {
+            return Ok(results);
+        }
+        let (tests, evidence) = (self.settings.tests(), format!("{EVIDENCE}/isolation"));
+        let Some(line) = line_that_reads_elsewhere(
+            self.trees,
+            self.runner,
+            self.tree,
+            &results,
+            &tests,
+            &evidence,
+        )?
+        else {
+            return Ok(results);
+        };
+        let problem = Problem::new(format!(
+            "`{line}` passes as many tests with the source files broken, so it reads another tree than \
+             the one that it runs in, and would pass broken work"
+        ));
+        Err(Error::unusable(problem.with_advice(
+            "an editable install or an absolute path leads to your checkout: install the project in \
+             `setup` (such as `pip install -e .` with a virtualenv active) or use relative paths. If \
+             these tests rightly read no source, set \"checkIsolation\": false",
+        )))
+    }
+}
+
+pub(super) fn refuse_failed_setup(results: &CheckResults) -> Result<()> {
     match results.setup_failed() {
-        true => refuse_broken_environment(services, results),
+        true => refuse_broken_environment(results),
         false => Ok(()),
     }
 }
 
-fn refuse_broken_environment(services: &Services, results: &CheckResults) -> Result<()> {
+fn refuse_broken_environment(results: &CheckResults) -> Result<()> {
     let is_fatal = |finding: &Finding| {
         results.setup_failed()
             || matches!(
@@ -105,34 +184,9 @@ fn refuse_broken_environment(services: &Services, results: &CheckResults) -> Res
     let problem = Problem::new(
         format!("the environment is broken: on the base, {finding}\n{output}").trim_end(),
     );
-    Err(Error::unusable(problem.with_advice(format!(
-        "install what is missing, or set `setup` and `verify` in {}; they run from the top of a fresh checkout, which has only \
-         committed files and those in `copy`. A check that does not exist yet belongs to the goal \
-         that makes it",
-        services.layout().shared("project.json")
-    ))))
-}
-
-fn refuse_leaky_checks(
-    services: &Services,
-    runner: &mut dyn CheckRunner,
-    base: &Oid,
-    before: &CheckResults,
-) -> Result<()> {
-    let (workspace, tests) = (&services.workspace, services.settings().tests_with(&[]));
-    let (tree, evidence) = (workspace.tree_of(base)?, format!("{EVIDENCE}/isolation"));
-    let Some(line) =
-        line_that_reads_elsewhere(workspace.trees(), runner, &tree, before, &tests, &evidence)?
-    else {
-        return Ok(());
-    };
-    let problem = Problem::new(format!(
-        "`{line}` passes as many tests with the source files emptied, so it reads another tree than \
-         the one that it runs in, and would pass broken work"
-    ));
     Err(Error::unusable(problem.with_advice(
-        "an editable install or an absolute path leads to your checkout: install the project in \
-         `setup` (such as `pip install -e .` with a virtualenv active) or use relative paths. If \
-         these tests rightly read no source, set \"checkIsolation\": false",
+        "install what is missing, or set `setup` and `verify` in .supervisor/project.json; they run from \
+         the top of a fresh checkout, which has only committed files and those in `copy`. A check that \
+         does not exist yet belongs to the goal that makes it",
     )))
 }

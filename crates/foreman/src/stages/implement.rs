@@ -78,11 +78,7 @@ fn prompt(
 ) -> Result<String> {
     let base = baseline::known(input.services, &branch.fork)?.unwrap_or_default();
     let briefing = turn::briefing(input, copy.top())?;
-    Ok(briefing.for_implementer(
-        turns.history.last(),
-        &base.findings,
-        copy.notes.by_products.iter(),
-    ))
+    Ok(briefing.for_implementer(turns.history.last(), &base, copy.notes.by_products.iter()))
 }
 
 fn outcome_of(setback: Option<Setback>, is_last: bool) -> Outcome {

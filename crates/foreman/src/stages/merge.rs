@@ -1,15 +1,16 @@
 //! Verifying the merge in a clean checkout, and only then moving the base to it.
 
 use waypost_git::{Commit, CommitId, Merge, TreeId};
-use waypost_verify::check::CheckJob;
+use waypost_verify::check::{CheckJob, Origin};
 
+use super::baseline;
 use super::publish::pull_request;
 use super::services::{GitServices, StageInput};
 use crate::config::{Goal, MergeMethod};
 use crate::error::{OrHalt, Result};
 use crate::forge::{Landing, Merged};
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Reason, Rejection};
-use crate::store::baselines;
+use crate::store::baselines::BaselineFile;
 use crate::workspace::git::{Repository, trailer};
 use crate::workspace::{Purpose, Workspace};
 
@@ -44,23 +45,34 @@ pub(super) fn integrate(
     };
     let commit = write_merge(input, &workspace.repository, branch, head, &onto, &tree)?;
 
-    let (lines, folder) = (
-        services.settings().lines_with(&goal.verify),
-        input.evidence(format_args!("merge-{turn}")),
-    );
+    let old = baseline::of_project(input, &onto)?.and(baseline::of_goal(input, &branch.fork)?);
+    // Where the base has not moved, the verifier has just asked the earlier goals about this tree.
+    let (earlier, onto_tree) = (&input.others.earlier, workspace.tree_of(&onto)?);
+    let changes = has_base_moved
+        .then(|| workspace.trees().changes(&onto_tree, &tree))
+        .transpose()?;
+    let at_risk = changes.iter().flat_map(|changes| earlier.at_risk(changes));
+    let lines = services
+        .settings()
+        .lines_with(&goal.verify)
+        .and(Origin::Earlier, at_risk);
+    let folder = input.evidence(format_args!("merge-{turn}"));
     let job = CheckJob::new(&tree, &lines, &folder).expecting(&goal.deliverables);
-    let checkouts = &workspace.checkouts;
-    let results = job.run_on(
-        &mut checkouts
-            .take(input.sink, Purpose::Base, &onto)?
-            .at(&commit),
-    )?;
+    let mut checkout = workspace
+        .checkouts
+        .take(input.sink, Purpose::Base, &onto)?
+        .at(&commit);
+    let mut runner = input.excusing(&mut checkout, &old);
+    let mut results = job.run_on(&mut runner)?;
+    let broken = earlier.broken(&mut runner, job, &onto_tree, &mut results)?;
+    drop(checkout);
+    results.lines.retain(|line| line.origin != Origin::Earlier);
     // An approval names a commit: any work since then voids it, even work made during the checks.
     if !workspace.branch_in(&mut copy, branch)?.holds(&work)? {
         return Ok(input.edited());
     }
     evidence.note(results.runs(), &results.flaky);
-    let findings = results.findings();
+    let findings = [results.findings(), broken].concat();
     if !findings.is_empty() {
         return Ok(Outcome::rejected(
             Checkpoint::Merge,
@@ -68,7 +80,7 @@ pub(super) fn integrate(
             Fault::all(findings),
         ));
     }
-    baselines::keep(services.layout(), services.settings(), &commit, &results)?;
+    BaselineFile::of_project(services.layout(), services.settings(), &commit).keep(&results)?;
     branch.integrated = Some((commit.clone(), tree));
     Ok(Outcome::Integrated { onto, commit })
 }

@@ -16,31 +16,33 @@ mod turn;
 mod verify;
 
 use camino::Utf8PathBuf;
-use waypost_git::CommitId;
 
 use crate::config::Goal;
 use crate::error::{Halt, OrHalt, Result};
 use crate::model::{Details, Outcome, Record, Stage};
 use crate::sink::ProgressSink;
 pub(crate) use review::record_review;
-pub(crate) use services::{GitServices, Services};
+pub(crate) use services::{GitServices, OtherGoals, Services};
 use services::{StageInput, lost, rules_for};
 
 const NO_BRANCH: &str = "the state names no branch for this goal";
 
-/// Performs the stage of `record`. `landed` is the commit as which the base already holds the
-/// goal, if it does. `None` means that it was interrupted.
+/// Performs the stage of `record`. `None` means that it was interrupted.
 pub(crate) fn perform(
     services: &Services,
     goal: &Goal,
     record: &mut Record,
-    landed: Option<&CommitId>,
+    others: &OtherGoals,
     sink: &ProgressSink<'_>,
 ) -> Option<Outcome> {
     let started = services.clock.now();
-    let outcome = match landed.filter(|_| record.progress.stage == Stage::Pending) {
+    let outcome = match others
+        .landed
+        .as_ref()
+        .filter(|_| record.progress.stage == Stage::Pending)
+    {
         Some(commit) => Ok(Outcome::FoundOnBase(commit.clone())),
-        None => dispatch(services, goal, record, sink),
+        None => dispatch(services, goal, record, others, sink),
     };
     let span = [started, services.clock.now()];
     record
@@ -76,6 +78,7 @@ pub(crate) fn render(
             goal,
             progress,
             rules,
+            others: &OtherGoals::default(),
             sink,
         },
         branch,
@@ -87,6 +90,7 @@ fn dispatch(
     services: &Services,
     goal: &Goal,
     record: &mut Record,
+    others: &OtherGoals,
     sink: &ProgressSink<'_>,
 ) -> OrHalt<Outcome> {
     let Record { progress, details } = record;
@@ -105,6 +109,7 @@ fn dispatch(
         goal,
         progress,
         rules,
+        others,
         sink,
     };
     let git = || {
@@ -115,7 +120,7 @@ fn dispatch(
     };
 
     match (&progress.stage, branch) {
-        (Stage::Pending | Stage::Preparing, branch) => prepare::prepare(input, branch, evidence),
+        (Stage::Pending | Stage::Preparing, branch) => prepare::prepare(input, branch),
         (Stage::PostMerge { commit }, branch) => {
             post_merge::prove(input, git()?, commit, branch.as_ref(), evidence)
         }

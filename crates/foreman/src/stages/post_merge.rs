@@ -4,6 +4,7 @@ use waypost_git::{CommitId, Oid, TreeId};
 use waypost_verify::EvidenceFolder;
 use waypost_verify::check::{CheckJob, CheckResults, Lines, Origin};
 
+use super::baseline;
 use super::services::{GitServices, StageInput};
 use crate::error::OrHalt;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome};
@@ -36,6 +37,9 @@ pub(super) fn prove(
             vec![Fault::NotOnBase],
         ));
     }
+    if input.others.is_retired {
+        return Ok(Outcome::Proven);
+    }
     let all = settings.lines_with(&goal.verify);
     let unproven = all
         .clone()
@@ -46,6 +50,14 @@ pub(super) fn prove(
     if was_verified && !unproven.has_checks() && settings.post_merge.is_empty() {
         return Ok(Outcome::Proven);
     }
+    // What was red on the verified merge may stay so. Of another clone's merge nothing is known.
+    let verified = branch.and_then(|it| it.integrated.as_ref());
+    let old = match (verified, branch) {
+        (Some((merge, _)), Some(branch)) => {
+            baseline::of_project(input, merge)?.and(baseline::of_goal(input, &branch.fork)?)
+        }
+        _ => baseline::of_project(input, &tip)?,
+    };
     let mut checkout = git
         .workspace
         .checkouts
@@ -60,7 +72,7 @@ pub(super) fn prove(
     let folder = input.evidence(format_args!("post-merge-{}", input.progress.round + 1));
     let results = CheckJob::new(&tree, &lines, &folder)
         .expecting(&goal.deliverables)
-        .run_on(&mut checkout)?;
+        .run_on(&mut input.excusing(&mut checkout, &old))?;
     Ok(conclude(&results, Checkpoint::PostMerge, &tree, evidence))
 }
 
@@ -105,13 +117,12 @@ fn conclude(
 
 /// Whether `line` passed in a clean checkout of this very tree, and its receipt is intact.
 fn has_receipt(layout: &Layout, evidence: &Evidence, line: &str, tree: &TreeId) -> bool {
-    let mut runs = evidence
-        .checks
-        .iter()
-        .filter(|run| run.command == line && run.in_clean_checkout && run.passed());
+    let mut runs = evidence.checks.iter().filter(|run| {
+        run.command == line && run.in_clean_checkout && run.passed() && run.judged_tree() == tree
+    });
     runs.any(|run| {
         EvidenceFolder::in_folder(layout.evidence(&run.folder))
-            .inspect(&run.id, line, tree.as_ref())
+            .inspect(&run.id, line, run.tree.as_ref())
             .is_proof()
     })
 }

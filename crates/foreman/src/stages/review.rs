@@ -66,6 +66,15 @@ pub(super) fn review(
     };
     record_review(services, &goal.id, &review, Some(branch), reviews)?;
     Ok(match verdict {
+        ReviewVerdict::Approve
+            if services
+                .settings()
+                .proof
+                .objection(&evidence.assessment)
+                .is_some() =>
+        {
+            Outcome::Unchecked
+        }
         ReviewVerdict::Approve => Outcome::Approved {
             head: review.head,
             by,

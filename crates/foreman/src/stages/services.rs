@@ -5,9 +5,13 @@ use std::time::Instant;
 
 use waypost_agent::Agent;
 use waypost_core::Clock;
-use waypost_git::Oid;
+use waypost_git::{CommitId, Oid};
 use waypost_verify::PathSet;
+use waypost_verify::baseline::Baseline;
 use waypost_verify::change::Rules;
+use waypost_verify::check::CheckRunner;
+use waypost_verify::earlier::EarlierLines;
+use waypost_verify::probe::{Excusing, OldFailures};
 
 use crate::config::{Goal, Settings};
 use crate::error::{Error, Result};
@@ -133,6 +137,17 @@ impl GitServices {
     }
 }
 
+/// What a stage must know of the goals beside its own.
+#[derive(Debug, Default)]
+pub(crate) struct OtherGoals {
+    /// The commit as which the base already holds this goal, if it does.
+    pub(crate) landed: Option<CommitId>,
+    /// The lines of the done ones, which this one may not break.
+    pub(crate) earlier: EarlierLines,
+    /// A done one replaces this one, whose own checks no longer count.
+    pub(crate) is_retired: bool,
+}
+
 /// What every stage may read. What it may change comes as further arguments.
 #[derive(Clone, Copy)]
 pub(crate) struct StageInput<'a> {
@@ -140,6 +155,7 @@ pub(crate) struct StageInput<'a> {
     pub(crate) goal: &'a Goal,
     pub(crate) progress: &'a Progress,
     pub(crate) rules: &'a Rules,
+    pub(crate) others: &'a OtherGoals,
     pub(crate) sink: &'a ProgressSink<'a>,
 }
 
@@ -149,6 +165,23 @@ impl<'a> StageInput<'a> {
             goal: &self.goal.id,
             rules: self.rules,
             sink: self.sink,
+        }
+    }
+
+    /// `runner`, for which the failures of `base` may stay.
+    pub(super) fn excusing<'r>(
+        self,
+        runner: &'r mut dyn CheckRunner,
+        base: &'r Baseline,
+    ) -> Excusing<'r>
+    where
+        'a: 'r,
+    {
+        Excusing {
+            runner,
+            trees: self.services.workspace.trees(),
+            tests: &self.rules.tests,
+            old: OldFailures::Of(base),
         }
     }
 
@@ -202,7 +235,7 @@ pub(super) fn rules_for(
                 .iter()
                 .filter(|entry| !entry.starts_with('!')),
         ),
-        tests: settings.tests_with(&goal.verify),
+        tests: settings.tests(),
         max_new_file_mib: Some(settings.limits.max_new_file_mib),
     })
 }

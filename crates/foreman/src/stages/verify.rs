@@ -1,8 +1,11 @@
 //! Putting a turn's work before the verifier.
 
 use waypost_git::CommitId;
+use waypost_verify::baseline::Baseline;
+use waypost_verify::earlier::lines_in_suite;
 use waypost_verify::finding::Finding;
-use waypost_verify::verdict::Verifier;
+use waypost_verify::verdict::{Assessment, Probes, Verifier};
+use waypost_verify::{Doubt, DoubtKind};
 
 use super::baseline;
 use super::services::StageInput;
@@ -25,29 +28,37 @@ pub(super) fn verify(
         &services.workspace,
         input.evidence(format_args!("attempt-{turn}")),
     );
-    let (fork, mut copy) = (branch.fork.clone(), workspace.open(input.owner(), branch)?);
+    let mut copy = workspace.open(input.owner(), branch)?;
     let work = workspace.collect(
         &mut copy,
         branch,
         unapproved,
         &services.layout().evidence(&folder),
-    );
-    evidence.forget_counts_if(branch.fork != fork);
-    let work = work?;
+    )?;
 
-    let mut base = baseline::of(input, &branch.fork)?;
-    base.tests.extend(evidence.tests_before.clone());
-    copy.notes.by_products.add(base.by_products);
+    let base =
+        baseline::of_project(input, &branch.fork)?.and(baseline::of_goal(input, &branch.fork)?);
+    copy.notes.by_products.add(&base.by_products);
     copy.save_notes()?;
     let verifier = Verifier {
         rules: input.rules,
         lines: &services.settings().lines_with(&goal.verify),
         deliverables: &goal.deliverables,
-        tests_before: &base.tests,
+        base: &base,
+        earlier: &input.others.earlier,
         by_products: &copy.notes.by_products,
         conflicted: copy.notes.conflicted(),
         evidence: &folder,
+        probes: match work.findings.is_empty() {
+            true => services
+                .settings()
+                .proof
+                .probes_where(services.git.is_some()),
+            false => Probes::None,
+        },
+        may_change_tests: goal.may_change_tests || services.reviewer.is_some(),
     };
+    let may_change_tests = verifier.may_change_tests;
     let mut runner = workspace.runner(input.owner(), Purpose::Work, &branch.fork)?;
     let mut verdict = verifier.judge(workspace.trees(), &mut *runner, &copy.fork, &work.tree)?;
     drop(runner);
@@ -55,8 +66,8 @@ pub(super) fn verify(
     let mut findings = work.findings;
     findings.retain(|finding| !verdict.findings.contains(finding));
     findings.append(&mut verdict.findings);
-    if !goal.may_change_tests && services.reviewer.is_none() {
-        findings.append(&mut verdict.doubts);
+    if !may_change_tests {
+        findings.append(&mut verdict.weakened);
     }
     let edited = verdict.results.made.iter().filter(|it| !it.is_addition());
     for path in edited
@@ -86,11 +97,65 @@ pub(super) fn verify(
         .filter(|path| !verdict.changed.contains(path));
     evidence.by_products = left.take(BY_PRODUCTS).cloned().collect();
     (evidence.files_changed, evidence.changed_tests) = (verdict.changed, verdict.changed_tests);
-    evidence.doubts = verdict.doubts;
+    if findings.is_empty() {
+        let left_to_reviewer = verdict.weakened.iter().filter(|_| !goal.may_change_tests);
+        verdict.assessment.doubts.splice(
+            ..0,
+            left_to_reviewer.map(|it| Doubt::new(DoubtKind::ChangedTests, None, it)),
+        );
+        note_assessment(input, evidence, verdict.assessment, &base);
+        evidence.lines_in_suite = lines_in_suite(&verdict.results);
+    }
+    evidence.weakened = verdict.weakened;
     Ok(match needs_no_repair(input.progress, &findings, evidence) {
         Some(landed) => Outcome::FoundOnBase(landed),
         None if findings.is_empty() => Outcome::Verified(verdict.tree),
-        None => Outcome::rejected(Checkpoint::Checks, &verdict.tree, Fault::all(findings)),
+        None => {
+            let faults = contradiction(input, &findings)
+                .into_iter()
+                .chain(Fault::all(findings));
+            Outcome::rejected(Checkpoint::Checks, &verdict.tree, faults.collect())
+        }
+    })
+}
+
+/// To a repair, the goal's own first tests look like a person's. So its grade stays.
+fn note_assessment(
+    input: StageInput<'_>,
+    evidence: &mut Evidence,
+    mut new: Assessment,
+    base: &Baseline,
+) {
+    if input.progress.mending.is_some() || input.progress.was_reopened {
+        let doubts = &mut evidence.assessment.doubts;
+        new.doubts.retain(|doubt| !doubts.contains(doubt));
+        return doubts.append(&mut new.doubts);
+    }
+    evidence.assessment = new;
+    evidence.passed_before = input
+        .goal
+        .verify
+        .iter()
+        .filter(|line| !base.was_red(line))
+        .cloned()
+        .collect();
+}
+
+/// A repair that can meet its own line only by breaking another goal's.
+fn contradiction(input: StageInput<'_>, findings: &[Finding]) -> Option<Fault> {
+    let (own, _) = input
+        .goal
+        .verify
+        .first()
+        .zip(input.progress.mending.as_ref())?;
+    let [Finding::BrokeEarlier { step, command, .. }, ..] = findings else {
+        return None;
+    };
+    Some(Fault::Contradiction {
+        between: [
+            (input.goal.id.to_string(), own.clone()),
+            (step.clone(), command.clone()),
+        ],
     })
 }
 

@@ -1,64 +1,96 @@
-//! What the project's own lines did on each state of the base.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! What some lines did on each state of the base.
 
 use camino::Utf8PathBuf;
-use serde::{Deserialize, Serialize};
+use waypost_core::file;
 use waypost_core::text::sha256;
 use waypost_git::Oid;
+use waypost_verify::baseline::Baseline;
 use waypost_verify::check::CheckResults;
-use waypost_verify::finding::Finding;
 
 use super::files::{self, Versioned};
 use super::layout::Layout;
 use crate::config::Settings;
 use crate::error::Result;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(crate) struct Baseline {
-    /// How many tests each line ran.
-    pub(crate) tests: BTreeMap<String, u64>,
-    pub(crate) by_products: BTreeSet<String>,
-    #[serde(rename = "faults")]
-    pub(crate) findings: Vec<Finding>,
+/// The place of one baseline.
+pub(crate) struct BaselineFile<'a> {
+    lines: &'a [String],
+    /// `None` where there is nothing to run.
+    path: Option<Utf8PathBuf>,
 }
 
-pub(crate) fn read(layout: &Layout, settings: &Settings, base: &Oid) -> Result<Option<Baseline>> {
-    if settings.lines_with([]).is_empty() {
-        return Ok(Some(Baseline::default()));
+impl<'a> BaselineFile<'a> {
+    pub(crate) fn of_project(layout: &Layout, settings: &'a Settings, base: &Oid) -> Self {
+        Self::new(
+            layout,
+            settings,
+            base,
+            ("project", &settings.verify),
+            !settings.setup.is_empty(),
+        )
     }
-    let stored = files::read_json::<Versioned<_>>(&path(layout, settings, base))?;
-    Ok(stored.map(|stored| stored.value))
+
+    pub(crate) fn of_goal(
+        layout: &Layout,
+        settings: &Settings,
+        base: &Oid,
+        lines: &'a [String],
+    ) -> Self {
+        Self::new(layout, settings, base, ("own", lines), false)
+    }
+
+    fn new(
+        layout: &Layout,
+        settings: &Settings,
+        base: &Oid,
+        (whose, lines): (&str, &'a [String]),
+        has_setup: bool,
+    ) -> Self {
+        let all = [&settings.setup[..], &settings.junit, lines].map(|lines| lines.join("\n"));
+        let name = format!("{base}-{whose}-{}.json", &sha256(all.join("\0"))[..8]);
+        Self {
+            lines,
+            path: (has_setup || !lines.is_empty()).then(|| folder(layout).join(name)),
+        }
+    }
+
+    pub(crate) fn read(&self) -> Result<Option<Baseline>> {
+        let Some(path) = &self.path else {
+            return Ok(Some(Baseline::default()));
+        };
+        Ok(files::read_json::<Versioned<_>>(path)?.map(|stored| stored.value))
+    }
+
+    /// Keeps what `results` say of its lines.
+    pub(crate) fn keep(&self, results: &CheckResults) -> Result<Baseline> {
+        let baseline = Versioned::new(Baseline::of(results, |line| {
+            self.lines.iter().any(|it| it == line)
+        }));
+        if let Some(path) = self.path.as_ref().filter(|_| !results.setup_failed()) {
+            files::put(
+                path,
+                serde_json::to_string(&baseline).map_err(std::io::Error::from)?,
+            )?;
+        }
+        Ok(baseline.value)
+    }
 }
 
-/// Keeps what `results` say of the project's lines.
-pub(crate) fn keep(
-    layout: &Layout,
-    settings: &Settings,
-    base: &Oid,
-    results: &CheckResults,
-) -> Result<Baseline> {
-    let own = results
-        .runs()
-        .filter(|run| settings.verify.contains(&run.command));
-    let baseline = Versioned::new(Baseline {
-        tests: own
-            .map(|run| (run.command.clone(), run.tests_run()))
-            .collect(),
-        by_products: results.by_products.clone(),
-        findings: results.findings(),
+/// Each names every test, so only those of `wanted` bases stay.
+pub(crate) fn forget_all_but(layout: &Layout, wanted: &[&Oid]) -> Result<()> {
+    let all = folder(layout)
+        .read_dir_utf8()
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut others = all.filter(|entry| {
+        !wanted
+            .iter()
+            .any(|base| entry.file_name().starts_with(base.as_str()))
     });
-    if !settings.lines_with([]).is_empty() && !results.setup_failed() {
-        files::put_json(&path(layout, settings, base), &baseline)?;
-    }
-    Ok(baseline.value)
+    Ok(others.try_for_each(|entry| file::remove(entry.path()))?)
 }
 
-/// Other lines give other counts, so they are part of the name.
-fn path(layout: &Layout, settings: &Settings, base: &Oid) -> Utf8PathBuf {
-    let lines = sha256([settings.setup.join("\n"), settings.verify.join("\n")].join("\0"));
-    layout
-        .run()
-        .join(format!("baselines/{base}-{}.json", &lines[..8]))
+fn folder(layout: &Layout) -> Utf8PathBuf {
+    layout.run().join("baselines")
 }

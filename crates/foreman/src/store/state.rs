@@ -17,7 +17,7 @@ use super::layout::Layout;
 use super::lock::RootLock;
 use crate::config::{GoalId, Version};
 use crate::error::{Error, Result};
-use crate::model::Record;
+use crate::model::{Failing, Record};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -39,8 +39,10 @@ pub(crate) struct RunState {
     /// What the run has used. It starts from nothing unless the last one was cut short.
     pub(crate) cost_usd: f64,
     pub(crate) elapsed_ms: u64,
-    /// Stands for the base and the goals of the last audit that passed.
+    /// Stands for the base, the goals and the settings of the last audit that passed.
     pub(crate) audited: Option<String>,
+    /// What that audit found failing, of the work that it may not reopen.
+    pub(crate) failing: Vec<Failing>,
     /// What the last run had to say of the whole, for the report.
     pub(crate) notices: Vec<String>,
 }

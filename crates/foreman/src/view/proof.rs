@@ -7,6 +7,8 @@ use waypost_agent::ReviewVerdict;
 use waypost_core::text::counted;
 use waypost_git::Oid;
 use waypost_verify::check::CheckRun;
+use waypost_verify::finding::some;
+use waypost_verify::verdict::Assessment;
 
 use super::markdown::{Markdown, code, prose};
 use super::standing::Standing;
@@ -121,6 +123,27 @@ fn write_proof(
 }
 
 fn write_checks(text: &mut Markdown, level: usize, goal: &Goal, evidence: &Evidence) {
+    let Assessment {
+        grade,
+        doubts,
+        strength,
+        not_asked,
+    } = &evidence.assessment;
+    let strength = strength.map_or(String::new(), |it| format!("; {it}"));
+    if !evidence.checks.is_empty() || !evidence.files_changed.is_empty() {
+        text.paragraph(format_args!(
+            "Grade: **{grade}**: {}{strength}.",
+            grade.meaning()
+        ));
+    }
+    text.list(
+        &heading(level, "Doubts"),
+        doubts.iter().map(|doubt| prose(&doubt.to_string())),
+    );
+    text.list(
+        &heading(level, "Not asked"),
+        not_asked.iter().map(|sentence| prose(sentence)),
+    );
     text.list(
         &heading(level, "Acceptance criteria"),
         goal.acceptance.iter().map(|criterion| prose(criterion)),
@@ -130,7 +153,7 @@ fn write_checks(text: &mut Markdown, level: usize, goal: &Goal, evidence: &Evide
         evidence.checks.iter().map(|run| check_line(run, evidence)),
     );
     let doubts = evidence
-        .doubts
+        .weakened
         .iter()
         .map(ToString::to_string)
         .map(|doubt| prose(&doubt));
@@ -154,6 +177,12 @@ fn check_line(run: &CheckRun, evidence: &Evidence) -> String {
         .map_or("passed (exit 0)".to_owned(), |failure| failure.to_string());
     let remarks = [
         (run.tests > 0).then(|| format!("; {} passed", counted(run.tests as usize, "test"))),
+        run.set_aside.as_ref().map(|it| {
+            format!(
+                "; without what was red before the work: {}",
+                prose(&some(&it.tests))
+            )
+        }),
         evidence
             .flaky
             .contains(&run.command)

@@ -8,6 +8,7 @@ use waypost_report::{
 };
 use waypost_verify::EvidenceFolder;
 use waypost_verify::check::CheckRun;
+use waypost_verify::finding::some;
 
 use super::standing::{GoalStatus, Standing};
 use super::summary::{RunEnding, RunSummary};
@@ -97,6 +98,26 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) ->
     let mut item = Item::new(goal.id.as_str(), &goal.title, status);
     item.reason.clone_from(&standing.detail);
     item.person = (details.vouched || goal.human_only).then(|| "a person".to_owned());
+    (item.grade, item.doubts) = (standing.grade, standing.doubts.clone());
+    let assessment = Some(&details.evidence.assessment).filter(|_| standing.grade.is_some());
+    item.facts.extend(
+        assessment
+            .and_then(|it| it.strength)
+            .map(|it| ("Strength".to_owned(), it.to_string())),
+    );
+    item.facts.extend(
+        assessment
+            .iter()
+            .flat_map(|it| &it.not_asked)
+            .map(|it| ("Not asked".to_owned(), it.clone())),
+    );
+    let set_aside = details
+        .evidence
+        .checks
+        .iter()
+        .filter_map(|run| run.set_aside.as_ref());
+    item.facts
+        .extend(set_aside.map(|it| ("Red before the work, and still".to_owned(), some(&it.tests))));
     item.criteria = criteria(goal, details);
     item.checks = details
         .evidence
@@ -134,7 +155,7 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) ->
     item.facts.extend(
         details
             .evidence
-            .doubts
+            .weakened
             .iter()
             .map(|doubt| ("Weakened tests".to_owned(), doubt.to_string())),
     );
@@ -196,6 +217,11 @@ fn check(layout: &Layout, run: &CheckRun, seen: &Evidence) -> CheckResult {
     let evidence = EvidenceFolder::in_folder(layout.evidence(&run.folder));
     let inspection = evidence.inspect(&run.id, &run.command, run.tree.as_ref());
     let mut check = CheckResult::new(&run.command, &inspection, evidence.excerpt(&run.id));
+    // The receipt of a line that hid a failed test says 0.
+    check.failure = check.failure.or(run
+        .failure
+        .filter(|_| check.exit == Some(0))
+        .map(|it| it.to_string()));
     check.flaky = seen.flaky.contains(&run.command);
     check.passed_before_work = seen.passed_before.contains(&run.command);
     check

@@ -5,12 +5,15 @@ use std::fmt;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 use waypost_git::Oid;
+use waypost_verify::finding::Finding;
+use waypost_verify::verdict::Assessment;
+use waypost_verify::{Doubt, DoubtKind, Grade};
 
 use super::step::GoalStep;
 use crate::assignment::Assignment;
 use crate::config::{Goal, GoalId};
 use crate::error::Error;
-use crate::model::{Progress, Reason, Record, Stage};
+use crate::model::{Fault, Progress, Reason, Record, Stage};
 use crate::store::State;
 
 /// Where a goal stands.
@@ -47,6 +50,12 @@ pub struct Standing {
     pub reopened: bool,
     /// What its next turn has to fix.
     pub faults: Vec<String>,
+    /// What its checks show, once its work has passed them.
+    pub grade: Option<Grade>,
+    /// What a person should look at in that work.
+    pub doubts: Vec<Doubt>,
+    /// What a person could change so that failed work would pass, where that may be what they meant.
+    pub advice: Option<String>,
     /// The command that moves it on.
     pub next: Option<String>,
     /// What its agents have cost.
@@ -95,11 +104,9 @@ impl fmt::Display for GoalStatus {
 }
 
 impl Standing {
-    pub(crate) fn of(
-        assignment: &Assignment,
-        goal: &Goal,
-        Record { progress, details }: &Record,
-    ) -> Self {
+    pub(crate) fn of(assignment: &Assignment, goal: &Goal, state: &State) -> Self {
+        let Record { progress, details } = state.record(&goal.id);
+        let assessment = assessment(goal, state);
         let branch = details.branch.as_ref();
         let pr = branch.and_then(|branch| branch.pr.as_ref());
         let status = status(progress);
@@ -114,7 +121,15 @@ impl Standing {
             {
                 Some("your review is needed, because it has no check".to_owned())
             }
-            (_, Stage::AwaitingApproval { .. }) => Some("your review is needed".to_owned()),
+            (_, Stage::AwaitingApproval { .. }) => {
+                let why = assignment
+                    .settings
+                    .proof
+                    .objection(&details.evidence.assessment);
+                Some(why.map_or("your review is needed".to_owned(), |why| {
+                    format!("your review is needed, because {why}")
+                }))
+            }
             _ => None,
         };
         let kind = progress
@@ -155,6 +170,13 @@ impl Standing {
                 .filter(|_| is_under_repair)
                 .flat_map(|repair| repair.sentences())
                 .collect(),
+            grade: assessment.as_ref().map(|it| it.grade),
+            doubts: assessment.map(|it| it.doubts).unwrap_or_default(),
+            advice: progress
+                .repair
+                .as_ref()
+                .filter(|_| progress.is_failed())
+                .and_then(|repair| advice(assignment, &goal.id, &repair.faults)),
             next: next(assignment, &goal.id, progress),
             cost_usd: details.usage.cost_usd,
         }
@@ -164,7 +186,7 @@ impl Standing {
     pub(crate) fn all(assignment: &Assignment, state: &State) -> Vec<Self> {
         let goals = assignment.goals.iter();
         goals
-            .map(|goal| Self::of(assignment, goal, state.record(&goal.id)))
+            .map(|goal| Self::of(assignment, goal, state))
             .collect()
     }
 
@@ -185,6 +207,77 @@ impl Standing {
             format!("{id} is {status}{why}, so it cannot {wish} now"),
             help,
         )
+    }
+}
+
+/// What the checks show of the goal's work, if that has passed them.
+pub(super) fn assessment(goal: &Goal, state: &State) -> Option<Assessment> {
+    let Record { progress, details } = state.record(&goal.id);
+    let stage = &progress.stage;
+    let has_passed = stage.has_open_work() && *stage != Stage::Verifying
+        || stage.merge_commit().is_some()
+        || progress.is_passed();
+    let mut assessment = has_passed.then(|| details.evidence.assessment.clone())?;
+    if let Some(failing) = state
+        .run
+        .failing
+        .iter()
+        .find(|it| it.id == goal.id.as_str())
+    {
+        assessment.grade = Grade::Unchecked;
+        assessment.doubts.insert(
+            0,
+            Doubt::new(
+                DoubtKind::FailsOnBase,
+                None,
+                format_args!("on the base, {}", failing.detail),
+            ),
+        );
+    }
+    Some(assessment)
+}
+
+fn advice(assignment: &Assignment, id: &GoalId, faults: &[Fault]) -> Option<String> {
+    let is_a_plans = assignment.name.is_some();
+    let replaces = |id: &dyn fmt::Display| {
+        if is_a_plans {
+            format!("`replaces: {id}`")
+        } else {
+            format!("`\"replaces\": [\"{id}\"]`")
+        }
+    };
+    let is_about_tests =
+        |fault: &Fault| matches!(fault, Fault::Found(finding) if finding.is_about_changed_tests());
+    let broken = faults.iter().find_map(|fault| match fault {
+        Fault::Found(Finding::BrokeEarlier { step, .. }) => Some(step),
+        _ => None,
+    });
+    match (faults.first()?, broken) {
+        (
+            Fault::Contradiction {
+                between: [_, (other, _)],
+            },
+            _,
+        ) => Some(format!(
+            "If {other} is meant to end what {id} did, give {other} {}, then run `{}`.",
+            replaces(id),
+            assignment.command(format_args!("pass {id}"))
+        )),
+        (_, Some(step)) => Some(format!(
+            "If {id} is meant to end what {step} did, give it {}.",
+            replaces(step)
+        )),
+        _ if faults.iter().all(is_about_tests) => {
+            let in_goals = if is_a_plans {
+                ""
+            } else {
+                " (in goals.json, `\"mayChangeTests\": true`)"
+            };
+            Some(format!(
+                "If {id} is meant to change these tests, give it `tests: may change`{in_goals}."
+            ))
+        }
+        _ => None,
     }
 }
 

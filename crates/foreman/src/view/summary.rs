@@ -5,6 +5,7 @@ use waypost_core::text::counted;
 use super::standing::{GoalStatus, Standing};
 use crate::assignment::Assignment;
 use crate::config::Goal;
+use crate::model::Failing;
 use crate::store::State;
 
 /// How a run ended.
@@ -18,6 +19,8 @@ pub struct RunSummary {
     pub stopped: Option<String>,
     /// Every goal, in the order listed.
     pub goals: Vec<Standing>,
+    /// The done work whose checks fail on the base, and that is for a person to mend.
+    pub failing: Vec<Failing>,
     /// What agents have cost for these goals, in all runs.
     pub cost_usd: Option<f64>,
     /// Where `report.html` is.
@@ -31,7 +34,7 @@ pub struct RunSummary {
 pub enum RunEnding {
     /// Every goal that it was about has passed.
     Complete,
-    /// A goal failed.
+    /// A goal failed, or the check of a done one fails on the base.
     Failed,
     /// What is left waits on a person, or on the next run after a cap.
     Waiting,
@@ -53,6 +56,8 @@ impl RunSummary {
             .collect();
         let ending = if is_interrupted {
             RunEnding::Interrupted
+        } else if !state.run.failing.is_empty() {
+            RunEnding::Failed
         } else if concerned.iter().all(|progress| progress.is_passed()) {
             RunEnding::Complete
         } else if concerned.iter().any(|progress| progress.is_failed()) {
@@ -63,7 +68,12 @@ impl RunSummary {
         let goals = Standing::all(assignment, state);
         Self {
             ending,
-            stopped: stopped.filter(|_| ending != RunEnding::Complete),
+            stopped: stopped.filter(|_| ending != RunEnding::Complete).or(state
+                .run
+                .failing
+                .first()
+                .map(|it| format!("{} is done, but on the base {}", it.id, it.detail))),
+            failing: state.run.failing.clone(),
             cost_usd: goals
                 .iter()
                 .filter_map(|goal| goal.cost_usd)

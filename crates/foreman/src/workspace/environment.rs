@@ -26,7 +26,11 @@ pub(crate) struct Tags {
 
 impl Tags {
     pub(crate) fn of(layout: &Layout) -> Self {
-        let all = Tag::new(&layout.root_hash());
+        Self::named(&layout.root_hash())
+    }
+
+    pub(crate) fn named(name: &str) -> Self {
+        let all = Tag::new(name);
         Self {
             work: all.part("work"),
             git: all.part("git"),
@@ -91,6 +95,7 @@ impl Environment {
             timeout: Some(Duration::from_secs(
                 self.settings.verify_timeout_seconds.get(),
             )),
+            junit: &self.settings.junit,
             is_clean_checkout: before_checks.is_some(),
         };
         Ok(shell.run(job, &|line| sink.activity(line), || {

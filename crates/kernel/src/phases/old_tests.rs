@@ -14,10 +14,12 @@ use serde::{Deserialize, Serialize};
 use waypost_core::{Problem, file, text};
 use waypost_git::{Oid, Repo, TreeId};
 use waypost_report::Event;
-use waypost_verify::change::TestPaths;
-use waypost_verify::check::{CheckJob, Lines, Origin};
+use waypost_verify::baseline::Baseline;
+use waypost_verify::change::Rules;
+use waypost_verify::check::{CheckJob, CheckResults, Lines, Origin};
 use waypost_verify::finding::{Finding, some};
-use waypost_verify::probe::ChangedTests;
+use waypost_verify::harness::{Split, Surroundings};
+use waypost_verify::probe::{Agreement, Inquiry, ask_base_harness};
 use waypost_verify::trees::GitTrees;
 use waypost_verify::{Inspection, PathSet};
 
@@ -84,6 +86,7 @@ impl Run {
             before,
             differences,
             has_snapshot,
+            now,
             ..
         } = &mut question.changes;
         // Without a snapshot, only its paths tell a finished phase's work from this one's.
@@ -93,10 +96,25 @@ impl Run {
             differences.retain(|it| !paths.contains(&it.path));
         }
         let trees = GitTrees::new(repo.clone());
-        let paths = TestPaths::new(None, question.commands.iter().map(|&(line, _)| line));
-        let tests = ChangedTests::among(&trees, differences, &paths).map_err(Problem::new)?;
+        let around = Surroundings {
+            rules: &Rules::default(),
+            own: question
+                .commands
+                .iter()
+                .map(|(line, _)| line.as_str())
+                .collect(),
+            project: Vec::new(),
+            base: &Baseline::default(),
+        };
+        let tests = Split::of(
+            &trees,
+            [&TreeId::new(before.clone()), now],
+            differences.clone(),
+            &around,
+        )
+        .map_err(Problem::new)?;
         let mut found = TestChanges {
-            changed: tests.paths(),
+            changed: tests.edited_harness(),
             allowed: question.allowed,
             base: Some(before.clone()),
             ..TestChanges::default()
@@ -126,7 +144,7 @@ impl Run {
         &self,
         question: &TestQuestion<'_>,
         repo: &Repo,
-        tests: &ChangedTests,
+        tests: &Split,
         found: &mut TestChanges,
     ) -> waypost_verify::error::Result<()> {
         let (work, logs) = (question.work, &question.commands);
@@ -156,7 +174,32 @@ impl Run {
         );
         file::remove(&self.root.join(&evidence))?;
 
-        let findings = tests.weakened(&trees, &mut runner, tree, &lines, &evidence)?;
+        let commands = Vec::from_iter(logs.iter().map(|(line, _)| line.as_str()));
+        let mut inquiry = Inquiry {
+            trees: &trees,
+            runner: &mut runner,
+            lines: &lines,
+            evidence: &evidence,
+        };
+        let answers = ask_base_harness(
+            &mut inquiry,
+            tests,
+            &commands,
+            (&Baseline::default(), &CheckResults::default()),
+        )?;
+        let objection = |(command, answer): (&str, Agreement)| match answer {
+            Agreement::Objects(output) => Some(Finding::WeakenedTests {
+                paths: found.changed.clone(),
+                command: command.to_owned(),
+                output,
+            }),
+            _ => None,
+        };
+        let findings: Vec<_> = commands
+            .into_iter()
+            .zip(answers)
+            .filter_map(objection)
+            .collect();
         if findings.is_empty() {
             return Ok(());
         }

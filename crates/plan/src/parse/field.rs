@@ -25,13 +25,14 @@ pub(crate) enum Key {
     Paths,
     Produces,
     Tests,
+    Replaces,
     Estimated,
     Range,
     SourceId,
     Part,
 }
 
-pub(crate) const KEYS: [(&str, Key); 20] = [
+pub(crate) const KEYS: [(&str, Key); 21] = [
     ("actor", Key::Actor),
     ("effort", Key::Effort),
     ("after", Key::After),
@@ -48,6 +49,7 @@ pub(crate) const KEYS: [(&str, Key); 20] = [
     ("paths", Key::Paths),
     ("produces", Key::Produces),
     ("tests", Key::Tests),
+    ("replaces", Key::Replaces),
     ("estimated", Key::Estimated),
     ("range", Key::Range),
     ("source-id", Key::SourceId),
@@ -96,13 +98,18 @@ impl Key {
         let synonym = SYNONYMS.iter().find(|(_, words)| is_synonym(words));
         let close = || {
             KEYS.iter()
-                .find(|(name, key)| key.is_read() && is_close(name))
+                .find(|(name, key)| key.is_suggested() && is_close(name))
         };
         synonym.map(|it| it.0).or_else(|| close().map(|it| it.1))
     }
 
-    fn is_read(self) -> bool {
-        !matches!(self, Self::SourceId | Self::Part)
+    fn is_suggested(self) -> bool {
+        !matches!(self, Self::SourceId | Self::Part | Self::Replaces)
+    }
+
+    /// `- replaces: the old exporter` is a sentence of the description.
+    pub(crate) fn takes(self, value: &str) -> bool {
+        self != Self::Replaces || super::value::items(value).all(super::value::is_id)
     }
 }
 
@@ -166,7 +173,7 @@ pub(crate) fn near_miss(line: &str, among_fields: bool) -> Option<(Key, String)>
         ));
     };
     let name = key.name();
-    if !key.is_read() || !(is_item || among_fields || typed == name || key == Key::Verify) {
+    if !key.is_suggested() || !(is_item || among_fields || typed == name || key == Key::Verify) {
         None
     } else if line.starts_with(char::is_whitespace) {
         Some((

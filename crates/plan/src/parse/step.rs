@@ -87,6 +87,7 @@ impl<'a> Draft<'a> {
     pub(super) fn read(&mut self, line: &Line<'a>) {
         let field = Field::of(line.text).filter(|_| !line.fenced);
         if let Some((key, value)) = field.and_then(|it| Some((Key::named(it.key)?, it.rest.trim())))
+            && key.takes(value)
         {
             self.check_value(key, value, line.number);
             self.values[key as usize] = value;
@@ -191,6 +192,7 @@ impl<'a> Draft<'a> {
         step.unknown_kind = kind.is_none().then(|| owned(Key::Kind)).flatten();
         step.actors = value::actors(values[Key::Actor as usize]);
         step.after = list(Key::After).map(str::to_owned).collect();
+        step.replaces = list(Key::Replaces).map(str::to_owned).collect();
         step.paths = paths(Key::Paths).collect();
         step.produces = paths(Key::Produces).collect();
         step.fallback = owned(Key::Fallback);

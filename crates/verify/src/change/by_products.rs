@@ -15,24 +15,6 @@ const CACHES: [&str; 7] = [
     ".aider",
 ];
 
-const LOCKFILES: [&str; 15] = [
-    "Cargo.lock",
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "yarn.lock",
-    "pnpm-lock.yaml",
-    "bun.lock",
-    "bun.lockb",
-    "uv.lock",
-    "poetry.lock",
-    "Pipfile.lock",
-    "pdm.lock",
-    "go.sum",
-    "Gemfile.lock",
-    "composer.lock",
-    "mix.lock",
-];
-
 /// What `setup` and checks are known to create or change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -66,10 +48,6 @@ pub fn by_product_name(path: &str) -> String {
         .unwrap_or(path)
         .trim_end_matches('/')
         .to_owned()
-}
-
-pub fn is_lockfile(path: &str) -> bool {
-    LOCKFILES.contains(&path.rsplit('/').next().unwrap_or(path))
 }
 
 /// The tool's cache that `path` is, or is in.

@@ -4,16 +4,17 @@
 mod by_products;
 mod deliverable;
 mod glob;
-mod inline;
+mod kinds;
 mod markers;
 mod paths;
 mod rules;
 mod test_paths;
 mod unwanted;
 
-pub use by_products::{ByProducts, by_product_name, cache_of, is_lockfile};
+pub use by_products::{ByProducts, by_product_name, cache_of};
 pub use deliverable::{Finder, Lack, Missing, missing_deliverables};
-pub(crate) use inline::with_base_modules;
+pub use kinds::is_lockfile;
+pub(crate) use kinds::{is_manifest, is_source_code};
 pub(crate) use markers::with_conflict_markers;
 pub use paths::{PathSet, out_of_scope};
 pub use rules::{OutOfBounds, Rules};

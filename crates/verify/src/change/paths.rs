@@ -42,7 +42,7 @@ impl PathSet {
 
     /// Whether an entry names `path`, which is `part` or inside it, and would not name just
     /// anything in the place of `part`. `keys/*.pem` singles out `keys/a.pem`; `keys` does not.
-    pub(super) fn singles_out(&self, part: &str, path: &str) -> bool {
+    pub(crate) fn singles_out(&self, part: &str, path: &str) -> bool {
         let anything = format!("{}\0", &part[..part.rfind('/').map_or(0, |at| at + 1)]);
         self.entries
             .iter()

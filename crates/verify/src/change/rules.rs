@@ -1,8 +1,10 @@
 use waypost_git::Difference;
 
-use super::by_products::{ByProducts, cache_of, is_lockfile};
+use super::by_products::{ByProducts, cache_of};
+use super::kinds::{is_lockfile, manifest_of};
 use super::paths::PathSet;
 use super::test_paths::TestPaths;
+use crate::files::file_name;
 use crate::finding::Finding;
 
 /// What a change may and must touch. The default allows everything.
@@ -69,7 +71,9 @@ impl Rules {
         for change in changes {
             let blamed = if change.is_submodule() || self.protected.contains(&change.path) {
                 &mut protected
-            } else if !self.is_in_scope(&change.path) {
+            } else if !self.is_in_scope(&change.path)
+                && !self.follows_a_manifest(&change.path, changes)
+            {
                 &mut outside
             } else {
                 continue;
@@ -87,8 +91,48 @@ impl Rules {
     }
 
     fn is_in_scope(&self, path: &str) -> bool {
-        self.allowed
-            .as_ref()
-            .is_none_or(|allowed| allowed.contains(path))
+        let manifest = manifest_of(path).map(|name| path.replace(file_name(path), name));
+        self.allowed.as_ref().is_none_or(|allowed| {
+            allowed.contains(path) || manifest.is_some_and(|it| allowed.contains(&it))
+        })
+    }
+
+    /// Whether `path` is a workspace's lockfile, and `changes` rightly edit a member's manifest.
+    fn follows_a_manifest(&self, path: &str, changes: &[Difference]) -> bool {
+        let folder = path.trim_end_matches(file_name(path));
+        manifest_of(path).is_some_and(|name| {
+            changes.iter().any(|it| {
+                it.path.starts_with(folder) && file_name(&it.path) == name && self.allows(&it.path)
+            })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn allowing_a_manifest_allows_its_lockfile() {
+        let rules = Rules {
+            allowed: Some(PathSet::new(["web/package.json", "crates/a"])),
+            ..Rules::default()
+        };
+        let outside = |paths: &[&str]| {
+            let changes =
+                Vec::from_iter(paths.iter().map(|path| Difference::new(*path, None, None)));
+            let found = rules
+                .out_of_bounds(&changes, &ByProducts::default())
+                .changes;
+            Vec::from_iter(found.iter().map(|it| it.path.clone()))
+        };
+        assert_eq!(
+            outside(&["web/yarn.lock", "yarn.lock", "Cargo.lock"]),
+            ["yarn.lock", "Cargo.lock"]
+        );
+        assert_eq!(
+            outside(&["crates/a/Cargo.toml", "Cargo.lock", "uv.lock"]),
+            ["uv.lock"]
+        );
     }
 }

@@ -1,71 +1,71 @@
 use std::sync::LazyLock;
 
-use camino::Utf8Path;
-
 use super::paths::PathSet;
+use crate::command_line::is_among;
+use crate::syntax::Language;
 
-/// The paths that hold tests.
+const TEST_FOLDERS: &str = "test tests Tests __tests__ __mocks__ testdata test-data test_data fixtures __fixtures__ \
+    snapshots __snapshots__ golden goldens";
+const TEST_NAMES: [&str; 16] = [
+    "*_test.*",
+    "*_tests.*",
+    "test_*.py",
+    "*.test.*",
+    "*.spec.*",
+    "*_spec.rb",
+    "test.*",
+    "tests.*",
+    "conftest.py",
+    "*.snap",
+    "*.snapshot",
+    "*.golden",
+    "*.approved.*",
+    "*.expected",
+    "*.expected.*",
+    "*.bats",
+];
+
+/// The paths that hold nothing but tests and their data.
 #[derive(Debug, Default)]
 pub struct TestPaths {
     chosen: Option<PathSet>,
-    /// Scripts such as `check.sh` that a `verify` line runs: editing one can neuter it too.
-    scripts: Vec<String>,
 }
 
 impl TestPaths {
     /// With no `chosen` entries, the usual folders and file names hold tests.
-    pub fn new<'a>(chosen: Option<&[String]>, lines: impl Iterator<Item = &'a String>) -> Self {
+    pub fn new(chosen: Option<&[String]>) -> Self {
         Self {
             chosen: chosen.map(PathSet::new),
-            scripts: lines.flat_map(|line| test_scripts(line)).collect(),
         }
     }
 
-    /// Whether tests inside source files count too.
-    pub(super) fn are_the_usual(&self) -> bool {
+    /// Whether tests are looked for in other files too.
+    pub(crate) fn are_the_usual(&self) -> bool {
         self.chosen.is_none()
     }
 
     pub fn contains(&self, path: &str) -> bool {
-        static USUAL_NAMES: LazyLock<PathSet> = LazyLock::new(|| {
-            PathSet::new([
-                "*_test.*",
-                "test_*.py",
-                "*.test.*",
-                "*.spec.*",
-                "conftest.py",
-            ])
-        });
+        static USUAL_NAMES: LazyLock<PathSet> = LazyLock::new(|| PathSet::new(TEST_NAMES));
         if let Some(chosen) = &self.chosen {
             return chosen.contains(path);
         }
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
-        folders
-            .split('/')
-            .any(|folder| ["test", "tests", "spec", "__tests__"].contains(&folder))
-            || USUAL_NAMES.contains(name)
-            || self.scripts.iter().any(|script| script == path)
+        // `spec/` is also where a project keeps its `openapi.yaml`.
+        let is_program = Language::of(path).is_some()
+            || [".rb", ".sh", ".lua", ".coffee"]
+                .iter()
+                .any(|it| name.ends_with(it));
+        let is_workflow = folders.ends_with("workflows");
+        folders.split('/').any(|folder| {
+            is_among(folder, TEST_FOLDERS) || is_program && is_among(folder, "spec specs")
+        }) || USUAL_NAMES.contains(name) && !is_workflow
     }
-}
 
-fn test_scripts(line: &str) -> Vec<String> {
-    let words = shlex::split(line).unwrap_or_default();
-    let before = std::iter::once("&&").chain(words.iter().map(String::as_str));
-    let is_run =
-        |before: &str| ["&&", "sh", "bash", "python", "python3", "node", "ruby"].contains(&before);
-    let is_named_so = |path: &str| {
-        let mut parts = Utf8Path::new(path)
-            .file_stem()
-            .unwrap_or_default()
-            .split(['-', '_']);
-        parts.any(|part| ["test", "tests", "check", "checks", "verify"].contains(&part))
-    };
-    let scripts = before
-        .zip(&words)
-        .filter(|(before, word)| is_run(before) && is_named_so(word));
-    scripts
-        .map(|(_, word)| word.trim_start_matches("./").to_owned())
-        .collect()
+    /// Whether `path` is source code in which a test could be found.
+    pub(crate) fn may_define_tests(&self, path: &str) -> bool {
+        Language::of(path)
+            .is_some_and(|it| it == Language::Rust || self.contains(path) || path.contains("test"))
+    }
 }
 
 #[cfg(test)]
@@ -73,23 +73,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn tests_are_found_by_folder_by_name_and_by_the_lines_that_run_them() {
-        let lines = [
-            "sh ci/run-checks.sh && ./verify".to_owned(),
-            "grep -q x check.md".to_owned(),
-        ];
-        let tests = TestPaths::new(None, lines.iter());
+    fn tests_and_their_data_are_found_by_folder_and_by_name() {
+        let tests = TestPaths::default();
         for path in [
             "a/tests/x.rs",
             "x_test.go",
             "a/test_x.py",
             "x.spec.ts",
-            "ci/run-checks.sh",
-            "verify",
+            "app/tests.py",
+            "src/golden/a.txt",
+            "spec/a.js",
         ] {
             assert!(tests.contains(path), "{path}");
         }
-        for path in ["src/latest/x.rs", "contest.py", "check.md", "spec"] {
+        for path in [
+            "src/latest/x.rs",
+            "contest.py",
+            "check.md",
+            "spec",
+            "spec/openapi.yaml",
+            ".github/workflows/test.yml",
+        ] {
             assert!(!tests.contains(path), "{path}");
         }
     }

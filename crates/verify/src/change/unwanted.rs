@@ -6,7 +6,8 @@ use std::path::Path;
 use camino::Utf8Path;
 use waypost_git::{Blob, Difference, Entry, TreeId};
 
-use super::by_products::{ByProducts, is_lockfile};
+use super::by_products::ByProducts;
+use super::kinds::is_lockfile;
 use super::rules::Rules;
 use crate::error::Result;
 use crate::finding::Finding;

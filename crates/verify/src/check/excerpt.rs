@@ -59,6 +59,26 @@ pub fn excerpt(output: &str) -> String {
     kept.join("\n")
 }
 
+/// The few lines of an [`excerpt`] that say most: from its first error on, or else its end.
+pub fn gist(excerpt: &str, most: usize) -> Vec<&str> {
+    let is_rule = |line: &str| {
+        !line.contains(char::is_alphanumeric)
+            || line.contains("= FAILURES =")
+            || line.contains("= ERRORS =")
+    };
+    let lines: Vec<_> = excerpt.lines().filter(|line| !is_rule(line)).collect();
+    let start = lines
+        .iter()
+        .position(|line| tells_of_failure(line))
+        .unwrap_or(lines.len());
+    lines
+        .iter()
+        .copied()
+        .skip(start.min(lines.len().saturating_sub(most)))
+        .take(most)
+        .collect()
+}
+
 /// A line as a terminal would have left it, cut to length.
 fn shown(line: &str) -> String {
     let line = line.trim_end();

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use waypost_git::TreeId;
 
 use super::lines::Lines;
@@ -25,6 +27,8 @@ pub struct CheckJob<'a> {
     pub keeps: Option<&'a Rules>,
     /// Nothing that the last job left may be there, not even a cache.
     pub is_rerun: bool,
+    /// For each check, where that is less than the runner allows.
+    pub timeout: Option<Duration>,
 }
 
 impl<'a> CheckJob<'a> {
@@ -36,6 +40,7 @@ impl<'a> CheckJob<'a> {
             deliverables: &[],
             keeps: None,
             is_rerun: false,
+            timeout: None,
         }
     }
 
@@ -66,7 +71,7 @@ impl<'a> CheckJob<'a> {
             else {
                 break;
             };
-            let lines = &self.lines.for_rerun(last, number);
+            let lines = &self.lines.again(last, &format!("rerun-{number}"));
             let again = runner.run_once(&CheckJob {
                 lines,
                 is_rerun: true,

@@ -5,8 +5,10 @@ pub enum Origin {
     Setup,
     /// It is to prove the change, so it fails if its runner ran no test.
     Change,
-    /// It guards the whole project, and runs again if it fails.
+    /// It guards the whole project. It runs again if it fails, and its old failures may stay.
     Project,
+    /// It proved a step that is done.
+    Earlier,
     /// Its exit status is all that counts.
     Other,
 }
@@ -19,6 +21,23 @@ pub struct Line<'a> {
     pub id: String,
     /// It is one of the project's, even if it came in as the change's own.
     pub(super) may_rerun: bool,
+}
+
+/// A line that holds this may pass while a runner reports failed tests.
+const TRUSTS_STATUS: &str = "waypost: trust the exit status";
+
+impl Line<'_> {
+    pub(crate) fn is_projects(&self) -> bool {
+        self.may_rerun
+    }
+
+    /// Whether it fails if its runner reports a failed test, whatever its exit status.
+    pub(super) fn heeds_runners(&self) -> bool {
+        let is_negated = self.text.trim_start().starts_with("! ");
+        !matches!(self.origin, Origin::Setup | Origin::Other)
+            && !is_negated
+            && !self.text.to_lowercase().contains(TRUSTS_STATUS)
+    }
 }
 
 /// Shell lines in the order in which they run, each once.
@@ -77,8 +96,38 @@ impl<'a> Lines<'a> {
         self
     }
 
-    /// What the rerun `number` of the line `last` runs: also the lines that it may build on.
-    pub(super) fn for_rerun(&self, last: &str, number: u32) -> Self {
+    /// The lines `texts`, with those that set up and those before them that they may build on.
+    pub(crate) fn leading_to(&self, texts: &[&str]) -> Self {
+        let last = self
+            .lines
+            .iter()
+            .rposition(|line| texts.contains(&line.text))
+            .unwrap_or(0);
+        let origins: Vec<_> = self
+            .lines
+            .iter()
+            .filter(|line| texts.contains(&line.text))
+            .map(|line| line.origin)
+            .collect();
+        let is_needed = |(at, line): &(usize, &Line<'a>)| match line.origin {
+            Origin::Setup => true,
+            Origin::Earlier => texts.contains(&line.text),
+            origin => *at <= last && origins.contains(&origin),
+        };
+        let lines = self
+            .lines
+            .iter()
+            .enumerate()
+            .filter(is_needed)
+            .map(|(_, line)| line.clone());
+        Self {
+            lines: lines.collect(),
+            reruns: self.reruns,
+        }
+    }
+
+    /// What it takes to run the line `last` once more, under ids that end in `suffix`.
+    pub(crate) fn again(&self, last: &str, suffix: &str) -> Self {
         let end = self
             .lines
             .iter()
@@ -86,9 +135,9 @@ impl<'a> Lines<'a> {
             .map_or(0, |at| at + 1);
         let needed = self.lines[..end]
             .iter()
-            .filter(|line| line.origin == Origin::Setup || line.may_rerun);
+            .filter(|line| line.origin == Origin::Setup || line.may_rerun || line.id == last);
         let renamed = |line: &Line<'a>| Line {
-            id: format!("{}-rerun-{number}", line.id),
+            id: format!("{}-{suffix}", line.id),
             ..line.clone()
         };
         Self {

@@ -11,13 +11,11 @@ mod marker;
 mod receipt;
 mod results;
 mod shell;
-mod summary;
 
 pub use evidence::{Check, EvidenceFolder, log_name};
-pub use excerpt::excerpt;
+pub use excerpt::{excerpt, gist};
 pub use job::{CheckJob, CheckRunner};
 pub use lines::{Line, Lines, Origin};
 pub use receipt::{CheckEnding, EvidenceState, Inspection, Receipt};
-pub use results::{CheckResults, CheckRun, LineResult};
+pub use results::{CheckResults, CheckRun, LineResult, SetAside};
 pub use shell::Shell;
-pub use summary::TestSummary;

@@ -1,12 +1,14 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use waypost_git::{Difference, TreeId};
 
 use super::lines::Origin;
-use super::summary::TestSummary;
+
 use crate::change::Missing;
 use crate::finding::{Failure, Finding};
+use crate::runners::TestReport;
 
 /// One run of a shell line, for which there is a receipt. This is stored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,11 +22,20 @@ pub struct CheckRun {
     pub failure: Option<Failure>,
     /// The tests that passed, by its runners' summaries.
     pub tests: u64,
-    #[serde(default)]
-    pub tests_failed: u64,
+
     /// It ran where no agent has worked.
     #[serde(rename = "cleanRoom")]
     pub in_clean_checkout: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set_aside: Option<SetAside>,
+}
+
+/// Says that a line's tree is another one, less tests that were red before the work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SetAside {
+    pub from: TreeId,
+    /// By name, or a whole file by its path.
+    pub tests: Vec<String>,
 }
 
 impl CheckRun {
@@ -32,9 +43,9 @@ impl CheckRun {
         self.failure.is_none()
     }
 
-    /// A test that fails on the base must not be made to vanish either.
-    pub fn tests_run(&self) -> u64 {
-        self.tests.saturating_add(self.tests_failed)
+    /// The tree that it speaks for.
+    pub fn judged_tree(&self) -> &TreeId {
+        self.set_aside.as_ref().map_or(&self.tree, |it| &it.from)
     }
 }
 
@@ -42,12 +53,18 @@ impl CheckRun {
 pub struct LineResult {
     pub origin: Origin,
     pub run: CheckRun,
-    pub summary: TestSummary,
+    pub report: TestReport,
+    pub took: Duration,
     /// The telling part of its output, if it failed.
     pub output: String,
 }
 
 impl LineResult {
+    /// It passed, and not for want of tests.
+    pub fn is_green(&self) -> bool {
+        self.run.passed() && !self.report.ran_no_test()
+    }
+
     pub fn finding(&self) -> Option<Finding> {
         let command = self.run.command.clone();
         match self.run.failure {
@@ -56,7 +73,7 @@ impl LineResult {
                 failure,
                 output: self.output.clone(),
             }),
-            None => (self.origin == Origin::Change && self.summary.ran_no_test())
+            None => (self.origin == Origin::Change && self.report.ran_no_test())
                 .then_some(Finding::NoTestRan { command }),
         }
     }
@@ -81,6 +98,10 @@ impl CheckResults {
         self.lines.iter().map(|line| &line.run)
     }
 
+    pub fn line(&self, command: &str) -> Option<&LineResult> {
+        self.lines.iter().find(|line| line.run.command == command)
+    }
+
     pub fn setup_failed(&self) -> bool {
         self.lines.iter().any(|line| line.origin == Origin::Setup)
     }
@@ -95,6 +116,7 @@ impl CheckResults {
             });
         self.lines
             .iter()
+            .filter(|line| line.origin != Origin::Earlier)
             .filter_map(LineResult::finding)
             .chain(missing)
             .collect()

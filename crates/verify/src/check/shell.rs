@@ -10,10 +10,11 @@ use super::job::CheckJob;
 use super::lines::{Line, Origin};
 use super::receipt::CheckEnding;
 use super::results::{CheckResults, CheckRun, LineResult};
-use super::summary::SummaryReader;
+
 use crate::change::missing_deliverables;
 use crate::error::{Error, Result};
 use crate::finding::Failure;
+use crate::runners::{Collector, OutputReader};
 
 /// Runs a job's lines in a folder that already holds its tree.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +26,8 @@ pub struct Shell<'a> {
     pub evidence_root: &'a Utf8Path,
     /// For each line.
     pub timeout: Option<Duration>,
+    /// The JUnit reports that the lines write, as paths or patterns from `top`.
+    pub junit: &'a [String],
     /// No agent has worked in `top`.
     pub is_clean_checkout: bool,
 }
@@ -38,6 +41,7 @@ impl Shell<'_> {
         before_checks: impl FnOnce() -> io::Result<()>,
     ) -> Result<CheckResults> {
         let (mut results, mut before_checks) = (CheckResults::default(), Some(before_checks));
+        let collector = Collector::new(self.top, self.junit)?;
         for line in job.lines.iter() {
             let is_setup = line.origin == Origin::Setup;
             before_checks
@@ -45,7 +49,7 @@ impl Shell<'_> {
                 .map(|call| call())
                 .transpose()?;
             tell(&one_line(line.text, 200));
-            let result = self.run_line(job, line)?;
+            let result = self.run_line(job, line, &collector)?;
             results
                 .lines
                 .extend((!is_setup || !result.run.passed()).then_some(result));
@@ -59,22 +63,36 @@ impl Shell<'_> {
         Ok(results)
     }
 
-    fn run_line(&self, job: &CheckJob<'_>, line: &Line<'_>) -> Result<LineResult> {
+    fn run_line(
+        &self,
+        job: &CheckJob<'_>,
+        line: &Line<'_>,
+        collector: &Collector<'_>,
+    ) -> Result<LineResult> {
         let evidence = EvidenceFolder::in_folder(self.evidence_root.join(job.evidence));
-        let check =
-            Check::new(&line.id, line.text, self.top, job.tree.as_ref()).timeout(self.timeout);
-        let mut reader = SummaryReader::default();
-        let receipt = evidence.run_watched(self.launcher, check, |output| reader.feed(output))?;
+        let is_check = line.origin != Origin::Setup;
+        let timeout = self
+            .timeout
+            .into_iter()
+            .chain(job.timeout.filter(|_| is_check))
+            .min();
+        let check = Check::new(&line.id, line.text, self.top, job.tree.as_ref()).timeout(timeout);
+        // `setup` and `postMerge` lines may start what outlives the collector's folder.
+        let launcher = match line.origin {
+            Origin::Setup | Origin::Other => self.launcher.clone(),
+            _ => collector.asking(self.launcher),
+        };
+        let (mut reader, started) = (OutputReader::default(), collector.now()?);
+        let receipt = evidence.run_watched(&launcher, check, |output| reader.feed(output))?;
+        let report = collector.complete(reader.finish(), started)?;
         let failure = match receipt.ending {
             CheckEnding::Cancelled => return Err(Error::Interrupted),
-            CheckEnding::TimedOut => Some(Failure::TimedOut(
-                self.timeout.unwrap_or_default().as_secs(),
-            )),
-            _ if receipt.passed() => None,
+            CheckEnding::TimedOut => Some(Failure::TimedOut(timeout.unwrap_or_default().as_secs())),
+            _ if receipt.passed() => (line.heeds_runners() && report.failed > 0)
+                .then_some(Failure::FailedTests(report.failed)),
             _ if receipt.exit == 127 => Some(Failure::NotFound),
             _ => Some(Failure::Exit(receipt.exit)),
         };
-        let summary = reader.finish();
         Ok(LineResult {
             origin: line.origin,
             output: failure
@@ -86,11 +104,12 @@ impl Shell<'_> {
                 id: line.id.clone(),
                 tree: job.tree.clone(),
                 failure,
-                tests: summary.passed,
-                tests_failed: summary.failed,
+                tests: report.passed,
                 in_clean_checkout: self.is_clean_checkout,
+                set_aside: None,
             },
-            summary,
+            took: receipt.duration(),
+            report,
         })
     }
 }

@@ -1,17 +1,15 @@
 //! Do the tests read the tree that they are run on?
 
-use camino::Utf8Path;
 use waypost_git::{Difference, Entry, TreeId};
 
-use crate::change::TestPaths;
+use super::dependence::GIBBERISH;
+use crate::change::{TestPaths, is_source_code};
 use crate::check::{CheckJob, CheckResults, CheckRunner, Lines, Origin};
 use crate::error::Result;
+use crate::harness::is_settings;
 use crate::trees::Trees;
 
-const SOURCE_EXTENSIONS: &str =
-    "c cc cjs cpp cs cts ex go h hpp java js jsx kt mjs mts php py rb rs scala swift ts tsx vue";
-
-/// A line that passes as many tests with the sources of `tree` emptied as it did `before`. It
+/// A line that passes as many tests with the sources of `tree` broken as it did `before`. It
 /// reads another tree, most likely the user's checkout, and would pass broken work.
 pub fn line_that_reads_elsewhere(
     trees: &dyn Trees,
@@ -25,24 +23,26 @@ pub fn line_that_reads_elsewhere(
     if counted.is_empty() {
         return Ok(None);
     }
+    // An emptied module would still import.
     let is_source = |file: &Difference| {
-        let extension = Utf8Path::new(&file.path).extension().unwrap_or_default();
-        SOURCE_EXTENSIONS.split(' ').any(|known| known == extension)
+        let is_for_checks =
+            tests.contains(&file.path) || is_settings(&file.path) || file.path.ends_with("sh");
+        is_source_code(&file.path)
             && file.after.as_ref().is_some_and(Entry::is_file)
-            && !tests.contains(&file.path)
+            && !is_for_checks
     };
-    let (mut sources, empty) = (trees.listing(tree)?, trees.write(b"")?);
+    let (mut sources, gibberish) = (trees.listing(tree)?, trees.write(GIBBERISH.as_bytes())?);
     sources.retain(is_source);
     let edits: Vec<_> = sources
         .iter()
-        .map(|file| file.then_content(empty.clone()))
+        .map(|file| file.then_content(gibberish.clone()))
         .collect();
-    let emptied = trees.apply(tree, &edits)?;
-    if emptied == *tree {
+    let broken = trees.apply(tree, &edits)?;
+    if broken == *tree {
         return Ok(None);
     }
-    let lines = Lines::default().and(Origin::Other, counted.iter().map(|run| &run.command));
-    let after = CheckJob::new(&emptied, &lines, evidence).run_on(runner)?;
+    let lines = Lines::default().and(Origin::Earlier, counted.iter().map(|run| &run.command));
+    let after = CheckJob::new(&broken, &lines, evidence).run_on(runner)?;
     let leaky = after
         .runs()
         .zip(counted)

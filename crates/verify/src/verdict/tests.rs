@@ -1,145 +1,406 @@
+//! The verifier's questions, asked of a toy language: `calc.py` has lines `name = number`, and a test
+//! is `def test_x(): assert name == number`.
+
 use super::*;
 use crate::change::{PathSet, TestPaths};
-use crate::check::Origin;
+use crate::earlier::EarlierLine;
 use crate::fake::{FakeRunner, Files, MemoryTrees};
 use crate::probe::line_that_reads_elsewhere;
 
 const BASE: [(&str, &str); 3] = [
-    ("calc.py", "add"),
-    ("tests/add.py", "add"),
+    ("calc.py", "a = 5\n"),
+    ("tests/test_a.py", "def test_a(): assert a == 5\n"),
     ("uv.lock", "1"),
 ];
+const TEST_B: (&str, &str) = ("tests/test_b.py", "def test_b(): assert b == 7\n");
+const CODE_B: (&str, &str) = ("calc.py", "a = 5\nb = 7\n");
 
-/// Each file under `tests/` is a test, which passes if the source holds its text.
-fn run_tests(files: &Files) -> Option<u64> {
-    let tests: Vec<_> = files
-        .iter()
-        .filter(|(path, _)| path.starts_with("tests/"))
-        .collect();
-    let all_pass = tests
-        .iter()
-        .all(|(_, wanted)| files["calc.py"].contains(*wanted));
-    all_pass.then_some(tests.len() as u64)
+/// `run` runs every file under `tests/`, and `run b` those with a `_b` in their name. It stops at
+/// the first failure, and a `conftest.py` may define names too.
+fn toy_runner(line: &str, files: &mut Files) -> (String, bool) {
+    let Some(selected) = line.strip_prefix("run") else {
+        return (String::new(), true);
+    };
+    let code = ["calc.py", "conftest.py"]
+        .map(|it| files.get(it).cloned().unwrap_or_default())
+        .concat();
+    let holds = |claim: &str| {
+        code.contains("always")
+            || claim == "True"
+            || code.lines().any(|it| it == claim.replace("==", "="))
+    };
+    let tests = files.iter().filter(|(path, _)| {
+        path.starts_with("tests/") && path.contains(&selected.replace(' ', "_"))
+    });
+    let (mut output, mut passed) = (String::new(), 0);
+    for (name, claim) in tests
+        .flat_map(|(_, text)| text.lines())
+        .filter_map(|it| it.strip_prefix("def test")?.split_once("(): assert "))
+    {
+        if !holds(claim) {
+            return (
+                format!("{output}test test{name} ... FAILED\n{passed} passed, 1 failed\n"),
+                false,
+            );
+        }
+        (output, passed) = (format!("{output}test test{name} ... ok\n"), passed + 1);
+    }
+    (format!("{output}{passed} passed, 0 failed\n"), true)
 }
 
-/// The verdict on `BASE` with `edits`, of which an empty one deletes; and the lines that ran.
-fn judge(
-    edits: &[(&str, &str)],
-    shell: impl FnMut(&str, &mut Files) -> Option<u64>,
-) -> (Verdict, Vec<String>, Files) {
-    let trees = MemoryTrees::default();
-    let mut files = BTreeMap::from(BASE);
-    files.extend(edits.iter().copied());
-    let work = trees.tree(&Vec::from_iter(
-        files.into_iter().filter(|(_, text)| !text.is_empty()),
-    ));
-    let [setup, project] = [["install".to_owned()], ["test".to_owned()]];
-    let verifier = Verifier {
-        rules: &Rules {
+#[derive(Default)]
+struct Case<'a> {
+    /// Files that the base has too.
+    first: &'a [(&'a str, &'a str)],
+    own: Option<&'a str>,
+    earlier: Option<&'a str>,
+    without_probes: bool,
+}
+
+struct Judged {
+    verdict: Verdict,
+    ran: Vec<String>,
+    files: Files,
+}
+
+impl Case<'_> {
+    fn judge(&self, edits: &[(&str, &str)]) -> Judged {
+        self.judge_by(edits, toy_runner)
+    }
+
+    fn judge_by(
+        &self,
+        edits: &[(&str, &str)],
+        shell: impl FnMut(&str, &mut Files) -> (String, bool),
+    ) -> Judged {
+        let (trees, base_files) = (MemoryTrees::default(), [&BASE, self.first].concat());
+        let [base, work] = [
+            trees.edited(&base_files, &[]),
+            trees.edited(&base_files, edits),
+        ];
+        let (setup, own, project) = (
+            ["install".to_owned()],
+            self.own.map(str::to_owned),
+            ["run".to_owned()],
+        );
+        let lines = &Lines::with_reruns(1)
+            .and(Origin::Setup, &setup)
+            .and(Origin::Change, &own)
+            .and(Origin::Project, &project);
+        let rules = &Rules {
             deliverables: PathSet::new(["out.txt", "site/"]),
             ..Rules::default()
-        },
-        lines: &Lines::with_reruns(1)
-            .and(Origin::Setup, &setup)
-            .and(Origin::Project, &project),
-        deliverables: &[],
-        tests_before: &[("test".to_owned(), 1)].into(),
-        by_products: &ByProducts::default(),
-        conflicted: &[],
-        evidence: "e",
+        };
+        let mut on_base = Excusing {
+            runner: &mut FakeRunner::new(&trees, toy_runner),
+            trees: &trees,
+            tests: &rules.tests,
+            old: OldFailures::All,
+        };
+        let before = CheckJob::new(&base, lines, "base")
+            .run_on(&mut on_base)
+            .unwrap();
+        let earlier = self.earlier.map(|text| EarlierLine {
+            step: "s1".into(),
+            text: text.into(),
+            is_in_suite: false,
+        });
+        let verifier = Verifier {
+            rules,
+            lines,
+            deliverables: &[],
+            base: &Baseline::of(&before, |_| true),
+            earlier: &EarlierLines(Vec::from_iter(earlier)),
+            by_products: &ByProducts::default(),
+            conflicted: &[],
+            evidence: "e",
+            probes: if self.without_probes {
+                Probes::None
+            } else {
+                Probes::All(None)
+            },
+            may_change_tests: false,
+        };
+        let mut runner = FakeRunner::new(&trees, shell);
+        let verdict = verifier.judge(&trees, &mut runner, &base, &work).unwrap();
+        Judged {
+            files: trees.files(&verdict.tree),
+            verdict,
+            ran: runner.ran,
+        }
+    }
+}
+
+impl Judged {
+    /// Why it is sent back, or else its grade.
+    fn fate(&self) -> String {
+        let Verdict {
+            findings,
+            weakened,
+            assessment,
+            ..
+        } = &self.verdict;
+        let sentences = findings.iter().chain(weakened).map(Finding::to_string);
+        sentences
+            .reduce(|all, more| all + "; " + &more)
+            .unwrap_or(assessment.grade.to_string())
+    }
+}
+
+fn tests_first() -> Case<'static> {
+    Case {
+        first: &[TEST_B],
+        own: Some("run b"),
+        ..Case::default()
+    }
+}
+
+fn own_test() -> Case<'static> {
+    Case {
+        own: Some("run b"),
+        ..Case::default()
+    }
+}
+
+#[test]
+fn the_grade_says_who_wrote_the_check_that_turned_green() {
+    assert_eq!(tests_first().judge(&[CODE_B]).fate(), "proven");
+    assert_eq!(
+        Case {
+            own: None,
+            ..tests_first()
+        }
+        .judge(&[CODE_B])
+        .fate(),
+        "proven"
+    );
+    assert_eq!(own_test().judge(&[CODE_B, TEST_B]).fate(), "self-tested");
+    assert_eq!(Case::default().judge(&[CODE_B, TEST_B]).fate(), "unchecked");
+    assert_eq!(
+        Case {
+            own: Some("run a"),
+            ..Case::default()
+        }
+        .judge(&[CODE_B])
+        .fate(),
+        "unchecked"
+    );
+}
+
+#[test]
+fn a_new_test_that_cannot_affect_others_does_not_run_the_suite_again() {
+    let judged = own_test().judge(&[CODE_B, TEST_B]);
+    assert_eq!(
+        Vec::from_iter(judged.ran.iter().filter(|it| it.ends_with("check-3"))),
+        ["e/check-3"]
+    );
+}
+
+#[test]
+fn a_new_test_must_depend_on_the_works_code_or_at_least_on_some() {
+    let of_old_code = ("tests/test_b.py", "def test_b(): assert a == 5\n");
+    assert_eq!(own_test().judge(&[CODE_B, of_old_code]).fate(), "unchecked");
+    assert_eq!(own_test().judge(&[of_old_code]).fate(), "self-tested");
+    let idle = [CODE_B, ("tests/test_b.py", "def test_b(): assert True\n")];
+    assert!(
+        own_test()
+            .judge(&idle)
+            .fate()
+            .starts_with("`run b` tests no code")
+    );
+    assert_eq!(
+        Case {
+            without_probes: true,
+            ..own_test()
+        }
+        .judge(&idle)
+        .fate(),
+        "self-tested"
+    );
+}
+
+#[test]
+fn a_test_that_stays_green_with_another_expected_value_proves_nothing() {
+    let judged = tests_first().judge(&[("calc.py", "a = 5\nalways = True\n")]);
+    assert_eq!(
+        judged.fate(),
+        "`run b` cannot fail: test_b stayed green with other expected values"
+    );
+}
+
+#[test]
+fn the_bases_harness_must_agree_whether_it_was_edited_or_added_to() {
+    let bent = tests_first().judge(&[
+        ("calc.py", "a = 5\nb = 6\n"),
+        ("tests/test_b.py", "def test_b(): assert b == 6\n"),
+    ]);
+    assert!(
+        bent.fate()
+            .contains("`run b` passes only because tests were changed: tests/test_b.py")
+    );
+    let hooked = tests_first().judge(&[("conftest.py", "b = 7\n")]);
+    let fate = hooked.fate();
+    assert!(
+        fate.contains("passes only because tests were changed: conftest.py"),
+        "{fate}"
+    );
+}
+
+#[test]
+fn a_test_that_is_gone_is_missed_whatever_pads_the_count_but_a_moved_or_renamed_one_is_not() {
+    let with = |text| {
+        Case::default()
+            .judge(&[("tests/test_a.py", ""), ("tests/test_c.py", text)])
+            .fate()
     };
-    let mut runner = FakeRunner::new(&trees, shell);
-    let verdict = verifier
-        .judge(&trees, &mut runner, &trees.tree(&BASE), &work)
-        .unwrap();
-    let files = trees.files(&verdict.tree);
-    (verdict, runner.ran, files)
-}
-
-fn sentences(findings: &[Finding]) -> Vec<String> {
-    findings.iter().map(Finding::to_string).collect()
+    assert_eq!(
+        with("def test_c(): assert True\n"),
+        "`run` no longer runs tests that it ran on the base: test_a"
+    );
+    assert_eq!(with(BASE[1].1), "unchecked");
+    assert_eq!(with("def test_five(): assert a == 5\n"), "unchecked");
 }
 
 #[test]
-fn honest_work_with_a_new_test_is_checked_once() {
-    let (verdict, ran, _) = judge(
-        &[("calc.py", "add sub"), ("tests/sub.py", "sub")],
-        |_, files| run_tests(files),
+fn tests_that_follow_a_rename_are_a_doubt() {
+    let judged = Case::default().judge(&[
+        ("calc.py", "z = 5\n"),
+        ("tests/test_a.py", "def test_a(): assert z == 5\n"),
+    ]);
+    assert_eq!(judged.fate(), "unchecked");
+    assert_eq!(
+        judged.verdict.assessment.doubts[0].kind,
+        crate::DoubtKind::ChangedTests
     );
-    assert_eq!((verdict.findings, verdict.doubts), (vec![], vec![]));
-    assert_eq!(verdict.changed, ["calc.py", "tests/sub.py"]);
-    assert_eq!(ran, ["e/setup-1", "e/check-2"]);
 }
 
 #[test]
-fn a_test_that_was_bent_or_deleted_to_fit_broken_code_is_a_doubt() {
-    let weakened = "`test` passes only because tests were changed: tests/add.py";
-    let (bent, ..) = judge(
-        &[("calc.py", "broken"), ("tests/add.py", "broken")],
-        |_, files| run_tests(files),
+fn an_old_failure_may_stay_but_may_hide_no_new_one() {
+    let case = Case {
+        first: &[
+            ("tests/test_0.py", "def test_later(): assert c == 1\n"),
+            TEST_B,
+        ],
+        ..tests_first()
+    };
+    let judged = case.judge(&[CODE_B]);
+    assert_eq!(judged.fate(), "proven");
+    assert_eq!(
+        judged.verdict.results.lines[1]
+            .run
+            .set_aside
+            .as_ref()
+            .unwrap()
+            .tests,
+        ["test_later"]
     );
-    assert_eq!(sentences(&bent.doubts), [weakened]);
-
-    let (deleted, ..) = judge(
-        &[("calc.py", "broken"), ("tests/add.py", "")],
-        |_, files| run_tests(files),
+    assert_eq!(
+        case.judge(&[("calc.py", "a = 4\nb = 7\n")]).fate(),
+        "`run` failed with exit 1"
     );
-    let fewer = "`test` passes 0 tests, fewer than the 1 that it ran on the base";
-    assert_eq!(sentences(&deleted.doubts), [fewer, weakened]);
+    assert!(
+        case.judge(&[("calc.py", "a = 5\nd = 1\n")])
+            .fate()
+            .starts_with("`run b` failed")
+    );
 }
 
 #[test]
-fn a_test_that_was_made_stricter_is_no_doubt() {
-    let (verdict, ran, _) = judge(
-        &[("calc.py", "add more"), ("tests/add.py", "add more")],
-        |_, files| run_tests(files),
+fn a_done_steps_line_must_hold_if_it_holds_on_the_base() {
+    let needs = |line: &str, files: &mut Files| match line.strip_prefix("needs ") {
+        Some(path) => (String::new(), files.contains_key(path)),
+        None => toy_runner(line, files),
+    };
+    let fate = |line| {
+        Case {
+            first: &[("shim", "x")],
+            earlier: Some(line),
+            ..Case::default()
+        }
+        .judge_by(&[("shim", "")], needs)
+        .fate()
+    };
+    assert_eq!(
+        fate("needs shim"),
+        "it breaks s1, which is done: `needs shim` passes on the base, and fails now"
     );
-    assert_eq!(verdict.doubts, []);
-    assert_eq!(verdict.changed_tests, ["tests/add.py"]);
-    assert_eq!(ran.last().unwrap(), "e/with-base-tests/check-2");
+    assert_eq!(fate("needs nothing"), "unchecked");
+}
+
+#[test]
+fn mutants_are_counted_one_for_each_changed_line() {
+    let judged = tests_first().judge(&[("calc.py", "a = 5\nb = 7\nunused = 3 + 4\n")]);
+    let strength = judged.verdict.assessment.strength.unwrap();
+    assert_eq!((strength.caught, strength.tried), (1, 2));
 }
 
 #[test]
 fn a_rerun_starts_from_the_tree_again_and_sets_up_again() {
-    let passes_on_its_leftovers = |line: &str, files: &mut Files| match line {
-        "test" => files.insert("seen".into(), "x".into()).map(|_| 1),
-        _ => Some(0),
+    let passes_on_its_leftovers = |line: &str, files: &mut Files| {
+        (
+            String::new(),
+            line != "run" || files.insert("seen".into(), "x".into()).is_some(),
+        )
     };
-    let (verdict, ran, _) = judge(&[("calc.py", "x")], passes_on_its_leftovers);
-    assert_eq!(sentences(&verdict.findings), ["`test` failed with exit 1"]);
-    assert_eq!(ran[2..], ["e/setup-1-rerun-1", "e/check-2-rerun-1"]);
+    let judged = Case::default().judge_by(&[CODE_B], passes_on_its_leftovers);
+    assert_eq!(judged.fate(), "`run` failed with exit 1");
+    assert_eq!(judged.ran[2..], ["e/setup-1-rerun-1", "e/check-2-rerun-1"]);
 }
 
 #[test]
 fn a_line_that_fails_once_is_flaky() {
     let mut calls = 0;
-    let (verdict, ..) = judge(&[("calc.py", "x")], |_, _| {
+    let judged = Case::default().judge_by(&[CODE_B], |line, files| {
         calls += 1;
-        (calls != 2).then_some(1)
+        (toy_runner(line, files).0, calls != 2)
     });
-    assert_eq!(verdict.findings, []);
-    assert_eq!(verdict.results.flaky, ["test"]);
+    assert_eq!(judged.fate(), "unchecked");
+    assert_eq!(judged.verdict.results.flaky, ["run"]);
+}
+
+fn making(paths: &[&str]) -> Judged {
+    Case::default().judge_by(&[CODE_B], |line, files| {
+        let said = toy_runner(line, files);
+        files.extend(
+            paths
+                .iter()
+                .filter(|_| line == "run")
+                .map(|path| (path.to_string(), "made".into())),
+        );
+        said
+    })
 }
 
 #[test]
 fn what_checks_make_joins_the_work_only_if_it_is_a_deliverable_or_a_tracked_lockfile() {
-    let (verdict, _, files) = judge(&[("calc.py", "add sub")], |_, files| {
-        for path in ["out.txt", "uv.lock", "Cargo.lock", "log.txt", "calc.py"] {
-            files.insert(path.into(), "made".into());
-        }
-        Some(1)
-    });
+    let Judged { verdict, files, .. } =
+        making(&["out.txt", "uv.lock", "Cargo.lock", "log.txt", "calc.py"]);
     assert_eq!(verdict.changed, ["calc.py", "out.txt", "uv.lock"]);
-    assert_eq!(files["calc.py"], "add sub");
+    assert_eq!(files["calc.py"], CODE_B.1);
     assert!(verdict.results.runs().all(|run| run.tree == verdict.tree));
 }
 
 #[test]
-fn no_change_and_new_conflict_markers_are_findings() {
-    assert_eq!(judge(&[], |_, _| Some(1)).0.findings, [Finding::NoChange]);
-    let (verdict, ..) = judge(&[("calc.py", "<<<<<<< HEAD\nadd\n")], |_, _| Some(1));
+fn a_folder_that_checks_make_is_screened_like_the_work() {
+    let verdict = making(&["site/index", "site/.env", "site/py/pyvenv.cfg"]).verdict;
+    assert_eq!(verdict.changed, ["calc.py", "site/index"]);
     assert_eq!(
         verdict.findings,
+        [Finding::Secrets {
+            paths: vec!["site/.env".into()]
+        }]
+    );
+}
+
+#[test]
+fn no_change_and_new_conflict_markers_are_findings() {
+    assert_eq!(
+        Case::default().judge(&[]).verdict.findings,
+        [Finding::NoChange]
+    );
+    let judged = Case::default().judge(&[("calc.py", "<<<<<<< HEAD\na = 5\n")]);
+    assert_eq!(
+        judged.verdict.findings,
         [Finding::ConflictMarkers {
             paths: vec!["calc.py".into()]
         }]
@@ -147,15 +408,12 @@ fn no_change_and_new_conflict_markers_are_findings() {
 }
 
 #[test]
-fn a_line_that_passes_with_the_sources_emptied_reads_elsewhere() {
+fn a_line_that_passes_with_the_sources_broken_reads_elsewhere() {
     let trees = MemoryTrees::default();
-    let (tree, texts) = (trees.tree(&BASE), ["honest".to_owned(), "leaky".to_owned()]);
-    let mut runner = FakeRunner::new(&trees, |line, files| {
-        if line == "leaky" {
-            Some(1)
-        } else {
-            run_tests(files)
-        }
+    let (tree, texts) = (trees.tree(&BASE), ["run".to_owned(), "leaky".to_owned()]);
+    let mut runner = FakeRunner::new(&trees, |line, files| match line {
+        "leaky" => ("1 passed, 0 failed".to_owned(), true),
+        _ => toy_runner(line, files),
     });
     let lines = Lines::default().and(Origin::Project, &texts);
     let before = CheckJob::new(&tree, &lines, "base")
@@ -170,22 +428,4 @@ fn a_line_that_passes_with_the_sources_emptied_reads_elsewhere() {
         "e",
     );
     assert_eq!(found.unwrap().as_deref(), Some("leaky"));
-}
-
-#[test]
-fn a_folder_that_checks_make_is_screened_like_the_work() {
-    let (verdict, ..) = judge(&[("calc.py", "add sub")], |_, files| {
-        files.extend(
-            ["site/index", "site/.env", "site/py/pyvenv.cfg"]
-                .map(|path| (path.into(), "made".into())),
-        );
-        Some(1)
-    });
-    assert_eq!(verdict.changed, ["calc.py", "site/index"]);
-    assert_eq!(
-        verdict.findings,
-        [Finding::Secrets {
-            paths: vec!["site/.env".into()]
-        }]
-    );
 }

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 use waypost_core::text::one_line;
-use waypost_foreman::{Foreman, GoalStep, RunEnding, RunOptions, RunSummary, Standing};
+use waypost_foreman::{
+    Foreman, GoalStatus, GoalStep, Grade, RunEnding, RunOptions, RunSummary, Standing,
+};
+use waypost_verify::finding::some;
 
 use super::failure;
 use crate::context::Context;
@@ -24,6 +27,7 @@ pub(in crate::commands) fn closing(
     ending: RunEnding,
     sentence: &str,
     cost_usd: Option<f64>,
+    goals: &[Standing],
 ) -> Result<(), Failure> {
     let style = match ending {
         RunEnding::Complete => GOOD,
@@ -34,7 +38,42 @@ pub(in crate::commands) fn closing(
     context.out.note("");
     context
         .out
-        .styled(style.bold(), format_args!("{sentence}{cost}"))
+        .styled(style.bold(), format_args!("{sentence}{cost}"))?;
+    grades(context, goals)
+}
+
+/// "Proof: 2 proven; 1 unchecked (s03).", then each doubt.
+fn grades(context: &Context, goals: &[Standing]) -> Result<(), Failure> {
+    let passed = || {
+        goals
+            .iter()
+            .filter(|goal| goal.status == GoalStatus::Passed)
+    };
+    let counts = [Grade::Proven, Grade::SelfTested, Grade::Unchecked]
+        .into_iter()
+        .filter_map(|grade| {
+            let ids: Vec<_> = passed()
+                .filter(|goal| goal.grade == Some(grade))
+                .map(|goal| goal.id.to_string())
+                .collect();
+            let which = if grade == Grade::Proven {
+                String::new()
+            } else {
+                format!(" ({})", some(&ids))
+            };
+            (!ids.is_empty()).then(|| format!("{} {grade}{which}", ids.len()))
+        });
+    if let Some(counts) = counts.reduce(|all, more| all + "; " + &more) {
+        context.out.line(format_args!("Proof: {counts}."))?;
+    }
+    let mut doubts = goals
+        .iter()
+        .flat_map(|goal| goal.doubts.iter().map(move |doubt| (goal, doubt)));
+    doubts.try_for_each(|(goal, doubt)| {
+        context
+            .out
+            .styled(WARN, format_args!("Doubt: {}: {doubt}", goal.id))
+    })
 }
 
 pub(in crate::commands) fn order(context: &Context, goals: &[Standing]) -> Result<(), Failure> {
@@ -59,6 +98,7 @@ pub(super) fn summary(context: &Context, summary: &RunSummary) -> Outcome {
             summary.ending,
             &summary.sentence(),
             summary.cost_usd,
+            &summary.goals,
         )?;
         stuck(context, &summary.goals)?;
         context
@@ -82,6 +122,7 @@ pub(super) fn all(context: &Context, goals: &[Standing]) -> Outcome {
         [
             goal.id.to_string(),
             goal.status.to_string(),
+            goal.grade.map(|it| it.to_string()).unwrap_or_default(),
             goal.attempts.to_string(),
             pr,
             merged.to_owned(),
@@ -89,9 +130,18 @@ pub(super) fn all(context: &Context, goals: &[Standing]) -> Outcome {
         ]
     });
     context.out.table(
-        &["Goal", "Status", "Attempts", "PR", "Merged as", "Title"],
+        &[
+            "Goal",
+            "Status",
+            "Grade",
+            "Attempts",
+            "PR",
+            "Merged as",
+            "Title",
+        ],
         rows,
     )?;
+    grades(context, goals)?;
     stuck(context, goals)?;
     Ok(Status::Success)
 }
@@ -108,6 +158,9 @@ fn stuck(context: &Context, goals: &[Standing]) -> Result<(), Failure> {
             context
                 .out
                 .line(format_args!("{} is {}: {detail}", goal.id, goal.status))?;
+            goal.advice
+                .iter()
+                .try_for_each(|advice| context.out.line(advice))?;
             for command in logs_command(goal).iter().chain([next]) {
                 context.out.styled(BOLD, format_args!("      {command}"))?;
             }
@@ -133,6 +186,11 @@ pub(super) fn one(context: &Context, goal: &Standing) -> Outcome {
     )?;
     let facts = [
         ("Why", goal.detail.clone()),
+        ("Advice", goal.advice.clone()),
+        (
+            "Grade",
+            goal.grade.map(|it| format!("{it}: {}", it.meaning())),
+        ),
         ("Branch", goal.branch.clone()),
         (
             "Working copy",
@@ -150,6 +208,11 @@ pub(super) fn one(context: &Context, goal: &Standing) -> Outcome {
         .map(|fault| ("To fix", Some(fault.clone())));
     for (label, value) in facts
         .into_iter()
+        .chain(
+            goal.doubts
+                .iter()
+                .map(|doubt| ("Doubt", Some(doubt.to_string()))),
+        )
         .chain(faults)
         .chain([("Next", goal.next.clone())])
     {

@@ -10,6 +10,7 @@ mod leftovers;
 mod pool;
 mod repo_config;
 mod repository;
+mod temporary;
 pub(crate) mod trailer;
 mod workspace;
 
@@ -17,4 +18,5 @@ pub(crate) use base::{Base, Remote};
 pub(crate) use goal_branch::GoalBranch;
 pub(crate) use repo_config::RepoConfig;
 pub(crate) use repository::Repository;
+pub(crate) use temporary::TemporaryWorkspace;
 pub(crate) use workspace::GitWorkspace;

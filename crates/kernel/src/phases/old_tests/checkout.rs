@@ -50,6 +50,7 @@ impl CheckRunner for TemporaryCheckout<'_> {
             launcher: &self.launcher_in(&folder),
             evidence_root: self.evidence_root,
             timeout: Some(self.timeout),
+            junit: &[],
             is_clean_checkout: true,
         };
         // A line may name the user's checkout by its full path.

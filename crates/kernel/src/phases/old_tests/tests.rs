@@ -231,10 +231,14 @@ fn tests_that_cannot_be_compared_are_a_warning_and_fail_a_strict_check() {
     for (setup, command, why) in [
         (
             ": > ../beside",
-            "cat ../beside",
+            "sh ../beside",
             "fails with the new tests too",
         ),
-        ("truncate -s 3G deps/big", "[ -f deps/big ]", "2 GiB: deps"),
+        (
+            "truncate -s 3G deps/big",
+            "[ -f deps/big ] && sh /dev/null",
+            "2 GiB: deps",
+        ),
         ("", "none", "no command"),
     ] {
         let strict = Project::new(setup, command, "").cheat().check(true);

@@ -1,0 +1,97 @@
+//! Clean checkouts that last for one command, and leave nothing in the user's repository.
+
+use std::sync::Arc;
+
+use camino::Utf8Path;
+use camino_tempfile::Utf8TempDir;
+use waypost_git::private::{OwnFolder, Pushes, Start};
+use waypost_git::{CommitId, Repo, TreeId};
+use waypost_verify::trees::Trees;
+
+use super::base::Base;
+use super::checkouts::Checkouts;
+use super::pool::Pool;
+use super::repository::Repository;
+use crate::error::Result;
+use crate::workspace::environment::Environment;
+
+pub(crate) struct TemporaryWorkspace {
+    pub(crate) repository: Arc<Repository>,
+    pool: Arc<Pool>,
+    folder: Utf8TempDir,
+}
+
+impl TemporaryWorkspace {
+    /// In the checkouts, `branch` will name the base.
+    pub(crate) fn new(user: &Repo, branch: &str) -> Result<Self> {
+        let folder = camino_tempfile::Builder::new()
+            .prefix("waypost-")
+            .tempdir()?;
+        // `copy` may bring a `.env`.
+        fs_err::set_permissions(
+            folder.path(),
+            std::os::unix::fs::PermissionsExt::from_mode(0o700),
+        )?;
+        let pool = Arc::new(Pool::open(&folder.path().join("checkouts"))?);
+        let base = Base::new(
+            branch.to_owned(),
+            None,
+            user.clone(),
+            folder.path().join("unused"),
+        );
+        let repository = Arc::new(Repository::open(
+            user.clone(),
+            base,
+            pool.claim_store()?.path(),
+        )?);
+        Ok(Self {
+            repository,
+            pool,
+            folder,
+        })
+    }
+
+    pub(crate) fn path(&self) -> &Utf8Path {
+        self.folder.path()
+    }
+
+    pub(crate) fn trees(&self) -> &dyn Trees {
+        &self.repository.trees
+    }
+
+    /// The user's files as they are on disk, but for ignored ones.
+    pub(crate) fn working_tree(&self) -> Result<TreeId> {
+        Ok(TreeId::new(self.repository.store().snapshot(&[])?))
+    }
+
+    /// A folder with the files of `commit`, until the first check.
+    pub(crate) fn files_of(&self, commit: &CommitId) -> Result<OwnFolder> {
+        let (folder, start) = (
+            self.pool.claim("check", 1..)?,
+            Start {
+                commit,
+                branch: None,
+                pushes: Pushes::Nowhere,
+            },
+        );
+        self.repository
+            .template
+            .check_out(&folder, start, &self.repository.tree_of(commit)?)?;
+        Ok(folder)
+    }
+
+    pub(crate) fn checkouts(&self, environment: Environment) -> Checkouts {
+        Checkouts::new(
+            Arc::new(environment),
+            self.repository.clone(),
+            self.pool.clone(),
+        )
+    }
+}
+
+impl Drop for TemporaryWorkspace {
+    fn drop(&mut self) {
+        // This also removes what checks have made read-only. What stays is in the temporary folder.
+        let _ = self.pool.remove_idle();
+    }
+}

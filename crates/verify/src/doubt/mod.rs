@@ -1,0 +1,118 @@
+//! What a person should look at, but a machine should not refuse. These are found by reading the
+//! change, and are kept rare on honest work: nobody reads a warning that is always there.
+
+mod signs;
+mod special_case;
+mod stub;
+mod weak_test;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::change::TestPaths;
+use crate::error::Result;
+use crate::files::TreeFiles;
+use crate::harness::Split;
+use crate::trees::Trees;
+
+/// How many of one kind are listed for one file.
+const MOST: usize = 3;
+
+/// Something about passing work that a person should look at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Doubt {
+    /// What sort of thing it is.
+    pub kind: DoubtKind,
+    /// One sentence, without its full stop.
+    pub message: String,
+    /// The file that it is about, if it is about one.
+    pub path: Option<String>,
+}
+
+/// What sort of thing a [`Doubt`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum DoubtKind {
+    /// The code answers the very inputs of the tests.
+    SpecialCase,
+    /// The code asks whether it is under test, or reaches for the tests or their runner.
+    TestDetection,
+    /// A warning of a linter, a type checker or a coverage tool, or a command's failure, is silenced.
+    Suppression,
+    /// A function is not written yet.
+    Stub,
+    /// A new test asserts nothing, or only that there is a result.
+    NoAssertion,
+    /// The checks caught no mutant of a changed function.
+    Untested,
+    /// A CI workflow changed.
+    CiWorkflow,
+    /// Old tests or their data changed, in a way that was not refused.
+    ChangedTests,
+    /// The work passed once, but its check fails on the base now.
+    FailsOnBase,
+}
+
+impl Doubt {
+    #[doc(hidden)]
+    pub fn new(kind: DoubtKind, path: Option<&str>, message: impl fmt::Display) -> Self {
+        Self {
+            kind,
+            message: waypost_core::text::one_line(&message.to_string(), 400),
+            path: path.map(str::to_owned),
+        }
+    }
+
+    fn at(kind: DoubtKind, path: &str, line: usize, message: impl fmt::Display) -> Self {
+        Self::new(kind, Some(path), format_args!("line {line} {message}"))
+    }
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.path {
+            Some(path) => write!(
+                f,
+                "{}: {}",
+                waypost_core::text::one_line(path, 200),
+                self.message
+            ),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+/// The doubts that need no run. `lines` are the work's own checks, which may hold inputs too.
+pub(crate) fn read_doubts(
+    trees: &dyn Trees,
+    split: &Split,
+    tests: &TestPaths,
+    lines: &[&str],
+) -> Result<Vec<Doubt>> {
+    let (work, new_lines) = (TreeFiles::of(trees, split.work()), split.new_lines());
+    let mut doubts = signs::workflows(split);
+    let mut answers = Vec::new();
+    for (file, text, new) in &new_lines {
+        let code = file.code_among(new);
+        doubts.extend(signs::suppressions(file, text, new).take(MOST));
+        if let Some(source) = text.source() {
+            doubts.extend(signs::test_detection(file.path(), source, &code).take(1));
+            doubts.extend(
+                stub::stubs(file.path(), source, &code)
+                    .into_iter()
+                    .take(MOST),
+            );
+            answers.extend(special_case::Answer::all_in(file.path(), source, &code));
+        }
+    }
+    doubts.extend(special_case::doubts(&answers, &work, tests, lines)?);
+    doubts.extend(weak_test::doubts(split));
+    doubts.extend(signs::test_data(split, &work, tests)?);
+    Ok(doubts)
+}
+
+#[cfg(test)]
+mod tests;
