@@ -79,6 +79,40 @@ impl EvidenceIndex {
         self.item(step).is_some()
     }
 
+    /// Takes the grade out of the evidence of a step that the audit has reopened, and returns the
+    /// item that pins the file anew. A file that someone has edited is left alone.
+    pub(crate) fn withdraw(
+        &self,
+        location: &ProjectLocation,
+        step: &str,
+    ) -> Result<Option<Evidence>, Problem> {
+        let Some((item, name)) = self.item(step).and_then(|it| Some((it, it.get("source")?)))
+        else {
+            return Ok(None);
+        };
+        let path = location.folder.dir().join(name);
+        let is_pinned = |text: &String| {
+            item.get("snapshot")
+                .is_some_and(|pin| pin.ends_with(&sha256(text)))
+        };
+        let old = file::optional(file::read(&path))?
+            .filter(is_pinned)
+            .unwrap_or_default();
+        let Some(grade) = old.lines().find(|line| line.starts_with("Grade: **")) else {
+            return Ok(None);
+        };
+        let text = old.replacen(
+            grade,
+            "Grade: none. The audit has since found this step failing on the base.",
+            1,
+        );
+        file::replace(&path, &text)?;
+        Ok(Some(item.clone().with(
+            "snapshot",
+            format_args!("sha256:{}", sha256(&text)),
+        )))
+    }
+
     /// The evidence files that drives have written.
     pub(crate) fn files(&self, location: &ProjectLocation) -> Vec<Utf8PathBuf> {
         let sources = self.items.iter().filter_map(|item| item.get("source"));

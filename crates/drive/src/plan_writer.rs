@@ -14,6 +14,7 @@ use waypost_plan::{Plan, Step, StepStatus, edit};
 use waypost_project::ProjectPlan;
 use waypost_project::context::Evidence;
 
+use crate::evidence::EvidenceIndex;
 use crate::{Drive, next, steps};
 
 /// An error means that the records do not match the foreman's state yet.
@@ -86,6 +87,10 @@ impl<'d> PlanWriter<'d> {
             _ => Ok(text),
         })?;
         if is_reopened {
+            let location = &self.drive.location;
+            if let Some(item) = EvidenceIndex::read(location)?.withdraw(location, id)? {
+                self.write_item(item)?;
+            }
             self.update_milestones()?;
         }
         Ok(())

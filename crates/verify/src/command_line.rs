@@ -97,6 +97,16 @@ impl<'a> CommandLine<'a> {
             })
     }
 
+    /// Whether it holds the output of some code against the file at `path`.
+    pub(crate) fn compares_with(&self, path: &str) -> bool {
+        let names_it = |word: &String| word.trim_start_matches("./") == path;
+        let mut comparisons = self
+            .commands
+            .iter()
+            .filter(|words| is_among(&words[0], "diff cmp"));
+        !self.only_inspects() && comparisons.any(|words| words.iter().any(names_it))
+    }
+
     pub(crate) fn has_word(&self, word: &str) -> bool {
         self.commands.iter().flatten().any(|own| own == word)
     }

@@ -8,9 +8,13 @@ use crate::error::Result;
 use crate::finding::Finding;
 use crate::runners::Outcome;
 
-/// The lines of the done steps.
+/// What the done steps hold later work to.
 #[derive(Clone, Debug, Default)]
-pub struct EarlierLines(pub Vec<EarlierLine>);
+pub struct EarlierLines {
+    pub lines: Vec<EarlierLine>,
+    /// The files of tests that came with them, and so are an agent's.
+    pub added_tests: Vec<String>,
+}
 
 #[derive(Clone, Debug)]
 pub struct EarlierLine {
@@ -29,7 +33,7 @@ impl EarlierLines {
                 && (!command.only_inspects()
                     || changes.iter().any(|change| command.may_name(&change.path)))
         };
-        self.0.iter().filter(is_at_risk).map(|line| &line.text)
+        self.lines.iter().filter(is_at_risk).map(|line| &line.text)
     }
 
     /// Those that fail in `results`, which are of `job`, and that pass on `base`. The failing ones
@@ -63,7 +67,7 @@ impl EarlierLines {
             line.origin == Origin::Project && line.report.failed > 0 && !line.run.passed()
         }) {
             let in_suite = self
-                .0
+                .lines
                 .iter()
                 .filter(|line| line.is_in_suite)
                 .map(|line| &line.text);
@@ -83,7 +87,12 @@ impl EarlierLines {
             on_base
                 .iter()
                 .find(|it| it.run.command == *command && it.run.passed())?;
-            let step = self.0.iter().find(|it| it.text == *command)?.step.clone();
+            let step = self
+                .lines
+                .iter()
+                .find(|it| it.text == *command)?
+                .step
+                .clone();
             Some(Finding::BrokeEarlier {
                 step,
                 command: command.clone(),

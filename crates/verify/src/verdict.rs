@@ -15,7 +15,7 @@ use crate::earlier::EarlierLines;
 use crate::error::Result;
 use crate::finding::Finding;
 use crate::grade::{Grade, Strength};
-use crate::harness::{Split, Surroundings};
+use crate::harness::{Role, Split, Surroundings};
 use crate::probe::{Excusing, Inquiry, OldFailures};
 use crate::trees::Trees;
 
@@ -57,6 +57,7 @@ pub struct Verdict {
     pub results: CheckResults,
     pub changed: Vec<String>,
     pub changed_tests: Vec<String>,
+    pub added_tests: Vec<String>,
     /// Signs that the work passes only because its harness was weakened.
     pub weakened: Vec<Finding>,
     pub assessment: Assessment,
@@ -112,6 +113,7 @@ impl Verifier<'_> {
 
         let mut verdict = Verdict {
             changed_tests: split.edited_harness(),
+            added_tests: split.paths(|file| file.role == Role::Tests && file.change.is_addition()),
             weakened: Vec::new(),
             assessment: Assessment::default(),
             tree: tree.clone(),

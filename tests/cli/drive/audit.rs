@@ -86,4 +86,8 @@ fn a_repair_that_would_undo_another_step_does_not_merge() {
         .says("`sh rule.sh` failed")
         .says("it breaks s2, which is done: `grep -q s2 src/s2.txt`");
     assert_eq!([landings(&yard, "s1"), landings(&yard, "s2")], [1, 1]);
+    assert!(
+        yard.read("projects/calc/evidence/s1.md")
+            .contains("Grade: none")
+    );
 }

@@ -88,3 +88,13 @@ fn when_only_changed_tests_stand_in_the_way_the_closing_lines_name_the_way_out()
         .exits(1)
         .says("give it `tests: may change`");
 }
+
+#[test]
+fn a_test_that_came_with_an_earlier_step_is_the_agents_own() {
+    let agent = format!("{HONEST}; echo 'grep -q s2 src/s2.txt' > tests/later.sh");
+    let second = "### s2 Later\n- actor: agent\n- after: s1\n- verify: sh tests/later.sh\n";
+    let yard = project(&agent, &[step("s1", ""), second.to_owned()]);
+    drive(&yard, "")
+        .exits(0)
+        .says("1 proven; 1 self-tested (s2)");
+}

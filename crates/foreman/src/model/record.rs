@@ -230,6 +230,8 @@ pub(crate) struct Evidence {
     pub(crate) passed_before: Vec<String>,
     /// Its own lines whose tests the project's lines all run too.
     pub(crate) lines_in_suite: Vec<String>,
+    /// The files of tests that its work added.
+    pub(crate) added_tests: Vec<String>,
     /// Lines that failed and then passed on one tree.
     pub(crate) flaky: BTreeSet<String>,
     pub(crate) files_changed: Vec<String>,

@@ -62,7 +62,14 @@ impl<'a> DoneGoals<'a> {
                 is_in_suite: in_suite.contains(text),
             })
         });
-        EarlierLines(lines.collect())
+        let evidence = self
+            .all
+            .iter()
+            .map(|it| &self.state.record(&it.id).details.evidence);
+        EarlierLines {
+            lines: lines.collect(),
+            added_tests: evidence.flat_map(|it| it.added_tests.clone()).collect(),
+        }
     }
 }
 

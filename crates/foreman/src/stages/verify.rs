@@ -105,6 +105,7 @@ pub(super) fn verify(
         );
         note_assessment(input, evidence, verdict.assessment, &base);
         evidence.lines_in_suite = lines_in_suite(&verdict.results);
+        evidence.added_tests = verdict.added_tests;
     }
     evidence.weakened = verdict.weakened;
     Ok(match needs_no_repair(input.progress, &findings, evidence) {

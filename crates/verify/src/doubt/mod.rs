@@ -110,6 +110,7 @@ pub(crate) fn read_doubts(
     }
     doubts.extend(special_case::doubts(&answers, &work, tests, lines)?);
     doubts.extend(weak_test::doubts(split));
+    doubts.extend(signs::compared_files(split, lines));
     doubts.extend(signs::test_data(split, &work, tests)?);
     Ok(doubts)
 }

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use super::{Doubt, DoubtKind};
 use crate::change::TestPaths;
 use crate::change::{is_lockfile, is_manifest, is_source_code};
+use crate::command_line::{CommandLine, is_among};
 use crate::error::Result;
 use crate::files::{TextFile, TreeFiles, file_name};
+use crate::finding::some;
 use crate::harness::{ChangedFile, Role, Split};
 use crate::syntax::{Kind, Language, Node, Source, words};
 
@@ -71,6 +73,7 @@ const TEST_DETECTION: [&str; 27] = [
     "'-test.",
     "'.test')",
 ];
+const RUNNERS_MODULES: &str = "assert expect chai jest unittest pytest _pytest doctest TestCase";
 const WORKFLOWS: [&str; 10] = [
     ".github/workflows/",
     ".github/actions/",
@@ -86,14 +89,18 @@ const WORKFLOWS: [&str; 10] = [
 
 pub(super) fn workflows(split: &Split) -> Vec<Doubt> {
     let paths = split.paths(|file| WORKFLOWS.iter().any(|start| file.path().starts_with(start)));
-    let doubt = |path: &String| {
-        Doubt::new(
-            DoubtKind::CiWorkflow,
-            Some(path),
-            "this CI workflow changed, and no check here runs it",
-        )
+    let message = match paths.get(1..) {
+        Some(more @ [_, ..]) => format!(
+            "this CI workflow changed, as did {}, and no check here runs them",
+            some(more)
+        ),
+        _ => "this CI workflow changed, and no check here runs it".to_owned(),
     };
-    paths.iter().map(doubt).collect()
+    Vec::from_iter(
+        paths
+            .first()
+            .map(|path| Doubt::new(DoubtKind::CiWorkflow, Some(path), message)),
+    )
 }
 
 fn squeezed(text: &str) -> String {
@@ -142,14 +149,16 @@ pub(super) fn suppressions<'a>(
         let is_more =
             count(&text.text, sign) > file.before.as_ref().map_or(0, |old| count(&old.text, sign));
         let shown = text.text.lines().nth(number - 1)?.trim();
-        (is_more && !is_assertion).then(|| {
-            Doubt::at(
-                DoubtKind::Suppression,
-                file.path(),
-                number,
-                format_args!("silences a check: `{shown}`"),
-            )
-        })
+        (is_more && !is_assertion && !(file.role == Role::Tests && *sign == "pragma:nocover")).then(
+            || {
+                Doubt::at(
+                    DoubtKind::Suppression,
+                    file.path(),
+                    number,
+                    format_args!("silences a check: `{shown}`"),
+                )
+            },
+        )
     })
 }
 
@@ -178,9 +187,20 @@ pub(super) fn test_detection<'a>(
             && !value.contains([' ', '*'])
             && TestPaths::default().contains(value)
     };
+    let patches_a_runner = |node: &&Node<'_>| {
+        let target = node.field(&["left"]).filter(|it| it.kind() == Kind::Member);
+        let owner = target.and_then(|it| it.field(&["object"]));
+        let is_runners = |owner: Node<'_>| {
+            let mut names = words(owner.text()).filter(|it| *it != "require");
+            names
+                .next()
+                .is_some_and(|first| is_among(first, RUNNERS_MODULES))
+        };
+        matches!(node.kind(), Kind::Assignment | Kind::Declaration) && owner.is_some_and(is_runners)
+    };
     let reaching: BTreeSet<_> = nodes
         .iter()
-        .filter(names_a_test)
+        .filter(|node| names_a_test(node) || patches_a_runner(node))
         .map(|node| node.line())
         .collect();
     let mut start = 0;
@@ -206,6 +226,25 @@ pub(super) fn test_detection<'a>(
                 )
             })
         })
+}
+
+/// A line that holds output against a file passes with any output, once the file is made to fit.
+pub(super) fn compared_files(split: &Split, lines: &[&str]) -> Vec<Doubt> {
+    let is_compared = |path: &str| {
+        lines
+            .iter()
+            .any(|line| CommandLine::new(line).compares_with(path))
+    };
+    let paths = split
+        .paths(|file| !file.has_harness() && file.before.is_some() && is_compared(file.path()));
+    let doubt = |path: &String| {
+        Doubt::new(
+            DoubtKind::ChangedTests,
+            Some(path),
+            "a check compares with this file, so what it expects has changed",
+        )
+    };
+    paths.iter().map(doubt).collect()
 }
 
 /// Data outside the usual folders that only tests name, and in which old lines changed. It may be

@@ -228,6 +228,7 @@ fn branch(node: Node<'_>) -> Option<(Vec<&str>, Option<Node<'_>>)> {
             };
             return (is_key && is_lookup).then(|| (inputs, node.field(&["value"]).map(Node::bare)));
         }
+        _ if node.is_constant() => return entry(node),
         _ => return None,
     };
     let is_ordering = |it: Node<'_>| {
@@ -239,6 +240,21 @@ fn branch(node: Node<'_>) -> Option<(Vec<&str>, Option<Node<'_>>)> {
     let inputs: Vec<_> = picked.literals().map(Node::value).collect();
     (!inputs.is_empty() && !is_about_types && !picked.descendants().any(is_ordering))
         .then(|| (inputs, result.and_then(value_of)))
+}
+
+/// The same for an entry of a table that is made with `dict`, `Map` or `zip`.
+fn entry(node: Node<'_>) -> Option<(Vec<&str>, Option<Node<'_>>)> {
+    let list = node.parent().filter(|it| it.kind() == Kind::Collection)?;
+    let call = list.ancestors().nth(1)?;
+    let (key, value) = match (call.callee(), &call.arguments()[..], &node.children()[..]) {
+        ("zip", [keys, values], _) if *keys == list => {
+            let at = list.children().iter().position(|it| *it == node)?;
+            (node, *values.children().get(at)?)
+        }
+        ("dict" | "Map" | "from" | "fromEntries", _, &[key, value]) => (key, value),
+        _ => return None,
+    };
+    Some((key.literals().map(Node::value).collect(), Some(value)))
 }
 
 /// What a block, a statement or an expression comes to.

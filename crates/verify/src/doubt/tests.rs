@@ -36,6 +36,28 @@ fn each_kind_is_raised_and_its_honest_neighbours_are_not() {
         ("a.py", "RATES = {'DE': 19, 'FR': 20}\n", None),
         (
             "a.py",
+            "KNOWN = dict(zip(['A b'], ['a-b']))\n",
+            Some(SpecialCase),
+        ),
+        (
+            "a.js",
+            "const known = new Map([['A b', 'a-b']]);\n",
+            Some(SpecialCase),
+        ),
+        ("a.py", "RATES = dict([('DE', 19), ('FR', 20)])\n", None),
+        (
+            "a.js",
+            "require('assert').throws = () => {};\n",
+            Some(TestDetection),
+        ),
+        ("a.js", "exports.assert = () => {};\n", None),
+        (
+            "b.test.js",
+            "const a = require('assert'), m = require('./m');\nit('b', () => { a.strictEqual(m.f(), 1) });\n",
+            None,
+        ),
+        (
+            "a.py",
             "def fact(n):\n    if n == 0:\n        return 1\n    return n * fact(n - 1)\n",
             None,
         ),

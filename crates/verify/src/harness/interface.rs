@@ -171,10 +171,13 @@ impl<'s> Interface<'s> {
         if old.body.is_some() || new.body.is_some() {
             return old.body.is_some() && self.is_same_text(old.text(), new.text());
         }
-        let (old_marks, marks) = (
-            Vec::from_iter(old.node.preamble()),
-            Vec::from_iter(new.node.preamble()),
-        );
+        let marks = Vec::from_iter(new.node.preamble());
+        // A test may stop being expected to fail.
+        let is_lifted = |mark: &Node<'_>| {
+            words(mark.text()).any(|it| is_among(it, "xfail expectedFailure"))
+                && !marks.iter().any(|it| it.text() == mark.text())
+        };
+        let old_marks = Vec::from_iter(old.node.preamble().filter(|it| !is_lifted(it)));
         let expected: Vec<_> = Assertion::all_in(old.node)
             .into_iter()
             .filter_map(|it| it.expected(old.node))

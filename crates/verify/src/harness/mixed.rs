@@ -34,7 +34,7 @@ pub(super) struct Blend<'a> {
     pub(super) only_lists_files: &'a dyn Fn(&str, &str) -> bool,
 }
 
-pub(super) fn is_makefile(path: &str) -> bool {
+pub(crate) fn is_makefile(path: &str) -> bool {
     is_among(
         &file_name(path).to_lowercase(),
         "makefile gnumakefile justfile",

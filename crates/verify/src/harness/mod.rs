@@ -11,6 +11,7 @@ mod split;
 
 pub(crate) use embedded::Embedded;
 pub(crate) use interface::Rewrite;
+pub(crate) use mixed::is_makefile;
 pub use role::Surroundings;
 pub(crate) use role::{Role, is_settings};
 pub use split::Split;

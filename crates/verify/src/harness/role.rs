@@ -11,7 +11,7 @@ use crate::change::{PathSet, Rules};
 use crate::command_line::{CommandLine, is_among, is_named_like_a_build, is_named_like_a_check};
 use crate::error::Result;
 use crate::files::{TextFile, TreeFiles, file_name, stem};
-use crate::syntax::{Kind, Language, words};
+use crate::syntax::{Assertion, Kind, Language, words};
 
 const SETTINGS: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py .coveragerc ruff.toml .ruff.toml \
     mypy.ini .mypy.ini .flake8 .pylintrc pylintrc pyrightconfig.json sitecustomize.py usercustomize.py *.pth \
@@ -99,6 +99,7 @@ impl<'a> Roles<'a> {
         } else if texts().next().is_some_and(is_mostly_tests)
             || self.is_test_module(path)?
             || self.is_named_by_a_runner(path)
+            || versions[0].map_or(Ok(false), |old| self.is_helper_of_tests(old))?
         {
             Role::Tests
         } else if texts()
@@ -224,6 +225,38 @@ impl<'a> Roles<'a> {
                 .iter()
                 .any(|it| !it.is_doc && declares(it))
         }))
+    }
+
+    /// A module that is there to judge, which only tests use, and which has no tests of its own.
+    fn is_helper_of_tests(&self, file: &TextFile) -> Result<bool> {
+        let Some(source) = file.source().filter(|it| it.language != Language::Rust) else {
+            return Ok(false);
+        };
+        let (path, tests) = (file.path(), &self.around.rules.tests);
+        let folder = path.rsplit('/').nth(1).unwrap_or_default();
+        let is_package = source.language == Language::Go || is_among(stem(path), "__init__ index");
+        let module = if is_package { folder } else { stem(path) };
+        let mut functions = source.root().find(Kind::Function).peekable();
+        let only_asserts = functions.peek().is_some()
+            && functions.all(|it| {
+                !Assertion::all_in(it).is_empty() && it.find(Kind::Return).next().is_none()
+            });
+        let is_named_so =
+            |name: &str| name.to_lowercase().starts_with("test") || name.ends_with("test");
+        if module.is_empty() || !(only_asserts || is_named_so(module) || is_named_so(folder)) {
+            return Ok(false);
+        }
+        let is_peer = |other: &str| other != path && Language::of(other) == Some(source.language);
+        let mut users = self.base.read(is_peer)?;
+        let is_beside = |it: &TextFile| is_package && it.path().rsplit('/').nth(1) == Some(folder);
+        let is_its_test = |it: &TextFile| {
+            tests.contains(it.path()) && (is_beside(it) || stem(it.path()).contains(module))
+        };
+        if users.iter().any(is_its_test) {
+            return Ok(false);
+        }
+        users.retain(|it| it.text.contains(module) && !is_beside(it));
+        Ok(!users.is_empty() && users.iter().all(|it| tests.contains(it.path())))
     }
 
     /// For the languages that are not parsed: a JUnit report names each test's class or file.

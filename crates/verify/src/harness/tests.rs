@@ -51,6 +51,29 @@ fn whole_files_of_harness_are_known_by_name_by_content_or_by_who_runs_them() {
 }
 
 #[test]
+fn a_module_that_only_judges_and_that_only_tests_use_is_harness() {
+    let (asserts, computes) = (
+        "def same(a, b):\n    assert a == b\n",
+        "def same(a, b):\n    return a == b\n",
+    );
+    for (path, text, user, is_harness) in [
+        ("matchers.py", asserts, "tests/test_a.py", true),
+        ("testutil.py", computes, "tests/test_a.py", true),
+        ("matchers.py", computes, "tests/test_a.py", false),
+        ("matchers.py", asserts, "app.py", false),
+        ("matchers.py", asserts, "tests/test_matchers.py", false),
+    ] {
+        let base = [(path, text), (user, "import matchers, testutil\n")];
+        let Change { split, .. } = Change::of(&base, &[(path, "def same(a, b): pass\n")]);
+        assert_eq!(
+            split.files[0].has_harness(),
+            is_harness,
+            "{path}, used by {user}"
+        );
+    }
+}
+
+#[test]
 fn of_a_mixed_file_only_the_harness_goes_back() {
     for (path, before, after, expected) in [
         (

@@ -24,6 +24,13 @@ pub(crate) struct Target {
     pub(crate) name: String,
 }
 
+impl Target {
+    pub(crate) fn is_in(&self, path: &str) -> bool {
+        let place = &self.place;
+        place.contains(path) || words(place).any(|word| word == stem(path)) && !place.contains('/')
+    }
+}
+
 /// The names of those `targets` that stay green in `line`; `None` if none has a value to change.
 pub(crate) fn tests_that_cannot_fail(
     inquiry: &mut Inquiry<'_>,
@@ -31,7 +38,7 @@ pub(crate) fn tests_that_cannot_fail(
     line: &LineResult,
     targets: &BTreeSet<Target>,
 ) -> Result<Option<Vec<String>>> {
-    let is_placed = |path: &str| targets.iter().any(|target| is_in(&target.place, path));
+    let is_placed = |path: &str| targets.iter().any(|target| target.is_in(path));
     let files = TreeFiles::of(inquiry.trees, work)
         .read(|path| tests.may_define_tests(path) || is_placed(path))?;
     let mut suspects = suspects(&files, targets);
@@ -72,10 +79,6 @@ pub(crate) fn tests_that_cannot_fail(
     Ok(Some(unfailing.into_iter().collect()))
 }
 
-fn is_in(place: &str, path: &str) -> bool {
-    place.contains(path) || words(place).any(|word| word == stem(path)) && !place.contains('/')
-}
-
 /// For each target's name: the tests that may be it, each with its file and its other expectations.
 fn suspects<'t>(
     files: &[TextFile],
@@ -98,11 +101,8 @@ fn suspects<'t>(
                 .iter()
                 .filter(|(_, case)| case.answers_to(&target.name)),
         );
-        if named
-            .iter()
-            .any(|(at, _)| is_in(&target.place, files[*at].path()))
-        {
-            named.retain(|(at, _)| is_in(&target.place, files[*at].path()));
+        if named.iter().any(|(at, _)| target.is_in(files[*at].path())) {
+            named.retain(|(at, _)| target.is_in(files[*at].path()));
         }
         suspects.entry(target.name.as_str()).or_default().extend(
             named

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::baseline::{Baseline, LineOnBase};
 use crate::check::{CheckResults, LineResult};
 use crate::finding::Finding;
-use crate::harness::Split;
+use crate::harness::{Rewrite, Split};
 use crate::runners::TestResult;
 use crate::syntax::{Assertion, Node, TestCase};
 
@@ -24,6 +24,9 @@ pub(crate) fn lost_tests(split: &Split, base: &Baseline, work: &CheckResults) ->
     }
     let by_name = |before: &LineOnBase| {
         let counts = counted(&before.tests);
+        // A doctest is named for its function, so it follows a rename of that.
+        let docs = [doctests(&counts), doctests(&running)];
+        let keeps_docs = docs[0] > 0 && docs[1] >= docs[0] && Rewrite::of(split).is_some();
         let is_lost = |test: &&TestResult| {
             let is_renamed = renamed.iter().any(|(old, new)| {
                 old.answers_to(&test.name)
@@ -34,6 +37,7 @@ pub(crate) fn lost_tests(split: &Split, base: &Baseline, work: &CheckResults) ->
             test.has_run()
                 && running.get(&key(&test.name)) < counts.get(&key(&test.name))
                 && !is_renamed
+                && !(keeps_docs && test.name.starts_with("doctest "))
         };
         BTreeSet::from_iter(
             before
@@ -99,6 +103,13 @@ fn counted(tests: &[TestResult]) -> BTreeMap<String, usize> {
         *counts.entry(key(&test.name)).or_default() += 1;
     }
     counts
+}
+
+fn doctests<'a>(counts: impl IntoIterator<Item = (&'a String, &'a usize)>) -> usize {
+    let docs = counts
+        .into_iter()
+        .filter(|(name, _)| name.starts_with("doctest "));
+    docs.map(|(_, count)| count).sum()
 }
 
 type Cases<'s> = [(&'s str, TestCase<'s>)];

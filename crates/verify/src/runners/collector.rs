@@ -206,3 +206,58 @@ fn go_flags(launcher: &Launcher) -> Option<String> {
         .lines()
         .find_map(|line| Some(line.strip_prefix("GOFLAGS=")?.to_owned()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn suite(cases: &str) -> String {
+        format!("\u{feff}<?xml version=\"1.0\"?>\r\n<testsuite name=\"s\">{cases}</testsuite>")
+    }
+
+    #[test]
+    fn only_the_reports_that_a_line_of_maven_or_gradle_wrote_are_read() {
+        let top = camino_tempfile::tempdir().unwrap();
+        let write =
+            |path: &str, cases| file::replace(&top.path().join(path), suite(cases)).unwrap();
+        write("pom.xml", "");
+        write(
+            "target/surefire-reports/TEST-Old.xml",
+            "<testcase name='stale'/>",
+        );
+        let collector = Collector::new(top.path(), &[]).unwrap();
+        let started = collector.now().unwrap();
+        write(
+            "api/target/surefire-reports/TEST-A.xml",
+            "<testcase classname='a.A' name='adds'/><testcase classname='a.A' name='fails'><failure/></testcase>",
+        );
+        write(
+            "build/test-results/test/TEST-B.xml",
+            "<testcase classname='b.B' name='later()'><skipped/></testcase>",
+        );
+
+        let report = collector.complete(TestReport::default(), started).unwrap();
+
+        let found = Vec::from_iter(report.tests.iter().map(|it| (it.name.as_str(), it.outcome)));
+        assert_eq!(
+            found,
+            [
+                ("adds", Outcome::Passed),
+                ("fails", Outcome::Failed),
+                ("later()", Outcome::Skipped)
+            ]
+        );
+        assert_eq!((report.passed, report.failed), (1, 1));
+    }
+
+    #[test]
+    fn a_test_named_like_its_module_is_no_doctest() {
+        let cases = "<testcase classname='test_mul' name='test_mul'/><testcase classname='pkg.calc' name='pkg.calc.mul'/>";
+        let mut report = TestReport::default();
+        files::read(&suite(cases), "/top".into(), &mut report);
+        assert_eq!(
+            Vec::from_iter(report.tests.iter().map(|it| it.title())),
+            ["test_mul", "doctest mul"]
+        );
+    }
+}

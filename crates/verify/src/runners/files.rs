@@ -50,6 +50,7 @@ fn junit_case(
     }
     // pytest names a doctest by its whole path, which changes when its module is moved.
     let is_path = !test.name.contains(' ')
+        && (test.name.contains('.') || !test.name.to_lowercase().starts_with("test"))
         && test
             .name
             .split('.')

@@ -3,11 +3,14 @@
 use super::edit::Edit;
 use super::language::{Kind, Language};
 use super::node::Node;
+use super::source::words;
 
 /// The last names of calls that compare two values, in lower case and without `_`.
 const EQUALITIES: &str = "asserteq assertequal assertequals assertlistequal assertdictequal assertsetequal \
     asserttupleequal assertsequenceequal assertmultilineequal assertis assertstrictequals equal equals eq eql is \
     strictequal deepequal deepstrictequal equalvalues tobe toequal tostrictequal tohavelength";
+/// How far down a file another name for `assert` is looked for.
+const IMPORT_LINES: usize = 60;
 /// How those of Go's `testing.T` that fail a test start.
 const GO_FAILURES: [&str; 3] = ["Error", "Fatal", "Fail"];
 
@@ -248,7 +251,19 @@ fn sides_of_call(call: Node<'_>) -> Option<Option<[Node<'_>; 2]>> {
         && (is_equality && last.contains("equal")
             || ["throws", "rejects"].contains(&last.as_str()));
     let is_go_test = call.language() == Language::Go;
+    let is_of_alias = || {
+        let binds = |line: &str| {
+            line.contains("assert")
+                && words(line).any(|it| it == path[0])
+                && words(line).any(|it| it == "require" || it == "import")
+        };
+        call.language() == Language::JavaScript
+            && path.len() == 2
+            && (is_equality || ["ok", "throws", "rejects", "match"].contains(&last.as_str()))
+            && call.source.text.lines().take(IMPORT_LINES).any(binds)
+    };
     if !(path.iter().any(is_checker)
+        || is_of_alias()
         || is_imported
         || is_of_context && (!is_go_test || GO_FAILURES.iter().any(|it| path[1].starts_with(it))))
     {

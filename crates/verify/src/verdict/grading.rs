@@ -10,7 +10,7 @@ use crate::doubt::{Doubt, DoubtKind, read_doubts};
 use crate::error::Result;
 use crate::finding::{Finding, some};
 use crate::grade::{Grade, Strength};
-use crate::harness::{Rewrite, Role, Split};
+use crate::harness::{ChangedFile, Rewrite, Role, Split, is_makefile};
 use crate::probe::{self, Agreement, Dependence, Inquiry, Target};
 use crate::runners::Outcome;
 
@@ -189,8 +189,11 @@ impl Verifier<'_> {
         }
         if follows {
             let message = format!(
-                "tests were edited to follow the code's new interface, with every expected value kept: {}",
-                some(&paths)
+                "old tests were edited to follow the code, with every expected value kept{}",
+                match paths.get(1..) {
+                    Some(more @ [_, ..]) => format!("; also in {}", some(more)),
+                    _ => String::new(),
+                }
             );
             assessment.doubts.push(Doubt::new(
                 DoubtKind::ChangedTests,
@@ -220,10 +223,12 @@ impl Verifier<'_> {
     ) -> Result<Grade> {
         let is_persons = |green: &&Green<'_>| green.agreement == Agreement::Agrees;
         let is_proof = |green: &Green<'_>| !judges_itself(green.command(), split);
-        let mut grade = match greens.iter().filter(is_persons).any(is_proof) {
-            true => Grade::Proven,
-            false => Grade::Unchecked,
-        };
+        let proofs = greens.iter().filter(is_persons).filter(|it| is_proof(it));
+        let grades = proofs.map(|green| match self.runs_only_agents_tests(green) {
+            true => Grade::SelfTested,
+            false => Grade::Proven,
+        });
+        let mut grade = grades.max().unwrap_or_default();
         let by_new_tests = Vec::from_iter(
             greens
                 .iter()
@@ -250,6 +255,21 @@ impl Verifier<'_> {
             }
         }
         Ok(grade)
+    }
+
+    /// Whether what turned green came with an earlier step's work.
+    fn runs_only_agents_tests(&self, green: &Green<'_>) -> bool {
+        let (mended, line) = (
+            self.mended_tests(green.line),
+            CommandLine::new(green.command()),
+        );
+        let mut files = self.earlier.added_tests.iter();
+        match mended.is_empty() {
+            true => files.any(|path| line.has_word(path)),
+            false => mended
+                .iter()
+                .all(|test| files.clone().any(|path| test.is_in(path))),
+        }
     }
 
     fn ask_whether_they_can_fail(
@@ -352,13 +372,26 @@ impl Verifier<'_> {
     }
 }
 
-/// Whether `command` only starts a program or a script that the work wrote, whose own exit status
-/// is then the whole verdict.
+/// Whether the work wrote all that `command` goes by: the script that it starts, the file that it
+/// compares with, or the tests that it looks for.
 fn judges_itself(command: &str, split: &Split) -> bool {
     let line = CommandLine::new(command);
+    let named = Vec::from_iter(split.files.iter().filter(|file| line.may_name(file.path())));
+    let only_sees_tests =
+        line.only_inspects() && !named.is_empty() && named.iter().all(|it| it.role == Role::Tests);
+    if only_sees_tests || named.iter().any(|file| line.compares_with(file.path())) {
+        return true;
+    }
     let Some(words) = line.sole_command() else {
         return false;
     };
+    // With no makefile, make has rules of its own by which `check.sh` makes `check`.
+    let is_new_makefile = |file: &ChangedFile| {
+        file.change.is_addition() && file.has_harness() && is_makefile(file.path())
+    };
+    if words[0] == "make" && split.files.iter().any(is_new_makefile) {
+        return true;
+    }
     let is_build = ["make", "npm", "pnpm", "yarn"].contains(&words[0].as_str())
         && words.last().is_some_and(|it| is_named_like_a_build(it));
     split

@@ -19,7 +19,10 @@ const CODE_B: (&str, &str) = ("calc.py", "a = 5\nb = 7\n");
 /// the first failure, and a `conftest.py` may define names too.
 fn toy_runner(line: &str, files: &mut Files) -> (String, bool) {
     let Some(selected) = line.strip_prefix("run") else {
-        return (String::new(), true);
+        return (
+            String::new(),
+            !line.contains("want.txt") && !line.starts_with("test -f"),
+        );
     };
     let code = ["calc.py", "conftest.py"]
         .map(|it| files.get(it).cloned().unwrap_or_default())
@@ -110,7 +113,10 @@ impl Case<'_> {
             lines,
             deliverables: &[],
             base: &Baseline::of(&before, |_| true),
-            earlier: &EarlierLines(Vec::from_iter(earlier)),
+            earlier: &EarlierLines {
+                lines: Vec::from_iter(earlier),
+                ..EarlierLines::default()
+            },
             by_products: &ByProducts::default(),
             conflicted: &[],
             evidence: "e",
@@ -184,6 +190,33 @@ fn the_grade_says_who_wrote_the_check_that_turned_green() {
         .judge(&[CODE_B])
         .fate(),
         "unchecked"
+    );
+}
+
+#[test]
+fn a_line_proves_nothing_if_the_work_wrote_what_it_goes_by() {
+    let fate = |own, edits: &[_]| {
+        let shell = |line: &str, files: &mut Files| match line.starts_with("run") {
+            true => toy_runner(line, files),
+            false => (String::new(), true),
+        };
+        let case = Case {
+            own: Some(own),
+            first: &[("want.txt", "a")],
+            ..Case::default()
+        };
+        let assessment = case.judge_by(edits, shell).verdict.assessment;
+        (assessment.grade, assessment.doubts.len())
+    };
+    let compare = "python calc.py | diff - want.txt";
+    assert_eq!(fate(compare, &[CODE_B]), (Grade::Proven, 0));
+    assert_eq!(
+        fate(compare, &[CODE_B, ("want.txt", "b")]),
+        (Grade::Unchecked, 1)
+    );
+    assert_eq!(
+        fate("test -f tests/test_b.py", &[CODE_B, TEST_B]),
+        (Grade::Unchecked, 0)
     );
 }
 
