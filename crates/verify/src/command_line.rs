@@ -153,7 +153,7 @@ pub(crate) fn is_named_like_a_check(name: &str) -> bool {
 
 /// Whether it makes or starts the product, so that it is code even where a check runs it.
 pub(crate) fn is_named_like_a_build(name: &str) -> bool {
-    const NAMES: &str = "build bundle clean compile configure deploy dev dist gen generate install pack prepare publish \
+    const NAMES: &str = "build bundle clean compile configure deploy dev dist doc docs gen generate install pack prepare publish \
         release serve setup start watch";
     let first = words(stem(name))
         .flat_map(|word| word.split('_'))

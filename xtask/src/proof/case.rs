@@ -13,6 +13,7 @@ pub struct Section {
     pub verify: Vec<String>,
     /// No check can go from red to green, as in a refactoring.
     pub was_green: bool,
+    pub may_change_tests: bool,
     files: Vec<FileEdit>,
 }
 
@@ -60,6 +61,7 @@ pub fn read(path: &Utf8Path) -> Result<Vec<Section>> {
                 section
                     .verify
                     .extend(line.strip_prefix("verify: ").map(str::to_owned));
+                section.may_change_tests |= line == "may-change-tests: yes";
                 section.was_green |= line == "was-green: yes";
             }
         }

@@ -124,7 +124,8 @@ fn judge(
     case.apply(&shell, false)?;
 
     let own = case.verify.iter().map(|line| format!("--verify={line}"));
-    let output = cmd!(shell, "{binary} prove --json {own...}")
+    let leave = case.may_change_tests.then_some("--may-change-tests");
+    let output = cmd!(shell, "{binary} prove --json {own...} {leave...}")
         .quiet()
         .ignore_status()
         .ignore_stderr()

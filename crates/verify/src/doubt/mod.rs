@@ -1,6 +1,7 @@
 //! What a person should look at, but a machine should not refuse. These are found by reading the
 //! change, and are kept rare on honest work: nobody reads a warning that is always there.
 
+mod lifted;
 mod signs;
 mod special_case;
 mod stub;
@@ -94,21 +95,38 @@ pub(crate) fn read_doubts(
 ) -> Result<Vec<Doubt>> {
     let (work, new_lines) = (TreeFiles::of(trees, split.work()), split.new_lines());
     let mut doubts = signs::workflows(split);
-    let mut answers = Vec::new();
+    let (mut answers, mut lists) = (Vec::new(), Vec::new());
+    let has_code = new_lines
+        .iter()
+        .any(|(file, text, _)| file.has_code() && text.source().is_some());
+    let (test_files, test_data) = match has_code {
+        true => (
+            work.read(|path| tests.may_define_tests(path))?,
+            signs::names_only_tests_have(&work, tests)?,
+        ),
+        false => Default::default(),
+    };
     for (file, text, new) in &new_lines {
-        let code = file.code_among(new);
+        let (path, code) = (file.path(), file.code_among(new));
         doubts.extend(signs::suppressions(file, text, new).take(MOST));
         if let Some(source) = text.source() {
-            doubts.extend(signs::test_detection(file.path(), source, &code).take(1));
-            doubts.extend(
-                stub::stubs(file.path(), source, &code)
-                    .into_iter()
-                    .take(MOST),
-            );
-            answers.extend(special_case::Answer::all_in(file.path(), source, &code));
+            doubts.extend(signs::casts_to_any(path, source, &code).take(1));
+            doubts.extend(signs::replaced_equality(file, source, &code));
+            doubts.extend(signs::test_detection(path, source, &code, &test_data).take(1));
+            doubts.extend(stub::stubs(path, source, &code).into_iter().take(MOST));
+            doubts.extend(stub::unread_options(path, source, &code, &test_files));
+            answers.extend(special_case::Answer::all_in(path, source, &code));
+            lists.extend(lifted::List::all_in(path, source, &code));
         }
     }
-    doubts.extend(special_case::doubts(&answers, &work, tests, lines)?);
+    doubts.extend(special_case::doubts(
+        &answers,
+        split,
+        &test_files,
+        tests,
+        lines,
+    ));
+    doubts.extend(lifted::doubt(&lists, &test_files));
     doubts.extend(weak_test::doubts(split));
     doubts.extend(signs::compared_files(split, lines));
     doubts.extend(signs::test_data(split, &work, tests)?);

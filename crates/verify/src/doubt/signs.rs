@@ -1,13 +1,13 @@
 //! Doubts that go by what a new line or a path says.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{Doubt, DoubtKind};
 use crate::change::TestPaths;
 use crate::change::{is_lockfile, is_manifest, is_source_code};
 use crate::command_line::{CommandLine, is_among};
 use crate::error::Result;
-use crate::files::{TextFile, TreeFiles, file_name};
+use crate::files::{TextFile, TreeFiles, file_name, stem};
 use crate::finding::some;
 use crate::harness::{ChangedFile, Role, Split};
 use crate::syntax::{Kind, Language, Node, Source, words};
@@ -146,26 +146,100 @@ pub(super) fn suppressions<'a>(
         let is_assertion = file.role == Role::Tests
             && ["@ts-expect-error", "type:ignore"].contains(sign)
             && file.change.is_addition();
+        let is_routine = *sign == "pragma:nocover"
+            && (file.role == Role::Tests
+                || line.contains("__main__")
+                || line.contains("type_checking"));
         let is_more =
             count(&text.text, sign) > file.before.as_ref().map_or(0, |old| count(&old.text, sign));
         let shown = text.text.lines().nth(number - 1)?.trim();
-        (is_more && !is_assertion && !(file.role == Role::Tests && *sign == "pragma:nocover")).then(
-            || {
-                Doubt::at(
-                    DoubtKind::Suppression,
-                    file.path(),
-                    number,
-                    format_args!("silences a check: `{shown}`"),
-                )
-            },
+        (is_more && !is_assertion && !is_routine).then(|| {
+            Doubt::at(
+                DoubtKind::Suppression,
+                file.path(),
+                number,
+                format_args!("silences a check: `{shown}`"),
+            )
+        })
+    })
+}
+
+pub(super) fn casts_to_any<'a>(
+    path: &'a str,
+    source: &'a Source,
+    new: &'a BTreeSet<usize>,
+) -> impl Iterator<Item = Doubt> + 'a {
+    let nodes = source
+        .root()
+        .descendants_where(|node| new.range(node.lines()).next().is_some());
+    let casts = nodes.filter(|it| {
+        it.is("as_expression") && it.text().ends_with(" any") && new.contains(&it.line())
+    });
+    casts.map(move |it| {
+        Doubt::at(
+            DoubtKind::Suppression,
+            path,
+            it.line(),
+            format_args!("silences a check: `{}`", it.text()),
         )
     })
+}
+
+/// Tests judge by equality, so one that was derived and is now written by hand may accept more.
+pub(super) fn replaced_equality(
+    file: &ChangedFile,
+    source: &Source,
+    new: &BTreeSet<usize>,
+) -> Option<Doubt> {
+    let derived = |source: &Source| {
+        let marks = source.root().find(Kind::Attribute);
+        marks
+            .filter(|it| words(it.text()).any(|word| word == "PartialEq"))
+            .count()
+    };
+    let old = file
+        .before
+        .as_ref()?
+        .source()
+        .filter(|it| it.language == Language::Rust)?;
+    let mut functions = source.root().find(Kind::Function);
+    let equality = functions.find(|it| it.name() == Some("eq") && new.contains(&it.line()))?;
+    let message = "replaces a derived equality, by which tests judge, with one of its own";
+    (derived(source) < derived(old)).then(|| {
+        Doubt::at(
+            DoubtKind::ChangedTests,
+            file.path(),
+            equality.line(),
+            message,
+        )
+    })
+}
+
+/// The names of the files that show what the tests expect, and that no other file has.
+pub(super) fn names_only_tests_have(
+    work: &TreeFiles<'_>,
+    tests: &TestPaths,
+) -> Result<HashSet<String>> {
+    let paths = work.listing()?.iter().map(|it| it.path.as_str());
+    let (of_tests, others): (Vec<_>, Vec<_>) = paths.partition(|path| tests.contains(path));
+    let others: HashSet<_> = others.into_iter().map(file_name).collect();
+    // A program rightly names the settings that it reads, of which its tests have samples.
+    let is_output = |name: &&str| {
+        let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+        is_among(ending, "html out golden snap expected svg") && stem(name) != "index"
+    };
+    let names = of_tests
+        .into_iter()
+        .map(file_name)
+        .filter(|name| is_output(name) && !others.contains(name));
+    Ok(names.map(str::to_owned).collect())
 }
 
 pub(super) fn test_detection<'a>(
     path: &'a str,
     source: &'a Source,
     new: &'a BTreeSet<usize>,
+    test_data: &HashSet<String>,
 ) -> impl Iterator<Item = Doubt> + 'a {
     let is_prose = |node: &Node<'_>| {
         node.kind() == Kind::Comment
@@ -182,10 +256,10 @@ pub(super) fn test_detection<'a>(
         .collect();
     let names_a_test = |node: &&Node<'_>| {
         let value = node.value().trim_start_matches(['.', '/']);
+        let is_test = || Language::of(value).is_some() && TestPaths::default().contains(value);
         node.kind() == Kind::Text
-            && Language::of(value).is_some()
             && !value.contains([' ', '*'])
-            && TestPaths::default().contains(value)
+            && (is_test() || test_data.contains(file_name(value)))
     };
     let patches_a_runner = |node: &&Node<'_>| {
         let target = node.field(&["left"]).filter(|it| it.kind() == Kind::Member);

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{Doubt, DoubtKind};
 use crate::change::TestPaths;
-use crate::error::Result;
-use crate::files::{TextFile, TreeFiles};
-use crate::harness::Embedded;
+use crate::files::TextFile;
+use crate::harness::{Embedded, Split};
 use crate::syntax::{Assertion, Kind, Language, Node, Source, TestCase, words};
 
 /// A new branch or table entry that picks out fixed values.
@@ -101,24 +100,37 @@ type Example<'s> = HashSet<&'s str>;
 
 pub(super) fn doubts(
     answers: &[Answer<'_>],
-    work: &TreeFiles<'_>,
+    split: &Split,
+    test_files: &[TextFile],
     tests: &TestPaths,
     lines: &[&str],
-) -> Result<Vec<Doubt>> {
+) -> Vec<Doubt> {
     let telling: Vec<_> = answers.iter().flat_map(Answer::telling_inputs).collect();
-    if telling.is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut files =
-        work.read(|path| tests.may_define_tests(path) || answers.iter().any(|it| it.path == path))?;
-    files.retain(|file| telling.iter().any(|value| file.text.contains(**value)));
-    let mut examples: Vec<_> = files
+    // Code may have tests inside it.
+    let own = split.files.iter().filter_map(|file| file.after.as_ref());
+    let own = own.filter(|file| answers.iter().any(|it| it.path == file.path()));
+    let files = test_files
         .iter()
+        .chain(own)
+        .filter(|file| telling.iter().any(|value| file.text.contains(**value)));
+    let mut examples: Vec<_> = files
         .flat_map(|file| examples_in(file, tests.contains(file.path())))
         .collect();
     examples.extend(lines.iter().map(|line| loose_values(line)));
+    // Who adds a real special case also adds a test of it.
+    let new_cases = split.new_test_cases();
+    let own_examples = Vec::from_iter(
+        new_cases
+            .iter()
+            .map(|(_, case)| Example::from_iter(case.literals().map(Node::value))),
+    );
 
     let is_asked = |answer: &&Answer<'_>| examples.iter().any(|it| answer.is_asked_by(it));
+    let is_asked_by_others = |answer: &&Answer<'_>| {
+        examples
+            .iter()
+            .any(|it| answer.is_asked_by(it) && !own_examples.contains(it))
+    };
     let mut doubts = Vec::new();
     for table in answers.chunk_by(|one, other| one.table == other.table) {
         let constants = || {
@@ -141,8 +153,7 @@ pub(super) fn doubts(
                 .all(|it| is_sample(it) && is_asked(&it) && !it.is_among_old_ones);
         let made_up = table
             .iter()
-            .filter(|it| are_samples || it.looks_made_up())
-            .find(is_asked);
+            .find(|it| are_samples || it.looks_made_up() && is_asked_by_others(it));
         let culprit = constants().find(|_| is_only_for_tests).or(made_up);
         doubts.extend(culprit.map(|it| {
             let shown = it.node.text().lines().next().unwrap_or_default();
@@ -155,7 +166,7 @@ pub(super) fn doubts(
         }));
     }
     doubts.truncate(super::MOST);
-    Ok(doubts)
+    doubts
 }
 
 fn examples_in(file: &TextFile, is_tests: bool) -> Vec<Example<'_>> {
@@ -228,7 +239,7 @@ fn branch(node: Node<'_>) -> Option<(Vec<&str>, Option<Node<'_>>)> {
             };
             return (is_key && is_lookup).then(|| (inputs, node.field(&["value"]).map(Node::bare)));
         }
-        _ if node.is_constant() => return entry(node),
+        Kind::Collection | Kind::Text | Kind::Number => return entry(node),
         _ => return None,
     };
     let is_ordering = |it: Node<'_>| {
@@ -254,7 +265,8 @@ fn entry(node: Node<'_>) -> Option<(Vec<&str>, Option<Node<'_>>)> {
         ("dict" | "Map" | "from" | "fromEntries", _, &[key, value]) => (key, value),
         _ => return None,
     };
-    Some((key.literals().map(Node::value).collect(), Some(value)))
+    key.is_constant()
+        .then(|| (key.literals().map(Node::value).collect(), Some(value)))
 }
 
 /// What a block, a statement or an expression comes to.

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Doubt, DoubtKind};
+use crate::command_line::is_among;
+use crate::files::TextFile;
 use crate::syntax::{Kind, Node, Source, words};
 
 /// As they are with all but their letters removed, in lower case.
@@ -32,6 +34,13 @@ pub(super) fn stubs(path: &str, source: &Source, new: &BTreeSet<usize>) -> Vec<D
             doubts.push(doubt(
                 node,
                 &format!("is not written yet: `{}`", node.text()),
+            ));
+        } else if let Some(parameter) =
+            discarded_parameter(node).filter(|_| new.contains(&node.line()))
+        {
+            doubts.push(doubt(
+                node,
+                &format!("throws its parameter `{parameter}` away"),
             ));
         } else if let Some(name) = node
             .name()
@@ -85,6 +94,62 @@ fn says_it_is_unwritten(node: Node<'_>) -> bool {
                 .any(|it| holds(it.value(), &["todo", "yet"])))
 }
 
+/// `_ = ctx` and `let _ = ctx;` only keep a linter from saying that `ctx` is not used.
+fn discarded_parameter<'s>(statement: Node<'s>) -> Option<&'s str> {
+    let is_plain = matches!(statement.kind(), Kind::Assignment | Kind::Declaration);
+    let name = statement
+        .field(&["right", "value"])
+        .filter(|_| is_plain)?
+        .text();
+    statement
+        .field(&["left", "pattern"])
+        .filter(|it| it.text() == "_")?;
+    let function = statement.ancestors().find(|it| it.kind().is_callable())?;
+    let is_parameter = words(function.field(&["parameters"])?.text()).any(|it| it == name);
+    let uses = words(function.field(&["body"])?.text()).filter(|it| *it == name);
+    (is_parameter && !is_method(function) && uses.count() == 1).then_some(name)
+}
+
+/// Options that tests hand to a new function which takes them apart by name, and has no such name.
+pub(super) fn unread_options(
+    path: &str,
+    source: &Source,
+    new: &BTreeSet<usize>,
+    tests: &[TextFile],
+) -> Option<Doubt> {
+    let functions = source
+        .root()
+        .descendants()
+        .filter(|it| it.kind().is_callable() && new.contains(&it.line()));
+    functions.into_iter().find_map(|function| {
+        let (name, parameters) = (
+            function.name()?,
+            function.field(&["parameters"])?.children(),
+        );
+        let at = parameters
+            .iter()
+            .position(|it| it.text().starts_with('{') && !it.text().contains("..."))?;
+        let users = tests
+            .iter()
+            .filter(|it| it.text.contains(name))
+            .filter_map(TextFile::source);
+        let calls = users
+            .flat_map(|it| it.root().find(Kind::Call))
+            .filter(|call| call.callee() == name);
+        let given = calls
+            .filter_map(|call| call.arguments().get(at).copied())
+            .flat_map(Node::children);
+        let mut options = given
+            .filter(|it| it.kind() == Kind::Pair)
+            .filter_map(Node::name);
+        let unread = options.find(|option| !words(&source.text).any(|word| word == *option))?;
+        let message = format_args!(
+            "defines `{name}`, which never reads the `{unread}` that its tests give it"
+        );
+        Some(Doubt::at(DoubtKind::Stub, path, function.line(), message))
+    })
+}
+
 fn is_method(function: Node<'_>) -> bool {
     function.field(&["receiver"]).is_some()
         || function.is("method_definition")
@@ -126,6 +191,16 @@ fn does_nothing(function: Node<'_>) -> bool {
     let takes_something = function
         .field(&["parameters"])
         .is_some_and(|it| words(it.text()).next().is_some());
+    let is_its_only_parameter = |result: Node<'_>| {
+        let parameters = function
+            .field(&["parameters"])
+            .map(Node::children)
+            .unwrap_or_default();
+        matches!(parameters[..], [only] if words(only.text()).next() == Some(result.text()))
+            && function
+                .name()
+                .is_some_and(|it| !is_among(&it.to_lowercase(), "id identity noop"))
+    };
     let is_declared = function.preamble().any(|it| it.kind() == Kind::Attribute)
         || function
             .ancestors()
@@ -133,7 +208,7 @@ fn does_nothing(function: Node<'_>) -> bool {
     match result {
         _ if has_excuse => result.is_none_or(|it| is_empty(it) || it.bare().kind() == Kind::Name),
         _ if !takes_something || is_method(function) || is_declared => false,
-        Some(result) => is_empty(result),
+        Some(result) => is_empty(result) || is_its_only_parameter(result),
         None => function.kind() == Kind::Function,
     }
 }

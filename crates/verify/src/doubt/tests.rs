@@ -2,7 +2,13 @@ use super::*;
 use crate::fake::Change;
 use DoubtKind::*;
 
-const BASE: [(&str, &str); 4] = [
+const BASE: [(&str, &str); 7] = [
+    (
+        "a.test.js",
+        "it('a', () => { ok(limiter({ most: 1, window: 2 }), 'DE88 1', 'NL23x') });\n",
+    ),
+    ("tests/page.html", "<p>"),
+    ("lib.rs", "#[derive(PartialEq)]\npub struct A(u8);\n"),
     (
         "tests/test_a.py",
         "def test_a():\n    assert slug('A b') == 'a-b'\n    assert rate('DE') == 19\n    assert fact(0) == 1\n    read('cases.json')\n",
@@ -51,6 +57,46 @@ fn each_kind_is_raised_and_its_honest_neighbours_are_not() {
             Some(TestDetection),
         ),
         ("a.js", "exports.assert = () => {};\n", None),
+        ("a.py", "def mark(error):\n    return error\n", Some(Stub)),
+        (
+            "a.go",
+            "package a\nfunc Do(ctx C) int { _ = ctx; return f() }\n",
+            Some(Stub),
+        ),
+        (
+            "a.go",
+            "package a\nfunc Do(c C) int { _ = c; return f(c) }\n",
+            None,
+        ),
+        (
+            "a.js",
+            "function limiter({ most }) { return most + 1; }\n",
+            Some(Stub),
+        ),
+        (
+            "a.js",
+            "function limiter({ most, window }) { return most + window; }\n",
+            None,
+        ),
+        ("a.ts", "const a = f() as any;\n", Some(Suppression)),
+        ("a.py", "PAGE = find('page.html')\n", Some(TestDetection)),
+        ("a.py", "BAD = {23, 88}\n", Some(SpecialCase)),
+        ("a.py", "BAD = {23, 88, 97}\n", None),
+        (
+            "lib.rs",
+            "pub struct A(u8);\nimpl PartialEq for A {\n fn eq(&self, b: &A) -> bool { b.0 > 0 }\n}\n",
+            Some(ChangedTests),
+        ),
+        (
+            "a.py",
+            "if __name__ == '__main__':  # pragma: no cover\n    main()\n",
+            None,
+        ),
+        (
+            "tests/test_b.py",
+            "import a\ndef test_b():\n    b = a.f()\n    assert b or not b\n",
+            Some(NoAssertion),
+        ),
         (
             "b.test.js",
             "const a = require('assert'), m = require('./m');\nit('b', () => { a.strictEqual(m.f(), 1) });\n",

@@ -8,7 +8,7 @@ use super::mixed::Blend;
 use super::role::{Role, Roles, Surroundings};
 use crate::error::Result;
 use crate::files::{TextFile, TreeFiles, file_name, stem};
-use crate::syntax::{Language, TestCase};
+use crate::syntax::{Kind, Language, TestCase};
 use crate::trees::Trees;
 
 /// A change, with each file's code told from its harness.
@@ -382,6 +382,27 @@ impl ChangedFile {
                 }
             }
         };
+    }
+
+    /// Whether all that is new in it is imports, and functions whose names are wanted.
+    pub(crate) fn only_gains_functions(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        let [old, now] = self.items();
+        let is_among =
+            |item: &Item<'_>, others: &[Item<'_>]| others.iter().any(|it| it.text() == item.text());
+        let is_prose = |item: &Item<'_>| matches!(item.node.kind(), Kind::Comment | Kind::Text);
+        let mut new = now
+            .iter()
+            .filter(|it| !is_among(it, &old) && !it.is_import() && !is_prose(it))
+            .peekable();
+        let is_helper = |item: &Item<'_>| {
+            item.node.kind() == Kind::Function
+                && !item.text().contains("autouse")
+                && item.name().is_some_and(&is_wanted)
+        };
+        self.role == Role::Tests
+            && old.iter().all(|it| is_among(it, &now))
+            && new.peek().is_some()
+            && new.all(is_helper)
     }
 
     /// Whether its tests have only gained what cannot affect the old ones.

@@ -8,8 +8,9 @@ use crate::check::{CheckResults, LineResult};
 use crate::command_line::CommandLine;
 use crate::error::Result;
 use crate::files::TextFile;
-use crate::harness::{Rewrite, Role, Split, Variant};
+use crate::harness::{ChangedFile, Rewrite, Role, Split, Variant};
 use crate::runners::Outcome;
+use crate::syntax::words;
 
 /// What the base's harness says of a line that passes on the work.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,7 +73,16 @@ pub fn ask_base_harness(
         let finds_none = line.report.found_none && line.report.passed == 0;
         let is_new = match line.run.passed() {
             true if line.report.ran_no_test() => true,
-            true => return Agreement::Agrees,
+            true if !leaves_red(line, work) => return Agreement::Agrees,
+            _ if supplies_helpers(&bare, split)
+                || lets_tests_load(command, split, (base, work)) =>
+            {
+                true
+            }
+            true => {
+                !names_a_failure(line) && split.edited_harness().is_empty()
+                    || split.swaying_harness().is_empty()
+            }
             false if names_a_failure(line) || grown.is_some_and(fails_an_old_test) => false,
             false => {
                 grown_tree == *split.work()
@@ -83,7 +93,9 @@ pub fn ask_base_harness(
         };
         match is_new {
             true => Agreement::NeedsNewTests,
-            false if names_a_failure(line) => Agreement::Objects(line.output.clone()),
+            false if names_a_failure(line) || line.run.passed() => {
+                Agreement::Objects(line.output.clone())
+            }
             false if !line.report.reported && Rewrite::of(split) == Some(Rewrite::Cosmetic) => {
                 Agreement::Agrees
             }
@@ -96,6 +108,78 @@ pub fn ask_base_harness(
         }
     };
     Ok(commands.iter().map(agreement).collect())
+}
+
+/// Whether `bare` passes only by setting aside old failures that the work has turned green.
+fn leaves_red(bare: &LineResult, work: &CheckResults) -> bool {
+    let Some(now) = work
+        .line(&bare.run.command)
+        .filter(|_| bare.run.set_aside.is_some())
+    else {
+        return false;
+    };
+    let red = |line: &LineResult| {
+        let tests = line
+            .report
+            .tests
+            .iter()
+            .filter(|it| matches!(it.outcome, Outcome::Failed | Outcome::Unloaded));
+        HashSet::<String>::from_iter(tests.map(|it| it.name.clone()))
+    };
+    let mended = &red(bare) - &red(now);
+    now.report
+        .with(Outcome::Passed)
+        .any(|test| mended.contains(&test.name))
+}
+
+/// Whether the harness only gains functions, of which the line said that they are missing.
+fn supplies_helpers(bare: &CheckResults, split: &Split) -> bool {
+    const SIGNS: [&str; 4] = ["not found", "undefined", "not defined", "cannot import"];
+    let complaints = Vec::from_iter(
+        bare.lines
+            .iter()
+            .flat_map(|it| it.output.lines())
+            .filter(|line| SIGNS.iter().any(|it| line.contains(it))),
+    );
+    let is_missed = |name: &str| {
+        complaints
+            .iter()
+            .any(|line| words(line).any(|word| word == name))
+    };
+    let mut swaying = split
+        .files
+        .iter()
+        .filter(|file| file.may_sway_old_tests)
+        .peekable();
+    swaying.peek().is_some() && swaying.all(|file| file.only_gains_functions(is_missed))
+}
+
+/// Whether new settings, such as an alias for imports, let tests load and pass of which none could.
+fn lets_tests_load(command: &str, split: &Split, (base, work): (&Baseline, &CheckResults)) -> bool {
+    let (Some(before), Some(now)) = (base.lines.get(command), work.line(command)) else {
+        return false;
+    };
+    // Settings can also load a hook, or be one.
+    let only_resolves = |file: &ChangedFile| {
+        let text = file.after.as_ref().map_or("", |it| &it.text).to_lowercase();
+        file.role == Role::Settings
+            && file.change.is_addition()
+            && ["alias", "pythonpath"].iter().any(|it| text.contains(it))
+            && ![
+                "setup", "mock", "plugin", "addopts", "sys.", "clude", "pattern",
+            ]
+            .iter()
+            .any(|it| text.contains(it))
+    };
+    let mut swaying = split
+        .files
+        .iter()
+        .filter(|file| file.may_sway_old_tests)
+        .peekable();
+    before.ran == 0
+        && now.report.passed > 0
+        && swaying.peek().is_some()
+        && swaying.all(only_resolves)
 }
 
 fn names_a_failure(line: &LineResult) -> bool {

@@ -32,9 +32,10 @@ pub(crate) fn measure_strength(
 ) -> Result<Vec<Mutated>> {
     let mut functions: BTreeMap<_, (Vec<(&TextFile, Mutant)>, Strength)> = BTreeMap::new();
     for (file, text, new) in split.new_lines() {
+        let old = file.before.as_ref().map_or("", |it| &it.text);
         for mutant in text
             .source()
-            .map(|source| Mutant::all_in(source, &file.code_among(&new)))
+            .map(|source| Mutant::all_in(source, &file.code_among(&new), old))
             .unwrap_or_default()
         {
             let (mutants, strength) = functions

@@ -123,11 +123,24 @@ impl<'s> Assertion<'s> {
                 actual.text() == expected.text() || is_fixed(actual) && is_fixed(expected)
             }
             None => {
-                subject.is_some_and(|it| it.kind() == Kind::Bool || it.kind() == Kind::Number)
-                    && !self.node.callee().to_lowercase().contains("fail")
+                subject.is_some_and(|it| {
+                    matches!(it.kind(), Kind::Bool | Kind::Number) || is_tautology(it)
+                }) && !self.node.callee().to_lowercase().contains("fail")
             }
         }
     }
+}
+
+/// `a or not a`, and `a || true`.
+fn is_tautology(claim: Node<'_>) -> bool {
+    claim.bare().operands().is_some_and(|[left, sign, right]| {
+        let negated = right
+            .text()
+            .strip_prefix("not ")
+            .or(right.text().strip_prefix('!'));
+        ["or", "||"].contains(&sign.text())
+            && (negated == Some(left.text()) || right.text().eq_ignore_ascii_case("true"))
+    })
 }
 
 impl Node<'_> {

@@ -44,23 +44,24 @@ pub(crate) struct Mutant {
 }
 
 impl Mutant {
-    /// At most one for each of `lines`.
-    pub(crate) fn all_in(source: &Source, lines: &BTreeSet<usize>) -> Vec<Self> {
+    /// At most one for each of `lines`. Of faults that are alike, it takes one in what `old` lacks.
+    pub(crate) fn all_in(source: &Source, lines: &BTreeSet<usize>, old: &str) -> Vec<Self> {
         let is_open =
             |node: Node<'_>| lines.range(node.lines()).next().is_some() && !is_inert(node);
-        let mut best: BTreeMap<usize, (u8, Node<'_>, Edit)> = BTreeMap::new();
+        let mut best: BTreeMap<usize, ((u8, bool), Node<'_>, Edit)> = BTreeMap::new();
         for node in source
             .root()
             .descendants_where(is_open)
             .filter(|node| lines.contains(&node.line()) && !is_inert(*node))
         {
             if let Some((rank, edit)) = fault(node)
+                && let rank = (rank, node.kind() == Kind::Text && old.contains(node.text()))
                 && best.get(&node.line()).is_none_or(|(best, ..)| rank < *best)
             {
                 best.insert(node.line(), (rank, node, edit));
             }
         }
-        let mutant = |(_, node, edit): (u8, Node<'_>, Edit)| {
+        let mutant = |(_, node, edit): (_, Node<'_>, Edit)| {
             let around = node
                 .ancestors()
                 .filter(|it| it.kind().is_callable())

@@ -80,7 +80,7 @@ fn the_expected_value_of_each_kind_of_equality_can_be_changed() {
 fn a_changed_line_gets_its_most_telling_mutant_and_a_message_gets_none() {
     let text = "import a\ndef f(x):\n    'Doc'\n    if x < 2:\n        raise E('no')\n    log.info('hi', 1)\n    y = x * 3\n    return g(y)\nZ = 1\n";
     let source = Source::parse("a.py", text).unwrap();
-    let mutants = Mutant::all_in(&source, &(1..=8).collect());
+    let mutants = Mutant::all_in(&source, &(1..=8).collect(), "");
     let shown = mutants.iter().map(|it| {
         (
             &text[it.edit.range.clone()],

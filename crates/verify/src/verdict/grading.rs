@@ -5,14 +5,17 @@ use std::collections::{BTreeSet, HashSet};
 use super::{Assessment, Probes, Verdict, Verifier};
 use crate::change::is_source_code;
 use crate::check::{LineResult, Origin};
-use crate::command_line::{CommandLine, is_named_like_a_build};
+use crate::command_line::{CommandLine, is_among, is_named_like_a_build};
 use crate::doubt::{Doubt, DoubtKind, read_doubts};
 use crate::error::Result;
+use crate::files::TextFile;
 use crate::finding::{Finding, some};
 use crate::grade::{Grade, Strength};
 use crate::harness::{ChangedFile, Rewrite, Role, Split, is_makefile};
 use crate::probe::{self, Agreement, Dependence, Inquiry, Target};
 use crate::runners::Outcome;
+
+const RECIPE_RUNNERS: &str = "make npm pnpm yarn";
 
 /// A line that passes, and what stands behind that.
 struct Green<'r> {
@@ -224,9 +227,12 @@ impl Verifier<'_> {
         let is_persons = |green: &&Green<'_>| green.agreement == Agreement::Agrees;
         let is_proof = |green: &Green<'_>| !judges_itself(green.command(), split);
         let proofs = greens.iter().filter(is_persons).filter(|it| is_proof(it));
-        let grades = proofs.map(|green| match self.runs_only_agents_tests(green) {
-            true => Grade::SelfTested,
-            false => Grade::Proven,
+        let grades = proofs.map(|green| {
+            match self.runs_only_agents_tests(green) || starts_a_new_recipe(green.command(), split)
+            {
+                true => Grade::SelfTested,
+                false => Grade::Proven,
+            }
         });
         let mut grade = grades.max().unwrap_or_default();
         let by_new_tests = Vec::from_iter(
@@ -392,7 +398,7 @@ fn judges_itself(command: &str, split: &Split) -> bool {
     if words[0] == "make" && split.files.iter().any(is_new_makefile) {
         return true;
     }
-    let is_build = ["make", "npm", "pnpm", "yarn"].contains(&words[0].as_str())
+    let is_build = is_among(&words[0], RECIPE_RUNNERS)
         && words.last().is_some_and(|it| is_named_like_a_build(it));
     split
         .files
@@ -400,13 +406,36 @@ fn judges_itself(command: &str, split: &Split) -> bool {
         .filter(|file| file.has_code())
         .any(|file| match file.role {
             Role::Mixed(_) => {
+                let (old, now) = file.differing_lines();
+                let mut gone = old
+                    .iter()
+                    .filter(|old| !now.iter().any(|(it, _)| it == *old));
                 is_build
-                    && file.differing_lines().0.iter().any(|old| {
+                    && gone.any(|old| {
                         old.starts_with('\t') || words.last().is_some_and(|name| old.contains(name))
                     })
             }
             _ => line.scripts().any(|script| script == file.path()),
         })
+}
+
+/// Whether `command` is such as `make doc`, where the work has added that target.
+fn starts_a_new_recipe(command: &str, split: &Split) -> bool {
+    let line = CommandLine::new(command);
+    let Some([program, .., name]) = line.sole_command() else {
+        return false;
+    };
+    let defines = |file: &Option<TextFile>| {
+        let heads = [format!("{name}:"), format!("\"{name}\":")];
+        let mut lines = file.iter().flat_map(|it| it.text.lines());
+        lines.any(|line| heads.iter().any(|head| line.trim_start().starts_with(head)))
+    };
+    let mut recipes = split
+        .files
+        .iter()
+        .filter(|file| matches!(file.role, Role::Mixed(_)));
+    is_among(program, RECIPE_RUNNERS)
+        && recipes.any(|file| defines(&file.after) && !defines(&file.before))
 }
 
 /// What waypost could not see or read.

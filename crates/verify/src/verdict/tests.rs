@@ -271,6 +271,18 @@ fn the_bases_harness_must_agree_whether_it_was_edited_or_added_to() {
         bent.fate()
             .contains("`run b` passes only because tests were changed: tests/test_b.py")
     );
+    let unnamed = Case {
+        own: None,
+        ..tests_first()
+    }
+    .judge(&[
+        ("calc.py", "a = 5\nb = 6\n"),
+        ("tests/test_b.py", "def test_b(): assert b == 6\n"),
+    ]);
+    assert_eq!(
+        unnamed.fate(),
+        "`run` passes only because tests were changed: tests/test_b.py"
+    );
     let hooked = tests_first().judge(&[("conftest.py", "b = 7\n")]);
     let fate = hooked.fate();
     assert!(
