@@ -73,7 +73,9 @@ pub fn ask_base_harness(
         let finds_none = line.report.found_none && line.report.passed == 0;
         let is_new = match line.run.passed() {
             true if line.report.ran_no_test() => true,
-            true if !leaves_red(line, work) => return Agreement::Agrees,
+            true if !leaves_red(line, work) || Rewrite::of(split) == Some(Rewrite::Cosmetic) => {
+                return Agreement::Agrees;
+            }
             _ if supplies_helpers(&bare, split)
                 || lets_tests_load(command, split, (base, work)) =>
             {
