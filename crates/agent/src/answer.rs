@@ -6,7 +6,7 @@ use serde_json::Value;
 use waypost_core::file;
 use waypost_core::limits::AGENT_TEXT_BYTES;
 
-use super::{ReviewVerdict, Setback};
+use super::{Reply, ReviewVerdict, Setback};
 
 /// The fields are loosely typed so that a bad one does not hide the others. A key that comes
 /// twice makes the whole unreadable.
@@ -14,6 +14,8 @@ use super::{ReviewVerdict, Setback};
 #[serde(rename_all = "camelCase", default)]
 pub(super) struct Answer {
     escalate: Value,
+    notes: Value,
+    partial: Value,
     cost_usd: Value,
     verdict: Value,
     body: Value,
@@ -93,6 +95,15 @@ impl Answer {
             _ => return None,
         };
         Some(Setback::Escalation { reason, detail })
+    }
+
+    /// Gives `reply` its notes, and what it admits to be missing.
+    pub(super) fn add_words_to(&self, reply: &mut Reply) {
+        let said = |value: &Value| {
+            Some(words(value)).filter(|it| !it.trim().is_empty() && *value != false)
+        };
+        reply.notes = said(&self.notes).or(reply.notes.take());
+        reply.partial = said(&self.partial).or(reply.partial.take());
     }
 
     pub(super) fn cost_usd(&self) -> Option<f64> {

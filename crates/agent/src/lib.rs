@@ -167,6 +167,10 @@ pub struct Reply {
     pub verdict: Option<(ReviewVerdict, String)>,
     /// Its last words, bounded.
     pub said: String,
+    /// What it wants people and later agents to know.
+    pub notes: Option<String>,
+    /// What it says is missing from its work.
+    pub partial: Option<String>,
     /// What this turn alone cost.
     pub cost_usd: Option<f64>,
     /// What this turn alone used.

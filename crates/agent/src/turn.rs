@@ -180,7 +180,7 @@ impl AgentSettings {
         } else {
             &ran.stdout
         };
-        Ok(Reply {
+        let mut reply = Reply {
             ending: Some(ran.ending),
             setback,
             // A command's own words cannot be told from a file that it prints, so only its
@@ -188,7 +188,9 @@ impl AgentSettings {
             verdict: answer.verdict().filter(|it| it.0 != ReviewVerdict::Approve),
             said: said.text().into_owned(),
             ..Reply::default()
-        })
+        };
+        answer.add_words_to(&mut reply);
+        Ok(reply)
     }
 }
 
@@ -252,6 +254,7 @@ fn add_result_file(reply: &mut Reply, turn: &Turn<'_>) {
         Err(Unreadable) => (Answer::default(), true),
     };
     reply.cost_usd = reply.cost_usd.or(answer.cost_usd());
+    answer.add_words_to(reply);
     reply.setback = answer.escalation().or(reply.setback.take());
     let ended_itself = matches!(reply.ending, Some(Ending::Exited(..128)));
     let may_approve = ended_itself && !in_doubt && reply.setback.is_none();

@@ -6,7 +6,7 @@ use std::fmt;
 use camino::Utf8Path;
 use serde::Serialize;
 use waypost_core::{Clock, Level, Problem};
-use waypost_foreman::config::{AgentSettings, Goal, Goals, Priority, Program, Settings};
+use waypost_foreman::config::{AgentSettings, Goal, Goals, Priority, Settings};
 use waypost_foreman::{Assignment, Error, Foreman, GoalStatus, Result, RunOptions, Standing};
 use waypost_git::Repo;
 use waypost_plan::{Schedule, StepStatus};
@@ -15,9 +15,10 @@ use waypost_project::ProjectPlan;
 use waypost_verify::finding::some;
 
 use crate::evidence::EvidenceIndex;
+use crate::last_look::LastLook;
 use crate::location::ProjectLocation;
 use crate::next::{self, NextAction};
-use crate::steps;
+use crate::{preflight, steps};
 
 /// One project's plan, ready to be driven.
 pub struct Drive {
@@ -29,7 +30,7 @@ pub struct Drive {
     pub(crate) clock: Clock,
     /// What the user should know before it starts.
     pub(crate) notices: Vec<String>,
-    pub(crate) has_agent: bool,
+    pub(crate) launcher: Launcher,
     /// What `STATE.md` said when the plan was read.
     pub(crate) evidence: EvidenceIndex,
 }
@@ -84,7 +85,7 @@ impl Drive {
                 .map(|it| format!("{}: {}", plan.path, it.message)),
         );
         let written = Settings::read(&location.root).map_err(unusable)?;
-        let has_agent = agent.is_some() || written.is_some();
+
         let agent_flag = agent.as_ref().map(|agent| {
             format!(
                 " --agent {}",
@@ -113,14 +114,13 @@ impl Drive {
         settings
             .protected_paths
             .extend(location.record_paths(repo.as_ref(), clock)?);
-        let records = [location.folder.record_path(), location.folder.state_path()];
-        settings.sources.extend(
-            records
-                .iter()
-                .filter(|path| path.exists())
-                .map(|path| location.relative(path)),
-        );
+        // Not `STATE.md`, whose next action may be another step.
+        let record = Some(location.folder.record_path()).filter(|path| path.exists());
+        settings
+            .sources
+            .extend(record.map(|path| location.relative(&path)));
 
+        let purpose = &project.goal;
         let foreman_of = |goals: Vec<Goal>| {
             let done_elsewhere = steps::done_elsewhere(&location.name, &plan.plan, &goals);
             let mut project = Assignment::new(
@@ -128,7 +128,7 @@ impl Drive {
                 settings.clone(),
                 Goals::new(goals).map_err(unusable)?,
             );
-            project.done_elsewhere = done_elsewhere;
+            (project.done_elsewhere, project.purpose) = (done_elsewhere, purpose.clone());
             project.name = Some(location.name.clone());
             project.run_command = format!(
                 "waypost drive {}{}",
@@ -148,7 +148,11 @@ impl Drive {
             candidates,
             &audited(&plan, &known),
         ))?;
+        notices.extend(preflight::warnings(&plan));
         notices.extend(without_checks(&plan));
+        let look = LastLook::new(&plan, repo.clone());
+        let foreman = foreman
+            .with_last_look(move |goal, is_landing| look.objection(goal.id.as_str(), is_landing));
         Ok(Self {
             location,
             project,
@@ -157,7 +161,7 @@ impl Drive {
             repo,
             clock,
             notices,
-            has_agent,
+            launcher,
             evidence,
         })
     }
@@ -169,6 +173,7 @@ impl Drive {
 
     /// What a drive would do. It changes nothing.
     pub fn preview(&self) -> Result<Preview> {
+        preflight::refuse_waste(self)?;
         let steps = self.foreman.order(&RunOptions::default())?;
         let will_pass = steps.iter().map(|step| step.id.as_str()).collect();
         let next = next::actions(self, &self.plan, &self.foreman.status()?, &will_pass);
@@ -234,7 +239,7 @@ fn settings(
     notices: &mut Vec<String>,
 ) -> Settings {
     let mut settings = written.unwrap_or_else(|| {
-        let found = Settings::detect(root, Program::Command(vec!["--agent".to_owned()]).into());
+        let found = Settings::detect(root, Settings::no_agent());
         for (key, lines) in [("setup", &found.setup), ("verify", &found.verify)] {
             notices.extend(
                 lines

@@ -28,9 +28,12 @@
 
 mod drive;
 mod evidence;
+mod last_look;
 mod location;
 mod next;
+mod notify;
 mod plan_writer;
+mod preflight;
 mod report;
 mod run;
 mod steps;

@@ -61,6 +61,8 @@ impl<'d> PlanWriter<'d> {
         self.goals.insert(goal.id.to_string(), goal.clone());
         let status = match (goal.status, &goal.detail) {
             (GoalStatus::Blocked | GoalStatus::Failed, Some(why)) => steps::blocked(why),
+            // It was held back before it began.
+            (GoalStatus::Pending, Some(_)) => return Ok(()),
             _ => StepStatus::Doing,
         };
         self.write_open_status(goal.id.as_str(), status, goal.reopened)

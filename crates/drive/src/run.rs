@@ -16,8 +16,9 @@ use waypost_project::ProjectPlan;
 
 use crate::evidence::EvidenceIndex;
 use crate::next::{self, NextAction};
+use crate::notify::Notifier;
 use crate::plan_writer::PlanWriter;
-use crate::{Drive, report};
+use crate::{Drive, preflight, report};
 
 /// What a drive is asked beyond its settings.
 #[derive(Clone, Debug, Default)]
@@ -107,7 +108,25 @@ impl Drive {
         observer: &mut dyn FnMut(News<'_>),
     ) -> Result<Driven> {
         self.check_can_start(options)?;
-        let mut shift = self.foreman.begin()?;
+        let (shift, mut notifier) = (self.foreman.begin()?, Notifier::new(self));
+        let driven = self.work(shift, options, &mut |news| {
+            observer(news);
+            if let News::Stopped(goal) = news {
+                notifier.stopped(goal);
+            }
+        });
+        if let Some(failure) = notifier.ended(driven.as_ref()) {
+            observer(News::Notice(&failure));
+        }
+        driven
+    }
+
+    fn work(
+        &self,
+        mut shift: Shift<'_>,
+        options: &DriveOptions,
+        observer: &mut dyn FnMut(News<'_>),
+    ) -> Result<Driven> {
         let mut writer = PlanWriter::new(self, shift.base_branch());
         if let Err(elsewhere) = writer.refuse_other_branch() {
             return self.finish(self.foreman.summary()?, Some(elsewhere), None);
@@ -156,12 +175,8 @@ impl Drive {
                 "git ignores this project's plan or state, so waypost treats its records as private",
             )
             .with_advice("leave --commit-records out, or stop ignoring them")
-        } else if !self.has_agent && !self.foreman.order(&RunOptions::default())?.is_empty() {
-            Problem::new("no coding agent is set").with_advice(
-                "add `--agent claude` (or codex, gemini, opencode, aider, or a command line), or let `waypost foreman init` write .supervisor/project.json",
-            )
         } else {
-            return Ok(());
+            return preflight::refuse_waste(self);
         };
         Err(Error::Unusable(vec![problem]))
     }

@@ -17,6 +17,8 @@ pub struct Assignment {
     pub goals: Goals,
     /// Work that is done and is not among the goals. Its checks must go on passing, but it is never reopened.
     pub done_elsewhere: Vec<Goal>,
+    /// What all the goals together are for. Every implementer is told.
+    pub purpose: Option<String>,
     /// Keeps its state apart, under `.supervisor/projects/<name>/`.
     pub name: Option<String>,
     /// The command that carries on with it, for advice.
@@ -34,6 +36,7 @@ impl Assignment {
             settings,
             goals,
             done_elsewhere: Vec::new(),
+            purpose: None,
             name: None,
             run_command: "waypost foreman run".to_owned(),
             foreman_flags: Vec::new(),

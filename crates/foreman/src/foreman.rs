@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::forge::Forge;
 use crate::inputs::Inputs;
 use crate::model::{Review, Reviewer};
+use crate::no_agent::NoAgent;
 use crate::scheduler::{Queue, RunOptions, Shift};
 use crate::store::{Command, Inbox};
 use crate::view::{Proof, RunSummary, Standing, report};
@@ -41,7 +42,11 @@ impl Foreman {
             Arc::new(settings.clone().found_from(&assignment.root))
         };
         let inputs = Inputs {
-            implementer: agent(&assignment.settings.implementer),
+            implementer: match assignment.settings.has_implementer() {
+                true => agent(&assignment.settings.implementer),
+                false => Arc::new(NoAgent),
+            },
+            last_look: None,
             reviewer: assignment.settings.reviewer.as_ref().map(agent),
             forge: None,
             assignment,
@@ -70,6 +75,24 @@ impl Foreman {
     pub fn with_forge(mut self, forge: impl Forge + 'static) -> Self {
         self.inputs.forge = Some(Arc::new(forge));
         self
+    }
+
+    /// Asks `look` before a goal is given to an agent, and again, with `true`, just before it lands. A
+    /// reason holds the goal until the next run.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_last_look(
+        mut self,
+        look: impl Fn(&Goal, bool) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.inputs.last_look = Some(Box::new(look));
+        self
+    }
+
+    /// Refuses a repository that no run could use, such as one without its base branch.
+    #[doc(hidden)]
+    pub fn check_repository(&self) -> Result<()> {
+        self.inputs.repo_config().map(drop)
     }
 
     /// What it works on.

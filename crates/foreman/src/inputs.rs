@@ -10,7 +10,7 @@ use crate::assignment::Assignment;
 use crate::config::{ForgeSettings, Goal, Permissions};
 use crate::error::{Error, Result};
 use crate::forge::{self, Forge};
-use crate::model::{Outcome, Policy};
+use crate::model::{Outcome, Policy, Reason};
 use crate::store::{Inbox, State};
 use crate::workspace::Tags;
 use crate::workspace::git::RepoConfig;
@@ -23,7 +23,10 @@ pub(crate) struct Inputs {
     pub(crate) reviewer: Option<Arc<dyn Agent>>,
     /// In place of the one that the settings name.
     pub(crate) forge: Option<Arc<dyn Forge>>,
+    pub(crate) last_look: Option<LastLook>,
 }
+
+type LastLook = Box<dyn Fn(&Goal, bool) -> Option<String> + Send + Sync>;
 
 impl Inputs {
     pub(crate) fn goal(&self, id: &str) -> Result<&Goal> {
@@ -36,6 +39,12 @@ impl Inputs {
             ask: self.assignment.settings.permissions == Permissions::Ask,
             git: self.assignment.uses_git(),
         }
+    }
+
+    /// What keeps `goal` from going on, if its author has changed their mind since the run began.
+    pub(crate) fn second_thoughts(&self, goal: &Goal, is_landing: bool) -> Option<Outcome> {
+        let why = self.last_look.as_ref()?(goal, is_landing)?;
+        Some(Outcome::Held(Reason::Waiting.because(why)))
     }
 
     pub(crate) fn tags(&self) -> Tags {

@@ -33,6 +33,7 @@ mod foreman;
 pub mod forge;
 mod inputs;
 mod model;
+mod no_agent;
 mod prove;
 mod scheduler;
 mod sink;

@@ -184,6 +184,10 @@ fn errors<'a>(
         let hint = meant.map_or(String::new(), |it| {
             format!("; did you mean {}?", quoted(it))
         });
+        let hint = match id.contains(char::is_whitespace) {
+            true => "; put commas between ids, as in `s01, s02`".to_owned(),
+            false => hint,
+        };
         let message = format!("`after` names {}, which is not a step{hint}", quoted(id));
         error("plan:after:unknown", &message);
     }

@@ -4,9 +4,12 @@ mod audit;
 mod crashes;
 mod grades;
 mod journeys;
+mod preflight;
 mod records;
 mod released;
+mod second_thoughts;
 mod steps;
+mod words;
 
 use serde_json::json;
 

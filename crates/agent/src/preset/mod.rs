@@ -277,6 +277,7 @@ fn reply(ask: &Ask<'_>, ran: &Ran, mut heard: Heard) -> Reply {
         let answer = answer.or_else(|| Answer::ending(&reply.said, ask.turn.prompt));
         let answer = answer.unwrap_or_default();
         (reply.verdict, reply.setback) = (answer.verdict(), answer.escalation());
+        answer.add_words_to(&mut reply);
     } else {
         reply.setback = setback(ask.preset, ran, &heard);
         if !heard.error.is_empty() {

@@ -61,6 +61,9 @@ impl ProofSettings {
         Assessment { grade, doubts, .. }: &Assessment,
     ) -> Option<String> {
         match doubts.first() {
+            Some(first) if first.kind == waypost_verify::DoubtKind::Partial => {
+                Some(first.message.clone())
+            }
             _ if *grade < self.require => Some(format!(
                 "it is {grade}, and `proof.require` is {}",
                 self.require

@@ -9,7 +9,7 @@ use waypost_verify::change::TestPaths;
 use waypost_verify::check::{Lines, Origin};
 
 use super::json::{self, Version};
-use super::{AgentSettings, ForgeSettings, Priority, ProofSettings, VersionControl};
+use super::{AgentSettings, ForgeSettings, Priority, Program, ProofSettings, VersionControl};
 
 /// The foreman's settings, `.supervisor/project.json`.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -29,7 +29,8 @@ pub struct Settings {
     /// Decisions that no implementer may reopen.
     #[serde(default)]
     pub frozen_decisions: Vec<String>,
-    /// The agent that does the work.
+    /// The agent that does the work. It may be left out where `--agent` names it.
+    #[serde(default = "Settings::no_agent")]
     pub implementer: AgentSettings,
     /// An agent that reviews it. With none, the checks are the review.
     pub reviewer: Option<AgentSettings>,
@@ -62,6 +63,9 @@ pub struct Settings {
     /// Paths that no goal may change.
     #[serde(default)]
     pub protected_paths: Vec<String>,
+    /// A program and its arguments, which a drive starts with one JSON object on standard input when it needs a person, a step fails, or it ends.
+    #[serde(default)]
+    pub notify: Vec<String>,
     /// Whether a person approves each merge.
     #[serde(default)]
     pub permissions: Permissions,
@@ -132,7 +136,7 @@ impl Default for Limits {
 }
 
 impl Settings {
-    /// The defaults, around the one setting that has none.
+    /// The defaults, with this implementer.
     pub fn new(implementer: AgentSettings) -> Self {
         Self {
             schema: None,
@@ -152,11 +156,23 @@ impl Settings {
             junit: Vec::new(),
             proof: ProofSettings::default(),
             protected_paths: Vec::new(),
+            notify: Vec::new(),
             permissions: Permissions::default(),
             stop_priority: None,
             limits: Limits::default(),
             version_control: VersionControl::default(),
         }
+    }
+
+    /// Stands for an implementer that nobody has named.
+    #[doc(hidden)]
+    pub fn no_agent() -> AgentSettings {
+        Program::Command(Vec::new()).into()
+    }
+
+    /// Whether they name an implementer.
+    pub fn has_implementer(&self) -> bool {
+        self.implementer.program != Self::no_agent().program
     }
 
     /// Reads the settings of `root`, if it has any.

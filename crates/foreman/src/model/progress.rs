@@ -1,5 +1,7 @@
 //! Deciding where a goal goes next.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use waypost_core::text::counted;
 use waypost_git::Oid;
@@ -31,6 +33,8 @@ pub(crate) struct Progress {
     pub(crate) repair: Option<Rejection>,
     /// What people answered, oldest first.
     pub(crate) answers: Vec<String>,
+    /// The question to each answer, by its place among them.
+    pub(crate) questions: BTreeMap<usize, String>,
     /// It landed as this commit and was then found wanting. Nothing else merges until it passes.
     pub(crate) mending: Option<Oid>,
     /// It is repairing a conflict, at no attempt's cost. Nothing else merges meanwhile.
@@ -151,7 +155,11 @@ impl Progress {
     fn take_command(&mut self, command: Outcome) -> Option<Stage> {
         use Stage::*;
 
-        let reason = self.hold.take().map(|hold| hold.reason);
+        let (reason, question) = self
+            .hold
+            .take()
+            .map(|hold| (hold.reason, hold.detail))
+            .unzip();
         let is_stuck = reason.is_some() || self.is_failed();
         let is_for_agent = reason != Some(Reason::HumanOnly);
         // An answer or a retry does not restart a goal that may already be merged.
@@ -164,6 +172,8 @@ impl Progress {
             Outcome::Resumed if reason? != Reason::HumanOnly && !reason?.may_pass() => return None,
             Outcome::Resumed => self.stage.clone(),
             Outcome::Answered(answer) if reason.is_some() && is_for_agent => {
+                self.questions
+                    .extend(question.map(|it| (self.answers.len(), it)));
                 self.answers.push(answer);
                 self.last_failure = None;
                 if reason?.may_pass() {

@@ -182,6 +182,21 @@ pub(crate) struct Turns {
 }
 
 impl Turns {
+    pub(crate) fn notes(&self) -> Option<&str> {
+        self.history
+            .iter()
+            .map(|it| it.notes.as_str())
+            .rfind(|it| !it.is_empty())
+    }
+
+    /// A later turn that says nothing, such as one that mends a conflict, does not take it back.
+    pub(crate) fn partial(&self) -> Option<&str> {
+        self.history
+            .iter()
+            .rev()
+            .find_map(|it| it.partial.as_deref())
+    }
+
     pub(crate) fn add(&mut self, attempt: Attempt) {
         self.count += 1;
         self.history.push(attempt);
@@ -196,6 +211,10 @@ pub(crate) struct Attempt {
     pub(crate) ending: Option<String>,
     /// Its last words, in a line.
     pub(crate) said: String,
+    /// Its notes or else its closing paragraph, in a line.
+    pub(crate) notes: String,
+    /// What it said was missing.
+    pub(crate) partial: Option<String>,
     pub(crate) sent_back: Option<Checkpoint>,
     pub(crate) caught: Vec<String>,
     /// It passed the checks.

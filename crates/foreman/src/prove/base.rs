@@ -6,7 +6,7 @@ use waypost_git::{CommitId, Repo};
 use waypost_process::Launcher;
 
 use super::ProveOptions;
-use crate::config::{Program, Settings};
+use crate::config::Settings;
 use crate::error::{Error, Result};
 
 const SETTINGS: &str = ".supervisor/project.json";
@@ -113,26 +113,9 @@ pub(super) fn settings(top: &Utf8Path, options: &ProveOptions) -> Result<Setting
             "fill it in or leave it out",
         ));
     }
-    let Some(text) =
-        file::optional(file::read_decoded(&top.join(SETTINGS))).map_err(Error::unusable)?
-    else {
-        return Ok(Settings::detect(
-            top,
-            Program::Command(vec!["unused".to_owned()]).into(),
-        ));
-    };
-    // No agent is started, so none need be named. The lines keep their numbers.
-    let has_agent = serde_json::from_str::<serde_json::Value>(&text)
-        .map_or(true, |it| it.get("implementer").is_some());
-    let comma = if text.contains(':') { "," } else { "" };
-    let text = if has_agent {
-        text
-    } else {
-        text.replacen(
-            '{',
-            &format!(r#"{{"implementer": {{"command": ["unused"]}}{comma}"#),
-            1,
-        )
-    };
-    Settings::parse(SETTINGS.into(), &text).map_err(Error::unusable)
+    let text = file::optional(file::read_decoded(&top.join(SETTINGS))).map_err(Error::unusable)?;
+    match text {
+        Some(text) => Settings::parse(SETTINGS.into(), &text).map_err(Error::unusable),
+        None => Ok(Settings::detect(top, Settings::no_agent())),
+    }
 }

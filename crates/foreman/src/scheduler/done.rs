@@ -8,6 +8,7 @@ use crate::config::Goal;
 use crate::model::Stage;
 use crate::stages::OtherGoals;
 use crate::store::State;
+use crate::view::neighbours::Neighbours;
 
 pub(super) struct DoneGoals<'a> {
     state: &'a State,
@@ -85,6 +86,7 @@ pub(super) fn others_for(
         ..OtherGoals::default()
     };
     match state.record(&goal.id).progress.stage {
+        Stage::Implementing => others.neighbours = Neighbours::of(goal, assignment, state),
         Stage::Verifying | Stage::Merging { .. } => {
             others.earlier = DoneGoals::of(assignment, state).lines_binding(goal)
         }

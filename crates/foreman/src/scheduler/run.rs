@@ -130,6 +130,10 @@ impl<'a, 'r> Run<'a, 'r> {
                     .next(self.recorder.state(), &running)
                     .filter(|_| !services.is_cancelled())
                 {
+                    if let Some(held) = self.second_thoughts(goal) {
+                        self.recorder.apply(goal, held)?;
+                        continue;
+                    }
                     running.insert(&goal.id);
                     self.recorder.announce(goal)?;
                     let (record, sender) = (self.recorder.record(goal).clone(), sender.clone());
@@ -160,7 +164,21 @@ impl<'a, 'r> Run<'a, 'r> {
         })
     }
 
-    fn enter(&mut self, goal: &Goal, details: Details, outcome: Option<Outcome>) -> Result<()> {
+    /// Before a stage that pays an agent or that, without git, accepts the work.
+    fn second_thoughts(&self, goal: &Goal) -> Option<Outcome> {
+        let is_landing = match self.recorder.record(goal).progress.stage {
+            Stage::Pending | Stage::Implementing => false,
+            Stage::Merging { .. } | Stage::Accepting { .. } => true,
+            _ => return None,
+        };
+        self.recorder.inputs.second_thoughts(goal, is_landing)
+    }
+
+    fn enter(&mut self, goal: &Goal, details: Details, mut outcome: Option<Outcome>) -> Result<()> {
+        // Checking the merge takes a while. Once it is landing, it may already be on the base.
+        if matches!(outcome, Some(Outcome::Integrated { .. })) {
+            outcome = self.recorder.inputs.second_thoughts(goal, true).or(outcome);
+        }
         let before = self.recorder.record(goal);
         let cost = details.usage.cost_usd.unwrap_or_default()
             - before.details.usage.cost_usd.unwrap_or_default();

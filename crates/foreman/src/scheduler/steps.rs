@@ -85,8 +85,14 @@ impl<'a, 'r> Stepper<'a, 'r> {
             self.goal,
             self.recorder.record(self.goal).clone(),
         );
+        let others = others_for(
+            goal,
+            &self.recorder.inputs.assignment,
+            self.recorder.state(),
+            &self.survey,
+        );
         self.recorder.listen(Topic::Goal(goal.id.clone()), |sink| {
-            stages::render(services, goal, &mut record, sink)
+            stages::render(services, goal, &mut record, &others, sink)
         })
     }
 

@@ -7,10 +7,13 @@ use waypost_core::text::one_line;
 use super::baseline;
 use super::services::StageInput;
 use super::turn::{self, Request};
+use crate::config::Program;
 use crate::error::{OrHalt, Result};
 use crate::model::{Attempt, Branch, Outcome, Reason, Turns, Usage};
 use crate::store::files;
 use crate::workspace::WorkingCopy;
+
+const NOTES_CHARS: usize = 1000;
 
 pub(super) fn implement(
     input: StageInput<'_>,
@@ -28,7 +31,34 @@ pub(super) fn implement(
         prompt: &prompt(input, &copy, branch, turns)?,
     };
     let outcome = turn::take(input, request, &copy, &mut turns.session, usage).map(|reply| {
+        // These go into records, which may be shared.
+        let line = |text: &str| {
+            one_line(
+                &text
+                    .replace(&format!("{}/", copy.top()), "")
+                    .replace(copy.top().as_str(), "."),
+                NOTES_CHARS,
+            )
+        };
+        let has_replied = matches!(
+            services.settings().implementer.program,
+            Program::Preset { .. }
+        );
+        // What a command prints last may be any tool's output.
+        let closing = reply
+            .said
+            .trim_end()
+            .rsplit("\n\n")
+            .next()
+            .filter(|_| has_replied);
         turns.add(Attempt {
+            notes: reply
+                .notes
+                .as_deref()
+                .or(closing)
+                .map(line)
+                .unwrap_or_default(),
+            partial: reply.partial.as_deref().map(line),
             ending: reply
                 .ending
                 .filter(|it| !it.is_success())

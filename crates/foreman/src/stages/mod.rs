@@ -62,6 +62,7 @@ pub(crate) fn render(
     services: &Services,
     goal: &Goal,
     record: &mut Record,
+    others: &OtherGoals,
     sink: &ProgressSink<'_>,
 ) -> Result<(Utf8PathBuf, String)> {
     let Record { progress, details } = record;
@@ -78,7 +79,7 @@ pub(crate) fn render(
             goal,
             progress,
             rules,
-            others: &OtherGoals::default(),
+            others,
             sink,
         },
         branch,
@@ -131,7 +132,7 @@ fn dispatch(
         (_, None) => Err(lost(NO_BRANCH).into()),
         (Stage::Implementing, Some(branch)) => implement::implement(input, branch, turns, usage),
         (Stage::Verifying, Some(branch)) => {
-            verify::verify(input, turns.count, branch, evidence, unapproved)
+            verify::verify(input, turns, branch, evidence, unapproved)
         }
         (Stage::Committing { tree }, Some(branch)) => commit::commit(input, git()?, tree, branch),
         (Stage::Pushing { head }, Some(branch)) => publish::push(input, git()?, head, branch),

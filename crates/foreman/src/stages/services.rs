@@ -21,6 +21,7 @@ use crate::model::{Branch, Outcome, Progress};
 use crate::sink::ProgressSink;
 use crate::store::{FOLDER, Layout, State};
 use crate::sync::lock;
+use crate::view::neighbours::Neighbours;
 use crate::workspace::git::{GitWorkspace, Remote, RepoConfig};
 use crate::workspace::{Environment, Owner, PlainWorkspace, Workspace};
 
@@ -146,6 +147,7 @@ pub(crate) struct OtherGoals {
     pub(crate) earlier: EarlierLines,
     /// A done one replaces this one, whose own checks no longer count.
     pub(crate) is_retired: bool,
+    pub(crate) neighbours: Neighbours,
 }
 
 /// What every stage may read. What it may change comes as further arguments.

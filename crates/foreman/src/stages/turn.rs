@@ -118,7 +118,10 @@ pub(super) fn briefing<'a>(input: StageInput<'a>, top: &Utf8Path) -> Result<Brie
         .chain(&goal.sources)
         .map(String::as_str)
         .collect();
-    let mut sources: Vec<_> = named.iter().map(code).collect();
+    let guides = ["AGENTS.md", "CLAUDE.md"]
+        .into_iter()
+        .filter(|it| top.join(it).is_file() && !named.contains(it));
+    let mut sources: Vec<_> = named.iter().copied().chain(guides).map(code).collect();
     if goal.description.chars().nth(DESCRIPTION_CHARS).is_some() {
         let whole = copies.with_file_name("description.md");
         files::put(&whole, &goal.description)?;
@@ -153,6 +156,7 @@ pub(super) fn briefing<'a>(input: StageInput<'a>, top: &Utf8Path) -> Result<Brie
         settings,
         goal,
         progress: input.progress,
+        neighbours: &input.others.neighbours,
         sources,
     })
 }

@@ -10,7 +10,7 @@ use waypost_verify::{Doubt, DoubtKind};
 use super::baseline;
 use super::services::StageInput;
 use crate::error::OrHalt;
-use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Progress};
+use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Progress, Turns};
 use crate::workspace::Purpose;
 
 /// How many by-products the state lists.
@@ -18,7 +18,7 @@ const BY_PRODUCTS: usize = 200;
 
 pub(super) fn verify(
     input: StageInput<'_>,
-    turn: u32,
+    turns: &Turns,
     branch: &mut Branch,
     evidence: &mut Evidence,
     unapproved: &mut Vec<CommitId>,
@@ -26,7 +26,7 @@ pub(super) fn verify(
     let (services, goal) = (input.services, input.goal);
     let (workspace, folder) = (
         &services.workspace,
-        input.evidence(format_args!("attempt-{turn}")),
+        input.evidence(format_args!("attempt-{}", turns.count)),
     );
     let mut copy = workspace.open(input.owner(), branch)?;
     let work = workspace.collect(
@@ -103,6 +103,14 @@ pub(super) fn verify(
             ..0,
             left_to_reviewer.map(|it| Doubt::new(DoubtKind::ChangedTests, None, it)),
         );
+        let partial = turns.partial().map(|missing| {
+            Doubt::new(
+                DoubtKind::Partial,
+                None,
+                format_args!("the agent says that this is missing: {missing}"),
+            )
+        });
+        verdict.assessment.doubts.splice(..0, partial);
         note_assessment(input, evidence, verdict.assessment, &base);
         evidence.lines_in_suite = lines_in_suite(&verdict.results);
         evidence.added_tests = verdict.added_tests;

@@ -2,6 +2,7 @@
 //! the proof of a goal and the reports. Nothing here changes anything.
 
 pub(crate) mod markdown;
+pub(crate) mod neighbours;
 pub(crate) mod prompt;
 pub(crate) mod proof;
 pub(crate) mod report;

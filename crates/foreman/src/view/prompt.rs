@@ -6,6 +6,7 @@ use waypost_verify::finding::Finding;
 use waypost_verify::verdict::Assessment;
 
 use super::markdown::{Markdown, code, cut};
+use super::neighbours::Neighbours;
 use crate::config::{Goal, Settings};
 use crate::model::{Attempt, Checkpoint, Evidence, Fault, Progress, Reason, Rejection};
 
@@ -23,6 +24,7 @@ pub(crate) struct Briefing<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) goal: &'a Goal,
     pub(crate) progress: &'a Progress,
+    pub(crate) neighbours: &'a Neighbours,
     /// What to read, each already written as Markdown.
     pub(crate) sources: Vec<String>,
 }
@@ -53,10 +55,20 @@ impl Briefing<'_> {
             progress.attempts + 1
         ));
         self.goal_in(&mut text);
+        self.neighbours.write_in(&mut text);
         if let Some(rejection) = &progress.repair {
             repair_in(&mut text, rejection, last);
+            text.list(
+                "The conflict is with the work of:",
+                &self.neighbours.conflicting,
+            );
         }
-        for answer in progress.answers.iter().rev().take(FAULTS).rev() {
+        let answers = progress.answers.iter().enumerate();
+        for (at, answer) in answers.rev().take(FAULTS).rev() {
+            if let Some(question) = progress.questions.get(&at) {
+                text.heading(2, "What a person was asked");
+                text.verbatim(question, EVIDENCE_CHARS);
+            }
             text.heading(2, "A person's answer");
             text.verbatim(answer, EVIDENCE_CHARS);
         }
@@ -82,6 +94,9 @@ impl Briefing<'_> {
             "The base is already red, before your work:",
             base.findings.iter().map(Finding::to_string),
         );
+        if let Some(output) = base.findings.iter().find_map(Finding::evidence) {
+            text.verbatim(&output, EVIDENCE_CHARS);
+        }
         if let Some(names) = base.failing_tests() {
             text.paragraph(format_args!(
                 "These tests fail before your work, and may stay red unless this goal's own checks select them: {names}."
@@ -120,6 +135,10 @@ impl Briefing<'_> {
              reasons are: {reasons}. Failing builds and tests, conflicts and requested changes are \
              yours to fix."
         ));
+        text.paragraph(
+            "If you cannot do all of it, say so in the same way with `{\"partial\": \"<what is missing>\"}`, and a \
+             person decides. `{\"notes\": \"<text>\"}` reaches people and the agents of later goals.",
+        );
         text.finish()
     }
 

@@ -106,6 +106,10 @@ fn write_proof(
         .enumerate()
         .map(|(index, attempt)| format!("{}: {}", index + 1, attempt_line(attempt)));
     text.list(&heading(level, "Attempts"), attempts);
+    if let Some(notes) = details.turns.notes() {
+        text.heading(level, "The agent's notes");
+        text.paragraph(prose(notes));
+    }
     if let Some(review) = &details.reviews.latest {
         let by = match review.by {
             Reviewer::Mechanical => "mechanically",

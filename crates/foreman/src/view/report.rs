@@ -233,6 +233,9 @@ fn attempt(turn: &crate::model::Attempt) -> Attempt {
         (None, Some(_)) if !turn.said.is_empty() => {
             format!("the agent said “{}”; {}", turn.said, turn.outcome())
         }
+        (None, _) if !turn.notes.is_empty() => {
+            format!("{}; the agent notes: “{}”", turn.outcome(), turn.notes)
+        }
         (None, _) => turn.outcome().to_owned(),
     };
     let mut attempt = Attempt::new(turn.verified && turn.sent_back.is_none(), outcome);

@@ -55,6 +55,8 @@ pub enum DoubtKind {
     ChangedTests,
     /// The work passed once, but its check fails on the base now.
     FailsOnBase,
+    /// The agent says that its work is not whole.
+    Partial,
 }
 
 impl Doubt {

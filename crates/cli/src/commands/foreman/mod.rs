@@ -10,7 +10,7 @@ use serde_json::json;
 use waypost_core::{Problem, file};
 use waypost_drive::Drive;
 use waypost_foreman::agent::ReviewVerdict;
-use waypost_foreman::config::AgentSettings;
+use waypost_foreman::config::{AgentSettings, Goals};
 use waypost_foreman::{Assignment, Error, Foreman, GoalStep, News, RunOptions, Shift};
 use waypost_process::Launcher;
 use waypost_project::Workspace;
@@ -54,6 +54,12 @@ pub(super) fn open_drive(
     .map_err(failure)
 }
 
+/// A file that cannot be read counts, so that its mistake is told.
+fn has_goals(root: &Utf8Path) -> bool {
+    root.join(".supervisor/goals.json").exists()
+        && Goals::read(root).map_or(true, |goals| goals.iter().next().is_some())
+}
+
 impl Target {
     fn root(&self, context: &Context) -> Utf8PathBuf {
         self.root.as_ref().map_or_else(
@@ -67,7 +73,7 @@ impl Target {
         // Where only drives have run, their project is the one that is meant.
         let state = self.root(context).join(".supervisor");
         if self.project.is_some()
-            || state.join("projects").is_dir() && !state.join("goals.json").exists()
+            || state.join("projects").is_dir() && !has_goals(&self.root(context))
         {
             let is_here = self.root.is_none()
                 || self

@@ -1,0 +1,93 @@
+//! Where a goal stands among the others, for its implementer.
+
+use waypost_core::text::one_line;
+use waypost_verify::finding::some;
+
+use super::markdown::{Markdown, cut};
+use crate::assignment::Assignment;
+use crate::config::Goal;
+use crate::model::{Fault, Stage};
+use crate::store::State;
+
+/// How many goals each list names.
+const MOST: usize = 12;
+const PURPOSE_CHARS: usize = 2000;
+
+#[derive(Debug, Default)]
+pub(crate) struct Neighbours {
+    purpose: Option<String>,
+    built_on: Vec<String>,
+    beside: Vec<String>,
+    later: Vec<String>,
+    /// The done goals that changed a file which is now in conflict.
+    pub(super) conflicting: Vec<String>,
+}
+
+impl Neighbours {
+    pub(crate) fn of(goal: &Goal, assignment: &Assignment, state: &State) -> Self {
+        let title = |other: &Goal| format!("{} {}", other.id, one_line(&other.title, 120));
+        let others = || {
+            assignment
+                .goals
+                .iter()
+                .filter(|it| it.id != goal.id)
+                .map(|it| (it, state.record(&it.id)))
+        };
+        let built_on = others()
+            .filter(|(other, _)| goal.depends_on.contains(&other.id))
+            .map(|(other, record)| {
+                let notes = record
+                    .details
+                    .turns
+                    .notes()
+                    .map(|it| format!(". Its agent noted: {it}"));
+                format!(
+                    "{}, which changed {}{}",
+                    title(other),
+                    some(&record.details.evidence.files_changed),
+                    notes.unwrap_or_default()
+                )
+            });
+        let faults = state
+            .record(&goal.id)
+            .progress
+            .repair
+            .iter()
+            .flat_map(|it| &it.faults);
+        let conflicts = Vec::from_iter(faults.flat_map(|fault| match fault {
+            Fault::Conflict { paths } => &paths[..],
+            _ => &[],
+        }));
+        let conflicting = others().filter(|(other, record)| {
+            let changed = &record.details.evidence.files_changed;
+            record.progress.stage.merge_commit().is_some()
+                && !goal.depends_on.contains(&other.id)
+                && changed.iter().any(|it| conflicts.contains(&it))
+        });
+        let beside = others().filter(|(_, record)| record.progress.is_in_flight());
+        let mut later =
+            Vec::from_iter(others().filter(|(_, record)| record.progress.stage == Stage::Pending));
+        later.sort_by_key(|(other, _)| !other.depends_on.contains(&goal.id));
+        Self {
+            purpose: assignment.purpose.clone(),
+            built_on: built_on.take(MOST).collect(),
+            beside: beside.take(MOST).map(|(it, _)| title(it)).collect(),
+            later: later
+                .into_iter()
+                .take(MOST)
+                .map(|(it, _)| title(it))
+                .collect(),
+            conflicting: conflicting.take(MOST).map(|(it, _)| title(it)).collect(),
+        }
+    }
+
+    pub(super) fn write_in(&self, text: &mut Markdown) {
+        if let Some(purpose) = &self.purpose {
+            text.heading(2, "What the whole project is for");
+            text.paragraph(cut(purpose, PURPOSE_CHARS));
+        }
+        text.list("## Done, and yours to build on", &self.built_on);
+        text.list("## Being done by others now, so not yours", &self.beside);
+        text.list("## Coming later, so not yours", &self.later);
+    }
+}
