@@ -4,6 +4,7 @@
 mod phase;
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::ControlFlow;
 use std::panic::resume_unwind;
 use std::thread;
 
@@ -21,6 +22,7 @@ use super::validate::LEGACY;
 
 /// Attempts and the timeline are drawn from this many of the last events of their kinds.
 const STORY_EVENTS: usize = 2000;
+const INCIDENTS: usize = 200;
 
 /// What the event log has for the report.
 struct RunHistory {
@@ -128,14 +130,36 @@ impl Run {
             PHASE_PASS,
             PHASE_FAIL,
         ];
-        let latest = self
-            .last_of(&[AUDIT_PASS, AUDIT_FAIL, PHASE_PASS, PHASE_FAIL], 1)?
-            .pop();
+        let (mut verdicts, mut latest, mut incidents) = (HashMap::new(), None, Vec::new());
+        // These are rare, so finding them means reading the whole log. That is done once.
+        let rare = [
+            PHASE_PASS,
+            PHASE_FAIL,
+            AUDIT_PASS,
+            AUDIT_FAIL,
+            "plan.amend",
+            "contract.changed",
+        ];
+        self.look_back(&rare, |event| {
+            let kind = event.kind.as_str();
+            let is_verdict = [PHASE_PASS, PHASE_FAIL].contains(&kind);
+            if is_verdict || kind.starts_with("audit") {
+                latest.get_or_insert_with(|| event.clone());
+            }
+            match event.phase {
+                Some(id) if is_verdict => drop(verdicts.entry(id).or_insert(event)),
+                _ if is_verdict || kind == AUDIT_PASS || incidents.len() == INCIDENTS => {}
+                _ => incidents.push(event),
+            }
+            ControlFlow::Continue(())
+        })?;
+        verdicts.retain(|id, _| manifest.phases.iter().any(|phase| phase.id == *id));
+        incidents.reverse();
         Ok(RunHistory {
-            verdicts: self.verdicts(manifest)?,
+            verdicts,
             audit: latest.filter(|event| event.kind.starts_with("audit")),
             story: self.last_of(&kinds, STORY_EVENTS)?,
-            incidents: self.last_of(&["plan.amend", "contract.changed", AUDIT_FAIL], 200)?,
+            incidents,
             last: self.events.last(Report::EVENTS_SHOWN)?,
             count: self.events.count()?,
         })
