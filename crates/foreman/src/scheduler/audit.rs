@@ -1,6 +1,7 @@
 //! The audit of all that is done, and a person's own pass.
 
 use waypost_core::text::sha256;
+use waypost_git::CommitId;
 use waypost_verify::finding::Finding;
 
 use super::done::DoneGoals;
@@ -65,22 +66,14 @@ fn audit_once(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<b
     }
     if is_complete(recorder)? {
         remove_idle(services, recorder)?;
-        let merged = last_merged(&state, &goals).and_then(|goal| {
-            state
-                .record(&goal.id)
-                .details
-                .branch
-                .as_ref()?
-                .integrated
-                .as_ref()
-        });
+        let merged = last_merged(&state, &goals).and_then(|goal| merge_of(&state, goal));
         let forks = state
             .records()
             .filter(|(_, it)| !it.progress.is_passed())
             .filter_map(|(_, it)| Some(&it.details.branch.as_ref()?.fork));
         baselines::forget_all_but(
             services.layout(),
-            &Vec::from_iter(forks.chain(&tip).chain(merged.map(|(commit, _)| commit))),
+            &Vec::from_iter(forks.chain(&tip).chain(merged)),
         )?;
     }
     Ok(false)
@@ -130,17 +123,9 @@ fn audit(
     recorder.store.state.run.failing = failing.collect();
 
     let mut common = audit.findings_on(shared, &[]);
-    let merged = last.and_then(|goal| {
-        state
-            .record(&goal.id)
-            .details
-            .branch
-            .as_ref()?
-            .integrated
-            .as_ref()
-    });
+    let merged = last.and_then(|goal| merge_of(state, goal));
     if let Some(earlier) = merged
-        .map(|(commit, _)| baseline::known(services, commit))
+        .map(|commit| baseline::known(services, commit))
         .transpose()?
         .flatten()
     {
@@ -213,6 +198,11 @@ fn last_merged<'g>(state: &State, goals: &[&'g Goal]) -> Option<&'g Goal> {
         .copied()
         .filter(|goal| was_done_here(state, goal))
         .max_by_key(ended)
+}
+
+fn merge_of<'s>(state: &'s State, goal: &Goal) -> Option<&'s CommitId> {
+    let branch = state.record(&goal.id).details.branch.as_ref()?;
+    branch.integrated.as_ref().map(|(commit, _)| commit)
 }
 
 fn sentences(findings: &[Finding]) -> String {

@@ -1,5 +1,5 @@
 //! Which tests a line ran, and what became of each. Runners say so in their output, which an
-//! [`OutputReader`] follows, or in files, which a [`Collector`] asks them to write. Both end in a
+//! `OutputReader` follows, or in files, which a `Collector` asks them to write. Both end in a
 //! [`TestReport`].
 
 mod collector;
