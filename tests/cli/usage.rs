@@ -130,7 +130,7 @@ fn a_failed_goal_or_step_names_its_logs() {
     let logs = ran
         .stdout
         .lines()
-        .find(|line| line.contains("foreman logs s1"));
+        .find(|line| line.contains("waypost logs s1"));
     let logs = logs.unwrap_or_else(|| panic!("{ran}"));
     yard.waypost(logs.trim().trim_start_matches("waypost "))
         .exits(0);

@@ -4,17 +4,29 @@ use std::time::{Duration, Instant};
 
 /// A request to stop, shared between whoever asks and the work that must listen.
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel {
+    flag: Arc<AtomicBool>,
+    /// A request of one of these counts too.
+    others: Vec<Cancel>,
+}
 
 impl Cancel {
     /// Asks every holder of this handle to stop.
     pub fn request(&self) {
-        self.0.store(true, Ordering::SeqCst);
+        self.flag.store(true, Ordering::SeqCst);
     }
 
     /// Whether stopping was asked for.
     pub fn is_requested(&self) -> bool {
-        self.0.load(Ordering::SeqCst)
+        self.flag.load(Ordering::SeqCst) || self.others.iter().any(Self::is_requested)
+    }
+
+    /// The same handle, which also listens to `other`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn or(mut self, other: &Self) -> Self {
+        self.others.push(other.clone());
+        self
     }
 
     /// Sleeps for `duration`, or less if stopping is asked for meanwhile.
@@ -31,6 +43,9 @@ impl Cancel {
 /// Wraps a flag that a signal handler sets.
 impl From<Arc<AtomicBool>> for Cancel {
     fn from(flag: Arc<AtomicBool>) -> Self {
-        Self(flag)
+        Self {
+            flag,
+            others: Vec::new(),
+        }
     }
 }

@@ -1,30 +1,35 @@
-//! Reading a plan and its settings, once, into a foreman's project.
+//! A project's plan and settings, as they were read at one moment.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use camino::Utf8Path;
 use serde::Serialize;
 use waypost_core::{Clock, Level, Problem};
-use waypost_foreman::config::{AgentSettings, Goal, Goals, Priority, Settings};
-use waypost_foreman::{Assignment, Error, Foreman, GoalStatus, Result, RunOptions, Standing};
+use waypost_foreman::config::{AgentSettings, Goals, Settings};
+use waypost_foreman::steering::{FromPlan, Started};
+use waypost_foreman::{Assignment, Error, Foreman, Result, RunOptions, Standing};
 use waypost_git::Repo;
-use waypost_plan::{Schedule, StepStatus};
+use waypost_ops::{Agreed, HeldEdit};
 use waypost_process::Launcher;
 use waypost_project::ProjectPlan;
 use waypost_verify::finding::some;
 
+use crate::branch::{LastDrive, PlanBranch};
 use crate::evidence::EvidenceIndex;
-use crate::last_look::LastLook;
 use crate::location::ProjectLocation;
 use crate::next::{self, NextAction};
-use crate::{preflight, steps};
+use crate::{assign, preflight, steps};
 
 /// One project's plan, ready to be driven.
+#[derive(Clone)]
 pub struct Drive {
     pub(crate) location: ProjectLocation,
-    pub(crate) project: waypost_project::Project,
+    /// With the `held` edits taken back.
     pub(crate) plan: ProjectPlan,
+    pub(crate) held: Vec<HeldEdit>,
+    /// What is wrong with the plan on disk.
+    pub(crate) error: Option<Problem>,
+    pub(crate) branch: Option<PlanBranch>,
     pub(crate) foreman: Foreman,
     pub(crate) repo: Option<Repo>,
     pub(crate) clock: Clock,
@@ -72,11 +77,27 @@ impl Drive {
         clock: Clock,
         launcher: Launcher,
     ) -> Result<Self> {
-        let unusable = |problem| Error::Unusable(vec![problem]);
+        let drive = Self::read(root, dir, agent, clock, launcher)?;
+        if drive.error.is_none() {
+            return Ok(drive);
+        }
+        Err(Error::Unusable(errors(
+            &ProjectPlan::load(drive.location.folder.dir()).map_err(unusable)?,
+        )))
+    }
+
+    /// The same, whatever errors the plan has.
+    pub(crate) fn read(
+        root: &Utf8Path,
+        dir: &Utf8Path,
+        agent: Option<AgentSettings>,
+        clock: Clock,
+        launcher: Launcher,
+    ) -> Result<Self> {
         let location = ProjectLocation::new(root, dir, clock).map_err(unusable)?;
         let project = waypost_project::Project::open(location.folder.dir()).map_err(unusable)?;
-        let plan = project.plan().map_err(unusable)?;
-        let mut notices = lint(&plan)?;
+        let mut plan = project.plan().map_err(unusable)?;
+        let (error, mut notices) = (errors(&plan).into_iter().next(), ignored_fields(&plan));
         let schedule = plan.plan.schedule(clock.today(), None).ok();
         let notes = schedule.iter().flat_map(|it| it.status(&plan.facts).notes);
         notices.extend(
@@ -120,53 +141,125 @@ impl Drive {
             .sources
             .extend(record.map(|path| location.relative(&path)));
 
-        let purpose = &project.goal;
-        let foreman_of = |goals: Vec<Goal>| {
-            let done_elsewhere = steps::done_elsewhere(&location.name, &plan.plan, &goals);
-            let mut project = Assignment::new(
-                &location.root,
-                settings.clone(),
-                Goals::new(goals).map_err(unusable)?,
-            );
-            (project.done_elsewhere, project.purpose) = (done_elsewhere, purpose.clone());
-            project.name = Some(location.name.clone());
-            project.run_command = format!(
-                "waypost drive {}{}",
-                location.quoted_argument(),
-                agent_flag.as_deref().unwrap_or_default()
-            );
-            project.foreman_flags = vec!["--project".to_owned(), location.argument.clone()];
-            Ok::<_, Error>(Foreman::new(project, clock, launcher.clone()))
-        };
-        let evidence = EvidenceIndex::read(&location).map_err(unusable)?;
-        let candidates =
-            candidates(&location, &plan, &evidence, schedule.as_ref()).map_err(unusable)?;
-        let known = foreman_of(candidates.clone())?.status()?;
-        let foreman = foreman_of(steps::reachable(
-            &plan.plan,
-            clock.today(),
-            candidates,
-            &audited(&plan, &known),
-        ))?;
         notices.extend(preflight::warnings(&plan));
         notices.extend(without_checks(&plan));
-        let look = LastLook::new(&plan, repo.clone());
-        let foreman = foreman
-            .with_last_look(move |goal, is_landing| look.objection(goal.id.as_str(), is_landing));
-        Ok(Self {
+
+        let mut assignment = Assignment::new(&location.root, settings, Goals::default());
+        (assignment.name, assignment.purpose) = (Some(location.name.clone()), project.goal);
+        assignment.run_command = format!(
+            "waypost drive {}{}",
+            location.quoted_argument(),
+            agent_flag.unwrap_or_default()
+        );
+        assignment.foreman_flags = vec!["--project".to_owned(), location.argument.clone()];
+        let agreed = Agreed::read(location.folder.dir())
+            .map_err(unusable)?
+            .unwrap_or_default();
+        let held = agreed.between_drives().review(&plan.plan, |_| false);
+        held.iter().for_each(|edit| edit.take_back(&mut plan.plan));
+        let last = LastDrive::read(&location)?;
+        let branch = last
+            .branch
+            .zip(repo.as_ref())
+            .map(|(branch, repo)| branch.if_in_use(repo))
+            .transpose()?
+            .flatten();
+        let mut drive = Self {
+            foreman: Foreman::new(assignment, clock, launcher.clone()),
+            evidence: EvidenceIndex::read(&location).map_err(unusable)?,
             location,
-            project,
             plan,
-            foreman,
+            held,
+            error,
+            branch,
             repo,
             clock,
             notices,
             launcher,
-            evidence,
-        })
+        };
+        drive.assign()?;
+        Ok(drive)
     }
 
-    /// The foreman of the steps that can be run now, and of those that passed here.
+    /// Lands the steps on `branch`, whichever branch is checked out. If it is new, a run makes it from
+    /// the current one. Later drives go on with it until it is merged.
+    pub fn on_branch(mut self, branch: &str) -> Result<Self> {
+        let no_git = || {
+            unusable(
+                Problem::new("--branch needs a git repository")
+                    .with_advice("leave it out, or run `waypost foreman git bootstrap`"),
+            )
+        };
+        self.branch = PlanBranch::named(
+            branch,
+            self.branch.take(),
+            self.repo.as_ref().ok_or_else(no_git)?,
+        )?;
+        let mut assignment = self.foreman.assignment().clone();
+        assignment.run_command +=
+            &format!(" --branch {}", shlex::try_quote(branch).unwrap_or_default());
+        if self.branch.is_none() {
+            assignment.settings.version_control.base_branch = Some(branch.to_owned());
+        }
+        self.foreman = Foreman::new(assignment, self.clock, self.launcher.clone());
+        self.assign()?;
+        Ok(self)
+    }
+
+    /// Gives the foreman the goals of the plan, by its state on disk.
+    pub(crate) fn assign(&mut self) -> Result<()> {
+        self.foreman
+            .clone()
+            .with_started(|started| self.assign_by(started))?
+            .map_err(unusable)
+    }
+
+    pub(crate) fn assign_by(&mut self, started: Started<'_>) -> std::result::Result<(), Problem> {
+        let mut assignment = self.foreman.assignment().clone();
+        assignment.plan = Some(FromPlan {
+            lands_locally: self.branch.is_some(),
+            ..FromPlan::default()
+        });
+        if let Some(branch) = self.branch.as_ref().filter(|it| it.exists) {
+            assignment.settings.version_control.base_branch = Some(branch.name.clone());
+        }
+        assign::goals(self, started, &mut assignment)?;
+        self.foreman = Foreman::new(assignment, self.clock, self.launcher.clone());
+        Ok(())
+    }
+
+    /// The plan as it is now, with the held edits taken back.
+    pub(crate) fn plan_on_disk(&self) -> std::result::Result<ProjectPlan, Problem> {
+        let mut plan = ProjectPlan::load(self.location.folder.dir())?;
+        self.held
+            .iter()
+            .for_each(|edit| edit.take_back(&mut plan.plan));
+        Ok(plan)
+    }
+
+    /// Gives a failed or blocked step fresh attempts, because a person has set it back to `todo`.
+    pub(crate) fn retry_if_stuck(&self, id: &str) {
+        // Any other is refused, and needs none.
+        let _ = self.foreman.retry(id);
+    }
+
+    /// What the user should know before it starts.
+    pub(crate) fn all_notices(&self) -> impl Iterator<Item = String> {
+        self.branch
+            .iter()
+            .map(PlanBranch::notice)
+            .chain(self.notices.clone())
+    }
+
+    /// `waypost` with `words`, for this project.
+    pub(crate) fn command(&self, words: impl fmt::Display) -> String {
+        format!(
+            "waypost {words} --project {}",
+            self.location.quoted_argument()
+        )
+    }
+
+    /// The foreman of the steps that can be run now, and of those that were started here.
     pub fn into_foreman(self) -> Foreman {
         self.foreman
     }
@@ -178,7 +271,7 @@ impl Drive {
         let will_pass = steps.iter().map(|step| step.id.as_str()).collect();
         let next = next::actions(self, &self.plan, &self.foreman.status()?, &will_pass);
         Ok(Preview {
-            notices: self.notices.clone(),
+            notices: self.all_notices().collect(),
             steps,
             next,
         })
@@ -199,37 +292,48 @@ fn without_checks(plan: &ProjectPlan) -> Option<String> {
     (!ids.is_empty()).then(|| format!("These steps have no check of their own, so their work will be unchecked: {}. Give each a `verify` line.", some(&ids)))
 }
 
-/// Refuses errors, and returns the warnings that change what is checked.
-fn lint(plan: &ProjectPlan) -> Result<Vec<String>> {
-    let findings = plan.plan.lint(&plan.facts);
-    let problem = |finding: &waypost_plan::PlanFinding| {
-        let problem = Problem::new(&finding.message).in_file(&plan.path);
-        finding
-            .line
-            .map_or(problem.clone(), |line| problem.at_line(&plan.text, line))
-    };
-    let errors = findings
-        .iter()
-        .filter(|finding| finding.level == Level::Error)
-        .take(20);
-    let errors: Vec<_> = errors
-        .map(|finding| {
-            problem(finding).with_advice(format!(
-                "fix the plan; `waypost plan lint` checks it [{}]",
-                finding.code
+pub(crate) fn unusable(problem: Problem) -> Error {
+    Error::Unusable(vec![problem])
+}
+
+/// The first of the plan's lint errors.
+pub(crate) fn errors(plan: &ProjectPlan) -> Vec<Problem> {
+    let errors = findings(plan, |finding| finding.level == Level::Error);
+    errors
+        .map(|(code, problem)| {
+            problem.with_advice(format!(
+                "fix the plan; `waypost plan lint` checks it [{code}]"
             ))
         })
-        .collect();
-    if !errors.is_empty() {
-        return Err(Error::Unusable(errors));
-    }
-    let ignored = findings
-        .iter()
-        .filter(|finding| matches!(finding.code, "plan:field:ignored" | "plan:deadline:unread"))
-        .take(20);
-    Ok(ignored
-        .map(|finding| problem(finding).to_string())
-        .collect())
+        .collect()
+}
+
+/// The warnings that change what is checked.
+fn ignored_fields(plan: &ProjectPlan) -> Vec<String> {
+    let ignored = findings(plan, |finding| {
+        matches!(finding.code, "plan:field:ignored" | "plan:deadline:unread")
+    });
+    ignored.map(|(_, problem)| problem.to_string()).collect()
+}
+
+fn findings(
+    plan: &ProjectPlan,
+    is_wanted: fn(&waypost_plan::PlanFinding) -> bool,
+) -> impl Iterator<Item = (&'static str, Problem)> {
+    plan.plan
+        .lint(&plan.facts)
+        .into_iter()
+        .filter(is_wanted)
+        .take(20)
+        .map(|finding| {
+            let problem = Problem::new(&finding.message).in_file(&plan.path);
+            (
+                finding.code,
+                finding
+                    .line
+                    .map_or(problem.clone(), |line| problem.at_line(&plan.text, line)),
+            )
+        })
 }
 
 fn settings(
@@ -256,52 +360,4 @@ fn settings(
         .into_iter()
         .for_each(|agent| settings.implementer.replace_program(agent));
     settings
-}
-
-/// Every step of the agent's as a goal, with no dependencies yet.
-fn candidates(
-    location: &ProjectLocation,
-    plan: &ProjectPlan,
-    evidence: &EvidenceIndex,
-    schedule: Option<&Schedule<'_>>,
-) -> std::result::Result<Vec<Goal>, Problem> {
-    let floats: HashMap<_, _> = schedule
-        .iter()
-        .flat_map(|schedule| schedule.rows())
-        .map(|row| (&row.step.id, row.float_days))
-        .collect();
-    let goals = plan
-        .plan
-        .steps()
-        .iter()
-        .filter(|step| steps::is_agent_step(step))
-        .map(|step| {
-            let mut goal = steps::goal(&location.name, step, evidence.round_of(step))
-                .map_err(|problem| problem.in_file(&plan.path).at_line(&plan.text, step.line))?;
-            // Days of float see the people and waits behind a step; within a day, minutes decide.
-            goal.priority =
-                Priority::nearest(floats.get(&step.id).copied().flatten().unwrap_or(i64::MAX));
-            Ok(goal)
-        });
-    goals.collect()
-}
-
-/// The done steps that passed here, or that the audit reopened just before a kill.
-fn audited<'a>(plan: &ProjectPlan, known: &'a [Standing]) -> HashSet<&'a str> {
-    let done: HashSet<_> = plan
-        .plan
-        .steps()
-        .iter()
-        .filter(|step| matches!(step.status, StepStatus::Done(_)))
-        .map(|step| step.id.as_str())
-        .collect();
-    let counts = |goal: &&Standing| {
-        goal.status == GoalStatus::Passed || goal.reopened && goal.detail.is_none()
-    };
-    known
-        .iter()
-        .filter(counts)
-        .map(|goal| goal.id.as_str())
-        .filter(|id| done.contains(id))
-        .collect()
 }

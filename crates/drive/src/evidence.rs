@@ -16,7 +16,7 @@ const ROUND: &str = "round";
 const SUPERSEDED: &str = "superseded";
 
 /// What `STATE.md` says that drives have written back.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct EvidenceIndex {
     items: Vec<Evidence>,
     keep: Option<String>,
@@ -79,12 +79,13 @@ impl EvidenceIndex {
         self.item(step).is_some()
     }
 
-    /// Takes the grade out of the evidence of a step that the audit has reopened, and returns the
+    /// Puts `why` in place of the grade in the evidence of a step that is no longer done, and returns the
     /// item that pins the file anew. A file that someone has edited is left alone.
     pub(crate) fn withdraw(
         &self,
         location: &ProjectLocation,
         step: &str,
+        why: &str,
     ) -> Result<Option<Evidence>, Problem> {
         let Some((item, name)) = self.item(step).and_then(|it| Some((it, it.get("source")?)))
         else {
@@ -101,11 +102,7 @@ impl EvidenceIndex {
         let Some(grade) = old.lines().find(|line| line.starts_with("Grade: **")) else {
             return Ok(None);
         };
-        let text = old.replacen(
-            grade,
-            "Grade: none. The audit has since found this step failing on the base.",
-            1,
-        );
+        let text = old.replacen(grade, &format!("Grade: none. {why}"), 1);
         file::replace(&path, &text)?;
         Ok(Some(item.clone().with(
             "snapshot",

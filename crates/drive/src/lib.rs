@@ -26,17 +26,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod assign;
+mod branch;
 mod drive;
 mod evidence;
-mod last_look;
+mod live;
 mod location;
 mod next;
 mod notify;
 mod plan_writer;
 mod preflight;
+mod pull_request;
 mod report;
 mod run;
+#[doc(hidden)]
+pub mod steering;
 mod steps;
+mod watch;
 
 pub use drive::{Drive, Preview};
 pub use next::NextAction;

@@ -58,6 +58,11 @@ impl ProjectLocation {
         })
     }
 
+    /// The folder of the project's state.
+    pub(crate) fn state(&self) -> Utf8PathBuf {
+        self.root.join(".supervisor/projects").join(&self.name)
+    }
+
     pub(crate) fn quoted_argument(&self) -> String {
         shlex::try_quote(&self.argument)
             .unwrap_or_default()

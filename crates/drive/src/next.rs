@@ -4,8 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde::Serialize;
+use waypost_core::Problem;
 use waypost_core::text::one_line;
 use waypost_foreman::{Failing, GoalStatus, Standing};
+use waypost_ops::HeldEdit;
 use waypost_plan::{Actor, Step, StepKind, StepStatus};
 use waypost_project::ProjectPlan;
 
@@ -21,6 +23,8 @@ pub struct NextAction {
     pub actor: String,
     /// What they must do.
     pub what: String,
+    /// The command that shows what it is about.
+    pub look: Option<String>,
     /// The command that records it, or carries on.
     pub command: Option<String>,
 }
@@ -58,15 +62,58 @@ pub(crate) fn actions(
     let ready = plan.plan.steps().iter().filter(|step| {
         open.contains(step.id.as_str()) && !step.after.iter().any(|id| open.contains(id.as_str()))
     });
-    let mut actions: Vec<_> = ready.map(|step| builder.for_step(step)).collect();
+    let is_held = |step: &Step| drive.held.iter().any(|edit| edit.step == step.id);
+    let for_owner = |step, what, words| NextAction {
+        step,
+        actor: builder.owner.to_owned(),
+        what,
+        look: None,
+        command: Some(drive.command(words)),
+    };
+    let error = drive.error.iter().map(|error| {
+        for_owner(
+            None,
+            format!("fix the plan: {error}"),
+            "plan lint".to_owned(),
+        )
+    });
+    let held = drive.held.iter().map(|edit| {
+        for_owner(
+            Some(edit.step.clone()),
+            format!(
+                "approve or take back the edit to {}: it {}",
+                edit.step, edit.what
+            ),
+            format!("approve {}", edit.step),
+        )
+    });
+    let mut actions: Vec<_> = error
+        .chain(held)
+        .chain(
+            ready
+                .filter(|step| !is_held(step))
+                .map(|step| builder.for_step(step)),
+        )
+        .collect();
     actions.sort_by_key(|action| action.actor == "agent");
     actions.dedup_by(|later, earlier| {
         later.actor == "agent" && later.command == earlier.command && later.what.starts_with("do ")
     });
-    if open.is_empty() {
+    if open.is_empty() && actions.is_empty() {
         actions.push(builder.for_finished_plan(plan));
     }
     actions
+}
+
+pub(crate) fn held_edit(edit: &HeldEdit) -> String {
+    format!(
+        "it was edited by hand during a drive, which an agent could do too. The edit {}, so it needs your approval",
+        edit.what
+    )
+}
+
+pub(crate) fn no_landing(error: &Problem) -> String {
+    format!("nothing lands while the plan has an error: {error}")
 }
 
 pub(crate) fn for_failing(
@@ -81,10 +128,8 @@ pub(crate) fn for_failing(
             "mend {id}, retire it with `replaces: {id}` on a later step, or have it done again: on the base, {}",
             one_line(detail, 400)
         ),
-        command: Some(format!(
-            "waypost plan set {id} status=todo --project {}",
-            drive.location.quoted_argument()
-        )),
+        look: None,
+        command: Some(drive.command(format_args!("plan set {id} status=todo"))),
     }
 }
 
@@ -93,6 +138,7 @@ fn remedy(goal: &Standing, run: &str) -> &'static str {
     match goal.status {
         _ if goal.next.as_deref() == Some(run) => "resume",
         GoalStatus::InReview => "review",
+
         GoalStatus::Failed => "fix or retry",
         _ => "unblock",
     }
@@ -111,7 +157,14 @@ impl ActionBuilder<'_> {
         let stuck = self
             .goals
             .get(id.as_str())
-            .and_then(|goal| Some((goal, goal.detail.as_ref()?)));
+            .and_then(|goal| Some((goal, goal.detail.as_ref()?)))
+            // The plan's error has an action of its own.
+            .filter(|(_, why)| {
+                self.drive
+                    .error
+                    .as_ref()
+                    .is_none_or(|error| **why != no_landing(error))
+            });
         let person = step
             .actors
             .iter()
@@ -127,7 +180,12 @@ impl ActionBuilder<'_> {
             .or(party.as_deref().filter(|_| step.kind == StepKind::Gate))
             .unwrap_or(self.owner);
         let done = format!(
-            "waypost plan done {id} --project {project} --by {}",
+            "waypost {} {id} --project {project} --by {}",
+            if step.kind == StepKind::Gate {
+                "approve"
+            } else {
+                "plan done"
+            },
             shlex::try_quote(by).unwrap_or_default()
         );
         let (owner, run) = (
@@ -139,9 +197,7 @@ impl ActionBuilder<'_> {
             (StepStatus::Blocked(why), _) if !steps::drive_may_change(step) => (
                 owner,
                 format!("unblock {named}: {}", one_line(why, 200)),
-                Some(format!(
-                    "waypost plan set {id} status=todo --project {project}"
-                )),
+                Some(format!("waypost retry {id} --project {project}")),
             ),
             (_, Some((goal, why))) => (
                 owner,
@@ -175,10 +231,19 @@ impl ActionBuilder<'_> {
                 )
             }
         };
+        let look = match stuck.map(|(goal, _)| (goal.status, goal.advice.is_some())) {
+            Some((GoalStatus::Failed, false)) => Some("logs"),
+            Some((GoalStatus::InReview | GoalStatus::Failed, _)) => Some("diff"),
+            _ => (step.kind == StepKind::Gate && !step.after.is_empty()).then_some("diff"),
+        };
+        let look = look
+            .filter(|verb| *verb != "diff" || self.drive.repo.is_some())
+            .map(|verb| self.drive.command(format_args!("{verb} {id}")));
         NextAction {
             step: Some(id.clone()),
             actor,
             what,
+            look,
             command,
         }
     }
@@ -198,6 +263,7 @@ impl ActionBuilder<'_> {
             step: None,
             actor: self.owner.to_owned(),
             what: what.to_owned(),
+            look: None,
             command,
         }
     }

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use waypost_foreman::{GoalStatus, Standing};
-use waypost_process::Job;
+use waypost_process::{Job, Launcher};
 
-use crate::{Drive, Driven};
+use crate::location::ProjectLocation;
+use crate::{Drive, Driven, NextAction};
 
 /// How long the command may run.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -24,19 +25,51 @@ struct Notice<'a> {
     next: Option<&'a str>,
 }
 
-pub(crate) struct Notifier<'d> {
-    drive: &'d Drive,
+pub(crate) struct Notifier {
+    argv: Vec<String>,
+    location: ProjectLocation,
+    launcher: Launcher,
+    /// The steps whose need of a person has been told.
     told: HashSet<String>,
     /// Each command's thread holds a sender, and sends why it failed.
     failures: (Sender<String>, Receiver<String>),
 }
 
-impl<'d> Notifier<'d> {
-    pub(crate) fn new(drive: &'d Drive) -> Self {
+impl Notifier {
+    pub(crate) fn new(drive: &Drive) -> Self {
         Self {
-            drive,
+            argv: drive.foreman.assignment().settings.notify.clone(),
+            location: drive.location.clone(),
+            launcher: drive.launcher.clone().uncancellable(),
             told: HashSet::new(),
             failures: channel(),
+        }
+    }
+
+    /// The step has moved on, so its next need is news.
+    pub(crate) fn forget(&mut self, step: &str) {
+        self.told.remove(step);
+    }
+
+    /// Tells of the first `actions` that need a person, once each while they stay due.
+    pub(crate) fn needs(&mut self, actions: &[NextAction]) {
+        let due = || actions.iter().filter(|it| it.actor != "agent");
+        // A gate that was rejected is due again later.
+        self.told
+            .retain(|step| due().any(|it| it.step.as_ref() == Some(step)));
+        for action in due().take(10) {
+            if let Some(step) = action
+                .step
+                .as_deref()
+                .filter(|step| self.told.insert((*step).to_owned()))
+            {
+                self.send(
+                    "needs-person",
+                    Some(step),
+                    &format!("{}: {}", action.actor, action.what),
+                    action.command.as_deref(),
+                );
+            }
         }
     }
 
@@ -63,21 +96,6 @@ impl<'d> Notifier<'d> {
     /// Returns a sentence if a command has failed.
     pub(crate) fn ended(self, driven: Result<&Driven, &waypost_foreman::Error>) -> Option<String> {
         let next = driven.map_or(&[][..], |it| &it.next);
-        for action in next.iter().filter(|it| it.actor != "agent").take(10) {
-            if let Some(step) = action
-                .step
-                .as_deref()
-                .filter(|step| !self.told.contains(*step))
-            {
-                let message = format!("{}: {}", action.actor, action.what);
-                self.send(
-                    "needs-person",
-                    Some(step),
-                    &message,
-                    action.command.as_deref(),
-                );
-            }
-        }
         let message = driven.map_or_else(ToString::to_string, Driven::sentence);
         self.send(
             "drive-ended",
@@ -98,13 +116,12 @@ impl<'d> Notifier<'d> {
     }
 
     fn send(&self, event: &'static str, step: Option<&str>, message: &str, next: Option<&str>) {
-        let Drive {
-            foreman,
+        let Self {
+            argv,
             location,
             launcher,
             ..
-        } = self.drive;
-        let argv = &foreman.assignment().settings.notify;
+        } = self;
         if argv.is_empty() {
             return;
         }
@@ -117,7 +134,7 @@ impl<'d> Notifier<'d> {
         };
         let input = serde_json::to_string(&notice).unwrap_or_default() + "\n";
         let job = Job::new(argv, &location.root).input(input).timeout(TIMEOUT);
-        let (launcher, failures) = (launcher.clone().uncancellable(), self.failures.0.clone());
+        let (launcher, failures) = (launcher.clone(), self.failures.0.clone());
         std::thread::spawn(move || match launcher.run(&job, |_, _| Ok(())) {
             Ok(ending) if ending.is_success() => {}
             Ok(ending) => drop(failures.send(format!("it {ending}"))),

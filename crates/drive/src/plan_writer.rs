@@ -10,50 +10,145 @@ use waypost_core::text::one_line;
 use waypost_core::{Minutes, Problem, file};
 use waypost_foreman::config::Goal;
 use waypost_foreman::{GoalStatus, Proof, Result, Standing};
-use waypost_plan::{Plan, Step, StepStatus, edit};
-use waypost_project::ProjectPlan;
+use waypost_plan::{Plan, Step, StepStatus, TimeSource, edit};
+
 use waypost_project::context::Evidence;
 
 use crate::evidence::EvidenceIndex;
-use crate::{Drive, next, steps};
+use crate::watch::PlanWatch;
+use crate::{Drive, NextAction, next, steps};
 
 /// An error means that the records do not match the foreman's state yet.
-type Written<T = ()> = std::result::Result<T, Problem>;
+pub(crate) type Written<T = ()> = std::result::Result<T, Problem>;
 
-pub(crate) struct PlanWriter<'d> {
-    drive: &'d Drive,
+pub(crate) struct PlanWriter {
+    pub(crate) drive: Drive,
+    pub(crate) watch: PlanWatch,
+    /// The next actions that were written last.
+    pub(crate) actions: Vec<NextAction>,
     base: Option<String>,
     /// The status that each step had when it was first changed here, and has now.
     changes: BTreeMap<String, (StepStatus, StepStatus)>,
+    /// The steps whose effort was written here.
+    measured: HashSet<String>,
     /// The latest known state of each goal, from which the next action is written.
     goals: HashMap<String, Standing>,
 }
 
-impl<'d> PlanWriter<'d> {
-    pub(crate) fn new(drive: &'d Drive, base: Option<&str>) -> Self {
+impl PlanWriter {
+    pub(crate) fn new(drive: Drive, base: Option<&str>) -> Self {
         Self {
+            watch: PlanWatch::new(&drive),
             drive,
+            actions: Vec::new(),
             base: base.map(str::to_owned),
             changes: BTreeMap::new(),
+            measured: HashSet::new(),
             goals: HashMap::new(),
         }
     }
 
-    /// On another branch, the records on disk are not the base's.
+    /// Goes on with the plan as someone has edited it. Returns the steps that they set back to `todo`.
+    pub(crate) fn follow(&mut self, drive: Drive) -> Vec<String> {
+        let earlier = std::mem::replace(&mut self.drive, drive);
+        let was: HashMap<_, _> = earlier
+            .plan
+            .plan
+            .steps()
+            .iter()
+            .map(|step| (&step.id, &step.status))
+            .collect();
+        let mut set_back = Vec::new();
+        for step in self.drive.plan.plan.steps() {
+            let written = self.changes.get(&step.id).map(|(_, now)| now);
+            if step.status == StepStatus::Todo
+                && matches!(
+                    written.or(was.get(&step.id).copied()),
+                    Some(StepStatus::Blocked(_) | StepStatus::Skipped)
+                )
+            {
+                set_back.push(step.id.clone());
+            }
+            if written.is_some_and(|written| *written != step.status) {
+                self.changes.remove(&step.id);
+            }
+        }
+        set_back
+    }
+
+    /// Takes `goals` for the next action, and writes nothing of them.
+    pub(crate) fn know(&mut self, goals: Vec<Standing>) {
+        self.goals = goals
+            .into_iter()
+            .map(|goal| (goal.id.to_string(), goal))
+            .collect();
+    }
+
+    pub(crate) fn written_status(&self, id: &str) -> Option<&StepStatus> {
+        self.changes.get(id).map(|(_, now)| now)
+    }
+
+    /// An editor that had the plan open saves it without what was written since. Such a step lacks its
+    /// measured effort too, which tells it from one that a person has set back.
+    pub(crate) fn restore_what_a_stale_save_lost(&self, plan: &mut Plan) {
+        for step in plan
+            .steps_mut()
+            .iter_mut()
+            .filter(|step| step.status == StepStatus::Todo && self.measured.contains(&step.id))
+        {
+            if step
+                .effort
+                .is_none_or(|effort| effort.source != Some(TimeSource::Measured))
+                && matches!(self.written_status(&step.id), Some(StepStatus::Done(_)))
+            {
+                step.status = StepStatus::Doing;
+            }
+        }
+    }
+
+    /// On another branch, the records on disk are not the base's, unless the plan has a branch of its own.
     pub(crate) fn refuse_other_branch(&self) -> Written {
         let (Some(repo), Some(base)) = (&self.drive.repo, &self.base) else {
             return Ok(());
         };
-        match repo.current_branch().map_err(Problem::new)? {
-            Some(branch) if branch == *base => Ok(()),
-            _ => Err(Problem::new(format!(
-                "the base branch `{base}` is not checked out, so the records cannot be written"
-            ))
-            .with_advice(format!(
-                "run `git switch {base}`, then `{}`",
-                self.drive.foreman.assignment().run_command
-            ))),
+        let run = &self.drive.foreman.assignment().run_command;
+        match self.drive.branch {
+            Some(_) if self.watch.is_away() => Err(Problem::new(
+                "another branch's plan is checked out, so the records cannot be written",
+            )
+            .with_advice(format!("switch back, then run `{run}`"))),
+            None if repo.current_branch().map_err(Problem::new)?.as_ref() != Some(base) => {
+                Err(Problem::new(format!(
+                    "the base branch `{base}` is not checked out, so the records cannot be written"
+                ))
+                .with_advice(format!("run `git switch {base}`, then `{run}`")))
+            }
+            _ => Ok(()),
         }
+    }
+
+    /// Marks a step that was reverted as blocked, as a person would: no drive takes it up again.
+    pub(crate) fn write_undone(&mut self, id: &str, why: &str) -> Written {
+        self.goals.remove(id);
+        self.refuse_other_branch()?;
+        self.edit_plan(|writer, text, plan| {
+            match plan
+                .step(id)
+                .filter(|step| step.status != StepStatus::Skipped)
+            {
+                Some(step) => writer.set_status(text, step, StepStatus::Blocked(why.to_owned())),
+                None => Ok(text),
+            }
+        })?;
+        self.withdraw(id, "This step has since been undone.")
+    }
+
+    fn withdraw(&mut self, id: &str, why: &str) -> Written {
+        let location = &self.drive.location;
+        if let Some(item) = EvidenceIndex::read(location)?.withdraw(location, id, why)? {
+            self.write_item(item)?;
+        }
+        self.update_milestones()
     }
 
     /// Writes the status of a goal that has not passed.
@@ -89,11 +184,10 @@ impl<'d> PlanWriter<'d> {
             _ => Ok(text),
         })?;
         if is_reopened {
-            let location = &self.drive.location;
-            if let Some(item) = EvidenceIndex::read(location)?.withdraw(location, id)? {
-                self.write_item(item)?;
-            }
-            self.update_milestones()?;
+            self.withdraw(
+                id,
+                "The audit has since found this step failing on the base.",
+            )?;
         }
         Ok(())
     }
@@ -101,7 +195,7 @@ impl<'d> PlanWriter<'d> {
     /// Writes the evidence of a passed goal, and marks its step done.
     pub(crate) fn write_passed(&mut self, id: &str, proof: &Proof) -> Written {
         self.goals.remove(id);
-        let Some(as_read) = self.as_read(id) else {
+        let Some(as_read) = &self.as_read(id).cloned() else {
             return Ok(());
         };
         self.write_open_status(id, StepStatus::Doing, false)?;
@@ -111,7 +205,7 @@ impl<'d> PlanWriter<'d> {
                 location, evidence, ..
             },
             today,
-        ) = (self.drive, self.drive.clock.today());
+        ) = (&self.drive, self.drive.clock.today());
         self.write_item(evidence.write(
             location,
             as_read,
@@ -127,6 +221,7 @@ impl<'d> PlanWriter<'d> {
                 return Ok(text);
             };
             let text = writer.set_status(text, step, StepStatus::Done(Some(today)))?;
+            writer.measured.extend(proof.worked.map(|_| id.to_owned()));
             match proof.worked {
                 Some(worked) => edit::record_effort(
                     &text,
@@ -143,7 +238,9 @@ impl<'d> PlanWriter<'d> {
 
     /// Writes whatever the foreman's state has and the records lack.
     pub(crate) fn sync_with_foreman(&mut self) -> Result<Written> {
-        let (proofs, goals) = (self.drive.foreman.proofs()?, self.drive.foreman.status()?);
+        let foreman = self.drive.foreman.clone();
+        let (proofs, goals) = (foreman.proofs()?, foreman.status()?);
+        self.goals.clear();
         Ok(self.write_all(&proofs, &goals))
     }
 
@@ -188,10 +285,13 @@ impl<'d> PlanWriter<'d> {
             format!("drive: {}", one_line(&changed.join(", "), 400)),
         );
         self.edit_plan(|_, text, _| Ok(edit::add_revision(&text, today, &note)))?;
+        self.changes
+            .values_mut()
+            .for_each(|(before, now)| before.clone_from(now));
         self.write_next_action()
     }
 
-    fn as_read(&self, id: &str) -> Option<&'d Step> {
+    fn as_read(&self, id: &str) -> Option<&Step> {
         self.drive.plan.plan.step(id)
     }
 
@@ -219,6 +319,10 @@ impl<'d> PlanWriter<'d> {
     fn update_milestones(&mut self) -> Written {
         let today = self.drive.clock.today();
         self.edit_plan(|writer, mut text, plan| {
+            // An edit that has not been read yet may close a gate with no right to.
+            if writer.watch.known() != Some(&text) {
+                return Ok(text);
+            }
             let (mut closed, undone) = (HashSet::new(), steps::undone_milestones(plan));
             for step in steps::in_order(plan) {
                 if undone.contains(step.id.as_str()) {
@@ -241,16 +345,22 @@ impl<'d> PlanWriter<'d> {
         &mut self,
         change: impl FnOnce(&mut Self, String, &Plan) -> Written<String>,
     ) -> Written {
-        let path = &self.drive.plan.path;
+        let path = &self.drive.plan.path.clone();
         let _lock = file::lock_for_edit(path)?;
         let before = file::read(path)?;
-        let plan = Plan::parse(&before);
+        let mut plan = Plan::parse(&before);
+
+        self.drive
+            .held
+            .iter()
+            .for_each(|edit| edit.take_back(&mut plan));
         let after = plan
             .check_editable()
             .and_then(|()| change(self, before.clone(), &plan))
             .map_err(|problem| problem.in_file(path))?;
         if after != before {
-            file::replace(path, after)?;
+            file::replace(path, &after)?;
+            self.watch.has_written(&before, after);
         }
         Ok(())
     }
@@ -264,15 +374,17 @@ impl<'d> PlanWriter<'d> {
             .map(drop)
     }
 
-    fn write_next_action(&self) -> Written {
+    pub(crate) fn write_next_action(&mut self) -> Written {
+        self.refuse_other_branch()?;
         let dir = self.drive.location.folder.dir();
         let goals: Vec<_> = self.goals.values().cloned().collect();
-        let actions = next::actions(
-            self.drive,
-            &ProjectPlan::load(dir)?,
+        self.actions = next::actions(
+            &self.drive,
+            &self.drive.plan_on_disk()?,
             &goals,
             &HashSet::new(),
         );
+        let actions = &self.actions;
         // The records may be shared, and an agent's command line is this machine's.
         let (own, general) = (
             &self.drive.foreman.assignment().run_command,

@@ -26,6 +26,13 @@ const AGENTS: [&str; 9] = [
 
 /// Refuses what cannot work. A drive and its preview both ask this.
 pub(crate) fn refuse_waste(drive: &Drive) -> Result<()> {
+    match mistakes(drive) {
+        problems if problems.is_empty() => drive.foreman.check_repository(),
+        problems => Err(Error::Unusable(problems)),
+    }
+}
+
+pub(crate) fn mistakes(drive: &Drive) -> Vec<Problem> {
     let plan = &drive.plan;
     let open = plan
         .plan
@@ -47,10 +54,7 @@ pub(crate) fn refuse_waste(drive: &Drive) -> Result<()> {
     problems
         .extend(open.filter_map(|step| Some(at(plan, step, paths_without_commas(drive, step)?))));
     problems.truncate(MOST);
-    match problems.is_empty() {
-        true => drive.foreman.check_repository(),
-        false => Err(Error::Unusable(problems)),
-    }
+    problems
 }
 
 /// What may be meant, but more likely is a slip.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use waypost_core::Date;
 use waypost_core::text::one_line;
 use waypost_foreman::{Grade, RunEnding};
 use waypost_plan::{Actor, Step, StepKind, StepStatus};
@@ -24,7 +25,7 @@ pub(crate) fn of_plan(
         _ => RunVerdict::Unfinished,
     };
     report.item_noun = "step".to_owned();
-    report.task.clone_from(&drive.project.goal);
+    report.task.clone_from(&drive.foreman.assignment().purpose);
     report.summary = Some(driven.sentence());
     report.facts.extend(
         driven
@@ -53,10 +54,27 @@ pub(crate) fn of_plan(
         .drain(..)
         .map(|item| (item.id.clone(), item))
         .collect();
+    let (mut insights, revisions) = (
+        drive.foreman.insights().unwrap_or_default(),
+        passed_by_hand(&plan.text),
+    );
     let in_plan_order = plan.plan.steps().iter().map(|step| {
         let mut item = items
             .remove(&step.id)
             .unwrap_or_else(|| item(step, due.contains(&step.id)));
+        if step.status == StepStatus::Skipped {
+            (item.status, item.reason) = (ItemStatus::Passed, Some("Skipped.".to_owned()));
+        }
+        if item.history.is_empty()
+            && let Some(insight) = insights.remove(&step.id)
+        {
+            item.history = insight.story;
+        }
+        if item.grade.is_none_or(|_| item.attempts.is_empty())
+            && let Some(line) = revisions.get(step.id.as_str()).filter(|_| !step.is_open())
+        {
+            item.facts.push(("By hand".to_owned(), (*line).to_owned()));
+        }
         if let Some(failing) = driven.failing.iter().find(|it| it.id == step.id) {
             (item.status, item.reason) = (
                 ItemStatus::Failed,
@@ -70,6 +88,21 @@ pub(crate) fn of_plan(
     });
     report.items.extend(in_plan_order);
     report
+}
+
+/// The last revision that `plan done` or `approve` wrote for each step, such as "2027-03-02 g1 done by ada".
+fn passed_by_hand(plan: &str) -> HashMap<&str, &str> {
+    let items = plan
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("- "));
+    items
+        .filter_map(
+            |item| match Vec::from_iter(item.splitn(4, [' ', ',']))[..] {
+                [day, id, "done", ..] if Date::is_shaped(day) => Some((id, item)),
+                _ => None,
+            },
+        )
+        .collect()
 }
 
 /// What the plan tells the person who must do this step.

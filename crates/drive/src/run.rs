@@ -1,24 +1,32 @@
 //! Runs a drive: takes the lock, lets the foreman work on the goals, and passes each result to
-//! the [`PlanWriter`]. Start from [`Drive::run`].
+//! the [`LivePlan`]. Start from [`Drive::run`].
 
-use std::collections::{HashMap, HashSet};
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
+use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
+use waypost_core::text::one_line;
 use waypost_core::{Problem, file};
 use waypost_foreman::{
     Error, Failing, GoalStatus, News, Result, RunEnding, RunOptions, RunSummary, Shift, Standing,
 };
 use waypost_git::Oid;
 use waypost_plan::StepStatus;
-use waypost_project::ProjectPlan;
 
+use crate::branch::LastDrive;
 use crate::evidence::EvidenceIndex;
+use crate::live::{LivePlan, Shared};
 use crate::next::{self, NextAction};
-use crate::notify::Notifier;
-use crate::plan_writer::PlanWriter;
-use crate::{Drive, preflight, report};
+use crate::{Drive, preflight, pull_request, report};
+
+/// How often a drive that waits looks at the plan and the inbox.
+const WAIT_ROUND: Duration = Duration::from_millis(400);
+/// When it first tries again what time may mend, such as an agent that was unavailable.
+const FIRST_RETRY: Duration = Duration::from_secs(10);
+const LONGEST_RETRY: Duration = Duration::from_secs(15 * 60);
 
 /// What a drive is asked beyond its settings.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +36,10 @@ pub struct DriveOptions {
     pub jobs: Option<NonZeroUsize>,
     /// Commit the records when the drive stops.
     pub commit_records: bool,
+    /// When only people, dates or failures are left, wait for them instead of stopping.
+    pub wait: bool,
+    /// Open or update one pull request for the branch that [`Drive::on_branch`] names.
+    pub pull_request: bool,
 }
 
 /// How a drive ended.
@@ -51,6 +63,8 @@ pub struct Driven {
     pub next: Vec<NextAction>,
     /// The commit that `commit_records` made.
     pub records_commit: Option<Oid>,
+    /// The address, or the file, of the pull request for the whole plan.
+    pub pull_request: Option<String>,
     /// What agents have cost for these steps, in all drives.
     pub cost_usd: Option<f64>,
     /// Where `report.html` is.
@@ -108,68 +122,42 @@ impl Drive {
         observer: &mut dyn FnMut(News<'_>),
     ) -> Result<Driven> {
         self.check_can_start(options)?;
-        let (shift, mut notifier) = (self.foreman.begin()?, Notifier::new(self));
-        let driven = self.work(shift, options, &mut |news| {
-            observer(news);
-            if let News::Stopped(goal) = news {
-                notifier.stopped(goal);
-            }
-        });
-        if let Some(failure) = notifier.ended(driven.as_ref()) {
+        self.foreman.refuse_agents()?;
+        let mut drive = self.clone();
+        if let Some((branch, repo)) = drive
+            .branch
+            .as_mut()
+            .filter(|it| !it.exists)
+            .zip(self.repo.as_ref())
+        {
+            branch.create(repo)?;
+            drive.assign()?;
+        }
+        let foreman = drive.foreman.clone();
+        let mut shift = foreman.begin()?;
+        LastDrive::new(&foreman.assignment().run_command, drive.branch.as_ref())
+            .save(&self.location)?;
+        let live = RefCell::new(LivePlan::new(
+            drive,
+            shift.base_branch(),
+            options.wait,
+            observer,
+        ));
+        let driven = work(&mut shift, &live, options);
+        drop(shift);
+        if let Some(failure) = live.into_inner().notifier.ended(driven.as_ref()) {
             observer(News::Notice(&failure));
         }
         driven
-    }
-
-    fn work(
-        &self,
-        mut shift: Shift<'_>,
-        options: &DriveOptions,
-        observer: &mut dyn FnMut(News<'_>),
-    ) -> Result<Driven> {
-        let mut writer = PlanWriter::new(self, shift.base_branch());
-        if let Err(elsewhere) = writer.refuse_other_branch() {
-            return self.finish(self.foreman.summary()?, Some(elsewhere), None);
-        }
-        self.notices
-            .iter()
-            .for_each(|notice| observer(News::Notice(notice)));
-        self.retry_reset_steps()?;
-        writer.sync_with_foreman()?.map_err(Error::Refused)?;
-
-        let mut run = RunOptions::default();
-        run.jobs = options.jobs;
-        let summary = shift.run(&run, &mut |news| {
-            observer(news);
-            // What cannot be written now is tried again, and reported, at the end.
-            let _ = match news {
-                News::Started { goal, .. } | News::SentBack { goal, .. } | News::Stopped(goal) => {
-                    writer.write_unfinished(goal)
-                }
-                News::Passed(goal, proof) => writer.write_passed(goal.id.as_str(), proof),
-                _ => Ok(()),
-            };
-        });
-        let written = writer
-            .sync_with_foreman()?
-            .and_then(|()| writer.write_revision());
-        let summary = summary?;
-        let may_commit =
-            options.commit_records && written.is_ok() && summary.ending != RunEnding::Interrupted;
-        match may_commit
-            .then(|| self.commit_records(&mut shift))
-            .transpose()
-        {
-            Ok(commit) => self.finish(summary, written.err(), commit.flatten()),
-            Err(Error::Refused(problem)) => self.finish(summary, Some(problem), None),
-            Err(other) => Err(other),
-        }
     }
 
     fn check_can_start(&self, options: &DriveOptions) -> Result<()> {
         let problem = if options.commit_records && self.repo.is_none() {
             Problem::new("--commit-records needs a git repository")
                 .with_advice("leave it out, or run `waypost foreman git bootstrap`")
+        } else if options.pull_request && self.branch.as_ref().is_none_or(|it| it.from.is_none()) {
+            Problem::new("--pr needs a branch for the plan, and another to merge that into")
+                .with_advice("check out the branch to merge into, and add --branch NAME")
         } else if options.commit_records && self.has_private_records()? {
             Problem::new(
                 "git ignores this project's plan or state, so waypost treats its records as private",
@@ -191,21 +179,47 @@ impl Drive {
 
     /// A step that the user has set back to `todo` gets fresh attempts.
     fn retry_reset_steps(&self) -> Result<()> {
-        let statuses: HashMap<_, _> = self
+        let todo: HashSet<_> = self
             .plan
             .plan
             .steps()
             .iter()
-            .map(|step| (step.id.as_str(), &step.status))
+            .filter(|step| step.status == StepStatus::Todo)
+            .map(|step| step.id.as_str())
             .collect();
-        for goal in self.foreman.status()? {
-            if matches!(goal.status, GoalStatus::Failed | GoalStatus::Blocked)
-                && statuses.get(goal.id.as_str()) == Some(&&StepStatus::Todo)
-            {
-                self.foreman.retry(goal.id.as_str())?;
-            }
-        }
+        let stuck = self
+            .foreman
+            .status()?
+            .into_iter()
+            .filter(|goal| matches!(goal.status, GoalStatus::Failed | GoalStatus::Blocked));
+        stuck
+            .filter(|goal| todo.contains(goal.id.as_str()))
+            .for_each(|goal| self.retry_if_stuck(goal.id.as_str()));
         Ok(())
+    }
+
+    /// Nothing is proposed until a step has landed.
+    fn propose(&self, shift: &Shift<'_>) -> Result<Option<String>> {
+        let (Some(from), proofs) = (
+            self.branch.as_ref().and_then(|it| it.from.as_ref()),
+            self.foreman.proofs()?,
+        ) else {
+            return Ok(None);
+        };
+        if proofs.is_empty() {
+            return Ok(None);
+        }
+        let title = self
+            .foreman
+            .assignment()
+            .settings
+            .name
+            .as_deref()
+            .unwrap_or(&self.location.name);
+        let body = pull_request::body(&self.plan_on_disk().map_err(Error::Refused)?.plan, &proofs);
+        Ok(Some(
+            shift.propose_base(from, &one_line(title, 200), &body)?.url,
+        ))
     }
 
     fn commit_records(&self, shift: &mut Shift<'_>) -> Result<Option<Oid>> {
@@ -242,8 +256,9 @@ impl Drive {
         summary: RunSummary,
         records_problem: Option<Problem>,
         records_commit: Option<Oid>,
+        pull_request: Option<String>,
     ) -> Result<Driven> {
-        let fresh = ProjectPlan::load(self.location.folder.dir()).ok();
+        let fresh = self.plan_on_disk().ok().filter(|_| self.error.is_none());
         let plan = fresh.as_ref().unwrap_or(&self.plan);
         let steps = plan.plan.steps();
         let mut next = next::actions(self, plan, &summary.goals, &HashSet::new());
@@ -266,13 +281,17 @@ impl Drive {
                 step: None,
                 actor: plan.facts.owner.clone().unwrap_or("owner".to_owned()),
                 what,
+                look: None,
                 command: None,
             }];
         }
         let driven = Driven {
             ending: match summary.ending {
                 RunEnding::Complete
-                    if records_problem.is_some() || steps.iter().any(|step| step.is_open()) =>
+                    if records_problem.is_some()
+                        || self.error.is_some()
+                        || !self.held.is_empty()
+                        || steps.iter().any(|step| step.is_open()) =>
                 {
                     RunEnding::Waiting
                 }
@@ -280,7 +299,8 @@ impl Drive {
             },
             stopped: records_problem
                 .map(|records_problem| records_problem.to_string())
-                .or(summary.stopped.clone()),
+                .or(summary.stopped.clone())
+                .or(self.error.as_ref().map(next::no_landing)),
             steps: steps
                 .iter()
                 .map(|step| StepResult {
@@ -291,9 +311,20 @@ impl Drive {
                 .collect(),
             goals: summary.goals.clone(),
             failing: summary.failing.clone(),
-            plan: plan.plan.status(&plan.facts, self.clock.today()).ok(),
+            plan: plan
+                .plan
+                .status(&plan.facts, self.clock.today())
+                .ok()
+                .map(|mut status| {
+                    status.line = plan
+                        .plan
+                        .line_in_minutes(status.verdict)
+                        .unwrap_or(status.line);
+                    status
+                }),
             next,
             records_commit,
+            pull_request,
             cost_usd: summary.cost_usd,
             report: summary.report.clone(),
         };
@@ -301,4 +332,94 @@ impl Drive {
         file::replace(&driven.report, report.to_html())?;
         Ok(driven)
     }
+}
+
+/// Runs until nothing can move and, for a drive that waits, again after each change.
+fn work(
+    shift: &mut Shift<'_>,
+    live: &RefCell<LivePlan<'_>>,
+    options: &DriveOptions,
+) -> Result<Driven> {
+    {
+        let live = &mut *live.borrow_mut();
+        let drive = live.drive().clone();
+        if let Err(elsewhere) = live.writer.refuse_other_branch() {
+            return drive.finish(drive.foreman.summary()?, Some(elsewhere), None, None);
+        }
+        drive.all_notices().for_each(|notice| live.notice(&notice));
+        live.begin().map_err(Error::Refused)?;
+        drive.retry_reset_steps()?;
+        live.writer.sync_with_foreman()?.map_err(Error::Refused)?;
+    }
+    let (mut patience, mut last_said) = (FIRST_RETRY, Vec::new());
+    loop {
+        let (mut driven, may_mend) = run_once(shift, live, options)?;
+        let live = &mut *live.borrow_mut();
+        live.notifier.needs(&driven.next);
+        if !live.waits || !matches!(driven.ending, RunEnding::Waiting | RunEnding::Failed) {
+            return Ok(driven);
+        }
+        if last_said != driven.next {
+            live.notice(&format!("{} Waiting; Ctrl-C stops.", driven.sentence()));
+            driven
+                .next
+                .iter()
+                .for_each(|action| live.notice(&format!("Next: {action}")));
+            (patience, last_said) = (FIRST_RETRY, driven.next.clone());
+        }
+        let (since, cancel) = (Instant::now(), live.drive().launcher.cancel().clone());
+        while !(live.has_news || shift.has_commands() || may_mend && since.elapsed() > patience) {
+            cancel.sleep(WAIT_ROUND);
+            if cancel.is_requested() {
+                driven.ending = RunEnding::Interrupted;
+                return Ok(driven);
+            }
+            live.look(shift.started());
+        }
+        patience = (patience * 2).min(LONGEST_RETRY);
+    }
+}
+
+/// Also says whether trying again may get further with no word from a person.
+fn run_once(
+    shift: &mut Shift<'_>,
+    live: &RefCell<LivePlan<'_>>,
+    options: &DriveOptions,
+) -> Result<(Driven, bool)> {
+    let mut run = RunOptions::default();
+    run.jobs = options.jobs;
+    let summary = shift.run_from(&mut Shared(live), &run, &mut |news| {
+        live.borrow_mut().hear(news)
+    });
+    let writer = &mut live.borrow_mut().writer;
+    let written = match writer.drive.error {
+        Some(_) => Ok(()),
+        None => writer
+            .sync_with_foreman()?
+            .and_then(|()| writer.write_revision()),
+    };
+    let (summary, drive, mut problem) = (summary?, &writer.drive, written.err());
+    let (mut commit, mut pull_request) = (None, None);
+    if problem.is_none() && summary.ending != RunEnding::Interrupted {
+        let mut publish = || {
+            if options.commit_records {
+                commit = drive.commit_records(shift)?;
+            }
+            if options.pull_request {
+                pull_request = drive.propose(shift)?;
+            }
+            Ok(())
+        };
+        match publish() {
+            Err(Error::Refused(refusal)) => problem = Some(refusal),
+            other => other?,
+        }
+    }
+    let again = Some(&drive.foreman.assignment().run_command);
+    let may_mend =
+        problem.is_some() || summary.goals.iter().any(|goal| goal.next.as_ref() == again);
+    Ok((
+        drive.finish(summary, problem, commit, pull_request)?,
+        may_mend,
+    ))
 }

@@ -9,8 +9,13 @@ use waypost_core::{Date, Problem};
 use waypost_foreman::config::{Goal, GoalId};
 use waypost_plan::{Actor, Plan, Step, StepKind, StepStatus};
 
+use crate::evidence::EvidenceIndex;
+
 /// Ends a `blocked:` status that the drive wrote, which a person's never does.
 const BLOCKED_BY_DRIVE: &str = "(drive)";
+
+/// How many done steps are handed on through a closed one.
+const MOST_BUILT_ON: usize = 12;
 
 pub(crate) fn blocked(why: &str) -> StepStatus {
     StepStatus::Blocked(format!("{} {BLOCKED_BY_DRIVE}", one_line(why, 240)))
@@ -76,14 +81,21 @@ pub(crate) fn goal(project: &str, step: &Step, round: u32) -> Result<Goal, Probl
     Ok(goal)
 }
 
-/// The done steps that are not among `goals`, and that have a check or retire one.
-pub(crate) fn done_elsewhere(project: &str, plan: &Plan, goals: &[Goal]) -> Vec<Goal> {
+/// The done steps that are not among `goals`, and that are the agent's, have a check or retire one.
+pub(crate) fn done_elsewhere(
+    project: &str,
+    plan: &Plan,
+    evidence: &EvidenceIndex,
+    goals: &[Goal],
+) -> Vec<Goal> {
     let ids: HashSet<_> = goals.iter().map(|goal| goal.id.as_str()).collect();
     let done = plan.steps().iter().filter(|step| {
         matches!(step.status, StepStatus::Done(_)) && !ids.contains(step.id.as_str())
     });
-    let checked = done.filter(|step| !(step.verify.is_empty() && step.replaces.is_empty()));
-    let goals = checked.filter_map(|step| goal(project, step, 0).ok());
+    let checked = done.filter(|step| {
+        is_agent_step(step) || !(step.verify.is_empty() && step.replaces.is_empty())
+    });
+    let goals = checked.filter_map(|step| goal(project, step, evidence.round_of(step)).ok());
     // What a person delivered may well be outside the repository.
     goals
         .map(|mut goal| {
@@ -118,9 +130,9 @@ pub(crate) fn in_order(plan: &Plan) -> Vec<&Step> {
 pub(crate) fn reachable(
     plan: &Plan,
     today: Date,
-    candidates: Vec<Goal>,
+    candidates: &[Goal],
     audited: &HashSet<&str>,
-) -> Vec<Goal> {
+) -> HashMap<GoalId, BTreeSet<GoalId>> {
     let ids: HashMap<_, _> = candidates
         .iter()
         .map(|goal| (goal.id.to_string(), goal.id.clone()))
@@ -143,7 +155,13 @@ pub(crate) fn reachable(
                 waits_on.insert(id.clone(), BTreeSet::new());
                 BTreeSet::from([id.clone()])
             }
-            _ if !step.is_open() && !is_undone => BTreeSet::new(),
+            // So that a step behind a gate hears what was built before it.
+            (_, earlier) if !step.is_open() && !is_undone => earlier
+                .into_iter()
+                .flatten()
+                .filter(|id| audited.contains(id.as_str()))
+                .take(MOST_BUILT_ON)
+                .collect(),
             (Some(id), Some(earlier)) if is_free => {
                 waits_on.insert(id.clone(), earlier);
                 BTreeSet::from([id.clone()])
@@ -157,11 +175,7 @@ pub(crate) fn reachable(
         };
         clears_after.insert(&step.id, clears);
     }
-    let reached = candidates.into_iter().filter_map(|mut goal| {
-        goal.depends_on = waits_on.remove(&goal.id)?.into_iter().collect();
-        Some(goal)
-    });
-    reached.collect()
+    waits_on
 }
 
 /// A milestone that is done once all that it waits on is.

@@ -1,8 +1,11 @@
+use std::collections::HashMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::Problem;
 
-use crate::config::{Goal, Goals, Settings};
+use crate::config::{Goal, GoalId, Goals, Settings};
 use crate::error::{Error, Result};
+use crate::model::{Progress, Stage};
 use crate::store::{FOLDER, Layout};
 
 /// What a foreman works on. It is read once, from the root, and never from a working copy.
@@ -25,6 +28,31 @@ pub struct Assignment {
     pub run_command: String,
     /// What a `waypost foreman` command needs to reach it, for advice.
     pub foreman_flags: Vec<String>,
+    /// What a drive adds, where the goals are a plan's steps.
+    #[doc(hidden)]
+    pub plan: Option<FromPlan>,
+}
+
+/// What a plan says beyond its goals.
+#[derive(Clone, Debug, Default)]
+pub struct FromPlan {
+    /// The goals that may not move now.
+    pub pauses: HashMap<GoalId, Pause>,
+    /// Why nothing may land.
+    pub no_landing: Option<Pause>,
+    /// Goals land on the local base, whatever remote the settings name.
+    pub lands_locally: bool,
+}
+
+/// Why a goal may not move. It is not stored: it lasts as long as the plan says so.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pause {
+    /// A sentence without its full stop.
+    pub why: String,
+    /// The command that moves things on.
+    pub next: Option<String>,
+    /// Whether a stage under way is ended too.
+    pub is_stop: bool,
 }
 
 impl Assignment {
@@ -40,6 +68,7 @@ impl Assignment {
             name: None,
             run_command: "waypost foreman run".to_owned(),
             foreman_flags: Vec::new(),
+            plan: None,
         }
     }
 
@@ -94,12 +123,42 @@ impl Assignment {
 
     /// `waypost foreman` with `words`, as the user can paste it.
     pub fn command(&self, words: impl std::fmt::Display) -> String {
+        self.with_flags(format!("waypost foreman {words}"))
+    }
+
+    /// The same, for a command that is a top-level one where the goals are a plan's steps.
+    #[doc(hidden)]
+    pub fn persons_command(&self, words: impl std::fmt::Display) -> String {
+        match self.plan {
+            Some(_) => self.with_flags(format!("waypost {words}")),
+            None => self.command(words),
+        }
+    }
+
+    fn with_flags(&self, line: String) -> String {
         let flags = self
             .foreman_flags
             .iter()
             .map(|flag| shlex::try_quote(flag).unwrap_or_default());
-        flags.fold(format!("waypost foreman {words}"), |line, flag| {
-            line + " " + &flag
-        })
+        flags.fold(line, |line, flag| line + " " + &flag)
+    }
+
+    /// What keeps the goal from its next stage. What may be on the base already is always finished.
+    pub(crate) fn pause_of(&self, id: &GoalId, progress: &Progress) -> Option<&Pause> {
+        match progress.stage {
+            Stage::Landing { .. } if progress.hold.is_none() => None,
+            Stage::PostMerge { .. } | Stage::CleaningUp { .. } | Stage::Passed { .. } => None,
+            Stage::Merging { .. } | Stage::Accepting { .. } => self.bar_to_landing(id),
+            _ => self.plan.as_ref()?.pauses.get(id),
+        }
+    }
+
+    pub(crate) fn bar_to_landing(&self, id: &GoalId) -> Option<&Pause> {
+        let plan = self.plan.as_ref()?;
+        plan.pauses.get(id).or(plan.no_landing.as_ref())
+    }
+
+    pub(crate) fn lands_locally(&self) -> bool {
+        self.plan.as_ref().is_some_and(|plan| plan.lands_locally)
     }
 }

@@ -63,6 +63,16 @@ pub(crate) enum Halt {
     Interrupted,
 }
 
+impl Halt {
+    /// For work that is no goal's, and so cannot be held.
+    pub(crate) fn into_error(self, what: &str, advice: &str) -> Error {
+        match self {
+            Self::Interrupted => Error::Interrupted,
+            Self::Hold(hold) => Error::refused(format!("{what}: {}", hold.detail), advice),
+        }
+    }
+}
+
 impl From<Hold> for Halt {
     fn from(hold: Hold) -> Self {
         Self::Hold(hold)

@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,19 +10,21 @@ use waypost_process::Launcher;
 use waypost_report::Report;
 
 use crate::assignment::Assignment;
-use crate::config::{AgentSettings, Goal};
+use crate::config::{AgentSettings, Goal, GoalId};
 use crate::doctor::{self, Diagnosis};
 use crate::error::Result;
 use crate::forge::Forge;
+use crate::history::{self, History};
 use crate::inputs::Inputs;
 use crate::model::{Review, Reviewer};
 use crate::no_agent::NoAgent;
-use crate::scheduler::{Queue, RunOptions, Shift};
-use crate::store::{Command, Inbox};
-use crate::view::{Proof, RunSummary, Standing, report};
+use crate::scheduler::{Queue, RunOptions, Shift, Started};
+use crate::store::{Command, Inbox, RootLock};
+use crate::view::{Insight, Proof, RunSummary, Standing, report};
 
 /// A project's supervisor. Its own methods only read, or post a command, so they work while a run is
 /// going; what moves goals is on the [`Shift`] that [`Foreman::begin`] returns.
+#[derive(Clone)]
 pub struct Foreman {
     inputs: Inputs,
 }
@@ -46,10 +49,10 @@ impl Foreman {
                 true => agent(&assignment.settings.implementer),
                 false => Arc::new(NoAgent),
             },
-            last_look: None,
+
             reviewer: assignment.settings.reviewer.as_ref().map(agent),
             forge: None,
-            assignment,
+            assignment: Arc::new(assignment),
             clock,
             launcher,
         };
@@ -74,18 +77,6 @@ impl Foreman {
     #[must_use]
     pub fn with_forge(mut self, forge: impl Forge + 'static) -> Self {
         self.inputs.forge = Some(Arc::new(forge));
-        self
-    }
-
-    /// Asks `look` before a goal is given to an agent, and again, with `true`, just before it lands. A
-    /// reason holds the goal until the next run.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_last_look(
-        mut self,
-        look: impl Fn(&Goal, bool) -> Option<String> + Send + Sync + 'static,
-    ) -> Self {
-        self.inputs.last_look = Some(Box::new(look));
         self
     }
 
@@ -120,7 +111,7 @@ impl Foreman {
         let goal = self.inputs.goal(id)?;
         Ok(Standing::of(
             &self.inputs.assignment,
-            goal,
+            &goal,
             &self.inputs.state()?,
         ))
     }
@@ -143,8 +134,9 @@ impl Foreman {
     /// The goals that a run would take up, in the order in which one job would do them.
     pub fn order(&self, options: &RunOptions) -> Result<Vec<Standing>> {
         let state = self.inputs.state()?;
-        let order = Queue::new(&self.inputs.assignment, &state, options)?.forecast(&state);
-        Ok(order
+        let queue = Queue::new(&self.inputs.assignment, &state, options)?;
+        Ok(queue
+            .forecast(&state)
             .into_iter()
             .map(|goal| Standing::of(&self.inputs.assignment, goal, &state))
             .collect())
@@ -153,7 +145,7 @@ impl Foreman {
     /// How things stand, as a run that ended now would put it.
     pub fn summary(&self) -> Result<RunSummary> {
         let state = self.inputs.state()?;
-        Ok(Queue::of_all(self.assignment(), &state)?.summary(&self.inputs, &state, None))
+        Ok(Queue::of_all(&self.inputs.assignment, &state)?.summary(&self.inputs, &state, None))
     }
 
     /// The content of `report.html`, for a caller that has more to add.
@@ -168,7 +160,13 @@ impl Foreman {
 
     /// The logs of a goal's agents and of its checks, oldest first.
     pub fn logs(&self, id: &str) -> Result<Vec<Utf8PathBuf>> {
-        let (layout, id) = (self.inputs.assignment.layout(), &self.inputs.goal(id)?.id);
+        Ok(self.logs_of(&self.inputs.goal(id)?.id))
+    }
+
+    /// The same, of work that may be no goal any more.
+    #[doc(hidden)]
+    pub fn logs_of(&self, id: &GoalId) -> Vec<Utf8PathBuf> {
+        let layout = self.inputs.assignment.layout();
         let entries = |folder: Utf8PathBuf| {
             folder
                 .read_dir_utf8()
@@ -189,7 +187,7 @@ impl Foreman {
                 path.clone(),
             )
         });
-        Ok(logs)
+        logs
     }
 
     /// Unblocks a goal with a person's answer, which its next prompt carries.
@@ -214,6 +212,76 @@ impl Foreman {
         })
     }
 
+    /// Approves `work`, which is the goal's commit up for review, or its tree that was refused for
+    /// changing tests.
+    #[doc(hidden)]
+    pub fn approve(&self, id: &str, work: &Oid, body: &str) -> Result<Standing> {
+        self.post(id, "approved", |head| {
+            Some(match head {
+                Some(_) => Command::Review(Review {
+                    by: Reviewer::Human,
+                    head: work.clone(),
+                    verdict: ReviewVerdict::Approve,
+                    body: body.to_owned(),
+                }),
+                None => Command::AcceptTests(work.clone()),
+            })
+        })
+    }
+
+    /// More of each goal that has a record, by its id.
+    #[doc(hidden)]
+    pub fn insights(&self) -> Result<HashMap<String, Insight>> {
+        Ok(self
+            .inputs
+            .state()?
+            .records()
+            .map(|(id, record)| (id.to_string(), Insight::of(record)))
+            .collect())
+    }
+
+    /// Hands `look` which goals have been worked on.
+    #[doc(hidden)]
+    pub fn with_started<T>(&self, look: impl FnOnce(Started<'_>) -> T) -> Result<T> {
+        Ok(look(Started::of(&self.inputs.state()?)))
+    }
+
+    /// Whether a shift of this project is going.
+    #[doc(hidden)]
+    pub fn is_at_work(&self) -> bool {
+        RootLock::is_held_for(&self.assignment().layout())
+    }
+
+    /// The branch that the last shift merged into.
+    #[doc(hidden)]
+    pub fn last_base(&self) -> Result<Option<String>> {
+        Ok(self.inputs.state()?.run.base_branch)
+    }
+
+    /// Refuses a caller that waypost started, which may change nothing.
+    #[doc(hidden)]
+    pub fn refuse_agents(&self) -> Result<()> {
+        self.inputs.refuse_agents()
+    }
+
+    /// What the goals have changed.
+    #[doc(hidden)]
+    pub fn history(&self) -> Result<History> {
+        History::read(&self.inputs)
+    }
+
+    /// Lands a verified revert of the goal, and returns that commit. `staying` gives the done goals
+    /// whose checks must pass without it.
+    #[doc(hidden)]
+    pub fn undo(
+        &self,
+        id: &str,
+        staying: &dyn Fn() -> Result<Vec<Goal>>,
+        observer: &dyn Fn(&str),
+    ) -> Result<Oid> {
+        history::undo(&self.inputs, id, staying, observer)
+    }
+
     /// `command` is given the commit that the goal has up for review, if it has one.
     fn post(
         &self,
@@ -233,7 +301,7 @@ impl Foreman {
         };
         let Some(command) = command(record.progress.stage.head()).filter(fits) else {
             return Err(
-                Standing::of(&inputs.assignment, goal, &state).cannot(&format!("be {verb}"))
+                Standing::of(&inputs.assignment, &goal, &state).cannot(&format!("be {verb}"))
             );
         };
         let is_review = matches!(command, Command::Review(_));

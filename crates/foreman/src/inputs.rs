@@ -10,27 +10,33 @@ use crate::assignment::Assignment;
 use crate::config::{ForgeSettings, Goal, Permissions};
 use crate::error::{Error, Result};
 use crate::forge::{self, Forge};
-use crate::model::{Outcome, Policy, Reason};
+use crate::model::{Outcome, Policy};
+use crate::revision::Revision;
 use crate::store::{Inbox, State};
 use crate::workspace::Tags;
-use crate::workspace::git::RepoConfig;
+use crate::workspace::git::{Remote, RepoConfig};
 
+type RemoteSide = (Option<Arc<dyn Forge>>, Option<Remote>);
+
+#[derive(Clone)]
 pub(crate) struct Inputs {
-    pub(crate) assignment: Assignment,
+    /// A run replaces it when the plan changes.
+    pub(crate) assignment: Arc<Assignment>,
     pub(crate) clock: Clock,
     pub(crate) launcher: Launcher,
     pub(crate) implementer: Arc<dyn Agent>,
     pub(crate) reviewer: Option<Arc<dyn Agent>>,
     /// In place of the one that the settings name.
     pub(crate) forge: Option<Arc<dyn Forge>>,
-    pub(crate) last_look: Option<LastLook>,
 }
 
-type LastLook = Box<dyn Fn(&Goal, bool) -> Option<String> + Send + Sync>;
-
 impl Inputs {
-    pub(crate) fn goal(&self, id: &str) -> Result<&Goal> {
-        self.assignment.goals.get(id).map_err(Error::Refused)
+    pub(crate) fn goal(&self, id: &str) -> Result<Arc<Goal>> {
+        self.assignment
+            .goals
+            .shared(id)
+            .cloned()
+            .map_err(Error::Refused)
     }
 
     pub(crate) fn policy(&self) -> Policy {
@@ -39,12 +45,6 @@ impl Inputs {
             ask: self.assignment.settings.permissions == Permissions::Ask,
             git: self.assignment.uses_git(),
         }
-    }
-
-    /// What keeps `goal` from going on, if its author has changed their mind since the run began.
-    pub(crate) fn second_thoughts(&self, goal: &Goal, is_landing: bool) -> Option<Outcome> {
-        let why = self.last_look.as_ref()?(goal, is_landing)?;
-        Some(Outcome::Held(Reason::Waiting.because(why)))
     }
 
     pub(crate) fn tags(&self) -> Tags {
@@ -81,7 +81,7 @@ impl Inputs {
 
     /// The forge, unless that is the local one.
     pub(crate) fn hosted_forge(&self, config: &RepoConfig) -> Result<Option<Arc<dyn Forge>>> {
-        let Assignment { root, settings, .. } = &self.assignment;
+        let Assignment { root, settings, .. } = &*self.assignment;
         match (&self.forge, &settings.version_control.forge) {
             (Some(own), _) => Ok(Some(Arc::clone(own))),
             (None, ForgeSettings::Local {}) => Ok(None),
@@ -96,6 +96,24 @@ impl Inputs {
         }
     }
 
+    /// The forge, unless that is the local one, and the remote that the settings name.
+    pub(crate) fn remote_side(&self, config: &RepoConfig) -> Result<RemoteSide> {
+        let (hosted, control) = (
+            self.hosted_forge(config)?,
+            &self.assignment.settings.version_control,
+        );
+        let access = self
+            .tags()
+            .git
+            .put_on(forge::git_access(&control.forge, self.launcher.clone()));
+        let remote = control.remote.clone().map(|name| Remote {
+            name,
+            repo: config.repo.launched_by(&access),
+            is_hosted: hosted.is_some(),
+        });
+        Ok((hosted, remote))
+    }
+
     /// The state as the next shift will find it, once it has read its inbox.
     pub(crate) fn state(&self) -> Result<State> {
         let layout = self.assignment.layout();
@@ -104,17 +122,11 @@ impl Inputs {
             .into_iter()
             .filter_map(|(_, posted)| posted);
         let mut state = State::read(&layout)?;
-        let goals = self.assignment.goals.iter();
-        let renewed = goals.filter(|goal| {
-            state
-                .record(&goal.id)
-                .details
-                .definition
-                .is_renewed_by(goal.mark())
+        let revised = self.assignment.goals.iter().filter_map(|goal| {
+            let outcome = Revision::of(goal, state.record(&goal.id), &self.assignment)?.outcome?;
+            (outcome != Outcome::Changed).then(|| (goal.id.clone(), outcome))
         });
-        let renewals: Vec<_> = renewed
-            .map(|goal| (goal.id.clone(), Outcome::Renewed))
-            .collect();
+        let renewals: Vec<_> = revised.collect();
         for (id, outcome) in commands
             .map(|it| (it.goal, it.command.outcome()))
             .chain(renewals)

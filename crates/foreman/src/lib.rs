@@ -31,10 +31,12 @@ mod doctor;
 mod error;
 mod foreman;
 pub mod forge;
+mod history;
 mod inputs;
 mod model;
 mod no_agent;
 mod prove;
+mod revision;
 mod scheduler;
 mod sink;
 mod stages;
@@ -54,6 +56,15 @@ pub use scheduler::{News, RunOptions, Shift, Subject};
 pub use starter::{Bootstrapped, Initialized, bootstrap, init};
 pub use view::{GoalStatus, GoalStep, Proof, RunEnding, RunSummary, Standing};
 pub use waypost_verify::{Doubt, DoubtKind, Grade, Strength};
+
+/// What `waypost-drive` needs to steer a run. It is no API.
+#[doc(hidden)]
+pub mod steering {
+    pub use crate::assignment::{FromPlan, Pause};
+    pub use crate::history::History;
+    pub use crate::scheduler::{GoalSource, Started};
+    pub use crate::view::Insight;
+}
 
 /// The contract with an implementer or a reviewer, from [`waypost_agent`].
 pub mod agent {

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use waypost_core::Cancel;
+
 #[derive(Debug)]
 pub(crate) enum Remark {
     /// Only the latest is of interest.
@@ -11,10 +13,13 @@ pub(crate) enum Remark {
     Notice(String),
 }
 
-/// Takes a stage's remarks, and counts how much of its time was only waiting.
+/// A stage's line to the loop: it takes its remarks, counts how much of its time was only waiting,
+/// and says when it must stop.
 pub(crate) struct ProgressSink<'a> {
     tell: &'a dyn Fn(Remark),
     waited: Cell<Duration>,
+    /// Ends this stage alone.
+    pub(crate) stop: Cancel,
 }
 
 impl<'a> ProgressSink<'a> {
@@ -22,7 +27,12 @@ impl<'a> ProgressSink<'a> {
         Self {
             tell,
             waited: Cell::default(),
+            stop: Cancel::default(),
         }
+    }
+
+    pub(crate) fn until(self, stop: Cancel) -> Self {
+        Self { stop, ..self }
     }
 
     pub(crate) fn activity(&self, line: &str) {

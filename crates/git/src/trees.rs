@@ -65,6 +65,15 @@ impl Repo {
         git.arg(format!("--output={file}")).args([from, to]).run()
     }
 
+    /// How `to` differs from `from`, for a person to read.
+    #[doc(hidden)]
+    pub fn diff(&self, from: &Oid, to: &Oid) -> Result<String> {
+        let git = self
+            .git("diff-tree --patch --find-renames --no-ext-diff --no-textconv")
+            .setting("core.quotePath=false");
+        Ok(String::from_utf8_lossy(&git.args([from, to]).bytes()?).into_owned())
+    }
+
     /// The content of `path` at `revision`, if it is there.
     pub fn file_at(&self, revision: &Oid, path: &str) -> Result<Option<Vec<u8>>> {
         match self

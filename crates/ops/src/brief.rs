@@ -186,7 +186,7 @@ impl PlanBrief {
             finished: plan.steps().iter().filter(|step| !step.is_open()).count(),
             steps: plan.steps().len(),
             verdict: status.verdict,
-            line: status.line,
+            line: plan.line_in_minutes(status.verdict).unwrap_or(status.line),
         }))
     }
 }

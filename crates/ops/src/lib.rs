@@ -17,6 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod agreed;
 mod board;
 mod brief;
 mod choose;
@@ -32,3 +33,5 @@ pub use draft::{Drafted, Drafter};
 pub use git_host::GitHost;
 pub use moving::{FolderMove, Moved, close, nest};
 pub use plan_edit::edit_plan;
+#[doc(hidden)]
+pub use {agreed::Agreed, agreed::HeldEdit, plan_edit::approve_edit};

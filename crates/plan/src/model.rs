@@ -1,6 +1,6 @@
 //! A plan and its steps, as the file states them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use waypost_core::{Date, Minutes};
@@ -44,6 +44,55 @@ impl Plan {
     pub fn cycle(&self) -> Option<Vec<&str>> {
         let cycle = self.graph.cycle()?;
         Some(cycle.into_iter().map(|at| &*self.steps[at].id).collect())
+    }
+
+    /// For laying other fields over steps in memory. The schedule keeps the old order.
+    #[doc(hidden)]
+    pub fn steps_mut(&mut self) -> &mut [Step] {
+        &mut self.steps
+    }
+
+    /// The steps that `step` waits on, however indirectly, back to the gates before it.
+    #[doc(hidden)]
+    pub fn since_last_gate(&self, step: &Step) -> Vec<&Step> {
+        let by_id: HashMap<_, _> = self.steps.iter().map(|it| (&it.id, it)).collect();
+        let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(&step.after));
+        while let Some(id) = pending.pop() {
+            if let Some(earlier) = by_id
+                .get(id)
+                .filter(|it| it.kind != StepKind::Gate && found.insert(&it.id))
+            {
+                pending.extend(&earlier.after);
+            }
+        }
+        self.steps
+            .iter()
+            .filter(|it| found.contains(&it.id))
+            .collect()
+    }
+
+    /// The steps that wait on `id`, however indirectly, and not only through one that `is_last`.
+    #[doc(hidden)]
+    pub fn behind(&self, id: &str, is_last: impl Fn(&Step) -> bool) -> Vec<&Step> {
+        let mut later: HashMap<&str, Vec<&Step>> = HashMap::new();
+        for step in &self.steps {
+            step.after
+                .iter()
+                .for_each(|earlier| later.entry(earlier).or_default().push(step));
+        }
+        let (mut found, mut pending) = (HashSet::new(), vec![id]);
+        while let Some(id) = pending.pop() {
+            let new = later
+                .get(id)
+                .into_iter()
+                .flatten()
+                .filter(|it| found.insert(&it.id) && !is_last(it));
+            pending.extend(new.map(|it| it.id.as_str()));
+        }
+        self.steps
+            .iter()
+            .filter(|it| found.contains(&it.id))
+            .collect()
     }
 }
 

@@ -50,6 +50,13 @@ impl Launcher {
         Self { cancel, ..self }
     }
 
+    /// The same, for children that `stop` ends too.
+    #[doc(hidden)]
+    pub fn or_until(self, stop: &Cancel) -> Self {
+        let cancel = self.cancel.or(stop);
+        Self { cancel, ..self }
+    }
+
     /// A variable's value, if it is set, not empty and Unicode.
     pub fn var(&self, name: &str) -> Option<&str> {
         let value = self.variables.get(OsStr::new(name))?.to_str()?;

@@ -165,6 +165,10 @@ pub struct Item {
     pub checks: Vec<CheckResult>,
     /// Its attempts, oldest first.
     pub attempts: Vec<Attempt>,
+    /// What people did to it and asked of it, oldest first.
+    pub history: Vec<(Timestamp, String)>,
+    /// Its change as a unified diff, which the caller has cut to size.
+    pub diff: Option<String>,
     /// The paths it changed.
     pub files_changed: Vec<String>,
     /// The existing tests that it edited or deleted.

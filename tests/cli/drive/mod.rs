@@ -4,16 +4,19 @@ mod audit;
 mod crashes;
 mod grades;
 mod journeys;
+mod live;
+mod one_branch;
 mod preflight;
 mod records;
 mod released;
-mod second_thoughts;
+mod steering;
 mod steps;
+mod undoing;
 mod words;
 
 use serde_json::json;
 
-use crate::foreman::yard::Yard;
+use crate::foreman::yard::{HONEST, Yard, eventually, until_file};
 use crate::sandbox::Ran;
 
 const PLAN: &str = "projects/calc/PLAN.md";
@@ -68,4 +71,33 @@ fn landings(yard: &Yard, id: &str) -> usize {
     yard.git("log main")
         .matches(&format!("Waypost-Goal: calc/{id} "))
         .count()
+}
+
+/// A gate of Ada's.
+fn gate(id: &str, after: &str) -> String {
+    format!("### {id} Decide\n- kind: gate\n- actor: ada\n- after: {after}\n\n")
+}
+
+/// Changes the plan as an editor would.
+fn edit(yard: &Yard, old: &str, new: &str) {
+    let text = yard.read(PLAN);
+    assert!(text.contains(old), "no `{old}` in:\n{text}");
+    yard.write(PLAN, text.replacen(old, new, 1));
+}
+
+/// An honest agent that says when it has begun `id`, and ends that turn once the test writes `../go`.
+fn slow_on(id: &str) -> String {
+    format!(
+        r#"{HONEST}; [ "$WAYPOST_GOAL" != {id} ] || {{ echo $$ > "$TOP/begun"; {}; }}"#,
+        until_file("go")
+    )
+}
+
+/// Waits until `status` has `text` among its next actions.
+fn until_asked(yard: &Yard, text: &str) {
+    eventually(text, || {
+        yard.waypost("status --json").json()["next"]
+            .to_string()
+            .contains(text)
+    });
 }

@@ -75,13 +75,11 @@ fn an_edit_that_the_user_saves_meanwhile_stays() {
 }
 
 #[test]
-fn a_step_that_is_rewritten_while_it_runs_is_not_marked_done() {
+fn a_step_that_is_rewritten_while_it_runs_must_meet_its_new_check() {
     let edit = format!(
         r#"mkdir "$TOP/once" && echo '- verify: test -f src/more' >> "$ROOT/{PLAN}" || echo x > src/more"#
     );
     let yard = project(&format!("{HONEST}; {edit}"), &[step("s01", "")]);
-    drive(&yard, "").exits(3);
-    assert_eq!(statuses(&yard), "s01 doing");
     drive(&yard, "").exits(0);
     assert_eq!(yard.read("src/more"), "x\n");
 }

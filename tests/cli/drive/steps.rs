@@ -108,7 +108,7 @@ fn a_failed_step_is_marked_and_runs_again_once_it_is_retried_or_reset() {
     drive(&yard, "")
         .exits(1)
         .says("ada: fix or retry s01")
-        .says("waypost foreman retry s01 --project calc");
+        .says("waypost retry s01 --project calc");
     assert_holds(
         &yard.read(PLAN),
         &["- status: blocked: no progress in two attempts"],

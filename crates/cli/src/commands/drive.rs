@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use waypost_drive::{Drive, DriveOptions, NextAction};
-use waypost_foreman::Standing;
+
 use waypost_foreman::config::AgentSettings;
 
 use super::foreman::{failure, jobs, open_drive, show};
@@ -41,6 +41,15 @@ pub(crate) struct Args {
     /// Commit the plan, the state and the evidence when the drive stops
     #[arg(long)]
     commit_records: bool,
+    /// When only people, dates or failures are left, wait for them and go on
+    #[arg(long)]
+    wait: bool,
+    /// Land the steps on this branch, made from the current one if it is new
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// Open or update one pull request for that branch
+    #[arg(long)]
+    pr: bool,
 }
 
 impl Args {
@@ -52,11 +61,16 @@ impl Args {
             self.agent,
             context.launcher()?,
         )?;
+        let drive = match &self.branch {
+            Some(branch) => drive.on_branch(branch).map_err(failure)?,
+            None => drive,
+        };
         if self.dry_run {
             return preview(context, &drive);
         }
         let mut options = DriveOptions::default();
         (options.jobs, options.commit_records) = (self.jobs, self.commit_records);
+        (options.wait, options.pull_request) = (self.wait, self.pr);
         run(context, &drive, &options)
     }
 }
@@ -80,10 +94,13 @@ pub(super) fn run(context: &Context, drive: &Drive, options: &DriveOptions) -> O
     if let Some(commit) = &driven.records_commit {
         out.line(format_args!("Records: committed as {}", commit.short()))?;
     }
+    if let Some(url) = &driven.pull_request {
+        out.line(format_args!("Pull request: {url}"))?;
+    }
     if let Some(status) = &driven.plan {
         out.line(format_args!("Plan: {}", status.line))?;
     }
-    actions(context, "Next", &driven.next, &driven.goals)?;
+    actions(context, "Next", &driven.next)?;
     out.line(format_args!("Report: {}", driven.report))?;
     Ok(show::status_of(driven.ending))
 }
@@ -96,31 +113,23 @@ fn preview(context: &Context, drive: &Drive) -> Outcome {
     }
     preview.notices.iter().for_each(|notice| out.note(notice));
     show::order(context, &preview.steps)?;
-    actions(context, "Then", &preview.next, &[])?;
+    actions(context, "Then", &preview.next)?;
     Ok(Status::Success)
 }
 
-fn actions(
+pub(super) fn actions(
     context: &Context,
     label: &str,
     actions: &[NextAction],
-    goals: &[Standing],
 ) -> Result<(), Failure> {
-    for NextAction {
-        step,
-        actor,
-        what,
-        command,
-        ..
-    } in actions
-    {
-        context.out.line(format_args!("{label}: {actor}: {what}"))?;
-        let goal = goals
+    for action in actions {
+        context
+            .out
+            .line(format_args!("{label}: {}: {}", action.actor, action.what))?;
+        action
+            .look
             .iter()
-            .find(|goal| Some(goal.id.as_str()) == step.as_deref());
-        goal.and_then(show::logs_command)
-            .iter()
-            .chain(command)
+            .chain(&action.command)
             .try_for_each(|command| context.out.styled(BOLD, format_args!("      {command}")))?;
     }
     Ok(())

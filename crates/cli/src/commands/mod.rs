@@ -11,6 +11,7 @@ mod plan;
 mod prove;
 mod records;
 mod run;
+mod steer;
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -21,6 +22,7 @@ pub(crate) use foreman::GROUPS as FOREMAN_GROUPS;
 #[rustfmt::skip]
 pub(crate) const GROUPS: Groups = &[
     ("Get work done", &["drive", "prove", "demo", "foreman", "run"]),
+    ("Steer a drive", &["status", "diff", "logs", "approve", "reject", "answer", "retry", "stop", "undo"]),
     ("Start a project", &["scaffold", "draft", "import"]),
     ("Look at projects", &["list", "brief", "plan", "board", "query", "read", "lint"]),
     ("Keep and share records", &["verify", "close", "close-check", "nest", "nest-plan", "export"]),
@@ -31,6 +33,8 @@ pub(crate) const GROUPS: Groups = &[
 pub(crate) enum Command {
     /// Take a plan's steps to merged, verified work, and write the results back
     Drive(drive::Args),
+    #[command(flatten)]
+    Steer(steer::Command),
     /// Judge a branch or your working tree as a drive would, with no plan and no agent
     Prove(prove::Args),
     /// Watch a drive in a small new repository, with a scripted agent
@@ -78,6 +82,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context, definition: fn() -> clap::Command) -> Outcome {
         match self {
             Self::Drive(args) => args.run(context),
+            Self::Steer(command) => command.run(context),
             Self::Prove(args) => args.run(context),
             Self::Demo(args) => args.run(context),
             Self::Foreman(args) => args.run(context),

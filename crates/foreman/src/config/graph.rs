@@ -1,5 +1,6 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use camino::Utf8Path;
 use petgraph::algo::{kosaraju_scc, toposort};
@@ -15,7 +16,7 @@ use super::{Goal, GoalId, Priority};
 /// Goals whose ids are unique and whose dependencies exist and hold no cycle.
 #[derive(Clone, Debug, Default)]
 pub struct Goals {
-    goals: Vec<Goal>,
+    goals: Vec<Arc<Goal>>,
     /// By lowercase id.
     positions: HashMap<String, usize>,
     ranks: Vec<Rank>,
@@ -81,11 +82,21 @@ impl Goals {
 
     /// The goals, as they were listed.
     pub fn iter(&self) -> impl Iterator<Item = &Goal> {
-        self.goals.iter()
+        self.goals.iter().map(|goal| &**goal)
     }
 
     /// The goal with this id, in any letter case.
     pub fn get(&self, id: &str) -> Result<&Goal, Problem> {
+        self.shared(id).map(|goal| &**goal)
+    }
+
+    pub(crate) fn has(&self, id: &GoalId) -> bool {
+        self.positions
+            .contains_key(&id.as_str().to_ascii_lowercase())
+    }
+
+    /// The same, for work that may outlast these goals.
+    pub(crate) fn shared(&self, id: &str) -> Result<&Arc<Goal>, Problem> {
         let position = self.positions.get(&id.to_ascii_lowercase());
         position
             .map(|&position| &self.goals[position])
@@ -99,15 +110,15 @@ impl Goals {
     }
 
     /// Every goal with its rank, the first to start first.
-    pub(crate) fn ranked(&self) -> Vec<(&Goal, Rank)> {
-        let mut ranked: Vec<_> = self.iter().zip(self.ranks.iter().copied()).collect();
+    pub(crate) fn ranked(&self) -> Vec<(&Arc<Goal>, Rank)> {
+        let mut ranked: Vec<_> = self.goals.iter().zip(self.ranks.iter().copied()).collect();
         ranked.sort_by_key(|&(_, rank)| rank);
         ranked
     }
 
     fn checked(goals: Vec<Goal>) -> Result<Self, Mistake> {
         let mut all = Self {
-            goals,
+            goals: goals.into_iter().map(Arc::new).collect(),
             ..Self::default()
         };
         for (position, goal) in all.goals.iter().enumerate() {
@@ -170,7 +181,7 @@ impl Goals {
                     (),
                 );
             }
-            self.goals[position].depends_on = spelt;
+            Arc::make_mut(&mut self.goals[position]).depends_on = spelt;
         }
         Ok(graph)
     }

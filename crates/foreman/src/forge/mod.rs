@@ -9,6 +9,7 @@ mod github;
 #[cfg(feature = "gitea")]
 mod http;
 mod local;
+mod own_commit;
 mod server;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ use waypost_agent::ReviewVerdict;
 
 pub(crate) use connect::{git_access, hosted};
 pub(crate) use local::LocalForge;
+pub(crate) use own_commit::OwnCommit;
 
 /// A place for pull requests. The foreman may be killed at any instant and then asks again, so
 /// every method must be safe to repeat.

@@ -64,6 +64,13 @@ impl Rejection {
         sha256(faults.fold(self.tree.to_string(), |all, fault| all + "\n" + &fault))
     }
 
+    /// Whether the work would pass if it were allowed to change tests.
+    pub(crate) fn is_only_about_changed_tests(&self) -> bool {
+        let is_about_tests =
+            |fault: &Fault| matches!(fault, Fault::Found(it) if it.is_about_changed_tests());
+        !self.faults.is_empty() && self.faults.iter().all(is_about_tests)
+    }
+
     pub(crate) fn sentences(&self) -> Vec<String> {
         self.faults.iter().map(Fault::to_string).collect()
     }

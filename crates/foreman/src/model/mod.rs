@@ -7,7 +7,7 @@ mod record;
 mod stage;
 
 pub(crate) use fault::{Checkpoint, Fault, Rejection};
-pub(crate) use progress::{Policy, Progress};
+pub(crate) use progress::{BeforeTurn, Policy, Progress};
 pub(crate) use record::{
     Attempt, Branch, Definition, Details, Evidence, Head, Record, Review, Reviews, Turns, Usage,
 };

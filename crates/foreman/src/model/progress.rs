@@ -11,6 +11,8 @@ use super::stage::{Hold, Outcome, Reason, Reviewer, Stage};
 
 /// How often, between two turns, the work or the base may change under the foreman's hands.
 const LAPS: u32 = 10;
+/// How often a goal may be rewritten, and so get fresh attempts, while it never comes to rest.
+const REWRITES: u32 = 10;
 
 /// The settings that decisions depend on.
 #[derive(Clone, Copy, Debug)]
@@ -41,8 +43,28 @@ pub(crate) struct Progress {
     pub(crate) has_right_of_way: bool,
     /// The audit has reopened it, and would not do so again.
     pub(crate) was_reopened: bool,
+    /// A person has stopped it, and it has not moved since.
+    pub(crate) is_stopped: bool,
+    pub(crate) before_turn: BeforeTurn,
+    /// A person has asked for changes.
+    has_persons_review: bool,
+    /// The tree whose changes to tests a person has accepted.
+    pub(crate) accepted_tests: Option<Oid>,
     last_failure: Option<String>,
     laps: u32,
+    rewrites: u32,
+}
+
+/// What is judged before the next turn, which it may make needless.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum BeforeTurn {
+    #[default]
+    Nothing,
+    /// The working copy, if a person has edited it.
+    Edits,
+    /// That, or the refused work, since it is now judged by other rules.
+    RefusedWork,
 }
 
 impl Progress {
@@ -64,9 +86,35 @@ impl Progress {
         matches!(self.stage, Stage::Failed { .. })
     }
 
+    pub(crate) fn is_undone(&self) -> bool {
+        self.hold
+            .as_ref()
+            .is_some_and(|hold| hold.reason == Reason::Undone)
+    }
+
     /// Started, and neither passed nor failed.
     pub(crate) fn is_in_flight(&self) -> bool {
         self.stage != Stage::Pending && !self.is_passed() && !self.is_failed()
+    }
+
+    /// Whether a person may have asked for tests to change. Such work goes to them, not back.
+    pub(crate) fn asks_about_tests(&self) -> bool {
+        !self.answers.is_empty() || self.has_persons_review || self.accepted_tests.is_some()
+    }
+
+    /// The tree that was refused only for changing tests, if the goal rests on that.
+    pub(crate) fn refused_for_tests(&self) -> Option<&Oid> {
+        let is_at_rest =
+            self.is_failed() || (self.hold.is_some() || self.is_stopped) && self.needs_turn();
+        let repair = self
+            .repair
+            .as_ref()
+            .filter(|it| is_at_rest && it.is_only_about_changed_tests())?;
+        Some(&repair.tree)
+    }
+
+    fn needs_turn(&self) -> bool {
+        matches!(self.stage, Stage::Preparing | Stage::Implementing)
     }
 
     /// The progress after `outcome`, or `None` where that cannot happen at this stage.
@@ -77,7 +125,17 @@ impl Progress {
             | Outcome::Answered(_)
             | Outcome::Retried
             | Outcome::Vouched(_)
-            | Outcome::Renewed => next.take_command(outcome)?,
+            | Outcome::TestsAccepted(_)
+            | Outcome::Retired
+            | Outcome::Undone(_) => next.take_command(outcome)?,
+            Outcome::Renewed | Outcome::Revised => next.rewritten(outcome)?,
+            Outcome::Stopped if self.is_in_flight() && !self.is_stopped => {
+                next.is_stopped = true;
+                if next.before_turn == BeforeTurn::Nothing && self.needs_turn() {
+                    next.before_turn = BeforeTurn::Edits;
+                }
+                self.stage.clone()
+            }
             // A person's no counts while the goal waits for something else.
             Outcome::Refused(_)
                 if self
@@ -91,7 +149,7 @@ impl Progress {
             _ if self.hold.is_some() => return None,
             _ => next.advance(outcome, policy)?,
         };
-        next.has_right_of_way &= next.can_move();
+        next.has_right_of_way &= next.can_move() && !next.is_stopped;
         if next.is_passed() {
             (next.repair, next.mending, next.last_failure) = (None, None, None);
         }
@@ -102,7 +160,12 @@ impl Progress {
         use Outcome as O;
         use Stage::*;
 
+        self.is_stopped = false;
+        if self.stage != Preparing && !matches!(outcome, O::Held(_)) {
+            self.before_turn = BeforeTurn::Nothing;
+        }
         Some(match (self.stage.clone(), outcome) {
+            (Preparing | Implementing, O::Unjudged) => Verifying,
             (Pending | Preparing, O::Prepared) => Implementing,
             (Pending, O::FoundOnBase(commit)) if policy.git => PostMerge { commit },
             (Implementing, O::Implemented) => {
@@ -144,6 +207,7 @@ impl Progress {
                 self.conflict(conflict, policy)
             }
             (stage, O::Refused(rejection)) if stage.head() == Some(&rejection.tree) => {
+                self.has_persons_review = true;
                 self.reject(rejection, Implementing, policy)
             }
             (stage, O::Rejected(rejection)) => self.rejected_at(stage, rejection, policy)?,
@@ -152,9 +216,53 @@ impl Progress {
         })
     }
 
+    /// The goal has been edited, and gets fresh attempts.
+    fn rewritten(&mut self, outcome: Outcome) -> Option<Stage> {
+        use Stage::*;
+
+        // An agent that edits its own step in every turn must not be paid for ever.
+        self.rewrites = if self.can_move() && self.is_in_flight() {
+            self.rewrites + 1
+        } else {
+            0
+        };
+        (self.hold, self.attempts, self.last_failure, self.laps) = (None, 0, None, 0);
+        Some(match (self.stage.clone(), outcome) {
+            (Pending, _) => Pending,
+            (PostMerge { commit } | CleaningUp { commit }, Outcome::Revised) => {
+                PostMerge { commit }
+            }
+            (Passed { .. } | Landing { .. }, Outcome::Revised) => return None,
+            (Passed { .. } | Landing { .. } | PostMerge { .. } | CleaningUp { .. }, _) => {
+                self.next_round()
+            }
+            _ if self.rewrites >= REWRITES => Failed {
+                why: format!("it was rewritten {REWRITES} times while it was being worked on"),
+            },
+            (stage, Outcome::Revised) if stage.has_open_work() => Verifying,
+            (_, Outcome::Revised) => {
+                self.before_turn = BeforeTurn::RefusedWork;
+                Preparing
+            }
+            _ => {
+                self.before_turn = BeforeTurn::Nothing;
+                Preparing
+            }
+        })
+    }
+
+    fn next_round(&mut self) -> Stage {
+        *self = Self {
+            round: self.round + 1,
+            ..Self::default()
+        };
+        Stage::Pending
+    }
+
     fn take_command(&mut self, command: Outcome) -> Option<Stage> {
         use Stage::*;
 
+        let refused_for_tests = self.refused_for_tests().cloned();
         let (reason, question) = self
             .hold
             .take()
@@ -175,7 +283,7 @@ impl Progress {
                 self.questions
                     .extend(question.map(|it| (self.answers.len(), it)));
                 self.answers.push(answer);
-                self.last_failure = None;
+                (self.last_failure, self.before_turn) = (None, BeforeTurn::Nothing);
                 if reason?.may_pass() {
                     self.stage.clone()
                 } else {
@@ -183,7 +291,10 @@ impl Progress {
                 }
             }
             Outcome::Retried if is_stuck && is_for_agent => {
-                (self.attempts, self.last_failure) = (0, None);
+                (self.attempts, self.last_failure, self.rewrites) = (0, None, 0);
+                if self.before_turn == BeforeTurn::Nothing {
+                    self.before_turn = BeforeTurn::Edits;
+                }
                 if reason.is_some_and(Reason::may_pass) {
                     self.stage.clone()
                 } else {
@@ -191,16 +302,21 @@ impl Progress {
                 }
             }
             Outcome::Vouched(commit) if is_stuck => Passed { commit },
-            Outcome::Renewed if self.is_passed() || (resume != Preparing && resume != Pending) => {
-                *self = Self {
-                    round: self.round + 1,
-                    ..Self::default()
-                };
-                Pending
+            Outcome::TestsAccepted(tree) if refused_for_tests.as_ref() == Some(&tree) => {
+                (self.accepted_tests, self.attempts, self.last_failure) = (Some(tree), 0, None);
+                Verifying
             }
-            Outcome::Renewed => {
-                (self.attempts, self.last_failure) = (0, None);
-                resume
+            Outcome::Retired if self.is_failed() || self.needs_turn() => PostMerge {
+                commit: self.mending.clone()?,
+            },
+            Outcome::Undone(hold)
+                if self.stage == Pending
+                    || self.is_passed()
+                    || self.mending.is_some()
+                    || self.stage.merge_commit().is_some() =>
+            {
+                let stage = self.next_round();
+                self.hold_at(stage, hold)
             }
             _ => return None,
         })

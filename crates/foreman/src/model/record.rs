@@ -1,6 +1,6 @@
 //! All that is kept about one goal.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -45,17 +45,24 @@ pub(crate) struct Details {
     pub(crate) timing: Timing,
     /// A person passed it.
     pub(crate) vouched: bool,
-    /// Its commits that reached the base unapproved. Their trailers count for nothing.
+    /// Its commits that reached the base unapproved, or were reverted. Their trailers count for nothing.
     #[serde(rename = "trespass")]
     pub(crate) unapproved_commits: Vec<CommitId>,
+    /// Each commit as which it landed, with the base before that.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) landed_onto: BTreeMap<CommitId, CommitId>,
+    /// What people and the audit have done to it, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) story: Vec<(Timestamp, String)>,
 }
 
 impl Details {
-    /// Forgets all but what numbers files, and what must stay distrusted.
+    /// Forgets all but its story and its cost, what numbers files, and what must stay distrusted.
     pub(crate) fn start_anew(&mut self) {
         let old = std::mem::take(self);
         (self.turns.count, self.reviews.count) = (old.turns.count, old.reviews.count);
         self.unapproved_commits = old.unapproved_commits;
+        (self.landed_onto, self.story, self.usage) = (old.landed_onto, old.story, old.usage);
     }
 }
 
@@ -69,6 +76,9 @@ pub(crate) struct Definition {
     /// Of the settings that its work is judged by.
     #[serde(rename = "rules")]
     pub(crate) settings_hash: String,
+    /// Of what only a reader can judge: its title, description and criteria.
+    #[serde(rename = "prose")]
+    pub(crate) prose_hash: String,
     /// The goal changed after work began.
     pub(crate) edited: bool,
 }
@@ -219,6 +229,10 @@ pub(crate) struct Attempt {
     pub(crate) caught: Vec<String>,
     /// It passed the checks.
     pub(crate) verified: bool,
+    /// It ended in a question.
+    pub(crate) asked: bool,
+    /// No agent had a turn: the work was judged as it stood.
+    pub(crate) without_turn: bool,
 }
 
 impl Attempt {
@@ -226,6 +240,7 @@ impl Attempt {
         match self.sent_back {
             Some(checkpoint) => checkpoint.verdict(),
             None if self.verified => "passed the checks",
+            None if self.asked => "asked a question",
             None => "not judged",
         }
     }

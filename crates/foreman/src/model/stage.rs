@@ -108,6 +108,18 @@ pub(crate) enum Outcome {
     Vouched(Option<Oid>),
     /// It now stands for other work, or the user wants it done again.
     Renewed,
+    /// Its checks or its limits have changed, and the work that it has may meet them already.
+    Revised,
+    /// A person has stopped it. Its work stays as it is.
+    Stopped,
+    /// There is work to judge before another turn is paid for.
+    Unjudged,
+    /// A person accepts what this refused tree does to the tests.
+    TestsAccepted(Oid),
+    /// It was to be repaired, but a done goal has replaced it since.
+    Retired,
+    /// A person has taken it off the base.
+    Undone(Hold),
 }
 
 /// Who judged a goal's work.
@@ -141,6 +153,8 @@ pub(crate) enum Reason {
     HumanOnly,
     /// Something of the user's is in the way of the base.
     Waiting,
+    /// A person has reverted it.
+    Undone,
 }
 
 impl Reason {
@@ -177,6 +191,7 @@ impl Reason {
             Self::Unavailable => "unavailable",
             Self::HumanOnly => "humanOnly",
             Self::Waiting => "waiting",
+            Self::Undone => "undone",
         }
     }
 }

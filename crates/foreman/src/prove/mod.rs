@@ -7,8 +7,8 @@ mod outcome;
 use std::collections::HashSet;
 
 use camino::Utf8Path;
-use waypost_core::text::sha256;
-use waypost_git::{CommitId, Repo, TreeId};
+
+use waypost_git::{CommitId, TreeId};
 use waypost_process::Launcher;
 use waypost_verify::PathSet;
 use waypost_verify::baseline::Baseline;
@@ -23,9 +23,9 @@ use crate::config::Settings;
 use crate::error::Result;
 use crate::sink::{ProgressSink, Remark};
 use crate::stages::baseline::OnBase;
-use crate::store::Layout;
+
+use crate::workspace::Purpose;
 use crate::workspace::git::TemporaryWorkspace;
-use crate::workspace::{Environment, Purpose, Tags};
 pub use outcome::{ProveFinding, Proved, ProvedCheck};
 
 /// What [`prove`] is to judge.
@@ -60,7 +60,7 @@ pub fn prove(
         Some(_) => workspace.repository.tree_of(&head)?,
         None => workspace.working_tree()?,
     };
-    let checkouts = workspace.checkouts(environment(&repo, &workspace, &settings, launcher));
+    let checkouts = workspace.checkouts(&settings, launcher);
     let tell = |remark| match remark {
         Remark::Activity(line) | Remark::Notice(line) => observer(&line),
     };
@@ -74,24 +74,6 @@ pub fn prove(
         settings: &settings,
     };
     change.judge(workspace.trees(), &mut checkout)
-}
-
-fn environment(
-    repo: &Repo,
-    workspace: &TemporaryWorkspace,
-    settings: &Settings,
-    launcher: Launcher,
-) -> Environment {
-    Environment {
-        layout: Layout {
-            root: repo.top().to_owned(),
-            state: workspace.path().join("state"),
-        },
-        launcher: launcher.without_vars(settings.version_control.forge.token_variables()),
-        settings: settings.clone(),
-        // Its own, so that it ends nothing of a drive in the same repository.
-        tags: Tags::named(&sha256(workspace.path().as_str())[..12]),
-    }
 }
 
 struct Change<'a> {

@@ -1,16 +1,20 @@
 //! The audit of all that is done, and a person's own pass.
 
+use std::collections::HashSet;
+
 use waypost_core::text::sha256;
-use waypost_git::CommitId;
+use waypost_git::{Commit, CommitId};
 use waypost_verify::finding::Finding;
 
 use super::done::DoneGoals;
 use super::events::{Event, Topic};
 use super::queue::{Queue, refuse_unready};
-use super::recorder::{StateRecorder, definition};
+use super::recorder::StateRecorder;
+use super::reverts;
 use crate::config::Goal;
 use crate::error::{Error, Result};
 use crate::model::{Checkpoint, Failing, Fault, Outcome, Reason, Record};
+use crate::revision::definition;
 use crate::stages::audit::Audit;
 use crate::stages::{Services, baseline};
 use crate::store::{State, baselines};
@@ -24,10 +28,9 @@ pub(super) fn now(services: &Services, recorder: &mut StateRecorder<'_>) -> Resu
 
 /// When a run stops: audits, unless that very state has been audited. Says whether a goal was reopened.
 pub(super) fn if_due(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<bool> {
-    let is_mending = recorder
-        .state()
-        .records()
-        .any(|(id, it)| it.progress.mending.is_some() && recorder.inputs.goal(id.as_str()).is_ok());
+    let is_mending = Queue::of_all(&recorder.inputs.assignment, recorder.state())?
+        .mending(recorder.state())
+        .is_some();
     // Without git, the root holds the unfinished work too.
     if is_mending || services.git.is_none() && !is_complete(recorder)? {
         return Ok(false);
@@ -42,7 +45,7 @@ fn audit_once(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<b
         .as_ref()
         .map(|_| services.workspace.local_base())
         .transpose()?;
-    let (assignment, state) = (&recorder.inputs.assignment, recorder.state().clone());
+    let (assignment, state) = (&recorder.assignment(), recorder.state().clone());
     let goals = DoneGoals::of(assignment, &state).in_force();
     let rules = goals
         .first()
@@ -112,10 +115,28 @@ fn audit(
         recorder.enter(goal, details, None)?;
     }
     let own_findings = |goal: &Goal| audit.findings_on(&goal.verify, &goal.deliverables);
-    let (ours, others): (Vec<&Goal>, Vec<_>) = goals
+    let broken: Vec<_> = goals
         .iter()
+        .copied()
         .filter(|goal| !own_findings(goal).is_empty())
-        .partition(|goal| was_done_here(state, goal) && is_assigned(recorder, goal));
+        .collect();
+    for &goal in &broken {
+        if let Some(commit) = taken_back(services, state, goal, &audit)? {
+            return reverts::undo(
+                recorder,
+                goal,
+                vec![commit],
+                "its changes were taken off the base",
+            );
+        }
+    }
+    // A repair would bring back what a person has undone.
+    let may_reopen = !state
+        .records()
+        .any(|(id, it)| it.progress.is_undone() && recorder.inputs.assignment.goals.has(id));
+    let (ours, others): (Vec<&Goal>, Vec<_>) = broken
+        .iter()
+        .partition(|goal| may_reopen && was_done_here(state, goal) && is_assigned(recorder, goal));
     let failing = others.iter().map(|goal| Failing {
         id: goal.id.to_string(),
         detail: sentences(&own_findings(goal)),
@@ -132,7 +153,7 @@ fn audit(
         common.extend(audit.regressions(&earlier));
     }
     // With goals left, the project's lines may be red for one of them to mend.
-    let is_to_blame = |_: &&Goal| !common.is_empty() && others.is_empty();
+    let is_to_blame = |_: &&Goal| may_reopen && !common.is_empty() && others.is_empty();
     let blamed = last
         .filter(is_to_blame)
         .filter(|goal| is_assigned(recorder, goal) && is_complete(recorder).unwrap_or(false));
@@ -172,6 +193,45 @@ fn audit(
     )
 }
 
+/// The commit of `goal`, if it is still in the base's history, but every file that it changed is as
+/// it was before. That is a revert, even if no message names the commit. Only new files can be lost by
+/// accident, so for those a later message must speak of one.
+fn taken_back(
+    services: &Services,
+    state: &State,
+    goal: &Goal,
+    audit: &Audit,
+) -> Result<Option<CommitId>> {
+    let Record { progress, details } = state.record(&goal.id);
+    let (Some(git), Some(commit)) = (&services.git, progress.stage.merge_commit()) else {
+        return Ok(None);
+    };
+    let (repo, Some(onto)) = (
+        &git.workspace.repository.user,
+        details.landed_onto.get(commit),
+    ) else {
+        return Ok(None);
+    };
+    if !repo.contains(&audit.base, commit)? {
+        return Ok(None);
+    }
+    let (own, since) = (
+        repo.differences(onto, commit)?,
+        repo.differences(onto, &audit.base)?,
+    );
+    let since: HashSet<_> = since.iter().map(|change| &change.path).collect();
+    let is_gone = !own.is_empty() && own.iter().all(|change| !since.contains(&change.path));
+    let says_so = |later: &Commit| {
+        ["revert", "undo"]
+            .iter()
+            .any(|word| later.message.to_lowercase().contains(word))
+    };
+    let is_meant = is_gone
+        && (own.iter().any(|it| !it.is_addition())
+            || repo.commits(&audit.base, &[commit])?.iter().any(says_so));
+    Ok(is_meant.then(|| commit.clone()))
+}
+
 /// Only such a goal may be reopened.
 fn was_done_here(state: &State, goal: &Goal) -> bool {
     let Record { progress, details } = state.record(&goal.id);
@@ -180,7 +240,7 @@ fn was_done_here(state: &State, goal: &Goal) -> bool {
 
 /// A done step that has been rewritten since is no goal of this run.
 fn is_assigned(recorder: &StateRecorder<'_>, goal: &Goal) -> bool {
-    recorder.inputs.goal(goal.id.as_str()).is_ok()
+    recorder.inputs.assignment.goals.has(&goal.id)
 }
 
 fn last_merged<'g>(state: &State, goals: &[&'g Goal]) -> Option<&'g Goal> {
@@ -263,8 +323,9 @@ fn remove_idle(services: &Services, recorder: &StateRecorder<'_>) -> Result<()> 
 }
 
 fn is_complete(recorder: &StateRecorder<'_>) -> Result<bool> {
-    let wanted = Queue::of_all(&recorder.inputs.assignment, recorder.state())?.wanted;
-    Ok(wanted
+    let queue = Queue::of_all(&recorder.inputs.assignment, recorder.state())?;
+    Ok(queue
+        .wanted
         .iter()
         .all(|goal| recorder.record(goal).progress.is_passed()))
 }

@@ -6,6 +6,7 @@ use super::survey::Survey;
 use crate::assignment::Assignment;
 use crate::config::Goal;
 use crate::model::Stage;
+use crate::revision::Revision;
 use crate::stages::OtherGoals;
 use crate::store::State;
 use crate::view::neighbours::Neighbours;
@@ -89,6 +90,10 @@ pub(super) fn others_for(
         Stage::Implementing => others.neighbours = Neighbours::of(goal, assignment, state),
         Stage::Verifying | Stage::Merging { .. } => {
             others.earlier = DoneGoals::of(assignment, state).lines_binding(goal)
+        }
+        Stage::Landing { .. } => {
+            others.must_not_land = assignment.bar_to_landing(&goal.id).is_some()
+                || Revision::of(goal, state.record(&goal.id), assignment).is_some();
         }
         // In a fresh clone, the goal that replaces it is on the base before it has passed here.
         Stage::PostMerge { .. } => {

@@ -224,6 +224,10 @@ impl GoalEvent {
             Outcome::Answered(_) => ("goal.answered", None),
             Outcome::Retried => ("goal.retried", None),
             Outcome::Renewed => ("goal.renewed", None),
+            Outcome::Revised => ("goal.revised", None),
+            Outcome::Stopped => ("goal.stopped", None),
+            Outcome::TestsAccepted(_) => ("goal.tests_accepted", None),
+            Outcome::Undone(hold) => with("goal.undone", &hold.detail),
             Outcome::Vouched(_) => ("goal.vouched", None),
             other => {
                 let why = other.rejection()?;

@@ -7,13 +7,17 @@ mod events;
 mod queue;
 mod recorder;
 mod records;
+mod reverts;
 mod run;
 mod shift;
+mod source;
 mod steps;
 mod survey;
+mod task;
 mod updates;
 
 pub use events::{News, Subject};
 pub(crate) use queue::Queue;
 pub use queue::RunOptions;
 pub use shift::Shift;
+pub use source::{GoalSource, Started};

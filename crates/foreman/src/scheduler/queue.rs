@@ -1,7 +1,10 @@
 //! Which goal may be taken next. Nothing else decides that.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use waypost_core::Cancel;
 
 use crate::assignment::Assignment;
 use crate::config::{Goal, GoalId};
@@ -21,10 +24,10 @@ pub struct RunOptions {
     pub goal: Option<String>,
 }
 
-pub(crate) struct Queue<'p> {
-    assignment: &'p Assignment,
+pub(crate) struct Queue {
+    assignment: Arc<Assignment>,
     /// The goals that this run is about, the first to start first.
-    pub(super) wanted: Vec<&'p Goal>,
+    pub(super) wanted: Vec<Arc<Goal>>,
     jobs: usize,
     /// The base is red: one goal at a time, until one merges.
     pub(super) is_cautious: bool,
@@ -32,14 +35,14 @@ pub(crate) struct Queue<'p> {
     pub(super) is_closed: bool,
 }
 
-impl<'p> Queue<'p> {
+impl Queue {
     /// Of a run with no options.
-    pub(crate) fn of_all(assignment: &'p Assignment, state: &State) -> Result<Self> {
+    pub(crate) fn of_all(assignment: &Arc<Assignment>, state: &State) -> Result<Self> {
         Self::new(assignment, state, &RunOptions::default())
     }
 
     pub(crate) fn new(
-        assignment: &'p Assignment,
+        assignment: &Arc<Assignment>,
         state: &State,
         options: &RunOptions,
     ) -> Result<Self> {
@@ -48,16 +51,16 @@ impl<'p> Queue<'p> {
             .unwrap_or(assignment.settings.limits.jobs)
             .get();
         let mut queue = Self {
-            assignment,
+            assignment: Arc::clone(assignment),
             wanted: Vec::new(),
             jobs: if assignment.uses_git() { jobs } else { 1 },
             is_cautious: false,
             is_closed: false,
         };
         if let Some(id) = &options.goal {
-            let goal = assignment.goals.get(id).map_err(Error::Refused)?;
+            let goal = assignment.goals.shared(id).map_err(Error::Refused)?;
             refuse_unready(goal, state)?;
-            queue.wanted.push(goal);
+            queue.wanted.push(Arc::clone(goal));
         } else {
             let stop = assignment.settings.stop_priority;
             let ranked = assignment
@@ -68,26 +71,37 @@ impl<'p> Queue<'p> {
                     stop.is_none_or(|stop| rank.priority <= stop)
                         || state.record(&goal.id).progress.mending.is_some()
                 });
-            queue.wanted.extend(ranked.map(|(goal, _)| goal));
+            queue
+                .wanted
+                .extend(ranked.map(|(goal, _)| Arc::clone(goal)));
         }
         Ok(queue)
     }
 
     /// The goal whose stage is performed next, beside those that are `running`.
-    pub(super) fn next(&self, state: &State, running: &HashSet<&GoalId>) -> Option<&'p Goal> {
+    pub(super) fn next(
+        &self,
+        state: &State,
+        running: &HashMap<GoalId, Cancel>,
+    ) -> Option<&Arc<Goal>> {
         if running.len() >= self.jobs {
             return None;
         }
         let open = self
             .wanted
             .iter()
-            .map(|&goal| (goal, &state.record(&goal.id).progress));
-        let open: Vec<_> = open.filter(|(_, progress)| progress.can_move()).collect();
-        let (busy, idle): (Vec<_>, Vec<_>) = open
-            .iter()
-            .partition(|(goal, _)| running.contains(&goal.id));
-        let is_lane_busy = busy.iter().any(|(_, progress)| is_in_lane(progress));
-        let may_go = |&&(goal, progress): &&(&Goal, &Progress)| match progress.stage {
+            .map(|goal| (goal, &state.record(&goal.id).progress));
+        let idle: Vec<_> = open
+            .filter(|(goal, progress)| {
+                progress.can_move()
+                    && !running.contains_key(&goal.id)
+                    && !self.is_paused(goal, state)
+            })
+            .collect();
+        let is_lane_busy = running
+            .keys()
+            .any(|id| is_in_lane(&state.record(id).progress));
+        let may_go = |&&(goal, progress): &&(&Arc<Goal>, &Progress)| match progress.stage {
             Stage::Pending => false,
             Stage::Preparing | Stage::Implementing => !self.is_closed,
             Stage::Reviewing { .. } => {
@@ -100,7 +114,7 @@ impl<'p> Queue<'p> {
             _ => true,
         };
         // A merge that is under way is finished before the next begins.
-        let urgency = |(_, progress): &&(&Goal, &Progress)| {
+        let urgency = |(_, progress): &&(&Arc<Goal>, &Progress)| {
             !matches!(
                 progress.stage,
                 Stage::Landing { .. } | Stage::PostMerge { .. }
@@ -109,7 +123,7 @@ impl<'p> Queue<'p> {
         if let Some(&(goal, _)) = idle.iter().filter(may_go).min_by_key(urgency) {
             return Some(goal);
         }
-        let started = busy.len()
+        let started = running.len()
             + idle
                 .iter()
                 .filter(|(_, progress)| progress.stage != Stage::Pending)
@@ -127,29 +141,43 @@ impl<'p> Queue<'p> {
             .map(|&(goal, _)| goal)
     }
 
+    fn is_paused(&self, goal: &Goal, state: &State) -> bool {
+        self.assignment
+            .pause_of(&goal.id, &state.record(&goal.id).progress)
+            .is_some()
+    }
+
+    /// The goals that this run is about, and that their plan lets go on.
+    pub(super) fn active<'q>(&'q self, state: &State) -> Vec<&'q Goal> {
+        let wanted = self.wanted.iter().map(|goal| &**goal);
+        wanted.filter(|goal| !self.is_paused(goal, state)).collect()
+    }
+
     /// The goal that must merge before `goal` may.
-    pub(super) fn merge_holder(&self, goal: &Goal, state: &State) -> Option<&'p Goal> {
+    pub(super) fn merge_holder(&self, goal: &Goal, state: &State) -> Option<&Goal> {
         if state.record(&goal.id).progress.mending.is_some() {
             return None;
         }
         let has_way = |other: &&Goal| {
             other.id != goal.id && state.record(&other.id).progress.has_right_of_way
         };
-        let in_repair =
-            || {
-                self.wanted.iter().copied().find(has_way).filter(|_| {
-                    !self.is_closed && !state.record(&goal.id).progress.has_right_of_way
-                })
-            };
+        let in_repair = || {
+            self.active(state)
+                .into_iter()
+                .find(has_way)
+                .filter(|_| !self.is_closed && !state.record(&goal.id).progress.has_right_of_way)
+        };
         self.mending(state).or_else(in_repair)
     }
 
     /// The goal that must pass before another may start.
-    pub(super) fn start_holder(&self, state: &State) -> Option<&'p Goal> {
+    pub(super) fn start_holder(&self, state: &State) -> Option<&Goal> {
         // Without git, one goal's unreviewed work and the next one's would mix in the root.
         let is_open = |goal: &&Goal| {
             let progress = &state.record(&goal.id).progress;
-            progress.is_in_flight() && (progress.can_move() || progress.stage.has_open_work())
+            progress.is_in_flight()
+                && !progress.is_stopped
+                && (progress.can_move() || progress.stage.has_open_work())
         };
         self.mending(state).or_else(|| {
             self.assignment
@@ -161,11 +189,10 @@ impl<'p> Queue<'p> {
     }
 
     /// The goal that broke the base.
-    pub(super) fn mending(&self, state: &State) -> Option<&'p Goal> {
-        self.assignment
-            .goals
-            .iter()
-            .find(|goal| state.record(&goal.id).progress.mending.is_some())
+    pub(super) fn mending(&self, state: &State) -> Option<&Goal> {
+        self.assignment.goals.iter().find(|goal| {
+            state.record(&goal.id).progress.mending.is_some() && !self.is_paused(goal, state)
+        })
     }
 
     /// How things stand for the goals that this run is about.
@@ -175,9 +202,9 @@ impl<'p> Queue<'p> {
         state: &State,
         stopped: Option<String>,
     ) -> RunSummary {
-        let concerned = self.wanted.iter().copied().chain(self.mending(state));
+        let concerned = self.active(state).into_iter().chain(self.mending(state));
         RunSummary::of(
-            self.assignment,
+            &self.assignment,
             state,
             concerned,
             inputs.launcher.cancel().is_requested(),
@@ -186,7 +213,7 @@ impl<'p> Queue<'p> {
     }
 
     /// The order in which one job would take the goals up, if each passed.
-    pub(crate) fn forecast(&self, state: &State) -> Vec<&'p Goal> {
+    pub(crate) fn forecast(&self, state: &State) -> Vec<&Goal> {
         let progress = |goal: &Goal| &state.record(&goal.id).progress;
         let will_move = |goal: &&Goal| {
             progress(goal).can_move()
@@ -195,7 +222,7 @@ impl<'p> Queue<'p> {
                     .as_ref()
                     .is_some_and(|hold| hold.reason.may_pass())
         };
-        let mut left: Vec<_> = self.wanted.iter().copied().filter(will_move).collect();
+        let mut left: Vec<_> = self.active(state).into_iter().filter(will_move).collect();
         left.sort_by_key(|goal| !progress(goal).is_in_flight());
         let (mut order, mut done) = (Vec::new(), HashSet::new());
         while let Some(position) = left.iter().position(|goal| {

@@ -1,26 +1,31 @@
 //! The one place where an outcome becomes state: decided by the machine, saved, and told.
 
 use std::cell::RefCell;
-
-use waypost_core::text::sha256;
+use std::sync::Arc;
 
 use super::events::{Event, EventStream, GoalEvent, News, Topic};
-use crate::config::{Goal, Permissions, ProofSettings, Settings};
+use crate::assignment::Assignment;
+use crate::config::Goal;
 use crate::error::Result;
 use crate::inputs::Inputs;
-use crate::model::{Definition, Details, Outcome, Record, Stage};
+use crate::model::{Attempt, Definition, Details, Outcome, Record, Stage};
+use crate::revision::definition;
 use crate::sink::{ProgressSink, Remark};
 use crate::store::{State, Store};
-use crate::view::{Proof, Standing};
+use crate::view::{Proof, Standing, story};
 
 pub(super) struct StateRecorder<'a> {
-    pub(super) inputs: &'a Inputs,
+    pub(super) inputs: &'a mut Inputs,
     pub(super) store: &'a mut Store,
     pub(super) events: &'a mut EventStream,
     pub(super) observer: &'a mut dyn FnMut(News<'_>),
 }
 
 impl StateRecorder<'_> {
+    pub(super) fn assignment(&self) -> Arc<Assignment> {
+        Arc::clone(&self.inputs.assignment)
+    }
+
     pub(super) fn state(&self) -> &State {
         &self.store.state
     }
@@ -109,8 +114,12 @@ impl StateRecorder<'_> {
             )?;
             return Ok(false);
         };
+        story::add(&mut details, self.inputs.clock.now(), &outcome);
+        if let (Stage::Landing { onto, .. }, Outcome::Landed(commit)) = (&before.stage, &outcome) {
+            details.landed_onto.insert(commit.clone(), onto.clone());
+        }
         keep_in_step(&mut details, &outcome, &progress.stage);
-        if details.definition.goal_hash.is_empty() || outcome == Outcome::Renewed {
+        if details.definition.goal_hash.is_empty() {
             let now = definition(goal, &self.inputs.assignment.settings);
             details.definition = Definition {
                 edited: details.definition.edited,
@@ -123,7 +132,9 @@ impl StateRecorder<'_> {
             .last()
             .map(|it| it.said.clone())
             .unwrap_or_default();
-        let has_stopped = before.can_move() && !progress.can_move() || progress.is_failed();
+        let has_stopped = matches!(outcome, Outcome::Stopped | Outcome::Undone(_))
+            || before.can_move() && !progress.can_move()
+            || progress.is_failed();
         self.store.save(&goal.id, Record { progress, details })?;
 
         self.emit_for(goal, GoalEvent::Moved { outcome, said })?;
@@ -136,48 +147,6 @@ impl StateRecorder<'_> {
     }
 }
 
-/// What decides whether the work of `goal` is right. Its place in the queue does not.
-pub(super) fn definition(goal: &Goal, settings: &Settings) -> Definition {
-    let mut of_goal = serde_json::json!([
-        goal.title,
-        goal.description,
-        goal.sources,
-        goal.acceptance,
-        goal.verify,
-        goal.allowed_paths,
-        goal.deliverables,
-        goal.may_change_tests
-    ]);
-    let Settings {
-        copy,
-        setup,
-        verify,
-        test_paths,
-        protected_paths,
-        ..
-    } = settings;
-    let judges = (
-        settings.reviewer.is_some(),
-        settings.permissions == Permissions::Ask,
-    );
-    let mut of_settings =
-        serde_json::json!([copy, setup, verify, test_paths, protected_paths, judges]);
-    // Left out where they are not set, so that the hashes of version 0.1.0 still match.
-    if !goal.replaces.is_empty() {
-        of_goal = serde_json::json!([of_goal, goal.replaces]);
-    }
-    if settings.proof != ProofSettings::default() || !settings.junit.is_empty() {
-        of_settings =
-            serde_json::json!([of_settings, format!("{:?}", settings.proof), settings.junit]);
-    }
-    Definition {
-        mark: goal.mark().to_owned(),
-        goal_hash: sha256(of_goal.to_string()),
-        settings_hash: sha256(of_settings.to_string()),
-        edited: false,
-    }
-}
-
 /// Keeps the account of the attempts in step with the machine, which has gone on to `stage`.
 fn keep_in_step(details: &mut Details, outcome: &Outcome, stage: &Stage) {
     match (outcome, details.turns.history.last_mut()) {
@@ -185,7 +154,21 @@ fn keep_in_step(details: &mut Details, outcome: &Outcome, stage: &Stage) {
         (Outcome::Vouched(_), _) => {
             (details.vouched, details.evidence.assessment) = (true, Default::default())
         }
-        (Outcome::Renewed, _) if *stage == Stage::Pending => details.start_anew(),
+        (Outcome::Escalated(_), Some(attempt)) => attempt.asked = true,
+        (Outcome::Renewed | Outcome::Undone(_), _) if *stage == Stage::Pending => {
+            details.start_anew()
+        }
+        (Outcome::Unjudged | Outcome::Revised | Outcome::TestsAccepted(_), last)
+            if *stage == Stage::Verifying
+                && last
+                    .as_ref()
+                    .is_none_or(|it| it.verified || it.sent_back.is_some()) =>
+        {
+            details.turns.add(Attempt {
+                without_turn: true,
+                ..Attempt::default()
+            })
+        }
         (_, attempt) if let Some(rejection) = outcome.rejection() => {
             if let Some(attempt) = attempt {
                 (attempt.sent_back, attempt.caught) = (Some(rejection.at), rejection.sentences());

@@ -1,12 +1,10 @@
 //! Committing files of the user's checkout, because they asked for it: the one exception to "no
 //! work happens on the base".
 
-use waypost_agent::ReviewVerdict;
-use waypost_git::{Oid, TreeId};
+use waypost_git::{Advance, Oid, TreeId};
 
-use crate::config::MergeMethod;
-use crate::error::{Error, Halt, OrHalt, Result};
-use crate::forge::{Landing, Merged, Proposal};
+use crate::error::{Error, OrHalt, Result};
+use crate::forge::OwnCommit;
 use crate::model::Reason;
 use crate::stages::{GitServices, Services};
 use crate::workspace::git::{Remote, Repository};
@@ -27,17 +25,32 @@ pub(super) fn commit(services: &Services, paths: &[String], message: &str) -> Re
     let prefix = &services.settings().version_control.branch_prefix;
     let committed = match &base.remote {
         Some(remote) => propose(git, remote, &format!("{prefix}records"), paths, message),
+        None if checkout.current_branch()?.as_ref() != Some(&base.branch) => {
+            let (repository, tree) = (
+                &git.workspace.repository,
+                TreeId::new(checkout.tree_with_files(&tip, paths)?),
+            );
+            let commit =
+                repository.write_commit(&repository.user, &tree, &[&tip], message, None)?;
+            base.trust(&commit);
+            match base.advance(&tip, &commit)? {
+                Advance::Done => Ok(commit),
+                Advance::Moved => Err(Reason::Waiting.because("the base has just moved").into()),
+                Advance::Obstructed(cause) | Advance::CutShort(cause) => {
+                    Err(Reason::Waiting.because(cause).into())
+                }
+            }
+        }
         None => match checkout.commit_only(paths, message)? {
             Some(refusal) => Err(Reason::Waiting.because(refusal).into()),
             None => Ok(base.tip()?),
         },
     };
-    committed.map(Some).map_err(|halt| match halt {
-        Halt::Interrupted => Error::Interrupted,
-        Halt::Hold(hold) => Error::refused(
-            format!("the records are written but not committed: {}", hold.detail),
+    committed.map(Some).map_err(|halt| {
+        halt.into_error(
+            "the records are written but not committed",
             "remove that cause and run the same command, or commit the records yourself",
-        ),
+        )
     })
 }
 
@@ -57,45 +70,13 @@ fn propose(
         Some(pushed) if user.tree_of(&pushed)? == tree => pushed,
         _ => repository.write_commit(user, &TreeId::new(tree.clone()), &[&onto], message, None)?,
     };
-    if let Some(refusal) = remote.repo.push(&remote.name, &branch, &head, None)? {
-        return Err(Reason::Unavailable.because(refusal).into());
-    }
     let body = "Only the project's records change: what passed, and its evidence.";
-    let pr = git.forge.propose(&Proposal {
+    OwnCommit {
         branch: &branch,
-        base: &base.branch,
-        head: &head,
-        title: message,
-        body,
-    })?;
-    git.forge.review(&pr, &head, ReviewVerdict::Approve, body)?;
-    let waits = |cause: &str| {
-        Halt::from(Reason::Waiting.because(format_args!(
-            "their pull request, {}, is open: {cause}",
-            pr.url
-        )))
-    };
-    if !git.forge.failed_checks(&pr, &head)?.is_empty() {
-        return Err(waits("the forge's checks did not pass"));
-    }
-    base.checkout().stage_foregone(&base.branch, &onto, &head)?;
-    let landing = Landing {
-        head: &head,
         onto: &onto,
-        commit: &head,
-        method: MergeMethod::Squash,
+        head: &head,
         message,
-    };
-    match git.forge.merge(&pr, &landing)? {
-        Merged::As(commit) => {
-            base.trust(&commit);
-            base.sync()?;
-            remote
-                .repo
-                .delete_remote_branch(&remote.name, &branch, &head)?;
-            Ok(commit)
-        }
-        Merged::Waiting(cause) => Err(waits(&cause)),
-        _ => Err(waits("the base or the branch has moved")),
+        body,
     }
+    .land_through(&*git.forge, base, remote)
 }

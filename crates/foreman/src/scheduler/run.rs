@@ -1,41 +1,47 @@
 //! A whole run: stages on threads, and their outcomes down one channel.
 
-use std::collections::HashSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, SyncSender};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
+
+use waypost_core::Cancel;
+use waypost_git::Oid;
 
 use super::audit;
 use super::done::others_for;
 use super::events::{Event, GoalEvent, Topic};
 use super::queue::{Queue, RunOptions};
 use super::recorder::StateRecorder;
+use super::reverts::RevertWatch;
+use super::source::{GoalSource, Started};
 use super::survey::Survey;
-use super::updates::read_inbox;
-use crate::config::{Goal, Limits};
+use super::task::{Message, Task};
+use super::updates::{read_inbox, reconcile, reconcile_goals};
+use crate::config::{Goal, GoalId, Limits};
 use crate::error::{Error, Result};
 use crate::forge::ForgeError;
-use crate::model::{Details, Outcome, Reason, Record, Stage};
-use crate::sink::{ProgressSink, Remark};
-use crate::stages::{self, OtherGoals, Services};
+use crate::model::{Details, Outcome, Reason, Stage};
+use crate::revision::{Revision, definition};
+use crate::stages::Services;
 use crate::view::RunSummary;
 
-/// How soon a person's command is picked up.
+/// How soon a person's command or edit is picked up.
 const INBOX_ROUND: Duration = Duration::from_millis(200);
 const FAILURES_IN_A_ROW: u32 = 3;
-
-/// What a stage's thread sends to the loop.
-enum Message {
-    Remark(Remark),
-    Done(Box<Details>, Option<Outcome>),
-}
 
 pub(super) struct Run<'a, 'r> {
     services: &'a Services,
     recorder: &'a mut StateRecorder<'r>,
-    queue: Queue<'r>,
-    survey: Survey,
+    source: &'a mut dyn GoalSource,
+    options: &'a RunOptions,
+    queue: Queue,
+    /// None while there has been nothing to do.
+    survey: Option<Survey>,
+    reverts: RevertWatch,
+    /// The goals with a stage under way, each with what ends that.
+    running: HashMap<GoalId, Cancel>,
     stopped: Option<String>,
     failures_in_a_row: u32,
     /// The last time that `elapsed_ms` was brought up to date.
@@ -46,13 +52,18 @@ impl<'a, 'r> Run<'a, 'r> {
     pub(super) fn new(
         services: &'a Services,
         recorder: &'a mut StateRecorder<'r>,
-        options: &RunOptions,
+        source: &'a mut dyn GoalSource,
+        options: &'a RunOptions,
     ) -> Result<Self> {
         Ok(Self {
             queue: Queue::new(&recorder.inputs.assignment, recorder.state(), options)?,
             services,
             recorder,
-            survey: Survey::default(),
+            source,
+            options,
+            survey: None,
+            reverts: RevertWatch::default(),
+            running: HashMap::new(),
             stopped: None,
             failures_in_a_row: 0,
             tick: Instant::now(),
@@ -63,12 +74,16 @@ impl<'a, 'r> Run<'a, 'r> {
         let worked = self.work();
         if !self.services.is_cancelled() {
             worked?;
-            let used = &mut self.recorder.store.state.run;
-            (used.cost_usd, used.elapsed_ms) = (0.0, 0);
         }
+        let is_capped = self.cap_reached().is_some();
         let summary = self
             .queue
             .summary(self.recorder.inputs, self.recorder.state(), self.stopped);
+        // The caps hold for all the runs of a drive that waits.
+        if !self.services.is_cancelled() && !self.source.will_go_on(is_capped) {
+            let used = &mut self.recorder.store.state.run;
+            (used.cost_usd, used.elapsed_ms) = (0.0, 0);
+        }
         self.recorder.emit(Event::RunEnded {
             sentence: summary.sentence(),
         })?;
@@ -76,12 +91,10 @@ impl<'a, 'r> Run<'a, 'r> {
     }
 
     fn work(&mut self) -> Result<()> {
-        let order = self.queue.forecast(self.recorder.state());
-        if order.iter().any(|goal| !goal.human_only) {
-            refuse_unready_parties(self.services)?;
-        }
+        self.take_revision()?;
+        self.notice_reverts(None)?;
         self.recorder.emit(Event::RunStarted)?;
-        for &goal in &self.queue.wanted {
+        for goal in self.queue.active(self.recorder.state()) {
             try_again(self.recorder, goal)?;
             let progress = &self.recorder.record(goal).progress;
             if progress.is_in_flight() && progress.can_move() {
@@ -93,13 +106,22 @@ impl<'a, 'r> Run<'a, 'r> {
             .map(|cap| cap.saturating_sub(Duration::from_millis(used.elapsed_ms)));
         self.services.budget().spent_usd = used.cost_usd;
         self.services.budget().deadline = left.and_then(|left| self.tick.checked_add(left));
-        if !order.is_empty() {
-            self.survey = Survey::take(self.services, self.recorder, &self.queue, true)?;
-            self.queue.is_cautious = self.survey.is_red;
-        }
         loop {
+            self.survey_once()?;
             self.perform_all()?;
-            if self.services.is_cancelled() || !audit::if_due(self.services, self.recorder)? {
+            if self.services.is_cancelled() {
+                break;
+            }
+            self.notice_reverts(None)?;
+            let has_reopened = audit::if_due(self.services, self.recorder)?;
+            // A person may have spoken during the audit.
+            self.take_updates()?;
+            if !has_reopened
+                && self
+                    .queue
+                    .next(self.recorder.state(), &self.running)
+                    .is_none()
+            {
                 break;
             }
         }
@@ -111,41 +133,38 @@ impl<'a, 'r> Run<'a, 'r> {
         Ok(())
     }
 
+    /// Before the first stage of the run.
+    fn survey_once(&mut self) -> Result<()> {
+        let order = self.queue.forecast(self.recorder.state());
+        if self.survey.is_some() || order.is_empty() {
+            return Ok(());
+        }
+        if order.iter().any(|goal| !goal.human_only) {
+            refuse_unready_parties(self.services)?;
+        }
+        let survey = Survey::take(self.services, self.recorder, &self.queue, true)?;
+        (self.queue.is_cautious, self.survey) = (survey.is_red, Some(survey));
+        Ok(())
+    }
+
     /// Performs stages until none is running and none may start.
     fn perform_all(&mut self) -> Result<()> {
         let (services, (sender, messages)) = (self.services, mpsc::sync_channel(64));
         thread::scope(|scope| {
             // Dropped on an early return, so that no thread stays blocked on a full channel.
             let messages = messages;
-            let mut running = HashSet::new();
-            let mut inbox_read: Option<Instant> = None;
+            let mut updated: Option<Instant> = None;
             loop {
-                if inbox_read.is_none_or(|at| at.elapsed() > INBOX_ROUND) {
-                    read_inbox(services, self.recorder, |goal| running.contains(&goal.id))?;
-                    inbox_read = Some(Instant::now());
+                if updated.is_none_or(|at| at.elapsed() > INBOX_ROUND) {
+                    self.take_updates()?;
+                    updated = Some(Instant::now());
                 }
                 self.watch_caps()?;
-                while let Some(goal) = self
-                    .queue
-                    .next(self.recorder.state(), &running)
-                    .filter(|_| !services.is_cancelled())
-                {
-                    if let Some(held) = self.second_thoughts(goal) {
-                        self.recorder.apply(goal, held)?;
-                        continue;
-                    }
-                    running.insert(&goal.id);
-                    self.recorder.announce(goal)?;
-                    let (record, sender) = (self.recorder.record(goal).clone(), sender.clone());
-                    let others = others_for(
-                        goal,
-                        &self.recorder.inputs.assignment,
-                        self.recorder.state(),
-                        &self.survey,
-                    );
-                    scope.spawn(move || perform(services, goal, record, &others, &sender));
+                while let Some(task) = self.start_next()? {
+                    let sender = sender.clone();
+                    scope.spawn(move || task.perform(services, &sender));
                 }
-                if running.is_empty() {
+                if self.running.is_empty() {
                     return Ok(());
                 }
                 match messages.recv_timeout(INBOX_ROUND) {
@@ -153,10 +172,9 @@ impl<'a, 'r> Run<'a, 'r> {
                         .recorder
                         .pass_on(Topic::Goal(goal.id.clone()), remark)?,
                     Ok((goal, Message::Done(details, outcome))) => {
-                        running.remove(&goal.id);
                         // A person may have said no while its merge was being verified.
-                        inbox_read = None;
-                        self.enter(goal, *details, outcome)?;
+                        updated = None;
+                        self.conclude(&goal, *details, outcome)?;
                     }
                     Err(_) => {}
                 }
@@ -164,21 +182,131 @@ impl<'a, 'r> Run<'a, 'r> {
         })
     }
 
-    /// Before a stage that pays an agent or that, without git, accepts the work.
-    fn second_thoughts(&self, goal: &Goal) -> Option<Outcome> {
-        let is_landing = match self.recorder.record(goal).progress.stage {
-            Stage::Pending | Stage::Implementing => false,
-            Stage::Merging { .. } | Stage::Accepting { .. } => true,
-            _ => return None,
+    fn start_next(&mut self) -> Result<Option<Task>> {
+        let next = self.queue.next(self.recorder.state(), &self.running);
+        let Some((goal, survey)) = next
+            .zip(self.survey.as_ref())
+            .filter(|_| !self.services.is_cancelled())
+        else {
+            return Ok(None);
         };
-        self.recorder.inputs.second_thoughts(goal, is_landing)
+        let details = &self.recorder.record(goal).details;
+        if details.definition.goal_hash.is_empty() {
+            // From here on an edit is one to a started goal.
+            let details = Details {
+                definition: definition(goal, self.services.settings()),
+                ..details.clone()
+            };
+            self.recorder.enter(goal, details, None)?;
+        }
+        let task = Task {
+            goal: Arc::clone(goal),
+            record: self.recorder.record(goal).clone(),
+            others: others_for(
+                goal,
+                &self.recorder.inputs.assignment,
+                self.recorder.state(),
+                survey,
+            ),
+            stop: Cancel::default(),
+        };
+        self.running.insert(goal.id.clone(), task.stop.clone());
+        self.recorder.announce(goal)?;
+        Ok(Some(task))
     }
 
-    fn enter(&mut self, goal: &Goal, details: Details, mut outcome: Option<Outcome>) -> Result<()> {
-        // Checking the merge takes a while. Once it is landing, it may already be on the base.
-        if matches!(outcome, Some(Outcome::Integrated { .. })) {
-            outcome = self.recorder.inputs.second_thoughts(goal, true).or(outcome);
+    fn take_updates(&mut self) -> Result<()> {
+        self.take_revision()?;
+        read_inbox(self.services, self.recorder, |goal| {
+            self.running.contains_key(&goal.id)
+        })
+    }
+
+    /// Goes on with the goals as they are now, if they have changed.
+    fn take_revision(&mut self) -> Result<()> {
+        let Some(assignment) = self.source.revised(Started::of(self.recorder.state())) else {
+            return Ok(());
+        };
+        let (earlier, assignment) = (self.recorder.assignment(), Arc::new(assignment));
+        let mut queue = Queue::new(&assignment, self.recorder.state(), self.options)?;
+        (queue.is_cautious, queue.is_closed) = (self.queue.is_cautious, self.queue.is_closed);
+        (self.queue, self.recorder.inputs.assignment) = (queue, Arc::clone(&assignment));
+        for (id, stop) in &self.running {
+            let progress = &self.recorder.state().record(id).progress;
+            let is_gone =
+                !assignment.goals.has(id) && !matches!(progress.stage, Stage::Landing { .. });
+            if is_gone
+                || assignment
+                    .pause_of(id, progress)
+                    .is_some_and(|pause| pause.is_stop)
+            {
+                stop.request();
+            }
         }
+        reconcile_goals(self.recorder, |goal| self.running.contains_key(&goal.id))?;
+        // What was held and then paused is tried again like any other.
+        for goal in self.queue.active(self.recorder.state()) {
+            if earlier
+                .pause_of(&goal.id, &self.recorder.record(goal).progress)
+                .is_some()
+            {
+                try_again(self.recorder, goal)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `tip` is the base's, if that is known.
+    fn notice_reverts(&mut self, tip: Option<Oid>) -> Result<()> {
+        if self
+            .reverts
+            .notice(self.services, self.recorder, tip, |goal| {
+                self.running.contains_key(&goal.id)
+            })?
+        {
+            self.take_revision()?;
+        }
+        Ok(())
+    }
+
+    /// Takes what came of a stage of `goal`, which may have been edited or stopped meanwhile.
+    fn conclude(
+        &mut self,
+        goal: &Goal,
+        details: Details,
+        mut outcome: Option<Outcome>,
+    ) -> Result<()> {
+        self.take_revision()?;
+        self.running.remove(&goal.id);
+        let (assignment, record) = (self.recorder.assignment(), self.recorder.record(goal));
+        let current = assignment.goals.get(goal.id.as_str()).ok();
+        let would_pass = matches!(
+            (&record.progress.stage, &outcome),
+            (_, Some(Outcome::CleanedUp)) | (Stage::Accepting { .. }, Some(Outcome::Proven))
+        );
+        if would_pass
+            && current.is_some_and(|now| {
+                Revision::of(now, record, &assignment).is_some()
+                    || assignment.pause_of(&now.id, &record.progress).is_some()
+            })
+        {
+            outcome = None;
+        }
+        let look_at = match (&record.progress.stage, &outcome) {
+            (_, Some(Outcome::Integrated { onto, .. })) => Some(Some(onto.clone())),
+            (Stage::PostMerge { .. }, Some(Outcome::Rejected(_))) => Some(None),
+            (Stage::Landing { onto, .. }, Some(Outcome::Landed(commit))) => {
+                self.reverts.has_landed(onto, commit);
+                None
+            }
+            _ => None,
+        };
+        self.enter(goal, details, outcome)?;
+        current.map_or(Ok(()), |goal| reconcile(self.recorder, goal))?;
+        look_at.map_or(Ok(()), |tip| self.notice_reverts(tip))
+    }
+
+    fn enter(&mut self, goal: &Goal, details: Details, outcome: Option<Outcome>) -> Result<()> {
         let before = self.recorder.record(goal);
         let cost = details.usage.cost_usd.unwrap_or_default()
             - before.details.usage.cost_usd.unwrap_or_default();
@@ -222,17 +350,25 @@ impl<'a, 'r> Run<'a, 'r> {
         let (before_ms, passed) = (used.elapsed_ms, self.tick.elapsed().as_millis() as u64);
         self.tick += Duration::from_millis(passed);
         used.elapsed_ms += passed;
-        let (cost_usd, elapsed_ms) = (used.cost_usd, used.elapsed_ms);
-        if let Some(cap) = limits.max_cost_usd.filter(|cap| cost_usd >= *cap) {
-            self.stop(format!("the cost cap of ${cap:.2} (maxCostUsd) is reached"));
-        } else if time_cap(limits).is_some_and(|cap| Duration::from_millis(elapsed_ms) >= cap) {
-            self.stop("the time cap (maxMinutes) is reached");
+        let elapsed_ms = used.elapsed_ms;
+        if let Some(why) = self.cap_reached() {
+            self.stop(why);
         }
         // So that a kill in a long turn does not hand its time back.
         if limits.max_minutes.is_some() && elapsed_ms / 10_000 != before_ms / 10_000 {
             self.recorder.store.save_run()?;
         }
         Ok(())
+    }
+
+    fn cap_reached(&self) -> Option<String> {
+        let (limits, used) = (&self.services.settings().limits, &self.recorder.state().run);
+        match limits.max_cost_usd.filter(|cap| used.cost_usd >= *cap) {
+            Some(cap) => Some(format!("the cost cap of ${cap:.2} (maxCostUsd) is reached")),
+            None => time_cap(limits)
+                .filter(|cap| Duration::from_millis(used.elapsed_ms) >= *cap)
+                .map(|_| "the time cap (maxMinutes) is reached".to_owned()),
+        }
     }
 
     fn stop(&mut self, why: impl Into<String>) {
@@ -275,37 +411,6 @@ fn refuse_unready_parties(services: &Services) -> Result<()> {
     } else {
         Err(Error::Unusable(problems))
     }
-}
-
-fn perform<'g>(
-    services: &Services,
-    goal: &'g Goal,
-    mut record: Record,
-    others: &OtherGoals,
-    sender: &SyncSender<(&'g Goal, Message)>,
-) {
-    // Sending fails only where the run has already failed, or for a line that a later one replaces.
-    let tell = |remark| match remark {
-        Remark::Activity(_) => drop(sender.try_send((goal, Message::Remark(remark)))),
-        Remark::Notice(_) => drop(sender.send((goal, Message::Remark(remark)))),
-    };
-    let stage = || {
-        stages::perform(
-            services,
-            goal,
-            &mut record,
-            others,
-            &ProgressSink::new(&tell),
-        )
-    };
-    // An embedder's agent or forge may panic, and the loop would wait for this thread for ever.
-    let panicked = |_| {
-        Some(Outcome::Held(
-            Reason::Unavailable.because("its stage panicked"),
-        ))
-    };
-    let outcome = catch_unwind(AssertUnwindSafe(stage)).unwrap_or_else(panicked);
-    drop(sender.send((goal, Message::Done(Box::new(record.details), outcome))));
 }
 
 fn time_cap(limits: &Limits) -> Option<Duration> {

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::marker::PhantomData;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -8,22 +9,26 @@ use waypost_git::Oid;
 use super::events::{EventStream, News, Topic};
 use super::queue::{Queue, RunOptions};
 use super::recorder::StateRecorder;
+use super::reverts::RevertWatch;
 use super::run::Run;
+use super::source::{Fixed, GoalSource, Started};
 use super::steps::Stepper;
 use super::{audit, records, updates};
 use crate::error::{Error, Result};
+use crate::forge::{Proposal, PullRequest};
 use crate::inputs::Inputs;
 use crate::stages::Services;
-use crate::store::{RootLock, Store, files};
+use crate::store::{Inbox, RootLock, Store, files};
 use crate::view::{GoalStep, RunEnding, RunSummary, Standing, proof, report};
-use crate::workspace::git::RepoConfig;
+use crate::workspace::git::{Remote, RepoConfig};
 
 /// How long a fast-forward that outlived its foreman gets to finish.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A foreman that holds its root's lock. Dropping it ends whatever its agents left running.
 pub struct Shift<'f> {
-    inputs: &'f Inputs,
+    inputs: Inputs,
+    foreman: PhantomData<&'f Inputs>,
     services: Services,
     store: Store,
     events: EventStream,
@@ -56,8 +61,9 @@ impl<'f> Shift<'f> {
         store.state.run.notices.clear();
 
         let state = store.state.clone();
+        let mut own = inputs.clone();
         let mut recorder = StateRecorder {
-            inputs,
+            inputs: &mut own,
             store: &mut store,
             events: &mut events,
             observer: &mut |_| {},
@@ -73,10 +79,11 @@ impl<'f> Shift<'f> {
             Services::new(inputs, config, &state, sink)
         })?;
         updates::read_inbox(&services, &mut recorder, |_| false)?;
-        updates::reconcile_goals(&mut recorder)?;
+        updates::reconcile_goals(&mut recorder, |_| false)?;
         Ok(Self {
             untold: store.state.run.notices.clone(),
-            inputs,
+            inputs: own,
+            foreman: PhantomData,
             services,
             store,
             events,
@@ -89,6 +96,32 @@ impl<'f> Shift<'f> {
         self.store.state.run.base_branch.as_deref()
     }
 
+    /// Which goals have been worked on.
+    #[doc(hidden)]
+    pub fn started(&self) -> Started<'_> {
+        Started::of(&self.store.state)
+    }
+
+    /// Whether a person has posted a command that a run would carry out.
+    #[doc(hidden)]
+    pub fn has_commands(&self) -> bool {
+        let posted = Inbox::of(self.services.layout()).read().unwrap_or_default();
+        posted.iter().any(|(_, it)| {
+            it.as_ref()
+                .is_some_and(|it| self.inputs.assignment.goals.has(&it.goal))
+        })
+    }
+
+    /// Undoes the goals that a person has reverted on the base.
+    #[doc(hidden)]
+    pub fn notice_reverts(&mut self) -> Result<()> {
+        self.observed(&mut |_| {}, |services, recorder| {
+            RevertWatch::default()
+                .notice(services, recorder, None, |_| false)
+                .map(drop)
+        })
+    }
+
     /// Resumes the goals in flight and starts the ready ones, until all have passed or nothing
     /// can move. The reports are written either way.
     pub fn run(
@@ -96,9 +129,20 @@ impl<'f> Shift<'f> {
         options: &RunOptions,
         observer: &mut dyn FnMut(News<'_>),
     ) -> Result<RunSummary> {
+        self.run_from(&mut Fixed, options, observer)
+    }
+
+    /// The same, with goals that may change meanwhile.
+    #[doc(hidden)]
+    pub fn run_from(
+        &mut self,
+        source: &mut dyn GoalSource,
+        options: &RunOptions,
+        observer: &mut dyn FnMut(News<'_>),
+    ) -> Result<RunSummary> {
         self.inputs.refuse_agents()?;
         let summary = self.observed(observer, |services, recorder| {
-            Run::new(services, recorder, options)?.finish()
+            Run::new(services, recorder, source, options)?.finish()
         })?;
         self.write_reports(summary)
     }
@@ -112,15 +156,17 @@ impl<'f> Shift<'f> {
         observer: &mut dyn FnMut(News<'_>),
     ) -> Result<Standing> {
         self.observed(observer, |services, recorder| {
-            Stepper::new(services, recorder, id)?.take(step)?;
-            Ok(recorder.standing(recorder.inputs.goal(id)?))
+            let goal = recorder.inputs.goal(id)?;
+            Stepper::new(services, recorder, &goal).take(step)?;
+            Ok(recorder.standing(&goal))
         })
     }
 
     /// Writes the prompt of a goal's next turn, and returns its file and its text.
     pub fn render(&mut self, id: &str) -> Result<(Utf8PathBuf, String)> {
         self.observed(&mut |_| {}, |services, recorder| {
-            Stepper::new(services, recorder, id)?.render()
+            let goal = recorder.inputs.goal(id)?;
+            Stepper::new(services, recorder, &goal).render()
         })
     }
 
@@ -128,10 +174,11 @@ impl<'f> Shift<'f> {
     /// no longer pass is reopened; with work left that needs no person, the ending is a failure.
     pub fn complete(&mut self, observer: &mut dyn FnMut(News<'_>)) -> Result<RunSummary> {
         self.inputs.refuse_agents()?;
+        self.notice_reverts()?;
         self.observed(observer, audit::now)?;
         let state = &self.store.state;
         let queue = Queue::of_all(&self.inputs.assignment, state)?;
-        let mut summary = queue.summary(self.inputs, state, None);
+        let mut summary = queue.summary(&self.inputs, state, None);
         if summary.ending == RunEnding::Waiting && !queue.forecast(state).is_empty() {
             summary.ending = RunEnding::Failed;
             summary.stopped = Some("there is work left".to_owned());
@@ -145,6 +192,45 @@ impl<'f> Shift<'f> {
     pub fn commit_files(&mut self, paths: &[String], message: &str) -> Result<Option<Oid>> {
         self.inputs.refuse_agents()?;
         records::commit(&self.services, paths, message)
+    }
+
+    /// Pushes the base branch, and opens or updates its pull request into `into`.
+    #[doc(hidden)]
+    pub fn propose_base(&self, into: &str, title: &str, body: &str) -> Result<PullRequest> {
+        let (Some(git), Some(config)) = (&self.services.git, self.inputs.repo_config()?) else {
+            return Err(Error::refused(
+                "a pull request needs a git repository",
+                "leave --pr out",
+            ));
+        };
+        let ((hosted, remote), base) = (
+            self.inputs.remote_side(&config)?,
+            &git.workspace.repository.base,
+        );
+        let (branch, head) = (&base.branch, &base.tip()?);
+        let advice = "remove that cause and run the same command";
+        if let Some(Remote { name, repo, .. }) = &remote
+            && let Some(refusal) = repo.push(name, branch, head, None)?
+        {
+            return Err(Error::refused(
+                format!("`{name}` refused the push of `{branch}`: {refusal}"),
+                advice,
+            ));
+        }
+        let proposal = Proposal {
+            branch,
+            base: into,
+            head,
+            title,
+            body,
+        };
+        hosted
+            .as_ref()
+            .unwrap_or(&git.forge)
+            .propose(&proposal)
+            .map_err(|error| {
+                Error::refused(format!("the pull request was not opened: {error}"), advice)
+            })
     }
 
     fn observed<T>(
@@ -179,7 +265,7 @@ impl<'f> Shift<'f> {
                 assignment, clock, ..
             },
             state,
-        ) = (self.inputs, &self.store.state);
+        ) = (&self.inputs, &self.store.state);
         let goals = assignment.goals.iter().zip(summary.goals.clone());
         let goals = goals.map(|(goal, standing)| (goal, state.record(&goal.id), standing));
         let text = proof::completion(&summary.sentence(), &state.run.notices, goals);

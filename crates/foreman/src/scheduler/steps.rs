@@ -19,7 +19,7 @@ use crate::view::GoalStep;
 pub(super) struct Stepper<'a, 'r> {
     services: &'a Services,
     recorder: &'a mut StateRecorder<'r>,
-    goal: &'r Goal,
+    goal: &'a Goal,
     survey: Survey,
 }
 
@@ -27,18 +27,18 @@ impl<'a, 'r> Stepper<'a, 'r> {
     pub(super) fn new(
         services: &'a Services,
         recorder: &'a mut StateRecorder<'r>,
-        id: &str,
-    ) -> Result<Self> {
-        Ok(Self {
-            goal: recorder.inputs.goal(id)?,
+        goal: &'a Goal,
+    ) -> Self {
+        Self {
+            goal,
             services,
             recorder,
             survey: Survey::default(),
-        })
+        }
     }
 
     pub(super) fn take(&mut self, step: GoalStep) -> Result<()> {
-        let (inputs, goal) = (self.recorder.inputs, self.goal);
+        let (inputs, goal) = (self.recorder.inputs.clone(), self.goal);
         if step >= GoalStep::Review {
             inputs.refuse_agents()?;
         }
@@ -50,6 +50,9 @@ impl<'a, 'r> Stepper<'a, 'r> {
                 .is_some_and(|hold| !hold.reason.may_pass());
         if step == GoalStep::Pass && (is_stuck || goal.human_only && !progress.is_passed()) {
             return audit::pass_by_hand(self.services, self.recorder, goal);
+        }
+        if inputs.assignment.pause_of(&goal.id, progress).is_some() {
+            return Err(self.cannot(&format!("take `{step}`")));
         }
         try_again(self.recorder, goal)?;
         self.lead_up_to(step)?;
@@ -98,7 +101,7 @@ impl<'a, 'r> Stepper<'a, 'r> {
 
     /// Does what `step` implies but is no command of its own.
     fn lead_up_to(&mut self, step: GoalStep) -> Result<()> {
-        let (assignment, goal) = (&self.recorder.inputs.assignment, self.goal);
+        let (assignment, goal) = (&self.recorder.assignment(), self.goal);
         let is_new = self.is_at(&Stage::Pending);
         // Without git there is no `prepare` command.
         let prepares_itself = matches!(step, GoalStep::Invoke | GoalStep::Verify)

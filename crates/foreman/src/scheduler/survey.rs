@@ -29,7 +29,7 @@ impl Survey {
     pub(super) fn take(
         services: &Services,
         recorder: &mut StateRecorder<'_>,
-        queue: &Queue<'_>,
+        queue: &Queue,
         afresh: bool,
     ) -> Result<Self> {
         // What keeps the base from being brought up to date is met again, and told, by each goal.

@@ -3,11 +3,13 @@
 use waypost_core::file;
 use waypost_core::text::one_line;
 
+use super::done::DoneGoals;
 use super::events::GoalEvent;
-use super::recorder::{StateRecorder, definition};
+use super::recorder::StateRecorder;
 use crate::config::Goal;
 use crate::error::{Halt, Result};
-use crate::model::{Definition, Details, Outcome, Record, Stage};
+use crate::model::{Details, Outcome, Record, Stage};
+use crate::revision::Revision;
 use crate::stages::{Services, record_review};
 use crate::store::{Command, Inbox, UserCommand};
 
@@ -34,7 +36,7 @@ pub(super) fn read_inbox(
             .ok()
             .filter(|goal| !is_busy(goal))
         {
-            carry_out(services, recorder, goal, &command)?;
+            carry_out(services, recorder, &goal, &command)?;
             file::remove(&path)?;
         }
     }
@@ -89,6 +91,7 @@ fn carry_out(
         Command::Answer(text) => ("answer", text.as_str()),
         Command::Review(review) => ("review", review.body.as_str()),
         Command::Retry => ("retry", ""),
+        Command::AcceptTests(_) => ("approval", ""),
     };
     let why = if progress.is_passed() {
         "has already passed".to_owned()
@@ -105,48 +108,54 @@ fn carry_out(
     ))
 }
 
-/// Notices the goals that were edited since the last shift, or are to be done anew.
-pub(super) fn reconcile_goals(recorder: &mut StateRecorder<'_>) -> Result<()> {
-    let assignment = &recorder.inputs.assignment;
-    for goal in assignment.goals.iter() {
-        let Record { progress, details } = recorder.record(goal);
-        let (old, stage, is_held) = (
-            details.definition.clone(),
-            progress.stage.clone(),
-            progress.hold.is_some(),
-        );
-        if old.goal_hash.is_empty() {
-            continue;
-        }
-        let new = definition(goal, &assignment.settings);
-        let is_edited = old.goal_hash != new.goal_hash;
-        let has_new_settings =
-            !old.settings_hash.is_empty() && old.settings_hash != new.settings_hash;
-        let outcome = if old.is_renewed_by(goal.mark()) {
-            Some(Outcome::Renewed)
-        } else if is_edited || has_new_settings {
-            // What was verified by the old text or settings must meet the new ones.
-            (stage.has_open_work() && !matches!(stage, Stage::Landing { .. }))
-                .then_some(Outcome::Changed)
-        } else {
-            continue;
-        };
-        let definition = Definition {
-            mark: old.mark,
-            edited: old.edited || is_edited,
-            ..new
-        };
+/// Brings each goal's record in line with what the goal is now, unless it `is_busy`.
+pub(super) fn reconcile_goals(
+    recorder: &mut StateRecorder<'_>,
+    is_busy: impl Fn(&Goal) -> bool,
+) -> Result<()> {
+    let assignment = recorder.assignment();
+    let mut idle = assignment.goals.iter().filter(|goal| !is_busy(goal));
+    idle.try_for_each(|goal| reconcile(recorder, goal))
+}
+
+pub(super) fn reconcile(recorder: &mut StateRecorder<'_>, goal: &Goal) -> Result<()> {
+    let (assignment, record) = (recorder.assignment(), recorder.record(goal));
+    let revision = Revision::of(goal, record, &assignment)
+        .filter(|_| !matches!(record.progress.stage, Stage::Landing { .. }));
+    if let Some(Revision {
+        definition,
+        is_edit,
+        outcome,
+    }) = revision
+    {
+        let is_held = record.progress.hold.is_some();
         let details = Details {
             definition,
-            ..details.clone()
+            ..record.details.clone()
         };
-        if is_edited {
+        if is_edit {
             recorder.emit_for(goal, GoalEvent::Edited)?;
         }
         if is_held && outcome == Some(Outcome::Changed) {
             recorder.apply(goal, Outcome::Resumed)?;
         }
         recorder.enter(goal, details, outcome)?;
+    }
+    let progress = &recorder.record(goal).progress;
+    let outcome = match assignment.pause_of(&goal.id, progress) {
+        Some(pause) if pause.is_stop => Outcome::Stopped,
+        None if progress.mending.is_some()
+            && DoneGoals::of(&assignment, recorder.state()).retire(goal) =>
+        {
+            Outcome::Retired
+        }
+        _ => return Ok(()),
+    };
+    if progress
+        .after(outcome.clone(), recorder.inputs.policy())
+        .is_some()
+    {
+        recorder.apply(goal, outcome)?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use super::services::StageInput;
 use super::turn::{self, Request};
 use crate::config::Program;
 use crate::error::{OrHalt, Result};
-use crate::model::{Attempt, Branch, Outcome, Reason, Turns, Usage};
+use crate::model::{Attempt, BeforeTurn, Branch, Outcome, Reason, Turns, Usage};
 use crate::store::files;
 use crate::workspace::WorkingCopy;
 
@@ -23,6 +23,9 @@ pub(super) fn implement(
 ) -> OrHalt<Outcome> {
     let services = input.services;
     let mut copy = services.workspace.open(input.owner(), branch)?;
+    if has_unjudged_work(input, &mut copy)? {
+        return Ok(Outcome::Unjudged);
+    }
     services.workspace.begin_turn(&mut copy)?;
     let request = Request {
         agent: &*services.implementer,
@@ -77,7 +80,32 @@ pub(super) fn implement(
     if !matches!(outcome, Ok(Outcome::Implemented)) {
         services.workspace.abandon_turn(&mut copy)?;
     }
+    if outcome.is_err() && input.sink.stop.is_requested() {
+        copy.notes.left = Some(copy.tree()?);
+        copy.save_notes()?;
+    }
     outcome
+}
+
+/// Whether the working copy is to be judged before the agent gets it. If not, it is the agent's
+/// from now on.
+pub(super) fn has_unjudged_work(input: StageInput<'_>, copy: &mut WorkingCopy<'_>) -> Result<bool> {
+    let (progress, Some(left)) = (input.progress, copy.notes.left.take()) else {
+        return Ok(false);
+    };
+    let was_refused = progress
+        .repair
+        .as_ref()
+        .is_some_and(|it| it.tree == *left.oid());
+    let is_due = match progress.before_turn {
+        BeforeTurn::Nothing => false,
+        BeforeTurn::RefusedWork if was_refused => true,
+        BeforeTurn::RefusedWork | BeforeTurn::Edits => copy.tree()? != left,
+    };
+    if !is_due {
+        copy.save_notes()?;
+    }
+    Ok(is_due)
 }
 
 pub(super) fn render(

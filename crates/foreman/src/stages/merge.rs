@@ -98,9 +98,10 @@ pub(super) fn land(
         return Ok(Outcome::Landed(merged));
     }
     // A forge pins only the head, so the base is looked at again at the last moment.
-    if base.remote.is_some() {
+    let must_not_land = input.others.must_not_land;
+    if base.remote.is_some() || must_not_land {
         let tip = base.sync()?;
-        if tip != *onto && !user.contains(&tip, commit)? {
+        if (tip != *onto || must_not_land) && !user.contains(&tip, commit)? {
             return Ok(Outcome::BaseMoved);
         }
     }

@@ -52,7 +52,9 @@ pub(crate) fn perform(
     match outcome {
         Ok(outcome) => Some(outcome),
         // After a stop was asked for, whatever failed was most likely cut short.
-        Err(Halt::Hold(hold)) if !services.is_cancelled() => Some(Outcome::Held(hold)),
+        Err(Halt::Hold(hold)) if !services.is_cancelled() && !sink.stop.is_requested() => {
+            Some(Outcome::Held(hold))
+        }
         Err(_) => None,
     }
 }

@@ -2,8 +2,8 @@
 
 use waypost_verify::check::CheckJob;
 
-use super::baseline;
 use super::services::StageInput;
+use super::{baseline, implement};
 use crate::error::{OrHalt, Result};
 use crate::model::{Branch, Outcome, Reason};
 use crate::workspace::{Purpose, WorkingCopy};
@@ -29,6 +29,9 @@ pub(super) fn prepare(input: StageInput<'_>, branch: &mut Option<Branch>) -> OrH
         }
     };
     let mut copy = workspace.open(input.owner(), branch)?;
+    if implement::has_unjudged_work(input, &mut copy)? {
+        return Ok(Outcome::Unjudged);
+    }
     workspace.catch_up(&mut copy, branch, &base)?;
     Ok(Outcome::Prepared)
 }

@@ -33,6 +33,11 @@ pub(super) fn review(
 ) -> OrHalt<Outcome> {
     let (StageInput { services, goal, .. }, tree) = (input, branch.tree_at(head));
     let (by, verdict, body) = match &services.reviewer {
+        _ if input.progress.accepted_tests.as_ref() == Some(tree.oid()) => (
+            Reviewer::Human,
+            ReviewVerdict::Approve,
+            "The changes to tests are accepted.".to_owned(),
+        ),
         Some(reviewer) => {
             let mut copy = services.workspace.open(input.owner(), branch)?;
             if copy.tree()? != tree {
@@ -49,7 +54,9 @@ pub(super) fn review(
             let (verdict, body) = ask(input, request, &mut copy, head, branch, usage, unapproved)?;
             (Reviewer::Agent, verdict, cut(&body, BODY_CHARS))
         }
-        None if !services.settings().lines_with(&goal.verify).has_checks() => {
+        None if !services.settings().lines_with(&goal.verify).has_checks()
+            || !goal.may_change_tests && !evidence.weakened.is_empty() =>
+        {
             return Ok(Outcome::Unchecked);
         }
         None => (

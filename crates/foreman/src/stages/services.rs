@@ -15,14 +15,14 @@ use waypost_verify::probe::{Excusing, OldFailures};
 
 use crate::config::{Goal, Settings};
 use crate::error::{Error, Result};
-use crate::forge::{self, Forge, LocalForge};
+use crate::forge::{Forge, LocalForge};
 use crate::inputs::Inputs;
 use crate::model::{Branch, Outcome, Progress};
 use crate::sink::ProgressSink;
 use crate::store::{FOLDER, Layout, State};
 use crate::sync::lock;
 use crate::view::neighbours::Neighbours;
-use crate::workspace::git::{GitWorkspace, Remote, RepoConfig};
+use crate::workspace::git::{GitWorkspace, RepoConfig};
 use crate::workspace::{Environment, Owner, PlainWorkspace, Workspace};
 
 pub(crate) struct Services {
@@ -105,19 +105,10 @@ impl GitServices {
         state: &State,
         sink: &ProgressSink<'_>,
     ) -> Result<Self> {
-        let (hosted, control) = (
-            inputs.hosted_forge(&config)?,
-            &environment.settings.version_control,
-        );
-        let access = environment
-            .tags
-            .git
-            .put_on(forge::git_access(&control.forge, inputs.launcher.clone()));
-        let remote = control.remote.clone().map(|name| Remote {
-            name,
-            repo: config.repo.launched_by(&access),
-            is_hosted: hosted.is_some(),
-        });
+        let (hosted, remote) = match inputs.assignment.lands_locally() {
+            true => (None, None),
+            false => inputs.remote_side(&config)?,
+        };
         let workspace = Arc::new(GitWorkspace::new(
             environment.clone(),
             config,
@@ -147,6 +138,8 @@ pub(crate) struct OtherGoals {
     pub(crate) earlier: EarlierLines,
     /// A done one replaces this one, whose own checks no longer count.
     pub(crate) is_retired: bool,
+    /// It was edited or paused after its merge was verified.
+    pub(crate) must_not_land: bool,
     pub(crate) neighbours: Neighbours,
 }
 
@@ -244,5 +237,5 @@ pub(super) fn rules_for(
 
 /// The state lacks something that the goal's stage needs.
 pub(super) fn lost(what: &str) -> Error {
-    Error::refused(what, "`waypost foreman retry` starts it again")
+    Error::refused(what, "a retry starts it again")
 }

@@ -50,6 +50,7 @@ pub(super) fn take(
     files::put(&prompt_file, prompt)?;
     fs_err::create_dir_all(services.layout().logs(&goal.id))?;
     let turn_files = TurnFiles::at(&prompt_file, &result_file, &log_file);
+    let launcher = copy.launcher.clone().or_until(&input.sink.stop);
     let mut pause = FIRST_PAUSE;
     loop {
         if services
@@ -63,7 +64,7 @@ pub(super) fn take(
                 .into());
         }
         file::remove(&result_file)?;
-        let mut turn = Turn::new(role, copy.top(), prompt, &turn_files, &copy.launcher);
+        let mut turn = Turn::new(role, copy.top(), prompt, &turn_files, &launcher);
         turn.goal = goal.id.as_str();
         turn.attempt = (input.progress.attempts + u32::from(role == AgentRole::Implementer)).max(1);
         turn.session = session.as_ref();
@@ -79,7 +80,7 @@ pub(super) fn take(
         }
         *session = reply.session.take().or(session.take());
         let stated = match &reply.setback {
-            _ if reply.ending == Some(Ending::Cancelled) || services.is_cancelled() => {
+            _ if reply.ending == Some(Ending::Cancelled) || launcher.cancel().is_requested() => {
                 return Err(Halt::Interrupted);
             }
             Some(Setback::Unavailable(why)) => return Err(Reason::Unavailable.because(why).into()),
@@ -102,7 +103,11 @@ fn back_off(StageInput { services, sink, .. }: StageInput<'_>, pause: Duration) 
         "rate-limited; trying again in {} s",
         pause.as_secs()
     ));
-    sink.waiting(|| services.environment.launcher.cancel().sleep(pause));
+    let cancel = sink.stop.clone().or(services.environment.launcher.cancel());
+    sink.waiting(|| cancel.sleep(pause));
+    if cancel.is_requested() {
+        return Err(Halt::Interrupted);
+    }
     Ok(())
 }
 

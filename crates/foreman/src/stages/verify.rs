@@ -11,10 +11,14 @@ use super::baseline;
 use super::services::StageInput;
 use crate::error::OrHalt;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Progress, Turns};
+use crate::store::files;
+use crate::view::markdown::cut;
 use crate::workspace::Purpose;
 
 /// How many by-products the state lists.
 const BY_PRODUCTS: usize = 200;
+/// How much of the diff the report shows.
+const DIFF_CHARS: usize = 20_000;
 
 pub(super) fn verify(
     input: StageInput<'_>,
@@ -56,7 +60,9 @@ pub(super) fn verify(
                 .probes_where(services.git.is_some()),
             false => Probes::None,
         },
-        may_change_tests: goal.may_change_tests || services.reviewer.is_some(),
+        may_change_tests: goal.may_change_tests
+            || services.reviewer.is_some()
+            || input.progress.asks_about_tests(),
     };
     let may_change_tests = verifier.may_change_tests;
     let mut runner = workspace.runner(input.owner(), Purpose::Work, &branch.fork)?;
@@ -80,6 +86,7 @@ pub(super) fn verify(
         ));
     }
     copy.notes.by_products.add(&verdict.results.by_products);
+    copy.notes.left = (!findings.is_empty()).then(|| verdict.tree.clone());
     if !findings.is_empty() {
         workspace.expect_turn(&mut copy, &verdict.tree);
     }
@@ -88,6 +95,14 @@ pub(super) fn verify(
         return Ok(Outcome::Changed);
     }
 
+    if let Some(git) = &services.git {
+        let diff = git
+            .workspace
+            .repository
+            .store()
+            .diff(copy.fork.oid(), verdict.tree.oid())?;
+        files::put(&services.layout().diff(&goal.id), cut(&diff, DIFF_CHARS))?;
+    }
     evidence.checks.clear();
     evidence.note(verdict.results.runs(), &verdict.results.flaky);
     let left = copy

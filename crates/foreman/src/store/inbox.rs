@@ -2,6 +2,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use waypost_agent::ReviewVerdict;
 use waypost_core::Timestamp;
+use waypost_git::Oid;
 
 use super::files;
 use super::layout::Layout;
@@ -28,6 +29,8 @@ pub(crate) enum Command {
     Answer(String),
     Retry,
     Review(Review),
+    /// Of this tree.
+    AcceptTests(Oid),
 }
 
 impl Command {
@@ -36,6 +39,7 @@ impl Command {
         match self.clone() {
             Self::Answer(text) => Outcome::Answered(text),
             Self::Retry => Outcome::Retried,
+            Self::AcceptTests(tree) => Outcome::TestsAccepted(tree),
             Self::Review(Review {
                 head,
                 by,

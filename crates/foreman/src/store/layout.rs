@@ -58,6 +58,11 @@ impl Layout {
         self.run().join("evidence").join(folder)
     }
 
+    /// The start of the diff of the work that was judged last.
+    pub(crate) fn diff(&self, goal: &GoalId) -> Utf8PathBuf {
+        self.evidence(goal.as_str()).join("change.diff")
+    }
+
     pub(crate) fn logs(&self, goal: &GoalId) -> Utf8PathBuf {
         self.state.join("logs").join(goal.as_str())
     }

@@ -12,6 +12,9 @@ const NOTE: &[u8] = b"held\n";
 #[derive(Debug)]
 pub(crate) struct RootLock {
     file: File,
+    /// Held too, for whoever asks whether this project is being worked on. Asking takes a lock, and
+    /// must not turn a foreman away.
+    sign: File,
     /// When the holder that was killed had started.
     pub(crate) abandoned: Option<SystemTime>,
 }
@@ -34,7 +37,7 @@ impl RootLock {
                         "another foreman or drive is already running in {}",
                         layout.root
                     ),
-                    "wait for it to end; `waypost foreman status` works meanwhile",
+                    "wait for it to end; `waypost status` and `waypost foreman status` work meanwhile",
                 ),
             });
         }
@@ -43,7 +46,18 @@ impl RootLock {
         if abandoned.is_none() {
             file.write_all(NOTE)?;
         }
-        Ok(Self { file, abandoned })
+        let sign = fs_err::File::create(sign_path(layout))?.into_parts().0;
+        sign.lock()?;
+        Ok(Self {
+            file,
+            sign,
+            abandoned,
+        })
+    }
+
+    /// Whether a foreman holds it for this project.
+    pub(crate) fn is_held_for(layout: &Layout) -> bool {
+        File::open(sign_path(layout)).is_ok_and(|sign| sign.try_lock_shared().is_err())
     }
 
     /// From here on, what a kill leaves behind is this holder's.
@@ -60,6 +74,10 @@ impl Drop for RootLock {
             let _ = self.file.set_len(0);
         }
         // Closing is not enough: a child that another thread is just starting shares the file.
-        let _ = self.file.unlock();
+        let _ = (self.sign.unlock(), self.file.unlock());
     }
+}
+
+fn sign_path(layout: &Layout) -> camino::Utf8PathBuf {
+    layout.state.join("running")
 }

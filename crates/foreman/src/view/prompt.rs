@@ -124,7 +124,8 @@ impl Briefing<'_> {
         );
         text.paragraph(match goal.may_change_tests {
             true => "You may change existing tests where the goal calls for it.",
-            false => "You may add tests. Do not make a check pass by editing, skipping or deleting an existing one, nor through hooks, check scripts or the settings of runners and linters: the checks also run with all of those as they were.",
+            false if progress.asks_about_tests() => "You may add tests. Change an existing one only where a person has told you to; they will be asked to approve that change.",
+false => "You may add tests. Do not make a check pass by editing, skipping or deleting an existing one, nor through hooks, check scripts or the settings of runners and linters: the checks also run with all of those as they were.",
         });
         text.paragraph(LIMITS);
         let reasons = Reason::ESCALATIONS.map(Reason::name).join(", ");

@@ -206,6 +206,7 @@ fn check_line(run: &CheckRun, evidence: &Evidence) -> String {
 
 fn attempt_line(attempt: &Attempt) -> String {
     match attempt.caught.as_slice() {
+        [] if attempt.without_turn => format!("{}, with no new turn", attempt.outcome()),
         [] => attempt.outcome().to_owned(),
         caught => format!("{}: {}", attempt.outcome(), prose(&caught.join("; "))),
     }

@@ -18,6 +18,8 @@ use crate::error::Result;
 use crate::model::{Details, Evidence, Reviewer};
 use crate::store::{Layout, State};
 
+const DIFFS_BYTES: usize = 2 << 20;
+
 pub(crate) fn build(
     assignment: &Assignment,
     state: &State,
@@ -54,6 +56,7 @@ pub(crate) fn build(
             .iter()
             .map(|notice| Note::new(Tone::Warning, notice)),
     );
+    let mut room_for_diffs = DIFFS_BYTES;
     for (goal, standing) in assignment.goals.iter().zip(&summary.goals) {
         let details = &state.record(&goal.id).details;
         if let (Some(detail), Some(command)) = (&standing.detail, &standing.next) {
@@ -67,7 +70,11 @@ pub(crate) fn build(
                 format!("{} was edited after work on it began.", goal.id),
             ));
         }
-        report.items.push(item(&layout, goal, standing, details));
+        let mut item = item(&layout, goal, standing, details);
+        // The page stays small enough to open, whatever the size of the plan.
+        item.diff = item.diff.filter(|diff| diff.len() <= room_for_diffs);
+        room_for_diffs -= item.diff.as_ref().map_or(0, String::len);
+        report.items.push(item);
     }
     if report.next.is_empty() && verdict != RunVerdict::Done {
         report
@@ -97,7 +104,11 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) ->
     };
     let mut item = Item::new(goal.id.as_str(), &goal.title, status);
     item.reason.clone_from(&standing.detail);
-    item.person = (details.vouched || goal.human_only).then(|| "a person".to_owned());
+    item.person = goal.human_only.then(|| "a person".to_owned());
+    if details.vouched {
+        item.reason =
+            Some("A person passed it by hand, and its checks pass on the base.".to_owned());
+    }
     (item.grade, item.doubts) = (standing.grade, standing.doubts.clone());
     let assessment = Some(&details.evidence.assessment).filter(|_| standing.grade.is_some());
     item.facts.extend(
@@ -126,6 +137,10 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) ->
         .map(|run| check(layout, run, &details.evidence))
         .collect();
     item.attempts = details.turns.history.iter().map(attempt).collect();
+    item.history.clone_from(&details.story);
+    item.diff = fs_err::read_to_string(layout.diff(&goal.id))
+        .ok()
+        .filter(|_| !details.turns.history.is_empty() && !details.vouched);
     item.files_changed
         .clone_from(&details.evidence.files_changed);
     item.changed_tests
@@ -229,6 +244,9 @@ fn check(layout: &Layout, run: &CheckRun, seen: &Evidence) -> CheckResult {
 
 fn attempt(turn: &crate::model::Attempt) -> Attempt {
     let outcome = match (&turn.ending, turn.sent_back) {
+        _ if turn.without_turn => {
+            format!("judged as it stood, with no new turn; {}", turn.outcome())
+        }
         (Some(ending), _) => format!("the agent {ending}; {}", turn.outcome()),
         (None, Some(_)) if !turn.said.is_empty() => {
             format!("the agent said “{}”; {}", turn.said, turn.outcome())

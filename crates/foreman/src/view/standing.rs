@@ -13,7 +13,7 @@ use super::step::GoalStep;
 use crate::assignment::Assignment;
 use crate::config::{Goal, GoalId};
 use crate::error::Error;
-use crate::model::{Fault, Progress, Reason, Record, Stage};
+use crate::model::{Fault, Progress, Reason, Record, Rejection, Stage};
 use crate::store::State;
 
 /// Where a goal stands.
@@ -109,8 +109,16 @@ impl Standing {
         let assessment = assessment(goal, state);
         let branch = details.branch.as_ref();
         let pr = branch.and_then(|branch| branch.pr.as_ref());
-        let status = status(progress);
+        let pause = assignment
+            .pause_of(&goal.id, progress)
+            .filter(|_| !progress.is_undone());
+        let status = if pause.is_some_and(|it| it.is_stop) {
+            GoalStatus::Blocked
+        } else {
+            status(progress)
+        };
         let detail = match (&progress.hold, &progress.stage) {
+            _ if let Some(pause) = pause => Some(pause.why.clone()),
             (Some(hold), _) if status == GoalStatus::Blocked => {
                 Some(format!("{}: {}", hold.reason.name(), hold.detail))
             }
@@ -120,6 +128,15 @@ impl Standing {
                 if goal.verify.is_empty() && assignment.settings.verify.is_empty() =>
             {
                 Some("your review is needed, because it has no check".to_owned())
+            }
+            (_, Stage::AwaitingApproval { .. })
+                if let Some(first) = details
+                    .evidence
+                    .weakened
+                    .first()
+                    .filter(|_| !goal.may_change_tests) =>
+            {
+                Some(format!("your review is needed, because {first}"))
             }
             (_, Stage::AwaitingApproval { .. }) => {
                 let why = assignment
@@ -135,7 +152,7 @@ impl Standing {
         let kind = progress
             .hold
             .as_ref()
-            .filter(|_| status == GoalStatus::Blocked);
+            .filter(|_| status == GoalStatus::Blocked && pause.is_none());
         let is_under_repair = matches!(
             progress.stage,
             Stage::Preparing | Stage::Implementing | Stage::Failed { .. }
@@ -162,7 +179,8 @@ impl Standing {
                 .map(|hold| hold.reason.name().to_owned())
                 .or(detail.clone()),
             detail,
-            waiting: !progress.can_move() && !progress.is_passed() && !progress.is_failed(),
+            waiting: pause.is_some()
+                || !progress.can_move() && !progress.is_passed() && !progress.is_failed(),
             reopened: progress.mending.is_some(),
             faults: progress
                 .repair
@@ -175,9 +193,12 @@ impl Standing {
             advice: progress
                 .repair
                 .as_ref()
-                .filter(|_| progress.is_failed())
-                .and_then(|repair| advice(assignment, &goal.id, &repair.faults)),
-            next: next(assignment, &goal.id, progress),
+                .filter(|_| progress.is_failed() && pause.is_none())
+                .and_then(|repair| advice(assignment, &goal.id, repair)),
+            next: pause.map_or_else(
+                || next(assignment, &goal.id, progress),
+                |it| it.next.clone(),
+            ),
             cost_usd: details.usage.cost_usd,
         }
     }
@@ -237,8 +258,8 @@ pub(super) fn assessment(goal: &Goal, state: &State) -> Option<Assessment> {
     Some(assessment)
 }
 
-fn advice(assignment: &Assignment, id: &GoalId, faults: &[Fault]) -> Option<String> {
-    let is_a_plans = assignment.name.is_some();
+fn advice(assignment: &Assignment, id: &GoalId, repair: &Rejection) -> Option<String> {
+    let (faults, is_a_plans) = (&repair.faults, assignment.plan.is_some());
     let replaces = |id: &dyn fmt::Display| {
         if is_a_plans {
             format!("`replaces: {id}`")
@@ -246,13 +267,20 @@ fn advice(assignment: &Assignment, id: &GoalId, faults: &[Fault]) -> Option<Stri
             format!("`\"replaces\": [\"{id}\"]`")
         }
     };
-    let is_about_tests =
-        |fault: &Fault| matches!(fault, Fault::Found(finding) if finding.is_about_changed_tests());
     let broken = faults.iter().find_map(|fault| match fault {
         Fault::Found(Finding::BrokeEarlier { step, .. }) => Some(step),
         _ => None,
     });
     match (faults.first()?, broken) {
+        (
+            Fault::Contradiction {
+                between: [_, (other, _)],
+            },
+            _,
+        ) if is_a_plans => Some(format!(
+            "If {other} is meant to end what {id} did, give {other} {}.",
+            replaces(id)
+        )),
         (
             Fault::Contradiction {
                 between: [_, (other, _)],
@@ -267,16 +295,13 @@ fn advice(assignment: &Assignment, id: &GoalId, faults: &[Fault]) -> Option<Stri
             "If {id} is meant to end what {step} did, give it {}.",
             replaces(step)
         )),
-        _ if faults.iter().all(is_about_tests) => {
-            let in_goals = if is_a_plans {
-                ""
-            } else {
-                " (in goals.json, `\"mayChangeTests\": true`)"
-            };
-            Some(format!(
-                "If {id} is meant to change these tests, give it `tests: may change`{in_goals}."
-            ))
-        }
+        _ if repair.is_only_about_changed_tests() && is_a_plans => Some(format!(
+            "If {id} is meant to change these tests, run `{}`, or give it `tests: may change`.",
+            assignment.persons_command(format_args!("approve {id}"))
+        )),
+        _ if repair.is_only_about_changed_tests() => Some(format!(
+            "If {id} is meant to change these tests, give it `tests: may change` (in goals.json, `\"mayChangeTests\": true`)."
+        )),
         _ => None,
     }
 }
@@ -315,8 +340,15 @@ fn next(assignment: &Assignment, id: &GoalId, progress: &Progress) -> Option<Str
     ) {
         (Some(reason), _) if reason.may_pass() => return Some(assignment.run_command.clone()),
         (Some(Reason::HumanOnly), _) => format!("pass {id}"),
-        (Some(_), _) => format!("answer {id} --text '...'"),
-        (_, Stage::Failed { .. }) => format!("retry {id}"),
+        (Some(Reason::Undone), _) | (None, Stage::Failed { .. }) => {
+            return Some(assignment.persons_command(format_args!("retry {id}")));
+        }
+        (Some(_), _) => {
+            return Some(assignment.persons_command(format_args!("answer {id} --text '...'")));
+        }
+        (_, Stage::AwaitingApproval { .. }) if assignment.plan.is_some() => {
+            return Some(assignment.persons_command(format_args!("approve {id}")));
+        }
         (_, Stage::AwaitingApproval { .. }) => format!("pr review {id} approve"),
         (_, stage) => format!("{} {id}", GoalStep::due(stage, assignment)?),
     };

@@ -90,7 +90,7 @@ impl Environment {
     ) -> Result<CheckResults> {
         let shell = Shell {
             top,
-            launcher,
+            launcher: &launcher.clone().or_until(&sink.stop),
             evidence_root: &self.layout.evidence(""),
             timeout: Some(Duration::from_secs(
                 self.settings.verify_timeout_seconds.get(),

@@ -22,6 +22,8 @@ pub(crate) struct Notes {
     /// A ref in the user's repository keeps git from pruning the base that was taken in.
     pub(super) has_pin: bool,
     pub(super) conflicts: Option<Conflicts>,
+    /// The files as they were refused or stopped, until the next turn. What differs is a person's edit.
+    pub(crate) left: Option<TreeId>,
     /// Without git: the files before the turn that is next to be judged, and whether it has begun.
     pub(super) before_turn: Option<(TreeId, bool)>,
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use waypost_core::text::{name_key, quoted};
 use waypost_core::{Date, Level, Minutes, Problem};
 
+use super::follow_up::FollowUp;
 use super::{StepLines, add_revision, no_such_step, record_effort, set_fields};
 use crate::lint::listed;
 use crate::parse::field::Key;
@@ -130,6 +131,27 @@ impl<'a> Editor<'a> {
         let edited = set_fields(text, id, fields)?;
         let note = format!("{id} changed{}: {}", self.signature(), changes.join("; "));
         self.conclude((text, &before), &edited, id, note)
+    }
+
+    /// Adds a step for the agent that carries `comment` on the gate or done step `id`. The gate, or
+    /// the next open ones after that step, then wait on it. The result names the new step.
+    ///
+    /// # Errors
+    /// There is no such step, or a rule refuses.
+    #[doc(hidden)]
+    pub fn follow_up(&self, text: &str, id: &str, comment: &str) -> Result<Edited, Problem> {
+        let before = Plan::parse(text);
+        let follow_up = FollowUp::on(&before, find(&before, id)?);
+        let edited = follow_up.added_to(text, self.by, comment)?;
+        let note = format!(
+            "{id} rejected{}; {} follows it up",
+            self.signature(),
+            follow_up.id
+        );
+        Ok(Edited {
+            step: follow_up.id,
+            ..self.conclude((text, &before), &edited, id, note)?
+        })
     }
 
     fn signature(&self) -> String {

@@ -13,6 +13,7 @@
 //! ```
 
 mod editor;
+mod follow_up;
 
 use waypost_codec::{Body, Line, Splice};
 use waypost_core::text::{nearest, one_line, printable, quoted};

@@ -7,11 +7,12 @@ use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Serialize, Serializer};
+use waypost_core::text::counted;
 use waypost_core::{Date, Problem, limits};
 
 pub use self::defensible::{Condition, Defensible};
 pub use self::notes::Caveat;
-use crate::{Actor, Optimized, Plan, ProjectFacts, Schedule, StepKind};
+use crate::{Actor, Optimized, Plan, ProjectFacts, Schedule, Step, StepKind};
 
 /// Where a plan stands. It serializes as `waypost plan status --json` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -127,6 +128,35 @@ pub struct ScenarioStatus {
 }
 
 impl Plan {
+    /// The status line of a plan with no date, in which only the agent works. Days would say nothing.
+    #[doc(hidden)]
+    pub fn line_in_minutes(&self, verdict: PlanVerdict) -> Option<String> {
+        let work = || self.steps().iter().filter(|step| !step.is_moment());
+        let is_agents = |step: &Step| {
+            step.kind == StepKind::Work
+                && step.actors == [Actor::Agent]
+                && step.lead.is_none()
+                && step.window.is_none()
+                && step.target.is_none()
+        };
+        if verdict != PlanVerdict::NoDeadline || work().next().is_none() || !work().all(is_agents) {
+            return None;
+        }
+        let open: Vec<_> = work().filter(|step| step.is_open()).collect();
+        let minutes: Option<u64> = open
+            .iter()
+            .map(|step| Some(u64::from(step.effort?.minutes.get())))
+            .sum();
+        let steps = counted(open.len(), "step");
+        Some(match minutes {
+            _ if open.is_empty() => format!("{verdict}; nothing is left for the agent"),
+            Some(minutes) => {
+                format!("{verdict}; {steps} left for the agent, estimated at {minutes} min")
+            }
+            None => format!("{verdict}; {steps} left for the agent"),
+        })
+    }
+
     /// The status as of `today`, under the working scenario and in the default order.
     ///
     /// # Errors

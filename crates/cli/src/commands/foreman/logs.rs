@@ -8,6 +8,7 @@ use camino::Utf8Path;
 use serde_json::json;
 use waypost_core::Problem;
 use waypost_core::text::printable;
+use waypost_foreman::config::GoalId;
 use waypost_foreman::{Foreman, Standing};
 
 use super::failure;
@@ -24,20 +25,42 @@ pub(super) fn show(context: &Context, foreman: &Foreman, id: &str, follow: bool)
             .json(&json!({ "logs": foreman.logs(id).map_err(failure)? }))?;
         return Ok(Status::Success);
     }
+    let is_moving = || {
+        foreman
+            .standing(id)
+            .map(|goal| follow && goal.next.is_some() && goal.detail.is_none())
+            .map_err(failure)
+    };
+    let goal = foreman.standing(id).map_err(failure)?;
+    let status = print_all(context, foreman, &goal.id, &is_moving)?;
+    if status == Status::Success {
+        conclude(context, &foreman.standing(id).map_err(failure)?);
+    }
+    Ok(status)
+}
+
+/// Prints the goal's logs, and what is added to them while it `is_moving`.
+pub(in crate::commands) fn print_all(
+    context: &Context,
+    foreman: &Foreman,
+    id: &GoalId,
+    is_moving: &dyn Fn() -> Result<bool, Failure>,
+) -> Outcome {
     let (cancel, mut shown) = (context.cancel_on_signals()?, HashMap::new());
     loop {
         // Asked first, so that what a goal wrote before it came to rest is not missed.
-        let goal = foreman.standing(id).map_err(failure)?;
-        let is_moving = goal.next.is_some() && goal.detail.is_none();
-        for path in foreman.logs(id).map_err(failure)? {
+        let goes_on = is_moving()?;
+        for path in foreman.logs_of(id) {
             if !shown.contains_key(&path) {
                 context.out.styled(BOLD, format_args!("==> {path}"))?;
             }
             let offset = shown.entry(path.clone()).or_default();
             *offset = print_from(context, &path, *offset)?;
         }
-        if !follow || !is_moving {
-            conclude(context, &goal, shown.is_empty());
+        if !goes_on {
+            if shown.is_empty() {
+                context.out.note(format_args!("{id} has no output yet."));
+            }
             return Ok(Status::Success);
         } else if cancel.is_requested() {
             return Ok(Status::Interrupted);
@@ -47,11 +70,8 @@ pub(super) fn show(context: &Context, foreman: &Foreman, id: &str, follow: bool)
 }
 
 /// What went wrong is said last, since the output of later checks may have buried it.
-fn conclude(context: &Context, goal: &Standing, is_empty: bool) {
+fn conclude(context: &Context, goal: &Standing) {
     let out = context.out;
-    if is_empty {
-        out.note(format_args!("{} has no output yet.", goal.id));
-    }
     if let Some(detail) = &goal.detail {
         out.note(format_args!("\n{} is {}: {detail}", goal.id, goal.status));
     }

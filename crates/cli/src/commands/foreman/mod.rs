@@ -1,7 +1,7 @@
 //! `waypost foreman`: the loop as one command, and as its steps.
 
 mod args;
-mod logs;
+pub(super) mod logs;
 mod setup;
 pub(super) mod show;
 

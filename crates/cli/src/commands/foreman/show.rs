@@ -147,9 +147,13 @@ pub(super) fn all(context: &Context, goals: &[Standing]) -> Outcome {
 }
 
 /// What shows why a goal failed. It takes the id and the options that its retry takes.
-pub(in crate::commands) fn logs_command(goal: &Standing) -> Option<String> {
-    let arguments = goal.next.as_ref()?.strip_prefix("waypost foreman retry ")?;
-    Some(format!("waypost foreman logs {arguments}"))
+fn logs_command(goal: &Standing) -> Option<String> {
+    let (program, arguments) = goal
+        .next
+        .as_ref()
+        .filter(|_| goal.status == GoalStatus::Failed)?
+        .split_once(" retry ")?;
+    Some(format!("{program} logs {arguments}"))
 }
 
 fn stuck(context: &Context, goals: &[Standing]) -> Result<(), Failure> {

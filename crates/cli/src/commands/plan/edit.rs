@@ -2,8 +2,10 @@
 
 use waypost_core::{Minutes, Problem};
 use waypost_plan::edit::{Edited, Editor};
+use waypost_plan::{Plan, PlanVerdict};
 
 use super::{ProjectArg, days};
+use crate::commands::steer;
 use crate::context::Context;
 use crate::failure::{Outcome, Status};
 
@@ -74,11 +76,29 @@ fn edit(
 ) -> Outcome {
     let (folder, today) = (project.folder(context)?, context.clock.today());
     let edited = waypost_ops::edit_plan(&folder, today, context.role.as_deref(), change)?;
+    // So that `brief` and `board` do not go on asking for what was just done.
+    if let Some(steering) = steer::if_driven(context, &folder) {
+        let _ = steering.write_next_action();
+    }
     if context.out.wants_json() {
         context.out.json(&edited)?;
         return Ok(Status::Success);
     }
     context.out.line(&edited.revision)?;
+    let (plan, has_date) = (
+        Plan::parse(&edited.text),
+        edited
+            .line
+            .as_ref()
+            .is_some_and(|it| !it.starts_with(&PlanVerdict::NoDeadline.to_string())),
+    );
+    if let Some(line) = plan
+        .line_in_minutes(PlanVerdict::NoDeadline)
+        .filter(|_| !has_date)
+    {
+        context.out.line(line)?;
+        return Ok(Status::Success);
+    }
     if let Some((day, moved)) = edited.earliest.zip(edited.moved_days) {
         context.out.line(match moved {
             0 => format!("The earliest finish stays {day}."),

@@ -4,6 +4,7 @@ use waypost_core::text::{counted, one_line};
 use waypost_ops::{Brief, Decision, ReadyStep, choose_project};
 
 use super::Root;
+use crate::commands::steer;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::{BOLD, DIM, Output};
@@ -25,7 +26,19 @@ impl Args {
         let workspace = self.root.quiet_workspace(context);
         let folder = choose_project(&workspace, &context.cwd, self.project.as_deref())
             .map_err(Failure::usage)?;
-        let brief = Brief::of(&workspace, &folder)?;
+        let mut brief = Brief::of(&workspace, &folder)?;
+        // The plan says `doing` of a step that waits for a review.
+        if let Some((plan, overview)) = brief
+            .plan
+            .as_mut()
+            .zip(steer::if_driven(context, &folder).and_then(|it| it.overview().ok()))
+        {
+            for ready in &mut plan.ready {
+                if let Some(step) = overview.steps.iter().find(|step| step.id == ready.id) {
+                    ready.blocked.clone_from(&step.detail);
+                }
+            }
+        }
         match context.out.wants_json() {
             true => context.out.json(&brief)?,
             false => show(context, &brief)?,

@@ -6,6 +6,7 @@ mod checkouts;
 mod files;
 mod goal_branch;
 mod history;
+mod landings;
 mod leftovers;
 mod pool;
 mod repo_config;
@@ -16,6 +17,7 @@ mod workspace;
 
 pub(crate) use base::{Base, Remote};
 pub(crate) use goal_branch::GoalBranch;
+pub(crate) use landings::{Landed, Landings, revert_lines};
 pub(crate) use repo_config::RepoConfig;
 pub(crate) use repository::Repository;
 pub(crate) use temporary::TemporaryWorkspace;

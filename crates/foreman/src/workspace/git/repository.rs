@@ -37,7 +37,7 @@ impl Repository {
     }
 
     /// The user's repository with the objects of all working copies. Unfinished work goes here.
-    pub(super) fn store(&self) -> &Repo {
+    pub(crate) fn store(&self) -> &Repo {
         self.template.store()
     }
 

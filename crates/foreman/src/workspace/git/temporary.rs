@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 use camino_tempfile::Utf8TempDir;
+use waypost_core::text::sha256;
 use waypost_git::private::{OwnFolder, Pushes, Start};
 use waypost_git::{CommitId, Repo, TreeId};
+use waypost_process::Launcher;
 use waypost_verify::trees::Trees;
 
 use super::base::Base;
 use super::checkouts::Checkouts;
 use super::pool::Pool;
 use super::repository::Repository;
+use crate::config::Settings;
 use crate::error::Result;
-use crate::workspace::environment::Environment;
+use crate::store::Layout;
+use crate::workspace::environment::{Environment, Tags};
 
 pub(crate) struct TemporaryWorkspace {
     pub(crate) repository: Arc<Repository>,
@@ -80,7 +84,17 @@ impl TemporaryWorkspace {
         Ok(folder)
     }
 
-    pub(crate) fn checkouts(&self, environment: Environment) -> Checkouts {
+    pub(crate) fn checkouts(&self, settings: &Settings, launcher: Launcher) -> Checkouts {
+        let environment = Environment {
+            layout: Layout {
+                root: self.repository.user.top().to_owned(),
+                state: self.path().join("state"),
+            },
+            launcher: launcher.without_vars(settings.version_control.forge.token_variables()),
+            settings: settings.clone(),
+            // Its own, so that it ends nothing of a drive in the same repository.
+            tags: Tags::named(&sha256(self.path().as_str())[..12]),
+        };
         Checkouts::new(
             Arc::new(environment),
             self.repository.clone(),

@@ -6,7 +6,7 @@ use waypost_git::{Oid, Repo};
 use crate::config::{Goal, VersionControl};
 use crate::error::Result;
 
-const KEY: &str = "Waypost-Goal: ";
+pub(super) const KEY: &str = "Waypost-Goal: ";
 
 /// The message of a goal's commits.
 pub(crate) fn message(goal: &Goal, control: &VersionControl) -> String {
@@ -44,4 +44,9 @@ pub(crate) fn landed(repo: &Repo, tip: &Oid) -> Result<Vec<(String, Oid)>> {
         .iter()
         .flat_map(|commit| marks(&commit.message).map(|mark| (mark.to_owned(), commit.id.clone())));
     Ok(landed.collect())
+}
+
+/// The part of a mark that stays the same when its goal is rewritten or done again.
+pub(crate) fn stem(mark: &str) -> &str {
+    mark.split(' ').next().unwrap_or(mark)
 }

@@ -1,0 +1,141 @@
+//! From a plan to the foreman's goals: the steps that can run, and the started ones that may not.
+
+use std::collections::{HashMap, HashSet};
+
+use waypost_core::Problem;
+use waypost_core::text::one_line;
+use waypost_foreman::Assignment;
+use waypost_foreman::config::{Goal, Goals, Priority};
+use waypost_foreman::steering::{Pause, Started};
+use waypost_plan::{Step, StepStatus};
+use waypost_verify::finding::some;
+
+use crate::{Drive, next, steps};
+
+/// Fills in the goals of `assignment`, and what holds them.
+pub(crate) fn goals(
+    drive: &Drive,
+    started: Started<'_>,
+    assignment: &mut Assignment,
+) -> Result<(), Problem> {
+    let plan = &drive.plan.plan;
+    let by_id: HashMap<_, _> = plan
+        .steps()
+        .iter()
+        .map(|step| (step.id.as_str(), step))
+        .collect();
+    let step_of = |goal: &Goal| by_id[goal.id.as_str()];
+    let is_done = |goal: &Goal| matches!(step_of(goal).status, StepStatus::Done(_));
+    let candidates = candidates(drive)?;
+    // The audit may have reopened a done step just before a kill.
+    let audited = candidates
+        .iter()
+        .filter(|goal| is_done(goal) && (started.has_passed(goal) || started.is_reopened(goal)));
+    let audited: HashSet<_> = audited.map(|goal| goal.id.as_str()).collect();
+    let mut waits_on = steps::reachable(plan, drive.clock.today(), &candidates, &audited);
+
+    let (mut goals, mut pauses) = (Vec::new(), HashMap::new());
+    for candidate in &candidates {
+        let (mut goal, step) = (candidate.clone(), step_of(candidate));
+        let is_unfinished = started.is_unfinished(&goal.id) && !is_done(&goal);
+        let open_before = || {
+            Vec::from_iter(
+                step.after
+                    .iter()
+                    .filter(|id| by_id.get(id.as_str()).is_some_and(|it| it.is_open()))
+                    .cloned(),
+            )
+        };
+        let is_held_back = match waits_on.remove(&goal.id) {
+            Some(earlier) => {
+                goal.depends_on = earlier.into_iter().collect();
+                is_unfinished
+                    && goal
+                        .depends_on
+                        .iter()
+                        .any(|id| by_id[id.as_str()].is_open())
+            }
+            None if is_unfinished => true,
+            None => continue,
+        };
+        let pause = match drive.held.iter().find(|edit| edit.step == step.id) {
+            _ if is_held_back => Some(stop(drive, step, &open_before())),
+            Some(edit) => Some(Pause {
+                why: next::held_edit(edit),
+                next: Some(drive.command(format_args!("approve {}", step.id))),
+                is_stop: false,
+            }),
+            None => None,
+        };
+        pauses.extend(pause.map(|pause| (goal.id.clone(), pause)));
+        goals.push(goal);
+    }
+    assignment.done_elsewhere =
+        steps::done_elsewhere(&drive.location.name, plan, &drive.evidence, &goals);
+    assignment.goals = match Goals::new(goals) {
+        // Such as two steps of one id, which is among the plan's errors.
+        Err(_) if drive.error.is_some() => Goals::default(),
+        goals => goals?,
+    };
+    let plan = assignment.plan.get_or_insert_default();
+    plan.pauses = pauses;
+    plan.no_landing = drive.error.as_ref().map(|error| Pause {
+        why: next::no_landing(error),
+        next: Some(drive.command("plan lint")),
+        is_stop: false,
+    });
+    Ok(())
+}
+
+/// Why a step that was started may not go on.
+fn stop(drive: &Drive, step: &Step, open_before: &[String]) -> Pause {
+    let (why, is_for_retry) = match (&step.status, steps::opens_later(step, drive.clock.today())) {
+        (StepStatus::Blocked(why), _) if !steps::drive_may_change(step) => {
+            (one_line(why, 400), true)
+        }
+        (StepStatus::Skipped, _) => ("it is skipped in the plan".to_owned(), true),
+        (_, Some(day)) => (format!("its window opens on {day}"), false),
+        _ if open_before.is_empty() => ("it now waits on an open step".to_owned(), false),
+        _ => (format!("it now waits on {}", some(open_before)), false),
+    };
+    Pause {
+        why,
+        next: is_for_retry.then(|| drive.command(format_args!("retry {}", step.id))),
+        is_stop: true,
+    }
+}
+
+/// Every step of the agent's as a goal, with no dependencies yet.
+fn candidates(
+    Drive {
+        location,
+        plan,
+        evidence,
+        clock,
+        error,
+        ..
+    }: &Drive,
+) -> Result<Vec<Goal>, Problem> {
+    let schedule = plan.plan.schedule(clock.today(), None).ok();
+    let floats: HashMap<_, _> = schedule
+        .iter()
+        .flat_map(|schedule| schedule.rows())
+        .map(|row| (&row.step.id, row.float_days))
+        .collect();
+    let goals = plan
+        .plan
+        .steps()
+        .iter()
+        .filter(|step| steps::is_agent_step(step))
+        .map(|step| {
+            let mut goal = steps::goal(&location.name, step, evidence.round_of(step))
+                .map_err(|problem| problem.in_file(&plan.path).at_line(&plan.text, step.line))?;
+            // Days of float see the people and waits behind a step; within a day, minutes decide.
+            goal.priority =
+                Priority::nearest(floats.get(&step.id).copied().flatten().unwrap_or(i64::MAX));
+            Ok(goal)
+        });
+    goals
+        .filter(|goal| goal.is_ok() || error.is_none())
+        .collect()
+}

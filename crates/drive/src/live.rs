@@ -1,0 +1,301 @@
+//! The plan while it is driven: edits go to the foreman, and its news into the records.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use waypost_core::{Date, Problem, file};
+use waypost_foreman::config::GoalId;
+use waypost_foreman::steering::{GoalSource, Started};
+use waypost_foreman::{Assignment, News};
+use waypost_ops::{Agreed, HeldEdit};
+use waypost_plan::{Plan, Step, StepStatus};
+
+use crate::evidence::EvidenceIndex;
+use crate::notify::Notifier;
+use crate::plan_writer::PlanWriter;
+use crate::{Drive, drive, next, preflight, steps};
+
+pub(crate) struct LivePlan<'o> {
+    /// It holds the drive as it was read last.
+    pub(crate) writer: PlanWriter,
+    pub(crate) notifier: Notifier,
+    observer: &'o mut dyn FnMut(News<'_>),
+    agreed: Agreed,
+    /// The day for which the goals were chosen.
+    today: Date,
+    /// The drive's own writes have changed which steps may go on.
+    is_stale: bool,
+    /// The foreman has not been given the latest goals.
+    pub(crate) has_news: bool,
+    /// Another run follows while the plan has open steps.
+    pub(crate) waits: bool,
+}
+
+impl<'o> LivePlan<'o> {
+    pub(crate) fn new(
+        drive: Drive,
+        base: Option<&str>,
+        waits: bool,
+        observer: &'o mut dyn FnMut(News<'_>),
+    ) -> Self {
+        Self {
+            notifier: Notifier::new(&drive),
+            today: drive.clock.today(),
+            writer: PlanWriter::new(drive, base),
+            observer,
+            agreed: Agreed::default(),
+            is_stale: false,
+            has_news: false,
+            waits,
+        }
+    }
+
+    pub(crate) fn drive(&self) -> &Drive {
+        &self.writer.drive
+    }
+
+    pub(crate) fn notice(&mut self, text: &str) {
+        (self.observer)(News::Notice(text));
+    }
+
+    /// Notes the terms of the plan as it was read, before any agent could have touched it.
+    pub(crate) fn begin(&mut self) -> Result<(), Problem> {
+        let Drive { plan, location, .. } = &self.writer.drive;
+        let _lock = file::lock_for_edit(&plan.path)?;
+        self.agreed = Agreed::read(location.folder.dir())?
+            .unwrap_or_default()
+            .between_drives();
+        self.agreed.review(&Plan::parse(&plan.text), |_| false);
+        self.agreed.save(location.folder.dir())
+    }
+
+    pub(crate) fn hear(&mut self, news: News<'_>) {
+        (self.observer)(news);
+        // What cannot be written now is tried again, and reported, at the end.
+        let _ = match news {
+            News::Started { goal, .. } | News::SentBack { goal, .. } => {
+                self.writer.write_unfinished(goal)
+            }
+            News::Stopped(goal) if goal.reason.as_deref() == Some("undone") => {
+                self.is_stale = true;
+                self.writer
+                    .write_undone(goal.id.as_str(), goal.detail.as_deref().unwrap_or_default())
+            }
+            News::Stopped(goal) => {
+                // A person knows what they have stopped.
+                if !self.pauses().contains(&goal.id) {
+                    self.notifier.stopped(goal);
+                }
+                self.writer
+                    .write_unfinished(goal)
+                    .and_then(|()| self.writer.write_next_action())
+            }
+            News::Passed(goal, proof) => {
+                self.is_stale |= !self.pauses().is_empty();
+                let written = self.writer.write_passed(goal.id.as_str(), proof);
+                self.notifier.needs(&self.writer.actions);
+                written
+            }
+            _ => Ok(()),
+        };
+        if let News::Started { goal, .. } = news {
+            self.notifier.forget(goal.id.as_str());
+        }
+    }
+
+    fn pauses(&self) -> HashSet<&GoalId> {
+        self.drive()
+            .foreman
+            .assignment()
+            .plan
+            .iter()
+            .flat_map(|it| it.pauses.keys())
+            .collect()
+    }
+
+    /// Reads the plan again if that may change anything.
+    pub(crate) fn look(&mut self, started: Started<'_>) {
+        let (was_away, today) = (self.writer.watch.is_away(), self.drive().clock.today());
+        let is_edited = self.writer.watch.take_edit();
+        if self.writer.watch.is_away() {
+            if !was_away {
+                self.notice("Another branch's plan is checked out. The drive goes on with its own, and reads edits again when you switch back.");
+            }
+            return;
+        } else if !(is_edited || self.is_stale || self.today != today) {
+            return;
+        }
+        (self.is_stale, self.today, self.has_news) = (false, today, true);
+        let new = self
+            .read(started)
+            .unwrap_or_else(|error| self.last_good(error, started));
+        self.tell_what_is_new(&new);
+        let set_back = self.writer.follow(new);
+        for id in set_back {
+            self.writer.drive.retry_if_stuck(&id);
+        }
+        // What cannot be written now is tried again, and reported, at the end.
+        if self.drive().error.is_none()
+            && let Ok(Ok(())) = self.writer.sync_with_foreman()
+        {
+            let _ = self.writer.write_next_action();
+        }
+        self.notifier.needs(&self.writer.actions);
+    }
+
+    fn read(&mut self, started: Started<'_>) -> Result<Drive, Problem> {
+        let mut drive = self.drive().clone();
+        let text = self
+            .writer
+            .watch
+            .known()
+            .ok_or_else(|| Problem::new("it cannot be read").in_file(&drive.plan.path))?;
+        (drive.plan.text, drive.plan.plan, drive.error) =
+            (text.to_owned(), Plan::parse(text), None);
+        if let Ok(project) = waypost_project::ProjectPlan::load(drive.location.folder.dir()) {
+            drive.plan.facts = project.facts;
+        }
+        let is_started = |step: &Step| {
+            matches!(step.status, StepStatus::Done(_))
+                || step.id.parse().is_ok_and(|id| started.has_record(&id))
+        };
+        // Also in a plan with errors, which may be mended only after the drive has ended.
+        drive.held = self.review(&drive, is_started)?;
+        if let Some(error) = drive::errors(&drive.plan)
+            .into_iter()
+            .chain(preflight::mistakes(&drive))
+            .next()
+        {
+            return Err(error);
+        }
+        if drive.plan.plan.steps().is_empty() && !self.drive().plan.plan.steps().is_empty() {
+            return Err(Problem::new("it has no steps").in_file(&drive.plan.path));
+        }
+        drive
+            .held
+            .iter()
+            .for_each(|edit| edit.take_back(&mut drive.plan.plan));
+        self.writer
+            .restore_what_a_stale_save_lost(&mut drive.plan.plan);
+        drive.evidence = EvidenceIndex::read(&drive.location)?;
+        drive.assign_by(started)?;
+        Ok(drive)
+    }
+
+    fn review(
+        &mut self,
+        Drive { plan, location, .. }: &Drive,
+        is_started: impl Fn(&Step) -> bool,
+    ) -> Result<Vec<HeldEdit>, Problem> {
+        let (_lock, dir) = (file::lock_for_edit(&plan.path)?, location.folder.dir());
+        // A command changes both files under this lock, so they are read together.
+        if file::read(&plan.path)? != plan.text {
+            self.is_stale = true;
+            return Err(Problem::new(BEING_EDITED));
+        }
+        if let Ok(Some(agreed)) = Agreed::read(dir) {
+            self.agreed = agreed;
+        }
+        let held = self.agreed.review(&plan.plan, is_started);
+        self.agreed.save(dir).map(|()| held)
+    }
+
+    /// A plan that is half typed says nothing for sure, so work goes on by the last good one. Only a
+    /// person's no is taken from it.
+    fn last_good(&self, error: Problem, started: Started<'_>) -> Drive {
+        let (mut drive, typed) = (
+            self.drive().clone(),
+            Plan::parse(self.writer.watch.known().unwrap_or_default()),
+        );
+        let is_no = |step: &&Step| {
+            matches!(step.status, StepStatus::Blocked(_) | StepStatus::Skipped)
+                && !steps::drive_may_change(step)
+        };
+        let noes: std::collections::HashMap<_, _> = typed
+            .steps()
+            .iter()
+            .filter(is_no)
+            .map(|step| (&step.id, &step.status))
+            .collect();
+        for step in drive
+            .plan
+            .plan
+            .steps_mut()
+            .iter_mut()
+            .filter(|step| steps::is_agent_step(step))
+        {
+            if let Some(&status) = noes
+                .get(&step.id)
+                .copied()
+                .or(self.writer.written_status(&step.id))
+                .as_ref()
+            {
+                step.status = status.clone();
+            }
+        }
+        drive.error = Some(error);
+        // With an error noted, this has no way to fail.
+        let _ = drive.assign_by(started);
+        drive
+    }
+
+    fn tell_what_is_new(&mut self, new: &Drive) {
+        let old = self.drive();
+        let why = |drive: &Drive| {
+            drive
+                .error
+                .as_ref()
+                .filter(|it| it.message() != BEING_EDITED)
+                .map(next::no_landing)
+        };
+        let error = match why(new) {
+            Some(now) if why(old).as_ref() != Some(&now) => {
+                Some(format!("Work goes on, but {now}"))
+            }
+            None if why(old).is_some() && new.error.is_none() => {
+                Some("The plan is in order again.".to_owned())
+            }
+            _ => None,
+        };
+        let held = new.held.iter().filter(|edit| !old.held.contains(edit));
+        let held = held.map(|edit| {
+            format!(
+                "{}: {}: `{}`",
+                edit.step,
+                next::held_edit(edit),
+                new.command(format_args!("approve {}", edit.step))
+            )
+        });
+        for notice in Vec::from_iter(error.into_iter().chain(held)) {
+            self.notice(&notice);
+        }
+    }
+
+    fn has_open_steps(&self) -> bool {
+        let (drive, plan) = (
+            self.drive(),
+            Plan::parse(self.writer.watch.known().unwrap_or_default()),
+        );
+        drive.error.is_some() || !drive.held.is_empty() || plan.steps().iter().any(Step::is_open)
+    }
+}
+
+/// For the moment between two edits, in which nothing lands.
+const BEING_EDITED: &str = "it is being edited";
+
+/// The loop asks for goals and tells news in turn, never both at once.
+pub(crate) struct Shared<'l, 'o>(pub(crate) &'l RefCell<LivePlan<'o>>);
+
+impl GoalSource for Shared<'_, '_> {
+    fn revised(&mut self, started: Started<'_>) -> Option<Assignment> {
+        let mut live = self.0.borrow_mut();
+        live.look(started);
+        std::mem::take(&mut live.has_news).then(|| live.drive().foreman.assignment().clone())
+    }
+
+    fn will_go_on(&mut self, is_capped: bool) -> bool {
+        let mut live = self.0.borrow_mut();
+        live.waits &= !is_capped;
+        live.waits && live.has_open_steps()
+    }
+}

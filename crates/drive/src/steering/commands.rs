@@ -1,0 +1,412 @@
+//! A person's yes, no, answer, retry, stop and undo.
+
+use std::time::{Duration, Instant};
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+use waypost_core::{Problem, file};
+use waypost_foreman::agent::ReviewVerdict;
+use waypost_foreman::config::Goal;
+use waypost_foreman::{Error, GoalStatus, Result};
+use waypost_git::Oid;
+use waypost_plan::edit::{Edited, Editor};
+use waypost_plan::{Step, StepKind, StepStatus};
+use waypost_verify::finding::some;
+
+use super::{Steering, refused, shown};
+use crate::plan_writer::PlanWriter;
+use crate::{NextAction, steps};
+
+/// How long a drive gets to end an agent, which is given time to leave by itself first.
+const STOP_PATIENCE: Duration = Duration::from_secs(30);
+
+/// What a command did.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Steered {
+    /// The step's id.
+    pub step: String,
+    /// Its status in the plan afterwards.
+    pub status: &'static str,
+    /// What happened, as a sentence.
+    pub message: String,
+    /// The step that a rejection added.
+    pub follow_up: Option<String>,
+    /// The revert that an undo landed.
+    pub commit: Option<Oid>,
+    /// Where the work of a stopped step is.
+    pub folder: Option<Utf8PathBuf>,
+    /// Whether a drive is running, and so takes it from here.
+    pub driving: bool,
+    /// Who must do what next.
+    pub next: Vec<NextAction>,
+}
+
+impl Steering {
+    /// Approves whatever of the step waits for a yes. `by` may be empty, but not for a gate.
+    pub fn approve(&self, id: &str, by: &str) -> Result<Steered> {
+        let (step, drive) = (self.step_to_change(id)?, &self.drive);
+        let id = &step.id;
+        if let Some(edit) = drive.held.iter().find(|edit| edit.step == *id) {
+            waypost_ops::approve_edit(&drive.location.folder, drive.clock.today(), by, id)
+                .map_err(Error::Refused)?;
+            return self.conclude(
+                id,
+                format!("The edit to {id} is approved: it {}.", edit.what),
+            );
+        } else if !steps::is_agent_step(step) {
+            self.edit(|editor, text| editor.by(by).done(text, id, None))?;
+            return self.conclude(
+                id,
+                format!(
+                    "{id} is {}.",
+                    if step.kind == StepKind::Gate {
+                        "passed"
+                    } else {
+                        "done"
+                    }
+                ),
+            );
+        }
+        let work = self
+            .insight(step)?
+            .up_for_approval
+            .ok_or_else(|| self.cannot(step, "approve"))?;
+        if shown::is_other_than(&drive.location, id, &work)? {
+            return Err(refused(
+                format!("the work of {id} has changed since it was shown"),
+                format!(
+                    "look at it again: `{}`",
+                    drive.command(format_args!("diff {id}"))
+                ),
+            ));
+        }
+        let body = if by.is_empty() {
+            String::new()
+        } else {
+            format!("Approved by {by}.")
+        };
+        let goal = drive.foreman.approve(id, &work, &body)?;
+        shown::note(&drive.location, id, None)?;
+        self.conclude(id, match goal.status {
+  GoalStatus::Verifying => format!("The changes that {id} makes to tests are accepted. It lands once the rest is checked."),
+  _ => format!("{id} is approved, as {}.", work.short()),
+ })
+    }
+
+    /// Asks for changes: to work that is up for review, or in a new step.
+    pub fn reject(&self, id: &str, comment: &str, by: &str) -> Result<Steered> {
+        let (step, comment) = (self.step_to_change(id)?, said(comment)?);
+        let id = &step.id;
+        if self.drive.held.iter().any(|edit| edit.step == *id) {
+            return Err(refused(
+                format!("{id} has an edit that waits for approval"),
+                "take that back in PLAN.md first, or approve it",
+            ));
+        } else if step.kind == StepKind::Gate
+            || steps::is_agent_step(step) && matches!(step.status, StepStatus::Done(_))
+        {
+            let added = self
+                .edit(|editor, text| editor.by(by).follow_up(text, id, comment))?
+                .step;
+            let steered = self.conclude(id, format!("{added} is added to the plan, with your comment. It has no `verify` of its own yet."))?;
+            return Ok(Steered {
+                follow_up: Some(added),
+                ..steered
+            });
+        } else if !self
+            .standing(step)
+            .is_some_and(|goal| matches!(goal.status, GoalStatus::InReview | GoalStatus::Merging))
+        {
+            return Err(self.cannot(step, "reject"));
+        }
+        // What a person asks for is new work, whatever the old has cost.
+        if self
+            .foreman()
+            .review(id, ReviewVerdict::ChangesRequested, comment)?
+            .status
+            == GoalStatus::Failed
+        {
+            self.foreman().retry(id)?;
+        }
+        shown::note(&self.drive.location, id, None)?;
+        self.conclude(
+            id,
+            format!("{id} goes back to its agent, with your comment."),
+        )
+    }
+
+    /// Answers the step's question.
+    pub fn answer(&self, id: &str, text: &str) -> Result<Steered> {
+        let step = self.step_to_change(id)?;
+        self.standing(step)
+            .ok_or_else(|| self.cannot(step, "answer"))?;
+        self.foreman().answer(&step.id, said(text)?)?;
+        self.conclude(&step.id, format!("{} has your answer.", step.id))
+    }
+
+    /// Releases a step that was stopped, blocked or undone, and gives a failed one fresh attempts.
+    pub fn retry(&self, id: &str) -> Result<Steered> {
+        let step = self.step_to_change(id)?;
+        let (id, history) = (&step.id, self.foreman().history().ok());
+        let is_reverted = history
+            .as_ref()
+            .is_some_and(|it| it.revert_of(id).is_some());
+        let is_stopped = matches!(step.status, StepStatus::Blocked(_) | StepStatus::Skipped)
+            && !steps::drive_may_change(step);
+        let goal = self
+            .standing(step)
+            .filter(|goal| goal.status != GoalStatus::Passed);
+        if !(is_stopped || is_reverted && goal.is_none()) {
+            goal.ok_or_else(|| self.cannot(step, "retry"))?;
+            self.foreman().retry(id)?;
+            return self.conclude(
+                id,
+                format!("{id} has fresh attempts, and goes on from what is in its folder."),
+            );
+        }
+        let goes_on = match goal {
+            Some(_) => !self.insight(step)?.is_undone,
+            None => history.is_some_and(|it| it.has_landed(id)),
+        };
+        // `todo` starts a new round of a step that has passed before.
+        self.set_status(id, if goes_on { "doing" } else { "todo" })?;
+        if goes_on {
+            self.reopened()?.drive.retry_if_stuck(id);
+        }
+        self.conclude(
+            id,
+            if goes_on {
+                format!("{id} goes on from what is in its folder.")
+            } else {
+                format!("{id} is open again.")
+            },
+        )
+    }
+
+    /// Blocks the step, and returns once its agent has ended.
+    pub fn stop(&self, id: &str) -> Result<Steered> {
+        let step = self.step_to_change(id)?;
+        let (id, foreman) = (&step.id, self.foreman());
+        if !steps::is_agent_step(step) || !step.is_open() {
+            return Err(self.cannot(step, "stop"));
+        }
+        if steps::drive_may_change(step) {
+            self.set_status(id, "blocked: stopped by a person")?;
+        }
+        let (started, cancel) = (Instant::now(), self.drive.launcher.cancel());
+        while foreman.is_at_work() && self.insight(step)?.is_moving {
+            if cancel.is_requested() {
+                return Err(Error::Interrupted);
+            }
+            if started.elapsed() > STOP_PATIENCE {
+                return Err(refused(
+                    format!("{id} is marked blocked, but the drive has not stopped it yet"),
+                    "it is finishing a merge, or follows another branch's plan; Ctrl-C there ends everything",
+                ));
+            }
+            cancel.sleep(Duration::from_millis(100));
+        }
+        let now = self.reopened()?;
+        if !foreman.is_at_work() {
+            // This ends an agent that a killed drive has left behind.
+            drop(now.foreman().begin());
+        }
+        let folder = now.standing(now.step(id)?).and_then(|goal| goal.worktree);
+        let message = match &folder {
+            _ if self.foreman().history().is_ok_and(|it| it.has_landed(id)) => format!(
+                "{id} is blocked, but its work has landed already. `{}` takes it back.",
+                self.drive.command(format_args!("undo {id}"))
+            ),
+            Some(_) => format!("{id} is stopped, and its work is kept."),
+            None => format!("{id} is blocked. No work on it had begun."),
+        };
+        Ok(Steered {
+            folder,
+            ..self.conclude(id, message)?
+        })
+    }
+
+    /// Reverts the step on the base, if the rest passes without it. `observer` hears each check.
+    pub fn undo(&self, id: &str, observer: &dyn Fn(&str)) -> Result<Steered> {
+        let step = self.step_to_change(id)?;
+        let id = &step.id;
+        if !steps::is_agent_step(step) || step.is_open() && steps::drive_may_change(step) {
+            return Err(self.cannot(step, "undo"));
+        }
+        let mut writer = self.writer()?;
+        writer
+            .refuse_other_branch()
+            .and_then(|()| self.drive.error.clone().map_or(Ok(()), Err))
+            .map_err(Error::Refused)?;
+        self.staying_without(id)?;
+        let commit = self
+            .foreman()
+            .undo(id, &|| self.reopened()?.staying_without(id), observer)?;
+        if !self.foreman().is_at_work()
+            && let Ok(mut shift) = self.foreman().begin()
+        {
+            shift.notice_reverts()?;
+        }
+        writer.watch = crate::watch::PlanWatch::new(&self.reopened()?.drive);
+        writer
+            .write_undone(
+                id,
+                &format!("undone: it was reverted in {}", commit.short()),
+            )
+            .map_err(Error::Refused)?;
+        let steered = self.conclude(
+            id,
+            format!(
+                "{id} is undone by {}. It is not done again unless you retry it.",
+                commit.short()
+            ),
+        )?;
+        Ok(Steered {
+            commit: Some(commit),
+            ..steered
+        })
+    }
+
+    /// The done steps whose checks must pass without `id`. None of them may depend on it.
+    fn staying_without(&self, id: &str) -> Result<Vec<Goal>> {
+        let plan = &self.drive.plan.plan;
+        let is_done = |step: &&Step| matches!(step.status, StepStatus::Done(_));
+        let dependents: Vec<_> = plan
+            .behind(id, |_| false)
+            .into_iter()
+            .filter(is_done)
+            .filter(|it| it.kind != StepKind::Milestone)
+            .collect();
+        if let Some(last) = dependents.last() {
+            let words = match steps::is_agent_step(last) {
+                true => format!("undo {}", last.id),
+                false => format!("plan set {} status=todo", last.id),
+            };
+            let ids: Vec<_> = dependents.iter().map(|it| it.id.clone()).collect();
+            return Err(refused(
+                format!(
+                    "{id} was not undone, because done steps depend on it: {}",
+                    some(&ids)
+                ),
+                format!(
+                    "take those back first, such as with `{}`",
+                    self.drive.command(words)
+                ),
+            ));
+        }
+        let mut staying =
+            steps::done_elsewhere(&self.drive.location.name, plan, &self.drive.evidence, &[]);
+        staying.retain(|goal| goal.id.as_str() != id);
+        let retired: Vec<_> = staying
+            .iter()
+            .flat_map(|goal| goal.replaces.clone())
+            .collect();
+        staying.retain(|goal| !retired.contains(&goal.id));
+        Ok(staying)
+    }
+
+    /// Brings the milestones and the next action up to date, unless a drive does that.
+    fn write_records(&self) -> Result<()> {
+        if self.foreman().is_at_work() || self.drive.error.is_some() {
+            return Ok(());
+        }
+        let mut writer = self.writer()?;
+        // The next drive writes, or reports, what cannot be written now.
+        let _ = writer
+            .sync_with_foreman()?
+            .and_then(|()| writer.write_next_action());
+        Ok(())
+    }
+
+    /// Brings only the next action up to date, if a drive has written the one that stands.
+    pub fn write_next_action(&self) -> Result<()> {
+        let state = file::optional(file::read(&self.drive.location.folder.state_path()))?
+            .unwrap_or_default();
+        if self.foreman().is_at_work()
+            || self.drive.error.is_some()
+            || !state.contains(" (`waypost ")
+        {
+            return Ok(());
+        }
+        let mut writer = self.writer()?;
+        writer.know(self.foreman().status()?);
+        writer.write_next_action().map_err(Error::Refused)
+    }
+
+    fn writer(&self) -> Result<PlanWriter> {
+        Ok(PlanWriter::new(
+            self.drive.clone(),
+            self.foreman().last_base()?.as_deref(),
+        ))
+    }
+
+    fn step_to_change(&self, id: &str) -> Result<&Step> {
+        self.foreman().refuse_agents()?;
+        self.step(id)
+    }
+
+    fn edit(
+        &self,
+        change: impl FnOnce(Editor<'_>, &str) -> std::result::Result<Edited, Problem>,
+    ) -> Result<Edited> {
+        waypost_ops::edit_plan(
+            &self.drive.location.folder,
+            self.drive.clock.today(),
+            None,
+            change,
+        )
+        .map_err(Error::Refused)
+    }
+
+    fn set_status(&self, id: &str, status: &str) -> Result<()> {
+        self.edit(|editor, text| editor.set(text, id, &[("status", status)]))
+            .map(drop)
+    }
+
+    fn cannot(&self, step: &Step, verb: &str) -> Error {
+        let goal = self.standing(step).filter(|_| step.is_open());
+        let state = goal.as_ref().map_or(step.status.word().to_owned(), |goal| {
+            goal.status.to_string()
+        });
+        let state = if steps::is_agent_step(step) {
+            state
+        } else {
+            format!("not the agent's step (it is {state})")
+        };
+        let next = goal
+            .filter(|goal| goal.detail.is_some())
+            .and_then(|goal| goal.next)
+            .unwrap_or_else(|| self.drive.command("status"));
+        refused(
+            format!("{} is {state}, so there is nothing to {verb}", step.id),
+            format!("see `{next}`"),
+        )
+    }
+
+    fn conclude(&self, id: &str, message: String) -> Result<Steered> {
+        self.reopened()?.write_records()?;
+        let now = self.reopened()?;
+        let overview = now.overview()?;
+        Ok(Steered {
+            step: id.to_owned(),
+            status: now.step(id)?.status.word(),
+            message,
+            follow_up: None,
+            commit: None,
+            folder: None,
+            driving: overview.driving,
+            next: overview.next,
+        })
+    }
+}
+
+fn said(text: &str) -> Result<&str> {
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| {
+            Error::Unusable(vec![
+                Problem::new("--text is empty").with_advice("say what the agent should do"),
+            ])
+        })
+}

@@ -1,0 +1,211 @@
+//! What a person does with a plan that is being driven, or will be again. Start from [`Steering`].
+//!
+//! Nothing here needs the drive's lock. A command edits the plan or posts to the foreman's inbox,
+//! and a drive that runs picks up either.
+
+mod commands;
+mod overview;
+mod shown;
+
+use camino::Utf8Path;
+use serde::Serialize;
+use waypost_core::text::nearest;
+use waypost_core::{Clock, Problem};
+use waypost_foreman::steering::Insight;
+use waypost_foreman::{Error, Foreman, Result, Standing};
+use waypost_plan::{Step, StepKind};
+use waypost_process::Launcher;
+
+use crate::branch::LastDrive;
+use crate::{Drive, steps};
+pub use commands::Steered;
+pub use overview::{Overview, StepView};
+
+/// One project, as it stood when this was opened.
+#[derive(Debug)]
+pub struct Steering {
+    drive: Drive,
+}
+
+/// A step's change.
+#[derive(Clone, Debug, Serialize)]
+pub struct Diff {
+    /// The step's id.
+    pub step: String,
+    /// `open` for work that has not landed, `landed`, or `none`.
+    pub state: &'static str,
+    /// Each file, with its added and removed lines.
+    pub files: Vec<FileStat>,
+    /// As git writes it. Each landed commit has a line of its own first.
+    pub diff: String,
+}
+
+/// How much of one file a diff changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FileStat {
+    /// Its path, after the change.
+    pub path: String,
+    /// Lines added.
+    pub added: usize,
+    /// Lines removed.
+    pub removed: usize,
+}
+
+impl Steering {
+    /// Reads the project in `dir`, even if its plan has errors.
+    pub fn open(root: &Utf8Path, dir: &Utf8Path, clock: Clock, launcher: Launcher) -> Result<Self> {
+        let mut drive = Drive::read(root, dir, None, clock, launcher)?;
+        if let Some(command) = LastDrive::read(&drive.location)?.command {
+            let mut assignment = drive.foreman.assignment().clone();
+            assignment.run_command = command;
+            drive.foreman = Foreman::new(assignment, clock, drive.launcher.clone());
+        }
+        Ok(Self { drive })
+    }
+
+    fn reopened(&self) -> Result<Self> {
+        let Drive {
+            location,
+            clock,
+            launcher,
+            ..
+        } = &self.drive;
+        Self::open(
+            &location.root,
+            location.folder.dir(),
+            *clock,
+            launcher.clone(),
+        )
+    }
+
+    /// The foreman of the steps that can run, or were started here.
+    pub fn foreman(&self) -> &Foreman {
+        &self.drive.foreman
+    }
+
+    /// The step that `id` names, in any letter case.
+    pub fn step(&self, id: &str) -> Result<&Step> {
+        let steps = self.drive.plan.plan.steps();
+        let found = self
+            .drive
+            .plan
+            .plan
+            .step(id)
+            .or_else(|| steps.iter().find(|step| step.id.eq_ignore_ascii_case(id)));
+        found.ok_or_else(|| {
+            let advice = nearest(id, steps.iter().map(|step| step.id.as_str())).map_or_else(
+                || format!("`{}` lists the steps", self.drive.command("status")),
+                |meant| format!("did you mean `{meant}`?"),
+            );
+            refused(format!("the plan has no step `{id}`"), advice)
+        })
+    }
+
+    fn standing(&self, step: &Step) -> Option<Standing> {
+        self.drive.foreman.standing(&step.id).ok()
+    }
+
+    /// More of the step's record; empty if it has none.
+    pub fn insight(&self, step: &Step) -> Result<Insight> {
+        Ok(self
+            .drive
+            .foreman
+            .insights()?
+            .remove(&step.id)
+            .unwrap_or_default())
+    }
+
+    /// Whether a drive would go on with the step, as things are now.
+    pub fn may_move(&self, id: &str) -> Result<bool> {
+        let now = self.reopened()?;
+        Ok(now
+            .standing(now.step(id)?)
+            .is_some_and(|goal| goal.next.is_some() && goal.detail.is_none()))
+    }
+
+    /// The step's change or, for a gate or a milestone, all that has landed for it since the gate
+    /// before. What waits for an approval is noted as shown, if a person is looking.
+    pub fn diff(&self, id: &str) -> Result<Diff> {
+        let (step, foreman) = (self.step(id)?, self.foreman());
+        let (history, shown) = (foreman.history()?, self.insight(step)?.up_for_approval);
+        let open = history
+            .open_diff(&step.id, &self.drive.launcher)?
+            .filter(|_| step.is_open() || !history.has_landed(&step.id));
+        let (state, diff) = match open {
+            Some(diff) => ("open", diff),
+            None if step.kind == StepKind::Work && steps::is_agent_step(step) => {
+                ("landed", history.landed_diff(&[&step.id])?)
+            }
+            None => {
+                let earlier = self.drive.plan.plan.since_last_gate(step);
+                (
+                    "landed",
+                    history
+                        .landed_diff(&Vec::from_iter(earlier.iter().map(|it| it.id.as_str())))?,
+                )
+            }
+        };
+        if foreman.refuse_agents().is_ok() {
+            shown::note(&self.drive.location, &step.id, shown.as_ref())?;
+        }
+        Ok(Diff {
+            step: step.id.clone(),
+            state: if diff.is_empty() { "none" } else { state },
+            files: stat(&diff),
+            diff,
+        })
+    }
+}
+
+fn refused(message: impl std::fmt::Display, advice: impl std::fmt::Display) -> Error {
+    Error::Refused(Problem::new(message).with_advice(advice))
+}
+
+fn stat(diff: &str) -> Vec<FileStat> {
+    let (mut files, mut at, mut is_in_hunk) = (Vec::<FileStat>::new(), 0, false);
+    let mut places = std::collections::HashMap::new();
+    for line in diff.split('\n') {
+        if let Some(names) = line.strip_prefix("diff --git ") {
+            // Both names are the same, but for a rename.
+            let half = names
+                .get(names.len() / 2 + 1..)
+                .filter(|new| new.trim_start_matches('"').starts_with("b/"));
+            let new = half
+                .or(names.rfind(" b/").map(|at| &names[at + 1..]))
+                .unwrap_or(names);
+            let path = new.trim_matches('"').strip_prefix("b/").unwrap_or(new);
+            at = *places.entry(path).or_insert_with(|| {
+                files.push(FileStat {
+                    path: path.to_owned(),
+                    added: 0,
+                    removed: 0,
+                });
+                files.len() - 1
+            });
+            is_in_hunk = false;
+        } else if let Some(file) = files.get_mut(at).filter(|_| is_in_hunk) {
+            file.added += usize::from(line.starts_with('+'));
+            file.removed += usize::from(line.starts_with('-'));
+        }
+        is_in_hunk |= line.starts_with("@@ ");
+    }
+    files
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stat_adds_up_commits_and_takes_no_header_for_a_line() {
+        let one = "commit 1 x\ndiff --git a/a b/c.txt b/a b/c.txt\n--- a/a b/c.txt\n+++ b/a b/c.txt\n@@ -1 +1,2 @@\n--- old\n+++ new\n+more\n";
+        let renamed =
+            "diff --git a/old.rs b/longer/new.rs\nrename from old.rs\nrename to longer/new.rs\n";
+        let files = stat(&[one, renamed, one].concat());
+        let files: Vec<_> = files
+            .iter()
+            .map(|it| (it.path.as_str(), it.added, it.removed))
+            .collect();
+        assert_eq!(files, [("a b/c.txt", 4, 2), ("longer/new.rs", 0, 0)]);
+    }
+}

@@ -1,0 +1,57 @@
+//! What a person who steers needs of a goal, beyond its [`Standing`](super::Standing).
+
+use std::time::Duration;
+
+use waypost_core::Timestamp;
+use waypost_git::Oid;
+
+use crate::model::{Record, Stage};
+
+/// More of one goal's record.
+#[derive(Clone, Debug, Default)]
+pub struct Insight {
+    /// The commit, or the refused tree, that an approval would be about.
+    pub up_for_approval: Option<Oid>,
+    /// Whether a stage of it may be under way.
+    pub is_moving: bool,
+    /// Whether a person has taken it off the base, and not asked for it since.
+    pub is_undone: bool,
+    /// How long its work has taken, without waiting.
+    pub worked: Duration,
+    /// What its agents have cost.
+    pub cost_usd: Option<f64>,
+    /// What people and the audit have done to it, oldest first.
+    pub story: Vec<(Timestamp, String)>,
+    /// Why its work was sent back last: each fault, with the output that shows it.
+    pub failure: Vec<(String, Option<String>)>,
+}
+
+impl Insight {
+    pub(crate) fn of(Record { progress, details }: &Record) -> Self {
+        let under_review = match &progress.stage {
+            Stage::Reviewing { head } | Stage::AwaitingApproval { head } => Some(head),
+            _ => None,
+        };
+        let faults = progress.repair.iter().flat_map(|repair| &repair.faults);
+        let mut failure: Vec<_> = faults
+            .map(|fault| (fault.to_string(), fault.evidence()))
+            .collect();
+        if let Some(attempt) = details
+            .turns
+            .history
+            .iter()
+            .rfind(|it| failure.is_empty() && !it.caught.is_empty())
+        {
+            failure.extend(attempt.caught.iter().map(|caught| (caught.clone(), None)));
+        }
+        Self {
+            up_for_approval: under_review.or(progress.refused_for_tests()).cloned(),
+            is_moving: progress.is_in_flight() && progress.can_move() && !progress.is_stopped,
+            is_undone: progress.is_undone(),
+            worked: Duration::from_millis(details.timing.worked_ms),
+            cost_usd: details.usage.cost_usd,
+            story: details.story.clone(),
+            failure,
+        }
+    }
+}

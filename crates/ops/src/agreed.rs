@@ -1,0 +1,372 @@
+//! The terms of a plan that a running drive holds on to.
+//!
+//! An agent can edit `PLAN.md` too. So a drive notes what each step demands, and does not follow an
+//! edit that may demand less until a person approves it. An edit by command changes the note too.
+//! The file is read and written only under the plan's edit lock.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+use waypost_core::text::{one_line, sha256};
+use waypost_core::{Problem, file};
+use waypost_plan::{Plan, Step, StepKind, StepStatus};
+
+const VERSION: u32 = 1;
+
+/// What a plan's steps demanded when they were last accepted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Agreed {
+    schema_version: u32,
+    steps: BTreeMap<String, Terms>,
+    /// The steps with an edit that waits for approval. These outlast the drive.
+    held: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Terms {
+    is_open_gate: bool,
+    /// The open gates in its `after`.
+    gates: Vec<String>,
+    verify: Vec<String>,
+    produces: Vec<String>,
+    paths: Vec<String>,
+    tests_may_change: bool,
+    replaces: Vec<String>,
+}
+
+/// An edit by hand that waits for a person.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HeldEdit {
+    /// The step's id.
+    pub step: String,
+    /// What it does, as in "closes the gate".
+    pub what: String,
+    agreed: Terms,
+}
+
+impl Default for Agreed {
+    fn default() -> Self {
+        Self {
+            schema_version: VERSION,
+            steps: BTreeMap::new(),
+            held: BTreeSet::new(),
+        }
+    }
+}
+
+impl Agreed {
+    /// The note on the project in `dir`, if a drive has made one.
+    pub fn read(dir: &Utf8Path) -> Result<Option<Self>, Problem> {
+        let Some(path) = path_for(dir) else {
+            return Ok(None);
+        };
+        let Some(text) = file::optional(file::read(&path))? else {
+            return Ok(None);
+        };
+        let problem = match serde_json::from_str::<Self>(&text) {
+            Ok(agreed) if agreed.schema_version == VERSION => return Ok(Some(agreed)),
+            Ok(_) => Problem::new("a newer waypost wrote this file"),
+            Err(error) => Problem::of_json(&error, &text),
+        };
+        Err(problem
+            .in_file(path)
+            .with_advice("delete it to accept the plan as it is now"))
+    }
+
+    /// Does nothing where no drive has made its folder.
+    pub fn save(&self, dir: &Utf8Path) -> Result<(), Problem> {
+        let text = serde_json::to_string(self).map_err(Problem::new)?;
+        Ok(path_for(dir).map_or(Ok(()), |path| file::replace(&path, text))?)
+    }
+
+    /// Between drives no agent runs, so only what was held stays so.
+    #[must_use]
+    pub fn between_drives(mut self) -> Self {
+        self.steps.retain(|id, _| self.held.contains(id));
+        self
+    }
+
+    /// Accepts each step of `plan` that demands no less than before, and returns the edits of the
+    /// others. The checks of a step count once it `is_started`.
+    pub fn review(&mut self, plan: &Plan, is_started: impl Fn(&Step) -> bool) -> Vec<HeldEdit> {
+        let (gates, mut edits) = (open_gates(plan), Vec::new());
+        // A step that is missing keeps its terms, so that it cannot come back with less.
+        for step in plan.steps() {
+            let (id, is_guarded) = (
+                step.id.clone(),
+                self.held.contains(&step.id) || is_started(step),
+            );
+            match self
+                .steps
+                .get(&id)
+                .and_then(|agreed| Some((agreed.loosened_by(step, is_guarded)?, agreed.clone())))
+            {
+                Some((what, agreed)) => {
+                    self.held.insert(id.clone());
+                    edits.push(HeldEdit {
+                        step: id,
+                        what,
+                        agreed,
+                    });
+                }
+                None => {
+                    self.held.remove(&id);
+                    self.steps.insert(id, Terms::of(step, &gates));
+                }
+            }
+        }
+        edits
+    }
+
+    /// Takes over what a command has changed of the step `id`, and nothing else.
+    pub(crate) fn follow(&mut self, before: &Plan, after: &Plan, id: &str) {
+        let terms = |plan: &Plan| plan.step(id).map(|step| Terms::of(step, &open_gates(plan)));
+        let (Some(agreed), Some(old), Some(new)) =
+            (self.steps.get_mut(id), terms(before), terms(after))
+        else {
+            return;
+        };
+        fn follow<T: PartialEq>(agreed: &mut T, old: T, new: T) {
+            if old != new {
+                *agreed = new;
+            }
+        }
+        follow(&mut agreed.is_open_gate, old.is_open_gate, new.is_open_gate);
+        follow(&mut agreed.gates, old.gates, new.gates);
+        follow(&mut agreed.verify, old.verify, new.verify);
+        follow(&mut agreed.produces, old.produces, new.produces);
+        follow(&mut agreed.paths, old.paths, new.paths);
+        follow(
+            &mut agreed.tests_may_change,
+            old.tests_may_change,
+            new.tests_may_change,
+        );
+        follow(&mut agreed.replaces, old.replaces, new.replaces);
+        if !agreed.is_open_gate && old.is_open_gate {
+            self.steps
+                .values_mut()
+                .for_each(|terms| terms.gates.retain(|gate| gate != id));
+        }
+    }
+
+    /// Whether the step is a gate that no person has passed, whatever the plan says.
+    pub(crate) fn holds_gate(&self, id: &str) -> bool {
+        self.held.contains(id) && self.steps.get(id).is_some_and(|it| it.is_open_gate)
+    }
+
+    /// Accepts the step as `plan` has it.
+    pub(crate) fn approve(&mut self, plan: &Plan, id: &str) {
+        self.steps.extend(
+            plan.step(id)
+                .map(|step| (id.to_owned(), Terms::of(step, &open_gates(plan)))),
+        );
+        self.held.remove(id);
+    }
+}
+
+impl HeldEdit {
+    /// Gives the step in `plan` its agreed terms back.
+    pub fn take_back(&self, plan: &mut Plan) {
+        let Some(step) = plan
+            .steps_mut()
+            .iter_mut()
+            .find(|step| step.id == self.step)
+        else {
+            return;
+        };
+        let Terms {
+            is_open_gate,
+            mut gates,
+            verify,
+            produces,
+            paths,
+            tests_may_change,
+            replaces,
+        } = self.agreed.clone();
+        if is_open_gate {
+            (step.kind, step.status) = (StepKind::Gate, StepStatus::Todo);
+        }
+        gates.retain(|gate| !step.after.contains(gate));
+        step.after.append(&mut gates);
+        (
+            step.verify,
+            step.produces,
+            step.paths,
+            step.tests_may_change,
+            step.replaces,
+        ) = (verify, produces, paths, tests_may_change, replaces);
+    }
+}
+
+impl Terms {
+    fn of(step: &Step, open_gates: &HashSet<&String>) -> Self {
+        Self {
+            is_open_gate: open_gates.contains(&step.id),
+            gates: step
+                .after
+                .iter()
+                .filter(|id| open_gates.contains(id))
+                .cloned()
+                .collect(),
+            verify: step.verify.clone(),
+            produces: step.produces.clone(),
+            paths: step.paths.clone(),
+            tests_may_change: step.tests_may_change,
+            replaces: step.replaces.clone(),
+        }
+    }
+
+    /// Every way in which `step` may demand less than these terms.
+    fn loosened_by(&self, step: &Step, is_started: bool) -> Option<String> {
+        let lacking =
+            |all: &[String], among: &[String]| listed(all.iter().filter(|it| !among.contains(it)));
+        let is_within = |path: &&String| {
+            self.paths.iter().any(|old| {
+                let rest = path.strip_prefix(old.trim_end_matches('/'));
+                rest.is_some_and(|rest| {
+                    rest.is_empty() || rest.starts_with('/') && !rest.contains("..")
+                })
+            })
+        };
+        let wider = match (self.paths.is_empty(), step.paths.is_empty()) {
+            (true, _) => None,
+            (_, true) => Some("any path".to_owned()),
+            _ => listed(step.paths.iter().filter(|path| !is_within(path))),
+        };
+        let instead =
+            lacking(&step.verify, &self.verify).map_or(String::new(), |new| format!(" for {new}"));
+        let of_gates = [
+            (self.is_open_gate && !(step.kind == StepKind::Gate && step.is_open()))
+                .then(|| "closes the gate".to_owned()),
+            lacking(&self.gates, &step.after)
+                .map(|gates| format!("no longer waits on the gate {gates}")),
+        ];
+        let of_checks = [
+            lacking(&self.verify, &step.verify)
+                .map(|lines| format!("drops the check {lines}{instead}")),
+            lacking(&self.produces, &step.produces)
+                .map(|files| format!("no longer asks for {files}")),
+            wider.map(|paths| format!("allows changes to {paths}")),
+            (step.tests_may_change && !self.tests_may_change)
+                .then(|| "allows changes to tests".to_owned()),
+            lacking(&step.replaces, &self.replaces)
+                .map(|steps| format!("retires the checks of {steps}")),
+        ];
+        let all = of_gates
+            .into_iter()
+            .chain(of_checks.into_iter().filter(|_| is_started));
+        all.flatten()
+            .reduce(|all, more| format!("{all} and {more}"))
+    }
+}
+
+fn listed<'a>(items: impl Iterator<Item = &'a String>) -> Option<String> {
+    items
+        .map(|it| format!("`{}`", one_line(it, 200)))
+        .reduce(|all, more| format!("{all}, {more}"))
+}
+
+fn open_gates(plan: &Plan) -> HashSet<&String> {
+    plan.steps()
+        .iter()
+        .filter(|it| it.kind == StepKind::Gate && it.is_open())
+        .map(|it| &it.id)
+        .collect()
+}
+
+/// In the nearest `.supervisor/` that has held a drive, which git ignores.
+fn path_for(dir: &Utf8Path) -> Option<Utf8PathBuf> {
+    let dir = dir.canonicalize_utf8().ok()?;
+    let root = dir
+        .ancestors()
+        .find(|above| above.join(".supervisor/projects").is_dir())?;
+    let name = sha256(dir.strip_prefix(root).ok()?.as_str());
+    Some(root.join(format!(".supervisor/agreed-{}.json", &name[..12])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PLAN: &str = "## Steps\n### s1 Work\n- actor: agent\n- verify: make a\n- paths: src/, docs/a.md\n- produces: a\n\
+### g1 Look\n- kind: gate\n- actor: ada\n### s2 Later\n- actor: agent\n- after: g1\n- verify: make b\n";
+
+    fn held(agreed: &mut Agreed, text: &str) -> String {
+        let edits = agreed.review(&Plan::parse(text), |step| step.id == "s1");
+        Vec::from_iter(edits.iter().map(|it| format!("{} {}", it.step, it.what))).join("; ")
+    }
+
+    fn agreed() -> Agreed {
+        let mut agreed = Agreed::default();
+        assert_eq!(held(&mut agreed, PLAN), "");
+        agreed
+    }
+
+    #[test]
+    fn only_what_may_demand_less_is_held() {
+        for (old, new, expected) in [
+            ("make a", "true", "s1 drops the check `make a` for `true`"),
+            ("make a", "make a\n- verify: make c", ""),
+            ("src/, docs/a.md", "src/parse/", ""),
+            (
+                "src/, docs/a.md",
+                "src/../tests, srcx",
+                "s1 allows changes to `src/../tests`, `srcx`",
+            ),
+            (
+                "- paths: src/, docs/a.md\n",
+                "",
+                "s1 allows changes to any path",
+            ),
+            (
+                "- produces: a",
+                "- tests: may change",
+                "s1 no longer asks for `a` and allows changes to tests",
+            ),
+            (
+                "make a",
+                "make a\n- replaces: s2",
+                "s1 retires the checks of `s2`",
+            ),
+            (
+                "kind: gate",
+                "kind: gate\n- status: skipped",
+                "g1 closes the gate",
+            ),
+            ("kind: gate", "kind: milestone", "g1 closes the gate"),
+            ("- after: g1\n", "", "s2 no longer waits on the gate `g1`"),
+            ("make b", "true", ""),
+            ("Work", "Other words", ""),
+        ] {
+            let (mut agreed, text) = (agreed(), PLAN.replace(old, new));
+            assert_eq!(held(&mut agreed, &text), expected);
+            assert_eq!(held(&mut agreed.clone().between_drives(), &text), expected);
+            if !expected.is_empty() {
+                assert_eq!(held(&mut agreed, PLAN), "", "taking it back ends the wait");
+            }
+        }
+    }
+
+    #[test]
+    fn a_step_cannot_leave_and_come_back_with_less() {
+        let mut agreed = agreed();
+        assert_eq!(held(&mut agreed, "## Steps\n"), "");
+        assert!(held(&mut agreed, &PLAN.replace("make a", "true")).starts_with("s1 drops"));
+    }
+
+    #[test]
+    fn a_command_vouches_for_its_own_change_and_for_no_other() {
+        let (mut agreed, by_hand) = (agreed(), PLAN.replace("make a", "true"));
+        let by_command = by_hand.replace("src/, docs/a.md", "lib/");
+        agreed.follow(&Plan::parse(&by_hand), &Plan::parse(&by_command), "s1");
+        assert_eq!(
+            held(&mut agreed, &by_command),
+            "s1 drops the check `make a` for `true`"
+        );
+        agreed.approve(&Plan::parse(&by_command), "s1");
+        assert_eq!(held(&mut agreed, &by_command), "");
+    }
+}
