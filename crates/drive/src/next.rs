@@ -196,7 +196,15 @@ impl ActionBuilder<'_> {
         let (actor, what, command) = match (&step.status, stuck) {
             (StepStatus::Blocked(why), _) if !steps::drive_may_change(step) => (
                 owner,
-                format!("unblock {named}: {}", one_line(why, 200)),
+                match why.starts_with("undone") {
+                    true => format!(
+                        "retry {named}, or skip it with `{}`: {}",
+                        self.drive
+                            .command(format_args!("plan set {id} status=skipped")),
+                        one_line(why, 200)
+                    ),
+                    false => format!("unblock {named}: {}", one_line(why, 200)),
+                },
                 Some(format!("waypost retry {id} --project {project}")),
             ),
             (_, Some((goal, why))) => (

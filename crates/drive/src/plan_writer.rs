@@ -280,15 +280,16 @@ impl PlanWriter {
         if changed.is_empty() {
             return Ok(());
         }
-        let (today, note) = (
-            self.drive.clock.today(),
-            format!("drive: {}", one_line(&changed.join(", "), 400)),
-        );
-        self.edit_plan(|_, text, _| Ok(edit::add_revision(&text, today, &note)))?;
+        self.write_note(&format!("drive: {}", one_line(&changed.join(", "), 400)))?;
         self.changes
             .values_mut()
             .for_each(|(before, now)| before.clone_from(now));
         self.write_next_action()
+    }
+
+    pub(crate) fn write_note(&mut self, note: &str) -> Written {
+        let today = self.drive.clock.today();
+        self.edit_plan(|_, text, _| Ok(edit::add_revision(&text, today, note)))
     }
 
     fn as_read(&self, id: &str) -> Option<&Step> {

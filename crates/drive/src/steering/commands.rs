@@ -249,11 +249,10 @@ impl Steering {
             shift.notice_reverts()?;
         }
         writer.watch = crate::watch::PlanWatch::new(&self.reopened()?.drive);
+        let why = format!("undone: it was reverted in {}", commit.short());
         writer
-            .write_undone(
-                id,
-                &format!("undone: it was reverted in {}", commit.short()),
-            )
+            .write_undone(id, &why)
+            .and_then(|()| writer.write_note(&format!("{id} {why}")))
             .map_err(Error::Refused)?;
         let steered = self.conclude(
             id,

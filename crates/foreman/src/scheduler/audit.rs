@@ -131,9 +131,7 @@ fn audit(
         }
     }
     // A repair would bring back what a person has undone.
-    let may_reopen = !state
-        .records()
-        .any(|(id, it)| it.progress.is_undone() && recorder.inputs.assignment.goals.has(id));
+    let may_reopen = !state.run.has_unaudited_undo;
     let (ours, others): (Vec<&Goal>, Vec<_>) = broken
         .iter()
         .partition(|goal| may_reopen && was_done_here(state, goal) && is_assigned(recorder, goal));
@@ -161,6 +159,7 @@ fn audit(
         if !common.is_empty() {
             recorder.notice(format!("The base is red: {}.", sentences(&common)))?;
         }
+        recorder.store.state.run.has_unaudited_undo &= !(others.is_empty() && common.is_empty());
         let failed = others.first().map(|goal| Event::AuditFailed {
             culprit: goal.id.clone(),
         });

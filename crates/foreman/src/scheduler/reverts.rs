@@ -82,6 +82,7 @@ pub(super) fn undo(
 ) -> Result<bool> {
     let mut details = recorder.record(goal).details.clone();
     details.unapproved_commits.extend(commits);
+    recorder.store.state.run.has_unaudited_undo = true;
     recorder.enter(
         goal,
         details,

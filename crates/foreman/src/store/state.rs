@@ -43,6 +43,8 @@ pub(crate) struct RunState {
     pub(crate) audited: Option<String>,
     /// What that audit found failing, of the work that it may not reopen.
     pub(crate) failing: Vec<Failing>,
+    /// A person has undone a goal, and no audit has found the base in order since.
+    pub(crate) has_unaudited_undo: bool,
     /// What the last run had to say of the whole, for the report.
     pub(crate) notices: Vec<String>,
 }

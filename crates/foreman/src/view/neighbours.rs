@@ -6,7 +6,7 @@ use waypost_verify::finding::some;
 use super::markdown::{Markdown, cut};
 use crate::assignment::Assignment;
 use crate::config::Goal;
-use crate::model::{Fault, Stage};
+use crate::model::{Fault, Record, Stage};
 use crate::store::State;
 
 /// How many goals each list names.
@@ -64,9 +64,18 @@ impl Neighbours {
                 && !goal.depends_on.contains(&other.id)
                 && changed.iter().any(|it| conflicts.contains(&it))
         });
-        let beside = others().filter(|(_, record)| record.progress.is_in_flight());
+        // One that is being prepared has no stage of its own yet.
+        let has_begun = |record: &Record| {
+            !record.details.definition.goal_hash.is_empty() && record.progress.hold.is_none()
+        };
+        let beside = others().filter(|(_, record)| {
+            record.progress.is_in_flight()
+                || record.progress.stage == Stage::Pending && has_begun(record)
+        });
         let mut later =
-            Vec::from_iter(others().filter(|(_, record)| record.progress.stage == Stage::Pending));
+            Vec::from_iter(others().filter(|(_, record)| {
+                record.progress.stage == Stage::Pending && !has_begun(record)
+            }));
         later.sort_by_key(|(other, _)| !other.depends_on.contains(&goal.id));
         Self {
             purpose: assignment.purpose.clone(),
