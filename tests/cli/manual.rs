@@ -55,7 +55,7 @@ fn the_readmes_commands_work_as_it_says() {
                 .map(|words| sandbox.waypost(&words).status.unwrap()),
         );
     }
-    assert_eq!(statuses, [0, 0, 0, 3, 0, 0]);
+    assert_eq!(statuses, [0, 0, 0, 3, 0, 0, 0]);
     assert_eq!(
         sandbox.git("log --format=%s"),
         "s01: Export invoices as CSV\nStart"

@@ -12,15 +12,21 @@ use xshell::{Shell, cmd};
 
 use crate::workspace::{isolated_shell, release_binary};
 
-const STEPS: usize = 5;
+const STEPS: usize = 7;
+/// The plans take turns with these: `jobs`, `checkJobs` and `mergeBatch`.
+const LIMITS: [[u32; 3]; 4] = [[2, 1, 1], [6, 3, 1], [6, 1, 6], [6, 2, 2]];
 const MINE: &str = "An edit that the user has not committed\n";
 
-/// Each step appends to one shared file, so steps side by side conflict; `s2` fails once. The
-/// script can be cut short and started again at any line, as a real agent's work can.
+/// The steps with odd numbers append to one shared file, so they conflict. `s2` fails its own line
+/// once, and `s4` the project's. The script can be cut short and started again at any line, as a
+/// real agent's work can.
 const AGENT: &str = r#"
-grep -v '^[<|=>]\{7\}' shared.txt | grep -vx "$WAYPOST_GOAL" | sort -u > build/next
-echo "$WAYPOST_GOAL" >> build/next
-mv build/next shared.txt
+case $WAYPOST_GOAL in s[1357])
+    grep -v '^[<|=>]\{7\}' shared.txt | grep -vx "$WAYPOST_GOAL" | sort -u > build/next
+    echo "$WAYPOST_GOAL" >> build/next
+    mv build/next shared.txt
+esac
+if [ "$WAYPOST_GOAL:$WAYPOST_ATTEMPT" = s4:1 ]; then echo x > bad; else rm -f bad; fi
 [ "$WAYPOST_GOAL:$WAYPOST_ATTEMPT" = s2:1 ] || echo done > "$WAYPOST_GOAL.txt"
 "#;
 
@@ -48,7 +54,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut whole_plan: Option<Duration> = None;
     while kills < args.kills {
         let scratch = camino_tempfile::tempdir()?;
-        let shell = repository(scratch.path())?;
+        let shell = repository(scratch.path(), LIMITS[plans % LIMITS.len()])?;
         let started = Instant::now();
         let outcome = loop {
             let patience = whole_plan
@@ -90,7 +96,7 @@ fn drive(
         .open(shell.current_dir().join("../log"))?
         .into_parts()
         .0;
-    let mut child = Command::from(cmd!(shell, "{binary} drive --jobs 2"))
+    let mut child = Command::from(cmd!(shell, "{binary} drive"))
         .stdin(Stdio::null())
         .stdout(log.try_clone()?)
         .stderr(log)
@@ -114,7 +120,7 @@ fn drive(
     Ok(child.wait()?.code())
 }
 
-fn repository(scratch: &Utf8Path) -> Result<Shell> {
+fn repository(scratch: &Utf8Path, [jobs, check_jobs, batch]: [u32; 3]) -> Result<Shell> {
     let shell = isolated_shell(scratch, &scratch.join("repository"))?;
     let step = |number| {
         let after = if number == STEPS {
@@ -122,14 +128,20 @@ fn repository(scratch: &Utf8Path) -> Result<Shell> {
         } else {
             ""
         };
+        let shared = if number % 2 == 1 {
+            format!(" && grep -qx s{number} shared.txt")
+        } else {
+            String::new()
+        };
         format!(
-            "### s{number} Step\n- actor: agent\n{after}- verify: test -s s{number}.txt && grep -qx s{number} shared.txt\n\n"
+            "### s{number} Step\n- actor: agent\n{after}- verify: test -s s{number}.txt{shared}\n\n"
         )
     };
     let settings = json!({
         "implementer": { "command": ["sh", "-c", AGENT] },
         "setup": ["mkdir -p build"],
-        "verify": ["echo x >> touched.txt; echo x > left.out"],
+    "limits": { "jobs": jobs, "checkJobs": check_jobs, "mergeBatch": batch },
+        "verify": ["echo x >> touched.txt; echo x > left.out; test ! -e bad"],
     });
     shell.write_file("projects/soak/PROJECT.md", "# Soak\n")?;
     shell.write_file(
@@ -164,7 +176,7 @@ fn inspect(shell: &Shell, status: i32) -> Result<()> {
     for number in 1..=STEPS {
         let counts = [
             (&log, format!("Waypost-Goal: soak/s{number} ")),
-            (&shared, format!("s{number}\n")),
+            (&shared, format!("s{}\n", number | 1)),
             (&state, format!("evidence/s{number}.md")),
         ];
         for (text, piece) in counts {
@@ -175,6 +187,10 @@ fn inspect(shell: &Shell, status: i32) -> Result<()> {
             );
         }
     }
+    ensure!(
+        cmd!(shell, "git log main -- bad").read()?.is_empty(),
+        "work that failed the checks has landed"
+    );
     ensure!(
         plan.matches("- status: done").count() == STEPS,
         "not every step is marked done"

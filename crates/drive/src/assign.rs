@@ -32,7 +32,10 @@ pub(crate) fn goals(
         .iter()
         .filter(|goal| is_done(goal) && (started.has_passed(goal) || started.is_reopened(goal)));
     let audited: HashSet<_> = audited.map(|goal| goal.id.as_str()).collect();
-    let mut waits_on = steps::reachable(plan, drive.clock.today(), &candidates, &audited);
+    let steps::Reachable {
+        mut waits_on,
+        joins,
+    } = steps::reachable(plan, drive.clock.today(), &candidates, &audited);
 
     let (mut goals, mut pauses) = (Vec::new(), HashMap::new());
     for candidate in &candidates {
@@ -72,7 +75,7 @@ pub(crate) fn goals(
     }
     assignment.done_elsewhere =
         steps::done_elsewhere(&drive.location.name, plan, &drive.evidence, &goals);
-    assignment.goals = match Goals::new(goals) {
+    assignment.goals = match Goals::with_joins(goals, joins) {
         // Such as two steps of one id, which is among the plan's errors.
         Err(_) if drive.error.is_some() => Goals::default(),
         goals => goals?,
@@ -95,7 +98,13 @@ fn stop(drive: &Drive, step: &Step, open_before: &[String]) -> Pause {
         }
         (StepStatus::Skipped, _) => ("it is skipped in the plan".to_owned(), true),
         (_, Some(day)) => (format!("its window opens on {day}"), false),
-        _ if open_before.is_empty() => ("it now waits on an open step".to_owned(), false),
+        _ if let Some(error) = drive.error.as_ref().filter(|_| open_before.is_empty()) => {
+            (next::no_landing(error), false)
+        }
+        _ if open_before.is_empty() => (
+            "it is now behind an open gate, or an open or undone step".to_owned(),
+            false,
+        ),
         _ => (format!("it now waits on {}", some(open_before)), false),
     };
     Pause {

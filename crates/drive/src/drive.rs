@@ -190,6 +190,20 @@ impl Drive {
                     .with_advice("leave it out, or run `waypost foreman git bootstrap`"),
             )
         };
+        let prefix = &self
+            .foreman
+            .assignment()
+            .settings
+            .version_control
+            .branch_prefix;
+        if prefix.starts_with(&format!("{branch}/")) || branch.starts_with(prefix) {
+            return Err(unusable(
+                Problem::new(format!(
+                    "`{branch}` would be in the way of the steps' own branches, `{prefix}…`"
+                ))
+                .with_advice("choose another name"),
+            ));
+        }
         self.branch = PlanBranch::named(
             branch,
             self.branch.take(),
@@ -239,8 +253,15 @@ impl Drive {
 
     /// Gives a failed or blocked step fresh attempts, because a person has set it back to `todo`.
     pub(crate) fn retry_if_stuck(&self, id: &str) {
-        // Any other is refused, and needs none.
-        let _ = self.foreman.retry(id);
+        // An undone step says `todo` again after a `git stash`, but then it lacks its measured effort too.
+        let is_undone = self
+            .foreman
+            .standing(id)
+            .is_ok_and(|goal| goal.reason.as_deref() == Some(steps::UNDONE));
+        if !is_undone || self.plan.plan.step(id).is_some_and(steps::is_measured) {
+            // Any other is refused, and needs none.
+            let _ = self.foreman.retry(id);
+        }
     }
 
     /// What the user should know before it starts.

@@ -39,6 +39,7 @@ mod preflight;
 mod pull_request;
 mod report;
 mod run;
+mod stale_save;
 #[doc(hidden)]
 pub mod steering;
 mod steps;

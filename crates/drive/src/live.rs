@@ -13,7 +13,7 @@ use waypost_plan::{Plan, Step, StepStatus};
 use crate::evidence::EvidenceIndex;
 use crate::notify::Notifier;
 use crate::plan_writer::PlanWriter;
-use crate::{Drive, drive, next, preflight, steps};
+use crate::{Drive, drive, next, preflight, stale_save, steps};
 
 pub(crate) struct LivePlan<'o> {
     /// It holds the drive as it was read last.
@@ -25,6 +25,8 @@ pub(crate) struct LivePlan<'o> {
     today: Date,
     /// The drive's own writes have changed which steps may go on.
     is_stale: bool,
+    /// Without git, an agent is at work beside the plan, or is about to have its changes to it reverted.
+    is_in_shared_turn: bool,
     /// The foreman has not been given the latest goals.
     pub(crate) has_news: bool,
     /// Another run follows while the plan has open steps.
@@ -45,6 +47,7 @@ impl<'o> LivePlan<'o> {
             observer,
             agreed: Agreed::default(),
             is_stale: false,
+            is_in_shared_turn: false,
             has_news: false,
             waits,
         }
@@ -66,17 +69,38 @@ impl<'o> LivePlan<'o> {
             .unwrap_or_default()
             .between_drives();
         self.agreed.review(&Plan::parse(&plan.text), |_| false);
+        self.agreed.is_driven = true;
         self.agreed.save(location.folder.dir())
+    }
+
+    /// Edits from here on are a person's.
+    pub(crate) fn end(&mut self, started: Started<'_>) -> Result<(), Problem> {
+        self.look(started);
+        let Drive { plan, location, .. } = &self.writer.drive;
+        let _lock = file::lock_for_edit(&plan.path)?;
+        let Some(mut agreed) = Agreed::read(location.folder.dir())? else {
+            return Ok(());
+        };
+        agreed.is_driven = false;
+        agreed.save(location.folder.dir())
     }
 
     pub(crate) fn hear(&mut self, news: News<'_>) {
         (self.observer)(news);
+        match news {
+            News::Started { activity, .. } => {
+                self.is_in_shared_turn =
+                    self.drive().repo.is_none() && matches!(activity, "implement" | "verify")
+            }
+            News::Stopped(_) => self.is_in_shared_turn = false,
+            _ => {}
+        }
         // What cannot be written now is tried again, and reported, at the end.
         let _ = match news {
             News::Started { goal, .. } | News::SentBack { goal, .. } => {
                 self.writer.write_unfinished(goal)
             }
-            News::Stopped(goal) if goal.reason.as_deref() == Some("undone") => {
+            News::Stopped(goal) if goal.reason.as_deref() == Some(steps::UNDONE) => {
                 self.is_stale = true;
                 self.writer
                     .write_undone(goal.id.as_str(), goal.detail.as_deref().unwrap_or_default())
@@ -116,7 +140,17 @@ impl<'o> LivePlan<'o> {
     /// Reads the plan again if that may change anything.
     pub(crate) fn look(&mut self, started: Started<'_>) {
         let (was_away, today) = (self.writer.watch.is_away(), self.drive().clock.today());
-        let is_edited = self.writer.watch.take_edit();
+        let (before, dir) = (
+            self.writer.watch.known().map(str::to_owned),
+            self.drive().location.folder.dir().to_owned(),
+        );
+        let is_edited = self
+            .writer
+            .watch
+            .take_edit(|text| !self.is_in_shared_turn || Agreed::is_vouched_for(&dir, text));
+        if let Some(before) = before.filter(|_| is_edited) {
+            self.say_again_what_was_lost(&before);
+        }
         if self.writer.watch.is_away() {
             if !was_away {
                 self.notice("Another branch's plan is checked out. The drive goes on with its own, and reads edits again when you switch back.");
@@ -136,11 +170,28 @@ impl<'o> LivePlan<'o> {
         }
         // What cannot be written now is tried again, and reported, at the end.
         if self.drive().error.is_none()
+            && !self.is_in_shared_turn
             && let Ok(Ok(())) = self.writer.sync_with_foreman()
         {
             let _ = self.writer.write_next_action();
         }
         self.notifier.needs(&self.writer.actions);
+    }
+
+    /// An editor that had the plan open saves it without the commands that were given since.
+    fn say_again_what_was_lost(&mut self, before: &str) {
+        let (drive, saved) = (
+            self.drive(),
+            self.writer.watch.known().unwrap_or_default().to_owned(),
+        );
+        let Some((mended, steps)) =
+            stale_save::mended(before, &saved, &drive.plan.facts, self.today)
+        else {
+            return;
+        };
+        if self.writer.replace_text(&saved, mended).is_ok() {
+            self.notice(&format!("The plan was saved from an older copy, which lacked your stop, undo or rejection of {steps}. That is put back."));
+        }
     }
 
     fn read(&mut self, started: Started<'_>) -> Result<Drive, Problem> {
@@ -295,7 +346,7 @@ impl GoalSource for Shared<'_, '_> {
 
     fn will_go_on(&mut self, is_capped: bool) -> bool {
         let mut live = self.0.borrow_mut();
-        live.waits &= !is_capped;
+        (live.waits, live.is_in_shared_turn) = (live.waits && !is_capped, false);
         live.waits && live.has_open_steps()
     }
 }

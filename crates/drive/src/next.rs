@@ -59,8 +59,13 @@ pub(crate) fn actions(
         owner: plan.facts.owner.as_deref().unwrap_or("owner"),
         goals: goals.iter().map(|goal| (goal.id.as_str(), goal)).collect(),
     };
+    let held_back = steps::held_back(&plan.plan);
     let ready = plan.plan.steps().iter().filter(|step| {
-        open.contains(step.id.as_str()) && !step.after.iter().any(|id| open.contains(id.as_str()))
+        open.contains(step.id.as_str())
+            && !step
+                .after
+                .iter()
+                .any(|id| open.contains(id.as_str()) || held_back.contains(id.as_str()))
     });
     let is_held = |step: &Step| drive.held.iter().any(|edit| edit.step == step.id);
     let for_owner = |step, what, words| NextAction {
@@ -196,7 +201,7 @@ impl ActionBuilder<'_> {
         let (actor, what, command) = match (&step.status, stuck) {
             (StepStatus::Blocked(why), _) if !steps::drive_may_change(step) => (
                 owner,
-                match why.starts_with("undone") {
+                match steps::is_undone(step) {
                     true => format!(
                         "retry {named}, or skip it with `{}`: {}",
                         self.drive

@@ -10,7 +10,7 @@ use waypost_core::text::one_line;
 use waypost_core::{Minutes, Problem, file};
 use waypost_foreman::config::Goal;
 use waypost_foreman::{GoalStatus, Proof, Result, Standing};
-use waypost_plan::{Plan, Step, StepStatus, TimeSource, edit};
+use waypost_plan::{Plan, Step, StepStatus, edit};
 
 use waypost_project::context::Evidence;
 
@@ -96,9 +96,7 @@ impl PlanWriter {
             .iter_mut()
             .filter(|step| step.status == StepStatus::Todo && self.measured.contains(&step.id))
         {
-            if step
-                .effort
-                .is_none_or(|effort| effort.source != Some(TimeSource::Measured))
+            if !steps::is_measured(step)
                 && matches!(self.written_status(&step.id), Some(StepStatus::Done(_)))
             {
                 step.status = StepStatus::Doing;
@@ -285,6 +283,11 @@ impl PlanWriter {
             .values_mut()
             .for_each(|(before, now)| before.clone_from(now));
         self.write_next_action()
+    }
+
+    /// Does nothing if the plan is no longer `old`.
+    pub(crate) fn replace_text(&mut self, old: &str, new: String) -> Written {
+        self.edit_plan(|_, text, _| Ok(if text == old { new } else { text }))
     }
 
     pub(crate) fn write_note(&mut self, note: &str) -> Written {

@@ -91,7 +91,7 @@ pub(crate) fn of_plan(
 }
 
 /// The last revision that `plan done` or `approve` wrote for each step, such as "2027-03-02 g1 done by ada".
-fn passed_by_hand(plan: &str) -> HashMap<&str, &str> {
+pub(crate) fn passed_by_hand(plan: &str) -> HashMap<&str, &str> {
     let items = plan
         .lines()
         .filter_map(|line| line.trim().strip_prefix("- "));

@@ -144,6 +144,8 @@ impl Drive {
             observer,
         ));
         let driven = work(&mut shift, &live, options);
+        // Failing that, the next drive only asks for more approvals.
+        let _ = live.borrow_mut().end(shift.started());
         drop(shift);
         if let Some(failure) = live.into_inner().notifier.ended(driven.as_ref()) {
             observer(News::Notice(&failure));
@@ -356,6 +358,11 @@ fn work(
         let (mut driven, may_mend) = run_once(shift, live, options)?;
         let live = &mut *live.borrow_mut();
         live.notifier.needs(&driven.next);
+        // The verdict is by the plan on disk, which must be the one that was audited.
+        live.look(shift.started());
+        if live.has_news && driven.ending == RunEnding::Complete {
+            continue;
+        }
         if !live.waits || !matches!(driven.ending, RunEnding::Waiting | RunEnding::Failed) {
             return Ok(driven);
         }
@@ -370,11 +377,11 @@ fn work(
         let (since, cancel) = (Instant::now(), live.drive().launcher.cancel().clone());
         while !(live.has_news || shift.has_commands() || may_mend && since.elapsed() > patience) {
             cancel.sleep(WAIT_ROUND);
+            live.look(shift.started());
             if cancel.is_requested() {
                 driven.ending = RunEnding::Interrupted;
                 return Ok(driven);
             }
-            live.look(shift.started());
         }
         patience = (patience * 2).min(LONGEST_RETRY);
     }

@@ -7,15 +7,18 @@ use petgraph::graph::DiGraph;
 use waypost_core::text::{one_line, sha256};
 use waypost_core::{Date, Problem};
 use waypost_foreman::config::{Goal, GoalId};
-use waypost_plan::{Actor, Plan, Step, StepKind, StepStatus};
+use waypost_plan::{Actor, Plan, Step, StepKind, StepStatus, TimeSource};
 
 use crate::evidence::EvidenceIndex;
 
 /// Ends a `blocked:` status that the drive wrote, which a person's never does.
 const BLOCKED_BY_DRIVE: &str = "(drive)";
 
-/// How many done steps are handed on through a closed one.
+/// How many goals are handed on by name through a milestone or a closed step.
 const MOST_BUILT_ON: usize = 12;
+
+/// The foreman's reason for a step that was reverted, and how its `blocked:` status begins.
+pub(crate) const UNDONE: &str = "undone";
 
 pub(crate) fn blocked(why: &str) -> StepStatus {
     StepStatus::Blocked(format!("{} {BLOCKED_BY_DRIVE}", one_line(why, 240)))
@@ -31,6 +34,36 @@ pub(crate) fn drive_may_change(step: &Step) -> bool {
         StepStatus::Blocked(why) => why.ends_with(BLOCKED_BY_DRIVE),
         _ => step.is_open(),
     }
+}
+
+pub(crate) fn is_measured(step: &Step) -> bool {
+    step.effort
+        .is_some_and(|it| it.source == Some(TimeSource::Measured))
+}
+
+pub(crate) fn is_undone(step: &Step) -> bool {
+    matches!(&step.status, StepStatus::Blocked(why) if why.starts_with(UNDONE))
+}
+
+/// The steps behind an open gate or an undone step, whatever is marked done or skipped in between.
+pub(crate) fn held_back(plan: &Plan) -> HashSet<&str> {
+    let (mut gated, mut unfounded) = (HashSet::new(), HashSet::new());
+    for step in in_order(plan) {
+        let is_behind = |set: &HashSet<&str>| step.after.iter().any(|id| set.contains(id.as_str()));
+        // A person who has passed a later gate has let go of the earlier one.
+        if if step.kind == StepKind::Gate && step.status != StepStatus::Skipped {
+            step.is_open()
+        } else {
+            is_behind(&gated)
+        } {
+            gated.insert(step.id.as_str());
+        }
+        if is_undone(step) || is_behind(&unfounded) {
+            unfounded.insert(step.id.as_str());
+        }
+    }
+    gated.extend(unfounded);
+    gated
 }
 
 /// The day on which its window opens, if that is still to come.
@@ -125,6 +158,12 @@ pub(crate) fn in_order(plan: &Plan) -> Vec<&Step> {
         .collect()
 }
 
+pub(crate) struct Reachable {
+    pub(crate) waits_on: HashMap<GoalId, BTreeSet<GoalId>>,
+    /// The milestones that stand for many goals.
+    pub(crate) joins: Vec<(GoalId, Vec<GoalId>)>,
+}
+
 /// Of `candidates`, the goals that nothing but other goals holds back, each with the goals that it
 /// waits on. `audited` names the done steps that stay goals, since they passed here.
 pub(crate) fn reachable(
@@ -132,7 +171,7 @@ pub(crate) fn reachable(
     today: Date,
     candidates: &[Goal],
     audited: &HashSet<&str>,
-) -> HashMap<GoalId, BTreeSet<GoalId>> {
+) -> Reachable {
     let ids: HashMap<_, _> = candidates
         .iter()
         .map(|goal| (goal.id.to_string(), goal.id.clone()))
@@ -140,6 +179,7 @@ pub(crate) fn reachable(
     // For each step that is not held back: the goals that must pass before it is out of the way.
     let mut clears_after: HashMap<&str, BTreeSet<GoalId>> = HashMap::new();
     let (mut waits_on, undone) = (HashMap::new(), undone_milestones(plan));
+    let (mut joins, held_back) = (Vec::new(), held_back(plan));
     for step in in_order(plan) {
         let earlier = step
             .after
@@ -153,8 +193,12 @@ pub(crate) fn reachable(
         let clears = match (ids.get(&step.id), earlier) {
             (Some(id), _) if audited.contains(step.id.as_str()) => {
                 waits_on.insert(id.clone(), BTreeSet::new());
+                if held_back.contains(step.id.as_str()) {
+                    continue;
+                }
                 BTreeSet::from([id.clone()])
             }
+            _ if held_back.contains(step.id.as_str()) => continue,
             // So that a step behind a gate hears what was built before it.
             (_, earlier) if !step.is_open() && !is_undone => earlier
                 .into_iter()
@@ -169,13 +213,20 @@ pub(crate) fn reachable(
             (None, Some(earlier))
                 if is_automatic_milestone(step) || is_undone && is_bare_milestone(step) =>
             {
-                earlier
+                match step.id.parse::<GoalId>() {
+                    // Else a chain of milestones would name every goal at each of its links.
+                    Ok(id) if earlier.len() > MOST_BUILT_ON => {
+                        joins.push((id.clone(), Vec::from_iter(earlier)));
+                        BTreeSet::from([id])
+                    }
+                    _ => earlier,
+                }
             }
             _ => continue,
         };
         clears_after.insert(&step.id, clears);
     }
-    waits_on
+    Reachable { waits_on, joins }
 }
 
 /// A milestone that is done once all that it waits on is.

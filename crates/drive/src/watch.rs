@@ -60,15 +60,17 @@ impl PlanWatch {
         }
     }
 
-    /// Whether the file holds an edit, which is the known text from then on.
-    pub(crate) fn take_edit(&mut self) -> bool {
+    /// Whether the file holds an edit that `counts`, which is the known text from then on.
+    pub(crate) fn take_edit(&mut self, counts: impl Fn(&str) -> bool) -> bool {
         let read = || file::read(&self.path).ok();
         let mut text = read();
         if text == self.known {
             self.away = None;
             return false;
         }
-        if self.away.is_some_and(|at| at.elapsed() < AWAY_ROUND) && !self.is_home() {
+        if self.away.is_some_and(|at| at.elapsed() < AWAY_ROUND) && !self.is_home()
+            || !counts(text.as_deref().unwrap_or_default())
+        {
             return false;
         }
         for _ in 0..5 {
@@ -78,7 +80,7 @@ impl PlanWatch {
             }
         }
         self.away = self.is_another_branchs(text.is_none()).then(Instant::now);
-        if self.is_away() || text == self.known {
+        if self.is_away() || text == self.known || !counts(text.as_deref().unwrap_or_default()) {
             return false;
         }
         self.known = text;

@@ -229,6 +229,17 @@ impl Foreman {
         })
     }
 
+    /// Has the goal's next prompt carry `text`, though it has asked nothing.
+    #[doc(hidden)]
+    pub fn add_to_next_turn(&self, id: &str, text: &str) -> Result<()> {
+        self.inputs.refuse_agents()?;
+        Inbox::of(&self.assignment().layout()).post(
+            self.inputs.clock.now(),
+            self.inputs.goal(id)?.id.clone(),
+            Command::Answer(text.to_owned()),
+        )
+    }
+
     /// More of each goal that has a record, by its id.
     #[doc(hidden)]
     pub fn insights(&self) -> Result<HashMap<String, Insight>> {
@@ -252,10 +263,10 @@ impl Foreman {
         RootLock::is_held_for(&self.assignment().layout())
     }
 
-    /// The branch that the last shift merged into.
+    /// The branch that a shift would merge into; none without git.
     #[doc(hidden)]
-    pub fn last_base(&self) -> Result<Option<String>> {
-        Ok(self.inputs.state()?.run.base_branch)
+    pub fn base_branch(&self) -> Result<Option<String>> {
+        Ok(self.inputs.repo_config()?.map(|config| config.base_branch))
     }
 
     /// Refuses a caller that waypost started, which may change nothing.

@@ -1,9 +1,12 @@
 //! How work in progress tells what it is doing.
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use waypost_core::Cancel;
+
+use crate::model::TimeSpent;
 
 #[derive(Debug)]
 pub(crate) enum Remark {
@@ -13,11 +16,13 @@ pub(crate) enum Remark {
     Notice(String),
 }
 
-/// A stage's line to the loop: it takes its remarks, counts how much of its time was only waiting,
+/// A stage's line to the loop: it takes its remarks, counts where its time goes,
 /// and says when it must stop.
+#[derive(Clone)]
 pub(crate) struct ProgressSink<'a> {
     tell: &'a dyn Fn(Remark),
-    waited: Cell<Duration>,
+    started: Instant,
+    spent: Rc<Cell<TimeSpent>>,
     /// Ends this stage alone.
     pub(crate) stop: Cancel,
 }
@@ -26,13 +31,18 @@ impl<'a> ProgressSink<'a> {
     pub(crate) fn new(tell: &'a dyn Fn(Remark)) -> Self {
         Self {
             tell,
-            waited: Cell::default(),
+            started: Instant::now(),
+            spent: Rc::default(),
             stop: Cancel::default(),
         }
     }
 
+    /// The same, for work that `stop` ends too.
     pub(crate) fn until(self, stop: Cancel) -> Self {
-        Self { stop, ..self }
+        Self {
+            stop: stop.or(&self.stop),
+            ..self
+        }
     }
 
     pub(crate) fn activity(&self, line: &str) {
@@ -44,13 +54,29 @@ impl<'a> ProgressSink<'a> {
     }
 
     pub(crate) fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.timed(|it| &mut it.waiting, wait)
+    }
+
+    pub(crate) fn timed<T>(
+        &self,
+        part: fn(&mut TimeSpent) -> &mut u64,
+        work: impl FnOnce() -> T,
+    ) -> T {
         let started = Instant::now();
-        let value = wait();
-        self.waited.set(self.waited.get() + started.elapsed());
+        let value = work();
+        self.count(part, started.elapsed());
         value
     }
 
-    pub(crate) fn waited(&self) -> Duration {
-        self.waited.get()
+    pub(crate) fn count(&self, part: fn(&mut TimeSpent) -> &mut u64, time: Duration) {
+        let mut spent = self.spent.get();
+        *part(&mut spent) += time.as_millis() as u64;
+        self.spent.set(spent);
+    }
+
+    pub(crate) fn spent(&self) -> TimeSpent {
+        self.spent
+            .get()
+            .out_of(self.started.elapsed().as_millis() as u64)
     }
 }

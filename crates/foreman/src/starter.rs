@@ -49,7 +49,17 @@ impl Settings {
     /// The defaults, with the `setup` and `verify` that the files in `root` suggest.
     pub fn detect(root: &Utf8Path, implementer: AgentSettings) -> Self {
         let mut settings = Self::new(implementer);
-        for found in toolchain::detect(root) {
+        let toolchains = toolchain::detect(root);
+        if toolchains
+            .iter()
+            .all(|it| it.setup.is_empty() || !it.setup_inputs.is_empty())
+        {
+            let installers = toolchains.iter().filter(|it| !it.setup.is_empty());
+            settings.setup_inputs =
+                Some(installers.flat_map(|it| it.setup_inputs.clone()).collect())
+                    .filter(|all: &Vec<_>| !all.is_empty());
+        }
+        for found in toolchains {
             // Each working copy installs into a virtualenv of its own, which starts without a runner.
             let needs_pytest = found.package_manager == "pip"
                 && found
@@ -80,6 +90,7 @@ pub fn init(
     let Settings {
         implementer,
         setup,
+        setup_inputs,
         verify,
         ..
     } = Settings::detect(root, implementer.unwrap_or_else(fallback));
@@ -87,7 +98,7 @@ pub fn init(
         Program::Command(argv) => json!({ "command": argv }),
         preset => json!({ "preset": preset.name() }),
     };
-    let project = json!({
+    let mut project = json!({
         "schemaVersion": 1,
         "implementer": implementer,
         "setup": setup,
@@ -95,6 +106,9 @@ pub fn init(
         "protectedPaths": [],
         "limits": { "maxAttempts": 4, "jobs": 1 },
     });
+    if let Some(inputs) = setup_inputs {
+        project["setupInputs"] = json!(inputs);
+    }
     let layout = Layout::new(root, None);
     layout.create()?;
     let mut done = Initialized {

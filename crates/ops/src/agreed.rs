@@ -13,6 +13,7 @@ use waypost_core::{Problem, file};
 use waypost_plan::{Plan, Step, StepKind, StepStatus};
 
 const VERSION: u32 = 1;
+const VOUCHED: &str = "vouched";
 
 /// What a plan's steps demanded when they were last accepted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,13 +23,16 @@ pub struct Agreed {
     steps: BTreeMap<String, Terms>,
     /// The steps with an edit that waits for approval. These outlast the drive.
     held: BTreeSet<String>,
+    /// A drive is running, or was killed before it could have seen the last edit.
+    #[serde(default)]
+    pub is_driven: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct Terms {
     is_open_gate: bool,
-    /// The open gates in its `after`.
+    /// What in its `after` is an open gate, or is behind one.
     gates: Vec<String>,
     verify: Vec<String>,
     produces: Vec<String>,
@@ -53,6 +57,7 @@ impl Default for Agreed {
             schema_version: VERSION,
             steps: BTreeMap::new(),
             held: BTreeSet::new(),
+            is_driven: false,
         }
     }
 }
@@ -82,10 +87,29 @@ impl Agreed {
         Ok(path_for(dir).map_or(Ok(()), |path| file::replace(&path, text))?)
     }
 
-    /// Between drives no agent runs, so only what was held stays so.
+    /// Notes that a command has written `text` as the plan. Without git the agent works beside the plan,
+    /// and any other change to it in a turn is taken for the agent's. The foreman reads this file too.
+    pub(crate) fn vouch_for(dir: &Utf8Path, text: &str) -> Result<(), Problem> {
+        Ok(path_for(dir).map_or(Ok(()), |path| {
+            file::replace(
+                &path.with_file_name(VOUCHED),
+                format!("{VERSION} {}\n", sha256(text)),
+            )
+        })?)
+    }
+
+    /// Whether `text` is what a command wrote last.
+    pub fn is_vouched_for(dir: &Utf8Path, text: &str) -> bool {
+        path_for(dir)
+            .and_then(|path| file::read(&path.with_file_name(VOUCHED)).ok())
+            .is_some_and(|it| it.trim_end().ends_with(&sha256(text)))
+    }
+
+    /// Between drives no agent runs, so only what was held stays so, and after a kill the gates.
     #[must_use]
     pub fn between_drives(mut self) -> Self {
-        self.steps.retain(|id, _| self.held.contains(id));
+        self.steps
+            .retain(|id, _| self.is_driven || self.held.contains(id));
         self
     }
 
@@ -99,11 +123,12 @@ impl Agreed {
                 step.id.clone(),
                 self.held.contains(&step.id) || is_started(step),
             );
-            match self
-                .steps
-                .get(&id)
-                .and_then(|agreed| Some((agreed.loosened_by(step, is_guarded)?, agreed.clone())))
-            {
+            match self.steps.get(&id).and_then(|agreed| {
+                Some((
+                    agreed.loosened_by(step, is_guarded, &gates)?,
+                    agreed.clone(),
+                ))
+            }) {
                 Some((what, agreed)) => {
                     self.held.insert(id.clone());
                     edits.push(HeldEdit {
@@ -202,13 +227,13 @@ impl HeldEdit {
 }
 
 impl Terms {
-    fn of(step: &Step, open_gates: &HashSet<&String>) -> Self {
+    fn of(step: &Step, gates: &Gates<'_>) -> Self {
         Self {
-            is_open_gate: open_gates.contains(&step.id),
+            is_open_gate: gates.open.contains(&step.id),
             gates: step
                 .after
                 .iter()
-                .filter(|id| open_gates.contains(id))
+                .filter(|id| gates.hold(id))
                 .cloned()
                 .collect(),
             verify: step.verify.clone(),
@@ -220,7 +245,7 @@ impl Terms {
     }
 
     /// Every way in which `step` may demand less than these terms.
-    fn loosened_by(&self, step: &Step, is_started: bool) -> Option<String> {
+    fn loosened_by(&self, step: &Step, is_started: bool, gates: &Gates<'_>) -> Option<String> {
         let lacking =
             |all: &[String], among: &[String]| listed(all.iter().filter(|it| !among.contains(it)));
         let is_within = |path: &&String| {
@@ -238,11 +263,16 @@ impl Terms {
         };
         let instead =
             lacking(&step.verify, &self.verify).map_or(String::new(), |new| format!(" for {new}"));
+        // Among the steps behind a gate, any order will do.
+        let is_bypassed = |id: &&String| {
+            !step.after.contains(id)
+                && (gates.open.contains(id) || !step.after.iter().any(|it| gates.hold(it)))
+        };
         let of_gates = [
             (self.is_open_gate && !(step.kind == StepKind::Gate && step.is_open()))
                 .then(|| "closes the gate".to_owned()),
-            lacking(&self.gates, &step.after)
-                .map(|gates| format!("no longer waits on the gate {gates}")),
+            listed(self.gates.iter().filter(is_bypassed))
+                .map(|ids| format!("no longer waits on {ids}, and so on a gate")),
         ];
         let of_checks = [
             lacking(&self.verify, &step.verify)
@@ -269,12 +299,32 @@ fn listed<'a>(items: impl Iterator<Item = &'a String>) -> Option<String> {
         .reduce(|all, more| format!("{all}, {more}"))
 }
 
-fn open_gates(plan: &Plan) -> HashSet<&String> {
-    plan.steps()
+struct Gates<'p> {
+    open: HashSet<&'p String>,
+    behind: HashSet<&'p String>,
+}
+
+impl Gates<'_> {
+    fn hold(&self, id: &String) -> bool {
+        self.open.contains(id) || self.behind.contains(id)
+    }
+}
+
+fn open_gates(plan: &Plan) -> Gates<'_> {
+    let open: HashSet<_> = plan
+        .steps()
         .iter()
         .filter(|it| it.kind == StepKind::Gate && it.is_open())
         .map(|it| &it.id)
-        .collect()
+        .collect();
+    let is_passed = |step: &Step| step.kind == StepKind::Gate && !step.is_open();
+    let behind = plan
+        .behind(open.iter().map(|id| id.as_str()), is_passed)
+        .into_iter()
+        .filter(|it| !is_passed(it))
+        .map(|it| &it.id)
+        .collect();
+    Gates { open, behind }
 }
 
 /// In the nearest `.supervisor/` that has held a drive, which git ignores.
@@ -337,7 +387,11 @@ mod tests {
                 "g1 closes the gate",
             ),
             ("kind: gate", "kind: milestone", "g1 closes the gate"),
-            ("- after: g1\n", "", "s2 no longer waits on the gate `g1`"),
+            (
+                "- after: g1\n",
+                "",
+                "s2 no longer waits on `g1`, and so on a gate",
+            ),
             ("make b", "true", ""),
             ("Work", "Other words", ""),
         ] {

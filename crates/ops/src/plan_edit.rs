@@ -23,6 +23,7 @@ pub fn edit_plan(
         agreed.follow(&loaded.plan, &Plan::parse(&edited.text), &edited.step);
         agreed.save(project.dir())?;
     }
+    Agreed::vouch_for(project.dir(), &edited.text)?;
     file::replace(&loaded.path, &edited.text)?;
     Ok(edited)
 }
@@ -50,12 +51,11 @@ pub fn approve_edit(project: &Folder, today: Date, by: &str, id: &str) -> Result
     } else {
         format!(" by {by}")
     };
-    Ok(file::replace(
-        &loaded.path,
-        edit::add_revision(
-            &loaded.text,
-            today,
-            &format!("the edit to {id} was approved{signature}"),
-        ),
-    )?)
+    let text = edit::add_revision(
+        &loaded.text,
+        today,
+        &format!("the edit to {id} was approved{signature}"),
+    );
+    Agreed::vouch_for(project.dir(), &text)?;
+    Ok(file::replace(&loaded.path, text)?)
 }

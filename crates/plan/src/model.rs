@@ -71,16 +71,20 @@ impl Plan {
             .collect()
     }
 
-    /// The steps that wait on `id`, however indirectly, and not only through one that `is_last`.
+    /// The steps that wait on one of `ids`, however indirectly, and not only through one that `is_last`.
     #[doc(hidden)]
-    pub fn behind(&self, id: &str, is_last: impl Fn(&Step) -> bool) -> Vec<&Step> {
+    pub fn behind<'a>(
+        &'a self,
+        ids: impl IntoIterator<Item = &'a str>,
+        is_last: impl Fn(&Step) -> bool,
+    ) -> Vec<&'a Step> {
         let mut later: HashMap<&str, Vec<&Step>> = HashMap::new();
         for step in &self.steps {
             step.after
                 .iter()
                 .for_each(|earlier| later.entry(earlier).or_default().push(step));
         }
-        let (mut found, mut pending) = (HashSet::new(), vec![id]);
+        let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(ids));
         while let Some(id) = pending.pop() {
             let new = later
                 .get(id)

@@ -57,6 +57,12 @@ impl Launcher {
         Self { cancel, ..self }
     }
 
+    /// Every variable, in the order of their names.
+    #[doc(hidden)]
+    pub fn vars(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.variables.iter()
+    }
+
     /// A variable's value, if it is set, not empty and Unicode.
     pub fn var(&self, name: &str) -> Option<&str> {
         let value = self.variables.get(OsStr::new(name))?.to_str()?;

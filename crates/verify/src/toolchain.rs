@@ -15,6 +15,10 @@ pub struct Toolchain {
     pub package_manager: &'static str,
     /// What makes a fresh checkout ready for its checks.
     pub setup: Vec<String>,
+    /// The files that `setup` depends on, where it only installs packages.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub setup_inputs: Vec<String>,
     /// What builds it.
     pub build: Option<String>,
     /// What runs its tests.
@@ -74,6 +78,7 @@ fn rust(top: ProjectRoot<'_>) -> Option<Toolchain> {
         name: "Rust",
         package_manager: "cargo",
         setup: Vec::new(),
+        setup_inputs: Vec::new(),
         build: Some(format!("cargo build{all}")),
         test: Some(format!("cargo test{all}")),
         lint: Some(format!("cargo clippy{all} --all-targets")),
@@ -85,6 +90,7 @@ fn go(top: ProjectRoot<'_>) -> Option<Toolchain> {
         name: "Go",
         package_manager: "go",
         setup: Vec::new(),
+        setup_inputs: Vec::new(),
         build: Some("go build ./...".into()),
         test: Some("go test ./...".into()),
         lint: Some("go vet ./...".into()),
@@ -189,6 +195,10 @@ fn ruby(top: ProjectRoot<'_>) -> Option<Toolchain> {
     };
     top.has("Gemfile").then(|| Toolchain {
         setup: vec!["bundle install".into()],
+        setup_inputs: inputs_unless(
+            top.text("Gemfile").contains("path:"),
+            "Gemfile Gemfile.lock *.gemspec .ruby-version",
+        ),
         ..plain("Ruby", "bundler", None, test)
     })
 }
@@ -257,6 +267,68 @@ fn test_dependencies(top: ProjectRoot<'_>) -> [Option<&'static str>; 2] {
     ]
 }
 
+const NODE_INPUTS: &str = "*package.json *package-lock.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock bun.lockb .npmrc .yarnrc* patches/";
+const PYTHON_INPUTS: &str = "pyproject.toml setup.py setup.cfg *requirements*.txt *constraints*.txt requirements/ uv.lock poetry.lock .python-version";
+
+fn inputs_unless(builds: bool, inputs: &str) -> Vec<String> {
+    inputs
+        .split(' ')
+        .filter(|_| !builds)
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Whether installing may run a script of the project's, or copy one of its folders. A workspace's
+/// members may have such scripts too.
+fn node_builds_on_install(top: ProjectRoot<'_>, package: &Value) -> bool {
+    let hooks = [
+        "preinstall",
+        "install",
+        "postinstall",
+        "prepublish",
+        "preprepare",
+        "prepare",
+        "postprepare",
+    ];
+    let builds = |script: &str| !matches!(script, "husky" | "husky install" | "patch-package");
+    hooks
+        .iter()
+        .filter_map(|name| package["scripts"][name].as_str())
+        .any(builds)
+        || package.get("workspaces").is_some()
+        || package.to_string().contains(":\"file:")
+        || ["pnpm-workspace.yaml", "binding.gyp"]
+            .iter()
+            .any(|name| top.has(name))
+}
+
+/// An editable install follows the source, but for compiled parts, build hooks and local packages
+/// that a list of requirements copies in.
+fn python_builds_on_install(top: ProjectRoot<'_>, settings: &str) -> bool {
+    let signs = [
+        "ext_modules",
+        "ext-modules",
+        "cmdclass",
+        "cython",
+        "maturin",
+        "meson",
+        "scikit",
+        "setuptools-rust",
+        "setuptools_rust",
+        "pybind",
+        "build.hooks",
+        "poetry.build",
+        "file:",
+        "path =",
+    ];
+    let copies = |line: &str| line.trim_start().starts_with(['.', '/']);
+    signs
+        .iter()
+        .any(|sign| settings.to_lowercase().contains(sign))
+        || settings.lines().any(copies)
+        || top.has("build.py")
+}
+
 fn node(top: ProjectRoot<'_>) -> Option<Toolchain> {
     const LOCKFILES: [(&str, &str, &str); 5] = [
         ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
@@ -282,6 +354,7 @@ fn node(top: ProjectRoot<'_>) -> Option<Toolchain> {
         name: "Node",
         package_manager: manager,
         setup: Vec::from_iter(needs_install.then(|| install.to_owned())),
+        setup_inputs: inputs_unless(node_builds_on_install(top, &package), NODE_INPUTS),
         build: script("build"),
         test: script("test"),
         lint: script("lint"),
@@ -350,6 +423,7 @@ fn python(top: ProjectRoot<'_>) -> Option<Toolchain> {
         name: "Python",
         package_manager: manager,
         setup,
+        setup_inputs: inputs_unless(python_builds_on_install(top, &settings), PYTHON_INPUTS),
         build: None,
         test,
         lint: has_ruff.then(|| format!("{run}ruff check .")),
@@ -377,6 +451,7 @@ fn make(top: ProjectRoot<'_>) -> Option<Toolchain> {
         name: "make",
         package_manager: "make",
         setup: Vec::new(),
+        setup_inputs: Vec::new(),
         build: target("build").or_else(|| target("all")),
         test: target("test").or_else(|| target("check")),
         lint: target("lint"),

@@ -9,7 +9,7 @@ use waypost_git::{Difference, TreeId};
 
 use crate::baseline::Baseline;
 use crate::change::{ByProducts, Rules, find_unwanted, is_lockfile, with_conflict_markers};
-use crate::check::{CheckJob, CheckResults, CheckRunner, Lines, Origin};
+use crate::check::{CheckJob, CheckResults, CheckRunner, Line, Lines, Origin};
 use crate::doubt::Doubt;
 use crate::earlier::EarlierLines;
 use crate::error::Result;
@@ -18,6 +18,8 @@ use crate::grade::{Grade, Strength};
 use crate::harness::{Role, Split, Surroundings};
 use crate::probe::{Excusing, Inquiry, OldFailures};
 use crate::trees::Trees;
+
+pub use grading::unseen_tests;
 
 /// What work is held to.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +38,9 @@ pub struct Verifier<'a> {
     pub probes: Probes,
     /// Someone else decides about weakened tests, so the work is graded in spite of them.
     pub may_change_tests: bool,
+    /// The project's lines and the done steps' will run on the merge, so they run here only if a
+    /// question needs them.
+    pub may_defer_suite: bool,
 }
 
 /// Which of the questions that break the work on purpose are asked.
@@ -61,6 +66,8 @@ pub struct Verdict {
     /// Signs that the work passes only because its harness was weakened.
     pub weakened: Vec<Finding>,
     pub assessment: Assessment,
+    /// Only the work's own lines were run.
+    pub is_suite_deferred: bool,
 }
 
 /// What the checks show about work that passes them. This is stored.
@@ -84,7 +91,7 @@ impl Verifier<'_> {
         work: &TreeId,
     ) -> Result<Verdict> {
         // Without git, the user or a drive may have changed these between two turns.
-        let changes_to = |tree| {
+        let changes_to = |tree: &TreeId| {
             let mut changes = trees.changes(base, tree)?;
             changes.retain(|change| !self.rules.protected.contains(&change.path));
             Result::Ok(changes)
@@ -103,11 +110,22 @@ impl Verifier<'_> {
             .lines
             .clone()
             .and(Origin::Earlier, self.earlier.at_risk(&changes));
-        let (tree, mut results) = self.check(trees, runner, work, &lines, &mut findings)?;
+        let split_of = |tree: &TreeId, changes| {
+            Split::of(trees, [base, tree], changes, &self.surroundings(&lines))
+        };
+        let split = split_of(work, changes)?;
+        let own = lines.clone().without(&[Origin::Project, Origin::Earlier]);
+        let is_suite_deferred =
+            self.can_defer_suite(&split) && own.iter().count() < lines.iter().count();
+        let to_run = if is_suite_deferred { &own } else { &lines };
+        let (tree, mut results) = self.check(trees, runner, work, to_run, &mut findings)?;
         findings.extend(results.findings());
-        let changes = changes_to(&tree)?;
-        let changed = changes.iter().map(|change| change.path.clone()).collect();
-        let split = Split::of(trees, [base, &tree], changes, &self.surroundings(&lines))?;
+        let split = if tree == *work {
+            split
+        } else {
+            split_of(&tree, changes_to(&tree)?)?
+        };
+        let changed = split.paths(|_| true);
         let job = CheckJob::new(&tree, self.lines, self.evidence);
         findings.extend(self.earlier.broken(runner, job, base, &mut results)?);
 
@@ -115,6 +133,7 @@ impl Verifier<'_> {
             changed_tests: split.edited_harness(),
             added_tests: split.paths(|file| file.role == Role::Tests && file.change.is_addition()),
             weakened: Vec::new(),
+            is_suite_deferred,
             assessment: Assessment::default(),
             tree: tree.clone(),
             findings,
@@ -139,6 +158,25 @@ impl Verifier<'_> {
             .lines
             .retain(|line| line.origin != Origin::Earlier);
         Ok(verdict)
+    }
+
+    /// The suite is needed to ask whether old tests were weakened, to see old failures mended, and
+    /// wherever it may be what makes a deliverable.
+    fn can_defer_suite(&self, split: &Split) -> bool {
+        let was_green = |line: &Line<'_>| {
+            self.base
+                .lines
+                .get(line.text)
+                .is_some_and(|it| it.was_green)
+        };
+        self.may_defer_suite
+            && self.deliverables.is_empty()
+            && split.swaying_harness().is_empty()
+            && self
+                .lines
+                .iter()
+                .filter(|line| line.origin == Origin::Project)
+                .all(was_green)
     }
 
     fn faults_of_the_files(

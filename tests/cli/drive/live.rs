@@ -2,8 +2,11 @@
 
 use serde_json::json;
 
-use super::{PLAN, drive, edit, gate, landings, project, slow_on, statuses, step, until_asked};
-use crate::foreman::yard::{HONEST, assert_holds, eventually};
+use super::{
+    PLAN, add_records, drive, edit, gate, landings, project, slow_on, statuses, step, until_asked,
+};
+use crate::foreman::yard::{HONEST, Yard, assert_holds, eventually};
+use crate::sandbox::Sandbox;
 
 /// A shell line that applies the `sed` script `edit` to the user's plan, once.
 fn editing(edit: &str) -> String {
@@ -290,4 +293,77 @@ fn ctrl_c_ends_a_drive_that_waits() {
     });
     yard.signal("INT", child.id());
     yard.finish(child).exits(130);
+}
+
+#[test]
+fn an_edit_during_the_audit_is_audited_too() {
+    let yard = project(
+        HONEST,
+        &[step("s1", ""), step("s2", "- status: blocked: later")],
+    );
+    let edit = editing("s/blocked: later/done/");
+    yard.settings(json!({ "verify": [format!("case $PWD in */audit-*) {edit} ;; esac")] }));
+    drive(&yard, "")
+        .exits(1)
+        .says("s2 is done, but on the base");
+}
+
+#[test]
+fn nothing_behind_an_open_gate_runs_whatever_is_closed_in_between() {
+    let milestone = "### m1 Ready\n- kind: milestone\n- after: g1\n".to_owned();
+    for script in [
+        "s/^- kind: milestone/&\\\n- status: done/",
+        "s/^- kind: milestone/&\\\n- status: skipped/",
+        "/^- after: m1/d",
+    ] {
+        let yard = project(
+            &format!("{HONEST}; {}", editing(script)),
+            &[
+                step("s1", ""),
+                gate("g1", "s1"),
+                milestone.clone(),
+                step("s2", "- after: m1"),
+            ],
+        );
+        for _ in 0..2 {
+            drive(&yard, "").exits(3);
+        }
+        assert_eq!(yard.turns(), "s1", "{script}");
+    }
+}
+
+#[test]
+fn a_gate_that_an_agent_closes_just_before_a_kill_still_holds() {
+    let agent = format!(
+        "{HONEST}; {}; mkdir \"$TOP/killed\" && kill -9 $PPID",
+        editing("s/^- kind: gate/&\\\n- status: done/")
+    );
+    let yard = project(
+        &agent,
+        &[step("s1", ""), gate("g1", "s1"), step("s2", "- after: g1")],
+    );
+    assert_eq!(drive(&yard, "").status, None);
+    drive(&yard, "").exits(3).says("closes the gate");
+}
+
+#[test]
+fn without_git_a_command_is_followed_and_the_agents_edit_is_not() {
+    let agent = format!(
+        r#"{}; {}"#,
+        editing("s/^### s2.*/&\\\n- status: skipped/"),
+        slow_on("s1")
+    );
+    let yard = Yard::without_git(Sandbox::new(), &slow_on("s1"), json!({}), Vec::new());
+    add_records(&yard, &[step("s1", ""), step("s2", "")]);
+    let child = yard.spawn("drive");
+    yard.wait_for("begun");
+    yard.waypost("stop s1").exits(0).says("its work is kept");
+    yard.finish(child).exits(3);
+    assert_eq!(statuses(&yard), "s1 blocked, s2 done");
+
+    let yard = Yard::without_git(Sandbox::new(), &agent, json!({}), Vec::new());
+    add_records(&yard, &[step("s1", ""), step("s2", "")]);
+    yard.write("../go", "");
+    drive(&yard, "").exits(0).says("protected");
+    assert_eq!(statuses(&yard), "s1 done, s2 done");
 }

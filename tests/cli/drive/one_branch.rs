@@ -92,6 +92,12 @@ fn a_merged_branch_is_left_behind() {
     );
     drive(&yard, "--branch calc").exits(3);
     yard.git("merge -q calc");
+    drive(&yard, "--branch goal").exits(2);
+    yard.waypost("undo s1").exits(0);
+    yard.waypost("retry s1")
+        .exits(0)
+        .says("waypost drive calc\n");
+    drive(&yard, "").exits(3);
     yard.waypost("approve g1 --by ada").exits(0);
     drive(&yard, "").exits(0);
     assert_eq!(yard.read("src/s2.txt"), "s2\n");

@@ -236,3 +236,35 @@ fn status_works_before_any_drive_and_estimates_from_what_was_measured() {
     yard.waypost("plan done g1 --by ada").exits(0);
     yard.waypost("brief").exits(0).says("agent: do s2");
 }
+
+#[test]
+fn a_persons_edits_outside_the_paths_are_kept_until_they_decide() {
+    let yard = project("true", &[step("s1", "- paths: src/")]);
+    drive(&yard, "").exits(1);
+    let (folder, turns) = (yard.working_copy("s1"), yard.turns());
+    ["src/s1.txt", "README.md"]
+        .iter()
+        .for_each(|path| std::fs::write(format!("{folder}/{path}"), "s1\n").unwrap());
+    yard.waypost("retry s1").exits(0);
+    drive(&yard, "").exits(3).says("you have changed README.md");
+    yard.waypost("plan set s1 paths=src/,README.md").exits(0);
+    drive(&yard, "").exits(0);
+    assert_eq!(
+        (yard.turns(), yard.read("README.md").as_str()),
+        (turns, "s1\n")
+    );
+}
+
+#[test]
+fn words_for_a_failed_step_and_a_correction_of_them_reach_its_next_turn() {
+    let yard = project(
+        &format!(r#"! grep -q 'No, blue' "$PROMPT" || {HONEST}"#),
+        &[step("s1", "")],
+    );
+    drive(&yard, "").exits(1);
+    yard.waypost("answer s1 --text Red").exits(0);
+    yard.waypost("answer s1 --text 'No, blue'").exits(0);
+    assert!(!yard.waypost("retry s1").exits(1).stderr.contains("foreman"));
+    drive(&yard, "").exits(0);
+    assert_holds(&yard.prompt("s1", 1), &["Red", "No, blue"]);
+}

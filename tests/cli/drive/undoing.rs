@@ -152,3 +152,40 @@ fn a_revert_during_a_drive_keeps_the_next_step_from_landing_on_it() {
     yard.finish(child).exits(3);
     assert_eq!((landings(&yard, "s1"), landings(&yard, "s2")), (1, 0));
 }
+
+#[test]
+fn losing_the_uncommitted_records_does_not_bring_an_undone_step_back() {
+    for lose in ["git stash -u", "git checkout -- projects/calc/PLAN.md"] {
+        let yard = project(HONEST, &[step("s1", "")]);
+        drive(&yard, "").exits(0);
+        yard.waypost("undo s1").exits(0);
+        yard.sh(lose);
+        drive(&yard, "").exits(3);
+        yard.waypost("retry s1").exits(0);
+        assert_eq!(yard.turns(), "s1", "{lose}");
+        drive(&yard, "").exits(0);
+    }
+}
+
+#[test]
+fn a_gate_is_not_passed_on_a_reverted_step_and_one_that_was_lets_nothing_through() {
+    for is_passed in [false, true] {
+        let yard = project(
+            HONEST,
+            &[
+                step("s1", ""),
+                super::gate("g1", "s1"),
+                step("s2", "- after: g1"),
+            ],
+        );
+        drive(&yard, "").exits(3);
+        if is_passed {
+            yard.waypost("approve g1 --by ada").exits(0);
+        }
+        yard.git("revert --no-edit HEAD");
+        yard.waypost("brief").exits(0).says("retry s1");
+        yard.waypost("approve g1 --by ada").exits(1);
+        drive(&yard, "").exits(3);
+        assert_eq!(yard.turns(), "s1");
+    }
+}

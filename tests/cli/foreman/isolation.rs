@@ -176,10 +176,7 @@ fn a_check_sees_a_clean_status_and_the_change_against_the_base() {
     ];
     let yard = Yard::new(HONEST, json!({ "verify": [note] }), goals).with_remote();
     yard.foreman("run").exits(0);
-    let (first, second) = (
-        "src/G1.txt src/G1.txt\n".repeat(2),
-        "src/G2.txt src/G2.txt\n".repeat(2),
-    );
+    let (first, second) = ("src/G1.txt src/G1.txt\n", "src/G2.txt src/G2.txt\n");
     assert_eq!(yard.read("../home/seen"), format!("\n{first}{second}\n"));
 }
 

@@ -342,7 +342,10 @@ fn a_reopened_goal_whose_checks_are_green_again_passes_as_flaky() {
     let yard = Yard::new(
         HONEST,
         json!({}),
-        vec![goal("G1", json!({ "verify": [flaky] }))],
+        vec![
+            goal("G0", json!({})),
+            goal("G1", json!({ "verify": [flaky] })),
+        ],
     );
     yard.foreman("run")
         .exits(0)
@@ -352,7 +355,7 @@ fn a_reopened_goal_whose_checks_are_green_again_passes_as_flaky() {
             yard.landed().as_str(),
             yard.git("branch --format=%(refname:short)").as_str()
         ),
-        ("G1", "main")
+        ("G0 G1", "main")
     );
     assert_holds(
         &yard.read(".supervisor/reports/completion.md"),

@@ -61,6 +61,7 @@ macro_rules! every_forge {
             goals_go_from_push_to_merged_pull_request
             a_drive_lands_its_step_and_then_its_records
             merges_and_rebases_keep_the_goals_trailer
+            merges_are_checked_side_by_side_under_every_method
             a_repair_keeps_its_pull_request
             a_kill_around_the_pull_request_or_the_merge_repeats_neither
             a_base_that_moved_is_verified_again
@@ -78,6 +79,7 @@ macro_rules! hosted_forge {
             the_forges_own_checks_are_waited_for_and_repaired
             tokens_reach_no_agent_check_log_prompt_or_argv
             a_missing_token_is_refused_before_any_work
+            an_undo_lands_and_a_plans_branch_gets_one_pull_request
         }
     };
 }

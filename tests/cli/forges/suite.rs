@@ -199,3 +199,60 @@ pub(super) fn a_missing_token_is_refused_before_any_work(world: World<impl Hoste
     ran.exits(2).says(variable);
     assert!(!world.sandbox.path("../home/prompt").exists());
 }
+
+pub(super) fn merges_are_checked_side_by_side_under_every_method(world: World<impl Site>) {
+    let (ids, path) = (
+        ["G1", "G2", "G3", "G4", "G5", "G6", "G7", "G8", "G9"],
+        ".supervisor/project.json",
+    );
+    for (method, count) in [("squash", 3), ("merge", 6), ("rebase", 9)] {
+        world.merge_by(method);
+        let mut settings: serde_json::Value =
+            serde_json::from_str(&world.sandbox.read(path)).unwrap();
+        settings["limits"]["checkJobs"] = 3.into();
+        settings["verify"] =
+            serde_json::json!([r#"sleep 0.3; git rev-parse 'HEAD^{tree}' >> "$HOME/passed""#]);
+        world.sandbox.write(path, settings.to_string());
+        world.set_goals(&ids[..count]);
+        world.foreman("run --jobs 3").exits(0);
+    }
+    assert_eq!(world.files_on_base().matches(".txt").count(), 9);
+    let passed = world.sandbox.read("../home/passed");
+    let trees = world.colleague("log --first-parent --format=%T origin/main");
+    assert!(
+        trees.lines().count() == 10 && trees.lines().all(|tree| passed.contains(tree)),
+        "{trees}"
+    );
+}
+
+pub(super) fn an_undo_lands_and_a_plans_branch_gets_one_pull_request(world: World<impl Site>) {
+    let sandbox = &world.sandbox;
+    let waypost = |words| {
+        sandbox
+            .run(sandbox.waypost_command(words).envs(world.site.tokens()))
+            .exits(0)
+    };
+    sandbox.write("projects/app/PROJECT.md", "---\nowner: ada\n---\n# App\n");
+    sandbox.write(
+        "projects/app/PLAN.md",
+        "## Steps\n### s1 Write\n- actor: agent\n- verify: test -f s1.txt\n",
+    );
+    waypost("drive");
+    waypost("undo s1");
+    assert_eq!(world.files_on_base(), "README.md");
+
+    waypost("retry s1");
+    for _ in 0..2 {
+        waypost("drive --branch app --pr");
+    }
+    let pull_requests = world.site.pull_requests(sandbox);
+    let open: Vec<_> = pull_requests.iter().filter(|pr| !pr.merged).collect();
+    assert!(
+        matches!(open[..], [pr] if pr.body.contains("test -f s1.txt")),
+        "{pull_requests:?}"
+    );
+    assert_eq!(
+        world.colleague("ls-tree --name-only origin/app"),
+        "README.md\ns1.txt"
+    );
+}

@@ -56,7 +56,7 @@ pub(super) fn suite(binary: &Utf8Path, scratch: &Utf8Path) -> Result<Vec<Row>> {
             "foreman run, 20 trivial goals, 300 files",
             "bare git for them",
             [twenty, bare],
-            3.0,
+            2.0,
         ),
         Row::time(
             "foreman run, 16 goals of 4 s, 4 jobs",

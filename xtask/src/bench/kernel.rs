@@ -76,7 +76,7 @@ pub(super) fn suite(waypost: &Utf8Path, top: &Utf8Path) -> Result<Vec<Row>> {
 }
 
 /// Runs a program, which must succeed. Returns the peak memory of it or its largest child.
-fn peak_mib(program: &Utf8Path, words: &str, folder: &Utf8Path) -> Result<f64> {
+pub(super) fn peak_mib(program: &Utf8Path, words: &str, folder: &Utf8Path) -> Result<f64> {
     let mut command = Command::new(program);
     command.args(words.split(' ')).current_dir(folder);
     command.env("GIT_CONFIG_GLOBAL", "/dev/null");

@@ -5,6 +5,7 @@ mod import;
 mod kernel;
 mod plan;
 mod records;
+mod throughput;
 
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("kernel", kernel::suite),
     ("plan", plan::suite),
     ("records", records::suite),
+    ("throughput", throughput::suite),
 ];
 
 #[derive(clap::Args)]

@@ -185,9 +185,9 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "earlier-steps",
-        file: "crates/verify/src/verdict.rs",
-        find: "self.earlier.at_risk(&changes)",
-        put: "self.earlier.at_risk(&[]).into_iter().take(0)",
+        file: "crates/verify/src/earlier.rs",
+        find: "self.lines.iter().filter(is_at_risk)",
+        put: "self.lines.iter().filter(is_at_risk).take(0)",
         test: (
             "cli",
             "foreman::runs::a_goal_that_breaks_a_done_one_is_sent_back_unless_it_replaces_it",
@@ -225,6 +225,26 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         test: (
             "cli",
             "foreman::isolation::git_commands_of_an_agent_setup_a_check_or_a_hook_change_nothing_of_the_users",
+        ),
+    },
+    Mutation {
+        name: "red-trial",
+        file: "crates/foreman/src/stages/merge/mod.rs",
+        find: "it.queue.checked(trial, checked.findings.is_empty())",
+        put: "it.queue.checked(trial, true)",
+        test: (
+            "cli",
+            "foreman::merge_queue::only_the_goal_that_breaks_the_suite_is_blamed_however_the_merges_are_checked",
+        ),
+    },
+    Mutation {
+        name: "edit-by-hand",
+        file: "crates/drive/src/live.rs",
+        find: "self.agreed.save(dir).map(|()| held)",
+        put: "self.agreed.save(dir).map(|()| held[..0].to_vec())",
+        test: (
+            "cli",
+            "drive::live::an_edit_that_loosens_a_started_step_waits_for_approval_in_later_drives_too",
         ),
     },
     Mutation {

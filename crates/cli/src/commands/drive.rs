@@ -59,7 +59,12 @@ impl Args {
             &context.cwd,
             self.project.or(self.project_option).as_deref(),
             self.agent,
-            context.launcher()?,
+            // A dry run has nothing to clear up, so a signal ends it at once.
+            if self.dry_run {
+                context.launcher_until(Default::default())
+            } else {
+                context.launcher()?
+            },
         )?;
         let drive = match &self.branch {
             Some(branch) => drive.on_branch(branch).map_err(failure)?,

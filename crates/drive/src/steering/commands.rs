@@ -45,7 +45,14 @@ pub struct Steered {
 impl Steering {
     /// Approves whatever of the step waits for a yes. `by` may be empty, but not for a gate.
     pub fn approve(&self, id: &str, by: &str) -> Result<Steered> {
-        let (step, drive) = (self.step_to_change(id)?, &self.drive);
+        self.step_to_change(id)?;
+        self.write_reverts()?;
+        let now = &self.reopened()?;
+        now.approve_now(id, by)
+    }
+
+    fn approve_now(&self, id: &str, by: &str) -> Result<Steered> {
+        let (step, drive) = (self.step(id)?, &self.drive);
         let id = &step.id;
         if let Some(edit) = drive.held.iter().find(|edit| edit.step == *id) {
             waypost_ops::approve_edit(&drive.location.folder, drive.clock.today(), by, id)
@@ -118,7 +125,7 @@ impl Steering {
             .standing(step)
             .is_some_and(|goal| matches!(goal.status, GoalStatus::InReview | GoalStatus::Merging))
         {
-            return Err(self.cannot(step, "reject"));
+            return self.tell(step, comment, "reject");
         }
         // What a person asks for is new work, whatever the old has cost.
         if self
@@ -139,10 +146,31 @@ impl Steering {
     /// Answers the step's question.
     pub fn answer(&self, id: &str, text: &str) -> Result<Steered> {
         let step = self.step_to_change(id)?;
-        self.standing(step)
-            .ok_or_else(|| self.cannot(step, "answer"))?;
-        self.foreman().answer(&step.id, said(text)?)?;
-        self.conclude(&step.id, format!("{} has your answer.", step.id))
+        self.tell(step, said(text)?, "answer")
+    }
+
+    /// Gives the step's agent `text` in its next turn, if it is sure to have one.
+    fn tell(&self, step: &Step, text: &str, verb: &str) -> Result<Steered> {
+        let (id, foreman) = (&step.id, self.foreman());
+        let goal = self.standing(step).ok_or_else(|| self.cannot(step, verb))?;
+        match foreman.answer(id, text) {
+            Err(Error::Refused(_)) if goal.status == GoalStatus::Failed => {
+                foreman.add_to_next_turn(id, text)?;
+                foreman.retry(id)?;
+            }
+            Err(Error::Refused(_))
+                if self.insight(step)?.is_before_turn
+                    && (!foreman.is_at_work() || goal.detail.is_some()) =>
+            {
+                foreman.add_to_next_turn(id, text)?
+            }
+            Err(Error::Refused(_)) => return Err(self.cannot(step, verb)),
+            other => drop(other?),
+        }
+        self.conclude(
+            id,
+            format!("The agent of {id} gets your words in its next turn."),
+        )
     }
 
     /// Releases a step that was stopped, blocked or undone, and gives a failed one fresh attempts.
@@ -158,7 +186,10 @@ impl Steering {
             .standing(step)
             .filter(|goal| goal.status != GoalStatus::Passed);
         if !(is_stopped || is_reverted && goal.is_none()) {
-            goal.ok_or_else(|| self.cannot(step, "retry"))?;
+            goal.filter(|goal| {
+                matches!(goal.status, GoalStatus::Failed | GoalStatus::Blocked) || goal.waiting
+            })
+            .ok_or_else(|| self.cannot(step, "retry"))?;
             self.foreman().retry(id)?;
             return self.conclude(
                 id,
@@ -169,11 +200,11 @@ impl Steering {
             Some(_) => !self.insight(step)?.is_undone,
             None => history.is_some_and(|it| it.has_landed(id)),
         };
+
         // `todo` starts a new round of a step that has passed before.
         self.set_status(id, if goes_on { "doing" } else { "todo" })?;
-        if goes_on {
-            self.reopened()?.drive.retry_if_stuck(id);
-        }
+        // A step that is not stuck is refused, and needs none.
+        let _ = self.reopened()?.foreman().retry(id);
         self.conclude(
             id,
             if goes_on {
@@ -267,12 +298,26 @@ impl Steering {
         })
     }
 
+    /// Marks the steps that a person has reverted since the last drive, so that nothing is passed on them.
+    fn write_reverts(&self) -> Result<()> {
+        let reverted = self.reverted()?;
+        if !reverted.is_empty()
+            && !self.foreman().is_at_work()
+            && let Ok(mut shift) = self.foreman().begin()
+        {
+            shift.notice_reverts()?;
+        }
+        reverted
+            .iter()
+            .try_for_each(|(id, why)| self.writer()?.write_undone(id, why).map_err(Error::Refused))
+    }
+
     /// The done steps whose checks must pass without `id`. None of them may depend on it.
     fn staying_without(&self, id: &str) -> Result<Vec<Goal>> {
         let plan = &self.drive.plan.plan;
         let is_done = |step: &&Step| matches!(step.status, StepStatus::Done(_));
         let dependents: Vec<_> = plan
-            .behind(id, |_| false)
+            .behind([id], |_| false)
             .into_iter()
             .filter(is_done)
             .filter(|it| it.kind != StepKind::Milestone)
@@ -336,7 +381,7 @@ impl Steering {
     fn writer(&self) -> Result<PlanWriter> {
         Ok(PlanWriter::new(
             self.drive.clone(),
-            self.foreman().last_base()?.as_deref(),
+            self.foreman().base_branch()?.as_deref(),
         ))
     }
 

@@ -13,11 +13,11 @@ use waypost_core::text::nearest;
 use waypost_core::{Clock, Problem};
 use waypost_foreman::steering::Insight;
 use waypost_foreman::{Error, Foreman, Result, Standing};
-use waypost_plan::{Step, StepKind};
+use waypost_plan::{Step, StepKind, StepStatus};
 use waypost_process::Launcher;
 
 use crate::branch::LastDrive;
-use crate::{Drive, steps};
+use crate::{Drive, report, steps};
 pub use commands::Steered;
 pub use overview::{Overview, StepView};
 
@@ -57,7 +57,12 @@ impl Steering {
         let mut drive = Drive::read(root, dir, None, clock, launcher)?;
         if let Some(command) = LastDrive::read(&drive.location)?.command {
             let mut assignment = drive.foreman.assignment().clone();
-            assignment.run_command = command;
+            let merged = drive
+                .branch
+                .is_none()
+                .then(|| command.rsplit_once(" --branch "))
+                .flatten();
+            assignment.run_command = merged.map_or(command.as_str(), |(rest, _)| rest).to_owned();
             drive.foreman = Foreman::new(assignment, clock, drive.launcher.clone());
         }
         Ok(Self { drive })
@@ -99,6 +104,39 @@ impl Steering {
             );
             refused(format!("the plan has no step `{id}`"), advice)
         })
+    }
+
+    /// The steps that the plan has as done, though the base has a revert of them, each with why it is blocked.
+    fn reverted(&self) -> Result<Vec<(String, String)>> {
+        let Ok(history) = self.foreman().history() else {
+            return Ok(Vec::new());
+        };
+        let insights = self.foreman().insights()?;
+        // A person may have done an undone step themselves, and have said so.
+        let is_by_hand = |step: &&Step| {
+            insights.get(&step.id).is_some_and(|it| it.is_undone)
+                && report::passed_by_hand(&self.drive.plan.text).contains_key(step.id.as_str())
+        };
+        let done = self
+            .drive
+            .plan
+            .plan
+            .steps()
+            .iter()
+            .filter(|it| matches!(it.status, StepStatus::Done(_)))
+            .filter(|it| !is_by_hand(it));
+        Ok(done
+            .filter_map(|step| {
+                Some((
+                    step.id.clone(),
+                    format!(
+                        "{}: it was reverted in {}",
+                        steps::UNDONE,
+                        history.revert_of(&step.id)?.short()
+                    ),
+                ))
+            })
+            .collect())
     }
 
     fn standing(&self, step: &Step) -> Option<Standing> {

@@ -49,6 +49,8 @@ pub struct StepView {
     pub status: &'static str,
     /// Whether it is the agent's.
     pub agent: bool,
+    /// Whether it is open, and waits on no other step.
+    pub ready: bool,
     /// How far the foreman has it.
     pub stage: Option<GoalStatus>,
     /// Whether a drive is working on it now.
@@ -81,19 +83,22 @@ impl Steering {
             foreman.is_at_work(),
         );
         // A person's revert counts before any drive has noticed it.
-        if let Ok(history) = foreman.history() {
-            for step in drive.plan.plan.steps_mut().iter_mut().filter(|it| {
-                matches!(it.status, StepStatus::Done(_))
-                    && insights.get(&it.id).is_none_or(|it| !it.is_undone)
-            }) {
-                if let Some(revert) = history.revert_of(&step.id) {
-                    step.status = StepStatus::Blocked(format!(
-                        "undone: it was reverted in {}",
-                        revert.short()
-                    ));
-                }
+        let mut reverted: HashMap<_, _> = self.reverted()?.into_iter().collect();
+        for step in drive.plan.plan.steps_mut() {
+            if let Some(why) = reverted.remove(&step.id) {
+                step.status = StepStatus::Blocked(why);
             }
         }
+        let mut in_the_way = steps::held_back(&drive.plan.plan);
+        in_the_way.extend(
+            drive
+                .plan
+                .plan
+                .steps()
+                .iter()
+                .filter(|it| it.is_open())
+                .map(|it| it.id.as_str()),
+        );
         let goals: HashMap<_, _> = summary
             .goals
             .iter()
@@ -126,6 +131,8 @@ impl Steering {
                     title: step.title.clone(),
                     status: step.status.word(),
                     agent: steps::is_agent_step(step),
+                    ready: step.is_open()
+                        && !step.after.iter().any(|id| in_the_way.contains(id.as_str())),
                     stage: goal.map(|it| it.status),
                     running: driving
                         && goal.is_some_and(|it| {

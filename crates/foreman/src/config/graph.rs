@@ -20,6 +20,8 @@ pub struct Goals {
     /// By lowercase id.
     positions: HashMap<String, usize>,
     ranks: Vec<Rank>,
+    /// Names for many goals at once, which goals may depend on. Each comes after those that it names.
+    joins: Vec<(GoalId, Vec<GoalId>)>,
 }
 
 /// The lowest starts first.
@@ -52,7 +54,21 @@ type Mistake = (Problem, Vec<String>);
 impl Goals {
     /// Checks `goals` as a whole.
     pub fn new(goals: Vec<Goal>) -> Result<Self, Problem> {
-        Self::checked(goals).map_err(|(problem, _)| problem)
+        Self::with_joins(goals, Vec::new())
+    }
+
+    /// The same, where goals may also depend on `joins`. One is reached once all that it names is, and
+    /// comes after the joins among those.
+    #[doc(hidden)]
+    pub fn with_joins(
+        goals: Vec<Goal>,
+        joins: Vec<(GoalId, Vec<GoalId>)>,
+    ) -> Result<Self, Problem> {
+        Self::checked(goals, joins).map_err(|(problem, _)| problem)
+    }
+
+    pub(crate) fn joins(&self) -> &[(GoalId, Vec<GoalId>)] {
+        &self.joins
     }
 
     /// Reads the goals of `root`.
@@ -65,7 +81,7 @@ impl Goals {
             ));
         };
         let written: Written = json::parse(&path, &text)?;
-        Self::checked(written.goals)
+        Self::checked(written.goals, Vec::new())
             .and_then(Self::with_known_replacements)
             .map_err(|(problem, words)| {
                 let words: Vec<_> = words.iter().map(String::as_str).collect();
@@ -116,8 +132,9 @@ impl Goals {
         ranked
     }
 
-    fn checked(goals: Vec<Goal>) -> Result<Self, Mistake> {
+    fn checked(goals: Vec<Goal>, joins: Vec<(GoalId, Vec<GoalId>)>) -> Result<Self, Mistake> {
         let mut all = Self {
+            joins,
             goals: goals.into_iter().map(Arc::new).collect(),
             ..Self::default()
         };
@@ -163,25 +180,47 @@ impl Goals {
     /// Edges run from a goal to those that wait on it. Dependencies get their goal's spelling.
     fn link(&mut self) -> Result<DiGraph<(), ()>, Mistake> {
         let mut graph = DiGraph::new();
-        let nodes: Vec<_> = self.iter().map(|_| graph.add_node(())).collect();
-        for (position, &node) in nodes.iter().enumerate() {
+        (0..self.goals.len() + self.joins.len()).for_each(|_| {
+            graph.add_node(());
+        });
+        let joins: HashMap<_, _> = self
+            .joins
+            .iter()
+            .map(|(id, _)| id.clone())
+            .zip(self.goals.len()..)
+            .collect();
+        let place = |all: &Self, id: &GoalId| {
+            joins
+                .get(id)
+                .or_else(|| all.positions.get(&id.as_str().to_ascii_lowercase()))
+                .map(|&at| NodeIndex::new(at))
+        };
+        for position in 0..self.goals.len() {
             let spelt =
                 self.goals[position]
                     .depends_on
                     .iter()
-                    .map(|id| match self.get(id.as_str()) {
-                        Ok(goal) => Ok(goal.id.clone()),
-                        Err(problem) => Err((problem, words_to(position, [id]))),
+                    .map(|id| match joins.contains_key(id) {
+                        true => Ok(id.clone()),
+                        false => self
+                            .get(id.as_str())
+                            .map(|goal| goal.id.clone())
+                            .map_err(|problem| (problem, words_to(position, [id]))),
                     });
             let spelt: Vec<GoalId> = spelt.collect::<Result<_, _>>()?;
-            for id in &spelt {
-                graph.add_edge(
-                    nodes[self.positions[&id.as_str().to_ascii_lowercase()]],
-                    node,
-                    (),
-                );
-            }
+            graph.extend_with_edges(
+                spelt
+                    .iter()
+                    .filter_map(|id| Some((place(self, id)?, NodeIndex::new(position)))),
+            );
             Arc::make_mut(&mut self.goals[position]).depends_on = spelt;
+        }
+        for (join, named) in &self.joins {
+            graph.extend_with_edges(
+                named
+                    .iter()
+                    .filter_map(|id| place(self, id).zip(place(self, join))),
+            );
         }
         Ok(graph)
     }
@@ -191,6 +230,7 @@ impl Goals {
             .into_iter()
             .find(|group| group.len() > 1)
             .unwrap_or(vec![suspect]);
+        cycle.retain(|node| node.index() < self.goals.len());
         cycle.sort();
         let ids: Vec<_> = cycle
             .iter()
@@ -203,7 +243,7 @@ impl Goals {
         ));
         (
             problem.with_advice("remove one of their `dependsOn` entries"),
-            words_to(cycle[0].index(), []),
+            words_to(cycle.first().map_or(0, |node| node.index()), []),
         )
     }
 
@@ -226,7 +266,12 @@ impl Goals {
             ),
             position,
         });
-        self.ranks = own.collect();
+        let of_a_join = Rank {
+            priority: Priority::nearest(i64::MAX),
+            chain: Reverse(0),
+            position: 0,
+        };
+        self.ranks = own.chain(self.joins.iter().map(|_| of_a_join)).collect();
         for node in order.iter().rev() {
             let waiting = || graph.neighbors(*node).map(|next| self.ranks[next.index()]);
             let priority = waiting().map(|rank| rank.priority).min();

@@ -10,10 +10,11 @@ use waypost_core::text::nearest;
 const CURRENT: u32 = 1;
 
 /// The keys under `limits`, which people also try at the top.
-pub(super) const LIMITS: [&str; 7] = [
+pub(super) const LIMITS: [&str; 8] = [
     "maxAttempts",
     "jobs",
     "checkJobs",
+    "mergeBatch",
     "reruns",
     "maxCostUsd",
     "maxMinutes",

@@ -40,6 +40,8 @@ pub struct Settings {
     /// Shell lines that make a working copy ready, such as `npm ci`.
     #[serde(default)]
     pub setup: Vec<String>,
+    /// All the files that `setup` depends on. It then runs once in each folder, and again when they change.
+    pub setup_inputs: Option<Vec<String>>,
     /// Shell lines that every goal must pass, after its own.
     #[serde(default)]
     pub verify: Vec<String>,
@@ -110,6 +112,8 @@ pub struct Limits {
     pub jobs: NonZeroUsize,
     /// Checks run side by side.
     pub check_jobs: NonZeroUsize,
+    /// How many waiting merges are checked together.
+    pub merge_batch: NonZeroUsize,
     /// How often a failing project `verify` line is run again.
     pub reruns: u32,
     /// Once a run has cost this much, no agent is started.
@@ -127,6 +131,7 @@ impl Default for Limits {
             max_attempts: NonZeroU32::MIN.saturating_add(3),
             jobs: NonZeroUsize::MIN,
             check_jobs: NonZeroUsize::MIN,
+            merge_batch: NonZeroUsize::MIN,
             reruns: 1,
             max_cost_usd: None,
             max_minutes: None,
@@ -148,6 +153,7 @@ impl Settings {
             reviewer: None,
             copy: Vec::new(),
             setup: Vec::new(),
+            setup_inputs: None,
             verify: Vec::new(),
             post_merge: Vec::new(),
             verify_timeout_seconds: half_an_hour(),
@@ -275,6 +281,12 @@ impl Settings {
                 "forge",
                 "this forge needs a remote to push to".to_owned(),
                 r#"add "remote": "origin" beside it"#,
+            )
+        } else if control.forge != (ForgeSettings::Local {}) && self.limits.merge_batch.get() > 1 {
+            (
+                "mergeBatch",
+                "this forge merges pull requests one by one, so it cannot land a batch".to_owned(),
+                "leave `mergeBatch` out; `checkJobs` checks merges side by side",
             )
         } else {
             return None;

@@ -2,14 +2,19 @@
 //! and an [`Outcome`] to the next stage. Nothing here opens a file or starts a process.
 
 mod fault;
+mod merge_queue;
 mod progress;
 mod record;
 mod stage;
+mod time;
 
 pub(crate) use fault::{Checkpoint, Fault, Rejection};
+pub(crate) use merge_queue::{MergeQueue, Order, Outlook};
 pub(crate) use progress::{BeforeTurn, Policy, Progress};
 pub(crate) use record::{
-    Attempt, Branch, Definition, Details, Evidence, Head, Record, Review, Reviews, Turns, Usage,
+    Attempt, Batch, Branch, Definition, Details, Evidence, Head, Record, Review, Reviews, Turns,
+    Usage,
 };
 pub use record::{Failing, PullRequest};
 pub(crate) use stage::{Hold, Outcome, Reason, Reviewer, Stage};
+pub(crate) use time::TimeSpent;

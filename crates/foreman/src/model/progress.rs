@@ -46,6 +46,8 @@ pub(crate) struct Progress {
     /// A person has stopped it, and it has not moved since.
     pub(crate) is_stopped: bool,
     pub(crate) before_turn: BeforeTurn,
+    /// The project's lines have objected to its merge, so from now on they judge its work first.
+    pub(crate) needs_suite: bool,
     /// A person has asked for changes.
     has_persons_review: bool,
     /// The tree whose changes to tests a person has accepted.
@@ -187,6 +189,10 @@ impl Progress {
             (stage, O::Approved { head, by }) => approved(&stage, head, by, policy)?,
             (AwaitingForge { head }, O::ForgePassed) => Merging { head },
             (Merging { head }, O::Integrated { onto, commit }) => Landing { head, onto, commit },
+            (Merging { .. }, O::NeedsSuite) => {
+                self.needs_suite = true;
+                Verifying
+            }
             (Landing { head, .. }, O::BaseMoved) => {
                 self.lap(Merging { head }, "the base keeps moving")
             }
@@ -226,7 +232,8 @@ impl Progress {
         } else {
             0
         };
-        (self.hold, self.attempts, self.last_failure, self.laps) = (None, 0, None, 0);
+        self.hold.take_if(|hold| hold.reason != Reason::Undone);
+        (self.attempts, self.last_failure, self.laps) = (0, None, 0);
         Some(match (self.stage.clone(), outcome) {
             (Pending, _) => Pending,
             (PostMerge { commit } | CleaningUp { commit }, Outcome::Revised) => {
@@ -373,7 +380,14 @@ impl Progress {
                 self.mending.get_or_insert(commit);
                 Stage::Preparing
             }
-            (Stage::Merging { .. }, _) => Stage::Preparing,
+            (Stage::Merging { .. }, at) => {
+                self.needs_suite = true;
+                if at == Checkpoint::Checks {
+                    Stage::Implementing
+                } else {
+                    Stage::Preparing
+                }
+            }
             (stage, _) if stage.has_open_work() => Stage::Implementing,
             _ => return None,
         };

@@ -1,7 +1,6 @@
 //! All that is kept about one goal.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -15,6 +14,7 @@ use waypost_verify::verdict::Assessment;
 use super::fault::Checkpoint;
 use super::progress::Progress;
 use super::stage::Reviewer;
+use super::time::TimeSpent;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -115,6 +115,16 @@ pub(crate) struct Branch {
     pub(crate) pr: Option<PullRequest>,
     /// The last merge with the base that was verified.
     pub(crate) integrated: Option<(CommitId, TreeId)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) batch: Option<Batch>,
+}
+
+/// The batch that a goal is about to land, as its first member.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Batch {
+    /// The goal's commit in it.
+    pub(crate) own: CommitId,
+    pub(crate) others: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,6 +149,7 @@ impl Branch {
             has_stale_history: false,
             pr: None,
             integrated: None,
+            batch: None,
         }
     }
 
@@ -276,6 +287,11 @@ pub(crate) struct Evidence {
     /// Of the last work that passed the checks.
     pub(crate) assessment: Assessment,
     pub(crate) by_products: Vec<String>,
+    /// The project's lines were left for its merge.
+    pub(crate) is_suite_deferred: bool,
+    /// The goals that its merge was checked with, itself included.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) batch: Vec<String>,
 }
 
 impl Evidence {
@@ -321,12 +337,13 @@ pub(crate) struct Timing {
     pub(crate) spans: Vec<(String, Timestamp, Timestamp)>,
     /// The time that its stages took, without waiting.
     pub(crate) worked_ms: u64,
+    pub(crate) spent: TimeSpent,
 }
 
 impl Timing {
-    /// Adds a stretch of work, of which `waited` was spent waiting.
-    pub(crate) fn spend(&mut self, activity: &str, [start, end]: [Timestamp; 2], waited: Duration) {
-        self.worked_ms += end.since(start).saturating_sub(waited).as_millis() as u64;
+    pub(crate) fn spend(&mut self, activity: &str, [start, end]: [Timestamp; 2], spent: TimeSpent) {
+        self.worked_ms += (end.since(start).as_millis() as u64).saturating_sub(spent.waiting);
+        self.spent += spent;
         match self.spans.last_mut() {
             Some((last, _, until)) if last == activity && start.since(*until).as_secs() == 0 => {
                 *until = end

@@ -87,6 +87,8 @@ pub(crate) enum Outcome {
         commit: Oid,
     },
     BaseMoved,
+    /// The project's lines, which ran first on its merge, did something that the verifier must look at.
+    NeedsSuite,
     Landed(Oid),
     Proven,
     CleanedUp,

@@ -102,7 +102,7 @@ impl Change<'_> {
             runner,
             tree: &self.base_tree,
         };
-        let project = Baseline::of(&on_base.survey(true)?, |_| true);
+        let project = Baseline::of(&on_base.survey(settings.check_isolation, &|| {})?, |_| true);
         let own = settings.setup_lines().and(Origin::Change, &options.verify);
         let own = own
             .has_checks()
@@ -121,6 +121,7 @@ impl Change<'_> {
             evidence: "work",
             probes: settings.proof.probes_where(true),
             may_change_tests: options.may_change_tests,
+            may_defer_suite: false,
         };
         let mut verdict = verifier.judge(trees, runner, &self.base_tree, &work)?;
         findings.extend(

@@ -274,7 +274,7 @@ pub(super) fn pass_by_hand(
     recorder: &mut StateRecorder<'_>,
     goal: &Goal,
 ) -> Result<()> {
-    refuse_unready(goal, recorder.state())?;
+    refuse_unready(goal, &recorder.inputs.assignment, recorder.state())?;
     let (topic, evidence) = (Topic::Goal(goal.id.clone()), format!("{}/by-hand", goal.id));
     let is_retired = DoneGoals::of(&recorder.inputs.assignment, recorder.state()).retire(goal);
     let goals = Vec::from_iter((!is_retired).then_some(goal));

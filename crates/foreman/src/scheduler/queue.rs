@@ -1,6 +1,7 @@
 //! Which goal may be taken next. Nothing else decides that.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
@@ -10,7 +11,8 @@ use crate::assignment::Assignment;
 use crate::config::{Goal, GoalId};
 use crate::error::{Error, Result};
 use crate::inputs::Inputs;
-use crate::model::{Progress, Stage};
+use crate::model::{Outlook, Progress, Stage};
+use crate::stages::MergeLine;
 use crate::store::State;
 use crate::view::RunSummary;
 
@@ -33,6 +35,16 @@ pub(crate) struct Queue {
     pub(super) is_cautious: bool,
     /// A cap or a stop was reached: no agent is started.
     pub(super) is_closed: bool,
+    pub(super) reach: Reach,
+}
+
+/// The stages that may start, which are fewer while the base is being checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Nothing,
+    Preparing,
+    Implementing,
+    All,
 }
 
 impl Queue {
@@ -56,10 +68,11 @@ impl Queue {
             jobs: if assignment.uses_git() { jobs } else { 1 },
             is_cautious: false,
             is_closed: false,
+            reach: Reach::All,
         };
         if let Some(id) = &options.goal {
             let goal = assignment.goals.shared(id).map_err(Error::Refused)?;
-            refuse_unready(goal, state)?;
+            refuse_unready(goal, assignment, state)?;
             queue.wanted.push(Arc::clone(goal));
         } else {
             let stop = assignment.settings.stop_priority;
@@ -84,7 +97,7 @@ impl Queue {
         state: &State,
         running: &HashMap<GoalId, Cancel>,
     ) -> Option<&Arc<Goal>> {
-        if running.len() >= self.jobs {
+        if running.len() >= self.jobs || self.reach == Reach::Nothing {
             return None;
         }
         let open = self
@@ -103,13 +116,18 @@ impl Queue {
             .any(|id| is_in_lane(&state.record(id).progress));
         let may_go = |&&(goal, progress): &&(&Arc<Goal>, &Progress)| match progress.stage {
             Stage::Pending => false,
-            Stage::Preparing | Stage::Implementing => !self.is_closed,
+            Stage::Preparing => !self.is_closed,
+            Stage::Implementing => {
+                !self.is_closed
+                    && self.reach >= Reach::Implementing
+                    && (!self.is_cautious || running.is_empty())
+            }
+            _ if self.reach < Reach::All => false,
             Stage::Reviewing { .. } => {
                 !self.is_closed || self.assignment.settings.reviewer.is_none()
             }
-            Stage::Merging { .. } | Stage::Landing { .. } => {
-                !is_lane_busy && self.merge_holder(goal, state).is_none()
-            }
+            Stage::Merging { .. } => self.merge_holder(goal, state).is_none(),
+            Stage::Landing { .. } => !is_lane_busy && self.merge_holder(goal, state).is_none(),
             Stage::PostMerge { .. } => !is_lane_busy,
             _ => true,
         };
@@ -134,11 +152,61 @@ impl Queue {
         {
             return None;
         }
+        let reached = Reached::new(&self.assignment, state);
         idle.iter()
             .find(|(goal, progress)| {
-                progress.stage == Stage::Pending && unmet(goal, state).is_none()
+                progress.stage == Stage::Pending && reached.unmet(goal).is_none()
             })
             .map(|&(goal, _)| goal)
+    }
+
+    /// Tells the merge queue what it cannot see.
+    pub(super) fn update(
+        &self,
+        merges: &MergeLine,
+        state: &State,
+        running: &HashMap<GoalId, Cancel>,
+    ) {
+        let open = self
+            .active(state)
+            .into_iter()
+            .map(|goal| (goal, &state.record(&goal.id).progress));
+        let open: Vec<_> = open.filter(|(_, progress)| progress.can_move()).collect();
+        let may_merge = |goal: &Goal| self.merge_holder(goal, state).is_none();
+        let lane_has = |(goal, progress): &(&Goal, &Progress)| match progress.stage {
+            Stage::Landing { .. } => running.contains_key(&goal.id) || may_merge(goal),
+            _ => is_in_lane(progress),
+        };
+        let is_base_busy = open.iter().any(lane_has);
+        let has_room = running.len() < self.jobs;
+        let outlook = |has_joined: &dyn Fn(&GoalId) -> bool| Outlook {
+            is_base_busy,
+            is_one_coming: self.assignment.settings.limits.merge_batch.get() > 1
+                && open.iter().any(|(goal, progress)| {
+                    let is_reviewed = matches!(progress.stage, Stage::Reviewing { .. })
+                        && self.assignment.settings.reviewer.is_some();
+                    progress.stage.has_open_work()
+                        && !is_reviewed
+                        && !is_in_lane(progress)
+                        && !has_joined(&goal.id)
+                        && (has_room || running.contains_key(&goal.id))
+                        && may_merge(goal)
+                }),
+        };
+        let is_at_work = |id: &GoalId| {
+            running.contains_key(id)
+                && matches!(
+                    state.record(id).progress.stage,
+                    Stage::Merging { .. } | Stage::Landing { .. } | Stage::PostMerge { .. }
+                )
+        };
+        merges.update(
+            outlook,
+            open.iter()
+                .filter(|(_, it)| it.stage.merge_commit().is_none())
+                .count(),
+            is_at_work,
+        );
     }
 
     fn is_paused(&self, goal: &Goal, state: &State) -> bool {
@@ -224,36 +292,90 @@ impl Queue {
         };
         let mut left: Vec<_> = self.active(state).into_iter().filter(will_move).collect();
         left.sort_by_key(|goal| !progress(goal).is_in_flight());
-        let (mut order, mut done) = (Vec::new(), HashSet::new());
-        while let Some(position) = left.iter().position(|goal| {
-            goal.depends_on
-                .iter()
-                .all(|id| done.contains(id) || state.record(id).progress.is_passed())
-        }) {
-            let goal = left.remove(position);
-            done.extend((!goal.human_only).then_some(&goal.id));
-            order.push(goal);
+        // The goals, then the joins. Each counts what it still waits for.
+        let reached = Reached::new(&self.assignment, state);
+        let joins = self
+            .assignment
+            .goals
+            .joins()
+            .iter()
+            .filter(|(id, _)| !reached.has(id));
+        let nodes: Vec<_> = left
+            .iter()
+            .map(|goal| (&goal.id, &goal.depends_on))
+            .chain(joins.map(|(id, named)| (id, named)))
+            .collect();
+        let (mut unmet, mut waiting) = (vec![0; nodes.len()], HashMap::<_, Vec<_>>::new());
+        for (at, (_, earlier)) in nodes.iter().enumerate() {
+            for id in earlier.iter().filter(|id| !reached.has(id)) {
+                unmet[at] += 1;
+                waiting.entry(id).or_default().push(at);
+            }
+        }
+        // A join takes no time, so it goes before any goal.
+        let rank = |at: usize| (at >= left.len(), Reverse(at));
+        let (mut ready, mut order) = (
+            BinaryHeap::from_iter((0..nodes.len()).filter(|&at| unmet[at] == 0).map(rank)),
+            Vec::new(),
+        );
+        while let Some((_, Reverse(at))) = ready.pop() {
+            order.extend(left.get(at).copied());
+            for &later in waiting
+                .get(nodes[at].0)
+                .into_iter()
+                .flatten()
+                .filter(|_| !left.get(at).is_some_and(|goal| goal.human_only))
+            {
+                unmet[later] -= 1;
+                ready.extend((unmet[later] == 0).then(|| rank(later)));
+            }
         }
         order
     }
 }
 
-/// These stages verify a merge or move the base, so one goal at a time.
+/// These stages move the base or check it, so one goal at a time.
 fn is_in_lane(progress: &Progress) -> bool {
     matches!(
         progress.stage,
-        Stage::Merging { .. } | Stage::Landing { .. } | Stage::PostMerge { .. }
+        Stage::Landing { .. } | Stage::PostMerge { .. }
     )
 }
 
-fn unmet<'g>(goal: &'g Goal, state: &State) -> Option<&'g GoalId> {
-    goal.depends_on
-        .iter()
-        .find(|id| !state.record(id).progress.is_passed())
+/// Which goals and joins need not be waited for.
+struct Reached<'a> {
+    state: &'a State,
+    joins: HashSet<&'a GoalId>,
 }
 
-pub(super) fn refuse_unready(goal: &Goal, state: &State) -> Result<()> {
-    match unmet(goal, state).filter(|_| state.record(&goal.id).progress.stage == Stage::Pending) {
+impl<'a> Reached<'a> {
+    fn new(assignment: &'a Assignment, state: &'a State) -> Self {
+        let mut reached = Self {
+            state,
+            joins: HashSet::new(),
+        };
+        for (join, named) in assignment.goals.joins() {
+            if named.iter().all(|id| reached.has(id)) {
+                reached.joins.insert(join);
+            }
+        }
+        reached
+    }
+
+    fn has(&self, id: &GoalId) -> bool {
+        self.joins.contains(id) || self.state.record(id).progress.is_passed()
+    }
+
+    fn unmet<'g>(&self, goal: &'g Goal) -> Option<&'g GoalId> {
+        goal.depends_on.iter().find(|id| !self.has(id))
+    }
+}
+
+pub(super) fn refuse_unready(goal: &Goal, assignment: &Assignment, state: &State) -> Result<()> {
+    match Reached::new(assignment, state)
+        .unmet(goal)
+        .filter(|_| state.record(&goal.id).progress.stage == Stage::Pending)
+    {
         Some(id) => Err(Error::refused(
             format!("{} depends on {id}, which has not passed", goal.id),
             format!("finish {id} first"),

@@ -71,9 +71,14 @@ impl StateRecorder<'_> {
     ) -> T {
         let this = RefCell::new(self);
         // A log that cannot be written fails the next outcome too.
-        work(&ProgressSink::new(&|remark| {
-            drop(this.borrow_mut().pass_on(topic.clone(), remark))
-        }))
+        let tell = |remark| drop(this.borrow_mut().pass_on(topic.clone(), remark));
+        let sink = ProgressSink::new(&tell);
+        let value = work(&sink);
+        // A goal's stage counts its own.
+        if !matches!(topic, Topic::Goal(_)) {
+            this.borrow_mut().store.state.run.spent_on_base += sink.spent();
+        }
+        value
     }
 
     pub(super) fn announce(&mut self, goal: &Goal) -> Result<()> {

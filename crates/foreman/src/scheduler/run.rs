@@ -12,19 +12,20 @@ use waypost_git::Oid;
 use super::audit;
 use super::done::others_for;
 use super::events::{Event, GoalEvent, Topic};
-use super::queue::{Queue, RunOptions};
+use super::queue::{Queue, Reach, RunOptions};
 use super::recorder::StateRecorder;
 use super::reverts::RevertWatch;
 use super::source::{GoalSource, Started};
-use super::survey::Survey;
-use super::task::{Message, Task};
+use super::survey::{BaseCheck, Survey};
+use super::task::{Message, Task, check_base};
 use super::updates::{read_inbox, reconcile, reconcile_goals};
 use crate::config::{Goal, GoalId, Limits};
 use crate::error::{Error, Result};
 use crate::forge::ForgeError;
-use crate::model::{Details, Outcome, Reason, Stage};
+use crate::model::{BeforeTurn, Details, Outcome, Reason, Stage};
 use crate::revision::{Revision, definition};
-use crate::stages::Services;
+use crate::stages::{MergeLine, Services, baseline};
+use crate::store::Inbox;
 use crate::view::RunSummary;
 
 /// How soon a person's command or edit is picked up.
@@ -43,6 +44,8 @@ pub(super) struct Run<'a, 'r> {
     /// The goals with a stage under way, each with what ends that.
     running: HashMap<GoalId, Cancel>,
     stopped: Option<String>,
+    /// Why the base cannot be worked on.
+    failure: Option<Error>,
     failures_in_a_row: u32,
     /// The last time that `elapsed_ms` was brought up to date.
     tick: Instant,
@@ -65,6 +68,7 @@ impl<'a, 'r> Run<'a, 'r> {
             reverts: RevertWatch::default(),
             running: HashMap::new(),
             stopped: None,
+            failure: None,
             failures_in_a_row: 0,
             tick: Instant::now(),
         })
@@ -109,14 +113,18 @@ impl<'a, 'r> Run<'a, 'r> {
         loop {
             self.survey_once()?;
             self.perform_all()?;
+            self.failure.take().map_or(Ok(()), Err)?;
             if self.services.is_cancelled() {
                 break;
             }
             self.notice_reverts(None)?;
             let has_reopened = audit::if_due(self.services, self.recorder)?;
             // A person may have spoken during the audit.
+            let audited = self.recorder.assignment();
             self.take_updates()?;
+            let is_revised = !Arc::ptr_eq(&audited, &self.recorder.inputs.assignment);
             if !has_reopened
+                && !is_revised
                 && self
                     .queue
                     .next(self.recorder.state(), &self.running)
@@ -142,17 +150,41 @@ impl<'a, 'r> Run<'a, 'r> {
         if order.iter().any(|goal| !goal.human_only) {
             refuse_unready_parties(self.services)?;
         }
-        let survey = Survey::take(self.services, self.recorder, &self.queue, true)?;
-        (self.queue.is_cautious, self.survey) = (survey.is_red, Some(survey));
+        let (services, settings) = (self.services, self.services.settings());
+        let mut survey = Survey::take(services, self.recorder, &self.queue, true)?;
+        match &survey.check {
+            // Without git, the checks and the agent share one folder.
+            BaseCheck::Due(_) if services.git.is_none() || settings.verify.is_empty() => {
+                self.queue.is_cautious = survey.check_now(services, self.recorder)?
+            }
+            BaseCheck::Due(base) if !settings.setup.is_empty() => {
+                self.recorder.listen(Topic::Base, |sink| {
+                    baseline::try_setup(services, base, sink)
+                })?
+            }
+            _ => {}
+        }
+        self.survey = Some(survey);
         Ok(())
     }
 
     /// Performs stages until none is running and none may start.
     fn perform_all(&mut self) -> Result<()> {
-        let (services, (sender, messages)) = (self.services, mpsc::sync_channel(64));
+        let (services, limits, (sender, messages)) = (
+            self.services,
+            &self.services.settings().limits,
+            mpsc::sync_channel(64),
+        );
+        // Only the local forge can move the base past several pull requests.
+        let batch = if self.recorder.inputs.forge.is_some() {
+            1
+        } else {
+            limits.merge_batch.get()
+        };
+        let merges = &MergeLine::new(limits.check_jobs.get(), batch);
         thread::scope(|scope| {
-            // Dropped on an early return, so that no thread stays blocked on a full channel.
-            let messages = messages;
+            // Dropped on an early return, so that no thread stays blocked on a full channel, or works on.
+            let (messages, ending) = (messages, Ending(Cancel::default()));
             let mut updated: Option<Instant> = None;
             loop {
                 if updated.is_none_or(|at| at.elapsed() > INBOX_ROUND) {
@@ -160,29 +192,118 @@ impl<'a, 'r> Run<'a, 'r> {
                     updated = Some(Instant::now());
                 }
                 self.watch_caps()?;
-                while let Some(task) = self.start_next()? {
+                self.recall_merges()?;
+                while let Some(task) = self.start_next(&ending.0)? {
                     let sender = sender.clone();
-                    scope.spawn(move || task.perform(services, &sender));
+                    scope.spawn(move || task.perform(services, merges, &sender));
                 }
-                if self.running.is_empty() {
+                if let Some(base) = self.start_base_check() {
+                    let (sender, stop) = (sender.clone(), ending.0.clone());
+                    scope.spawn(move || check_base(services, &base, stop, &sender));
+                }
+                self.queue
+                    .update(merges, self.recorder.state(), &self.running);
+                if self.running.is_empty()
+                    && matches!(self.base_check(), BaseCheck::Done | BaseCheck::Due(_))
+                {
                     return Ok(());
                 }
-                match messages.recv_timeout(INBOX_ROUND) {
-                    Ok((goal, Message::Remark(remark))) => self
-                        .recorder
-                        .pass_on(Topic::Goal(goal.id.clone()), remark)?,
-                    Ok((goal, Message::Done(details, outcome))) => {
-                        // A person may have said no while its merge was being verified.
-                        updated = None;
-                        self.conclude(&goal, *details, outcome)?;
-                    }
-                    Err(_) => {}
+                if let Ok(message) = messages.recv_timeout(INBOX_ROUND) {
+                    // A person may have said no while a merge was being verified.
+                    updated = updated.filter(|_| !matches!(message, Message::Done(..)));
+                    self.hear(message)?;
                 }
             }
         })
     }
 
-    fn start_next(&mut self) -> Result<Option<Task>> {
+    fn hear(&mut self, message: Message) -> Result<()> {
+        let Some(survey) = &mut self.survey else {
+            return Ok(());
+        };
+        match message {
+            Message::Remark(topic, remark) => {
+                if matches!((&topic, &survey.check), (Topic::Base, BaseCheck::Begun)) {
+                    survey.check = BaseCheck::Running(Instant::now());
+                }
+                self.recorder.pass_on(topic, remark)?;
+            }
+            Message::Done(goal, details, outcome) => self.conclude(&goal, *details, outcome)?,
+            Message::BaseMeasured if survey.check.lets_agents_start() => {}
+            Message::BaseMeasured => survey.check = BaseCheck::Ending,
+            Message::BaseChecked(baseline, spent) => {
+                self.recorder.store.state.run.spent_on_base += spent;
+                match baseline {
+                    // The stages that were cut short have yet to say what they cost.
+                    Err(error) => {
+                        (survey.check, self.failure) = (BaseCheck::Done, Some(error));
+                        self.running.values().for_each(Cancel::request);
+                    }
+                    Ok(baseline) => {
+                        self.queue.is_cautious =
+                            survey.conclude(self.services, self.recorder, &baseline)?
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn base_check(&self) -> &BaseCheck {
+        self.survey
+            .as_ref()
+            .map_or(&BaseCheck::Done, |it| &it.check)
+    }
+
+    /// It holds a checkout for long, which the first goals may need for their `setup`. So they go first.
+    fn start_base_check(&mut self) -> Option<Oid> {
+        let check = &mut self.survey.as_mut()?.check;
+        let BaseCheck::Due(base) = check else {
+            return None;
+        };
+        let base =
+            (self.running.is_empty() && !self.services.is_cancelled()).then(|| base.clone())?;
+        *check = BaseCheck::Begun;
+        Some(base)
+    }
+
+    /// Takes out of the merge queue the goals that may not land as they are: a person has spoken, or
+    /// another goal must merge first.
+    fn recall_merges(&mut self) -> Result<()> {
+        let (assignment, state) = (&self.recorder.inputs.assignment, self.recorder.state());
+        let mut merging = self
+            .running
+            .iter()
+            .filter(|(id, _)| matches!(state.record(id).progress.stage, Stage::Merging { .. }))
+            .peekable();
+        if merging.peek().is_none() {
+            return Ok(());
+        }
+        let commands = Inbox::of(self.services.layout()).read()?;
+        for (id, stop) in merging {
+            let is_spoken_to = commands
+                .iter()
+                .any(|(_, it)| it.as_ref().is_some_and(|it| it.goal == *id));
+            let is_held = |goal| {
+                assignment.bar_to_landing(id).is_some()
+                    || Revision::of(goal, state.record(id), assignment).is_some()
+                    || self.queue.merge_holder(goal, state).is_some()
+            };
+            if is_spoken_to || assignment.goals.get(id.as_str()).is_ok_and(is_held) {
+                stop.request();
+            }
+        }
+        Ok(())
+    }
+
+    fn start_next(&mut self, ending: &Cancel) -> Result<Option<Task>> {
+        self.queue.reach = match self.base_check() {
+            _ if self.failure.is_some() => Reach::Nothing,
+            BaseCheck::Done => Reach::All,
+            BaseCheck::Due(_) if !self.services.settings().setup.is_empty() => Reach::Preparing,
+            check if check.lets_agents_start() => Reach::Implementing,
+            _ => Reach::Nothing,
+        };
         let next = self.queue.next(self.recorder.state(), &self.running);
         let Some((goal, survey)) = next
             .zip(self.survey.as_ref())
@@ -199,16 +320,34 @@ impl<'a, 'r> Run<'a, 'r> {
             };
             self.recorder.enter(goal, details, None)?;
         }
-        let task = Task {
-            goal: Arc::clone(goal),
-            record: self.recorder.record(goal).clone(),
-            others: others_for(
+        let (record, mut others) = (
+            self.recorder.record(goal).clone(),
+            others_for(
                 goal,
                 &self.recorder.inputs.assignment,
                 self.recorder.state(),
                 survey,
             ),
-            stop: Cancel::default(),
+        );
+        others.is_base_unknown = self.queue.reach != Reach::All;
+        // The rest of its batch must still be waiting in the queue, as it was checked.
+        let is_waiting = |id: &String| {
+            id.parse()
+                .ok()
+                .and_then(|id: GoalId| self.running.get(&id))
+                .is_some_and(|stop| !stop.is_requested())
+        };
+        others.must_not_land |= record
+            .details
+            .branch
+            .iter()
+            .flat_map(|it| &it.batch)
+            .any(|batch| !batch.others.iter().all(is_waiting));
+        let task = Task {
+            goal: Arc::clone(goal),
+            record,
+            others,
+            stop: Cancel::default().or(ending),
         };
         self.running.insert(goal.id.clone(), task.stop.clone());
         self.recorder.announce(goal)?;
@@ -295,7 +434,7 @@ impl<'a, 'r> Run<'a, 'r> {
         let look_at = match (&record.progress.stage, &outcome) {
             (_, Some(Outcome::Integrated { onto, .. })) => Some(Some(onto.clone())),
             (Stage::PostMerge { .. }, Some(Outcome::Rejected(_))) => Some(None),
-            (Stage::Landing { onto, .. }, Some(Outcome::Landed(commit))) => {
+            (Stage::Landing { onto, commit, .. }, Some(Outcome::Landed(_))) => {
                 self.reverts.has_landed(onto, commit);
                 None
             }
@@ -315,6 +454,9 @@ impl<'a, 'r> Run<'a, 'r> {
             Some(Outcome::Held(hold)) if before.progress.stage == Stage::Implementing => {
                 match hold.reason {
                     Reason::Unavailable => self.stop("the implementer is unavailable"),
+                    // What it waits for concerns this goal alone.
+                    _ if before.progress.before_turn != BeforeTurn::Nothing
+                        && self.cap_reached().is_none() => {}
                     _ => self.stop(&hold.detail),
                 }
             }
@@ -374,6 +516,15 @@ impl<'a, 'r> Run<'a, 'r> {
     fn stop(&mut self, why: impl Into<String>) {
         self.queue.is_closed = true;
         self.stopped.get_or_insert_with(|| why.into());
+    }
+}
+
+/// Ends every stage when it is dropped.
+struct Ending(Cancel);
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        self.0.request();
     }
 }
 

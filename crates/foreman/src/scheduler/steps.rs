@@ -12,7 +12,7 @@ use super::survey::Survey;
 use crate::config::Goal;
 use crate::error::{Error, Result};
 use crate::model::{Attempt, Outcome, Progress, Stage};
-use crate::stages::{self, Services};
+use crate::stages::{self, MergeLine, OtherGoals, Services};
 use crate::view::GoalStep;
 
 /// One goal, moved by a person's commands.
@@ -108,9 +108,10 @@ impl<'a, 'r> Stepper<'a, 'r> {
             && (self.is_at(&Stage::Preparing) || is_new && !assignment.uses_git());
         let queue = Queue::of_all(assignment, self.recorder.state())?;
         if is_new && (step == GoalStep::Prepare || prepares_itself) {
-            refuse_unready(goal, self.recorder.state())?;
+            refuse_unready(goal, assignment, self.recorder.state())?;
             refuse_behind(queue.start_holder(self.recorder.state()), goal)?;
             self.survey = Survey::take(self.services, self.recorder, &queue, false)?;
+            self.survey.check_now(self.services, self.recorder)?;
         }
         if prepares_itself {
             self.perform()?;
@@ -162,8 +163,26 @@ impl<'a, 'r> Stepper<'a, 'r> {
             self.recorder.state(),
             &self.survey,
         );
+        // The rest of a batch is not here to confirm it.
+        let has_batch = record
+            .details
+            .branch
+            .as_ref()
+            .is_some_and(|it| it.batch.is_some());
+        let others = OtherGoals {
+            is_by_hand: true,
+            must_not_land: others.must_not_land || has_batch,
+            ..others
+        };
         let outcome = self.recorder.listen(Topic::Goal(goal.id.clone()), |sink| {
-            stages::perform(services, goal, &mut record, &others, sink)
+            stages::perform(
+                services,
+                &MergeLine::new(1, 1),
+                goal,
+                &mut record,
+                &others,
+                sink,
+            )
         });
         let has_moved = self.recorder.enter(goal, record.details, outcome)?;
         has_moved.then_some(()).ok_or(Error::Interrupted)

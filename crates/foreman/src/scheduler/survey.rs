@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use waypost_git::CommitId;
+use std::time::{Duration, Instant};
+
+use waypost_core::text::sha256;
+use waypost_git::{CommitId, Oid};
+use waypost_verify::baseline::Baseline;
 use waypost_verify::check::gist;
 
 use super::events::Topic;
@@ -16,16 +20,42 @@ use crate::workspace::git::trailer;
 /// How much of a red base's output is shown.
 const WHY_LINES: usize = 6;
 
+/// A suite that takes longer runs on while the first agents work. A quicker one is waited for, so
+/// that a broken one costs nothing and the agents hear what is red.
+const QUICK_SUITE: Duration = Duration::from_millis(800);
+
 #[derive(Debug, Default)]
 pub(super) struct Survey {
-    /// The project's own lines fail on it, and not only in tests that may stay red.
-    pub(super) is_red: bool,
     /// The commit of each goal that it already holds, as it does in a fresh clone, by its mark.
     pub(super) landed: HashMap<String, CommitId>,
+    pub(super) check: BaseCheck,
+}
+
+/// How far the run of the project's lines on the base is.
+#[derive(Debug, Default)]
+pub(super) enum BaseCheck {
+    Due(Oid),
+    Begun,
+    /// Its first line began then.
+    Running(Instant),
+    /// Its lines were quick, and what is left of it will be too.
+    Ending,
+    #[default]
+    Done,
+}
+
+impl BaseCheck {
+    pub(super) fn lets_agents_start(&self) -> bool {
+        match self {
+            Self::Running(since) => since.elapsed() > QUICK_SUITE,
+            Self::Done => true,
+            _ => false,
+        }
+    }
 }
 
 impl Survey {
-    /// Unless `afresh`, what is known of the base is taken as it is.
+    /// Unless `afresh`, what is known of the base is taken as it is, whatever the environment was.
     pub(super) fn take(
         services: &Services,
         recorder: &mut StateRecorder<'_>,
@@ -42,18 +72,44 @@ impl Survey {
             .as_ref()
             .map(|git| landed(git, recorder.state(), &base));
         let mut survey = Self {
-            is_red: false,
             landed: landed.transpose()?.unwrap_or_default(),
+            check: BaseCheck::Done,
         };
-        if queue.start_holder(recorder.state()).is_some()
-            || !afresh && baseline::known(services, &base)?.is_some()
-        {
-            return Ok(survey);
+        let is_same = recorder.state().run.surveyed == Some(surroundings(services));
+        let is_known = baseline::known(services, &base)?.is_some_and(|it| {
+            !afresh || is_same && it.findings.is_empty() && it.failing_tests().is_none()
+        });
+        if queue.start_holder(recorder.state()).is_none() && !is_known {
+            survey.check = BaseCheck::Due(base);
         }
-        let baseline =
-            recorder.listen(Topic::Base, |sink| baseline::survey(services, &base, sink))?;
+        Ok(survey)
+    }
+
+    /// Checks the base on this thread, if that is due. Says whether it is red.
+    pub(super) fn check_now(
+        &mut self,
+        services: &Services,
+        recorder: &mut StateRecorder<'_>,
+    ) -> Result<bool> {
+        let BaseCheck::Due(base) = &self.check else {
+            return Ok(false);
+        };
+        let baseline = recorder.listen(Topic::Base, |sink| {
+            baseline::survey(services, base, sink, &|| {})
+        })?;
+        self.conclude(services, recorder, &baseline)
+    }
+
+    /// Says whether the project's lines fail, and not only in tests that may stay red.
+    pub(super) fn conclude(
+        &mut self,
+        services: &Services,
+        recorder: &mut StateRecorder<'_>,
+        baseline: &Baseline,
+    ) -> Result<bool> {
+        self.check = BaseCheck::Done;
+        recorder.store.state.run.surveyed = Some(surroundings(services));
         if let Some(finding) = baseline.findings.first() {
-            survey.is_red = true;
             let why = finding
                 .evidence()
                 .map(|output| format!("\n{}", gist(&output, WHY_LINES).join("\n")));
@@ -67,8 +123,24 @@ impl Survey {
                 "The base is already red, in these tests: {names}. Each may stay red until a goal's own check selects it."
             ))?;
         }
-        Ok(survey)
+        Ok(!baseline.findings.is_empty())
     }
+}
+
+/// Stands for all that the check of a base depends on, but for the base and the lines.
+fn surroundings(services: &Services) -> String {
+    let (environment, settings) = (&services.environment, services.settings());
+    sha256(
+        serde_json::json!([
+            environment.fingerprint(),
+            environment.copied(),
+            settings.setup,
+            settings.verify,
+            settings.check_isolation,
+            settings.test_paths
+        ])
+        .to_string(),
+    )
 }
 
 fn landed(git: &GitServices, state: &State, tip: &CommitId) -> Result<HashMap<String, CommitId>> {

@@ -1,4 +1,4 @@
-//! One stage of one goal, on a thread of its own.
+//! What runs on a thread of its own: one stage of one goal, or the check of the base.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -6,15 +6,49 @@ use std::sync::mpsc::SyncSender;
 
 use waypost_core::Cancel;
 
-use crate::config::Goal;
-use crate::model::{Details, Outcome, Reason, Record};
-use crate::sink::{ProgressSink, Remark};
-use crate::stages::{self, OtherGoals, Services};
+use waypost_git::Oid;
+use waypost_verify::baseline::Baseline;
 
-/// What a stage's thread sends to the loop.
+use super::events::Topic;
+use crate::config::Goal;
+use crate::error::Result;
+use crate::model::{Details, Outcome, Reason, Record, TimeSpent};
+use crate::sink::{ProgressSink, Remark};
+use crate::stages::{self, MergeLine, OtherGoals, Services, baseline};
+
+/// What a thread sends to the loop.
 pub(super) enum Message {
-    Remark(Remark),
-    Done(Box<Details>, Option<Outcome>),
+    Remark(Topic, Remark),
+    Done(Arc<Goal>, Box<Details>, Option<Outcome>),
+    /// The project's lines have run on the base.
+    BaseMeasured,
+    BaseChecked(Result<Baseline>, TimeSpent),
+}
+
+/// Sending fails only where the run has already failed, or for a line that a later one replaces.
+fn tell(sender: &SyncSender<Message>, topic: Topic, remark: Remark) {
+    match remark {
+        Remark::Activity(_) => drop(sender.try_send(Message::Remark(topic, remark))),
+        Remark::Notice(_) => drop(sender.send(Message::Remark(topic, remark))),
+    }
+}
+
+pub(super) fn check_base(
+    services: &Services,
+    base: &Oid,
+    stop: Cancel,
+    sender: &SyncSender<Message>,
+) {
+    let tell = |remark| tell(sender, Topic::Base, remark);
+    let sink = ProgressSink::new(&tell).until(stop);
+    let survey = || {
+        baseline::survey(services, base, &sink, &|| {
+            drop(sender.send(Message::BaseMeasured))
+        })
+    };
+    let checked = catch_unwind(AssertUnwindSafe(survey))
+        .unwrap_or_else(|_| Err(std::io::Error::other("the check of the base panicked").into()));
+    drop(sender.send(Message::BaseChecked(checked, sink.spent())));
 }
 
 pub(super) struct Task {
@@ -26,23 +60,23 @@ pub(super) struct Task {
 }
 
 impl Task {
-    pub(super) fn perform(self, services: &Services, sender: &SyncSender<(Arc<Goal>, Message)>) {
+    pub(super) fn perform(
+        self,
+        services: &Services,
+        merges: &MergeLine,
+        sender: &SyncSender<Message>,
+    ) {
         let Self {
             goal,
             mut record,
             others,
             stop,
         } = self;
-        // Sending fails only where the run has already failed, or for a line that a later one replaces.
-        let tell = |remark| match remark {
-            Remark::Activity(_) => {
-                drop(sender.try_send((Arc::clone(&goal), Message::Remark(remark))))
-            }
-            Remark::Notice(_) => drop(sender.send((Arc::clone(&goal), Message::Remark(remark)))),
-        };
+        let tell = |remark| tell(sender, Topic::Goal(goal.id.clone()), remark);
         let stage = || {
             stages::perform(
                 services,
+                merges,
                 &goal,
                 &mut record,
                 &others,
@@ -56,6 +90,6 @@ impl Task {
             ))
         };
         let outcome = catch_unwind(AssertUnwindSafe(stage)).unwrap_or_else(panicked);
-        drop(sender.send((goal, Message::Done(Box::new(record.details), outcome))));
+        drop(sender.send(Message::Done(goal, Box::new(record.details), outcome)));
     }
 }

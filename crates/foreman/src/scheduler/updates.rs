@@ -8,7 +8,7 @@ use super::events::GoalEvent;
 use super::recorder::StateRecorder;
 use crate::config::Goal;
 use crate::error::{Halt, Result};
-use crate::model::{Details, Outcome, Record, Stage};
+use crate::model::{BeforeTurn, Details, Outcome, Record, Stage};
 use crate::revision::Revision;
 use crate::stages::{Services, record_review};
 use crate::store::{Command, Inbox, UserCommand};
@@ -82,6 +82,7 @@ fn carry_out(
     let (what, text) = match command {
         Command::Answer(text) if !progress.is_passed() => {
             progress.answers.push(text.clone());
+            progress.before_turn = BeforeTurn::Nothing;
             recorder.store.save(id, Record { progress, details })?;
             return recorder.notice(format!(
                 "{id} is no longer waiting for an answer. Yours is kept for its next turn, if it \
@@ -90,6 +91,8 @@ fn carry_out(
         }
         Command::Answer(text) => ("answer", text.as_str()),
         Command::Review(review) => ("review", review.body.as_str()),
+        // A command and its edit to the plan may both ask for it.
+        Command::Retry if progress.can_move() => return Ok(()),
         Command::Retry => ("retry", ""),
         Command::AcceptTests(_) => ("approval", ""),
     };

@@ -1,16 +1,21 @@
 //! What the checks do on the base, before any agent is paid.
 
+use std::panic::resume_unwind;
+use std::thread;
+
 use waypost_core::Problem;
 use waypost_git::{Oid, TreeId};
 use waypost_verify::baseline::Baseline;
 use waypost_verify::change::Rules;
 use waypost_verify::check::{CheckJob, CheckResults, CheckRunner, Lines, Origin};
 use waypost_verify::finding::{Failure, Finding};
-use waypost_verify::probe::{Excusing, OldFailures, line_that_reads_elsewhere};
+use waypost_verify::probe::{
+    Excusing, OldFailures, line_that_reads_elsewhere, with_broken_sources,
+};
 use waypost_verify::trees::Trees;
 
 use super::services::{Services, StageInput};
-use crate::config::{GoalId, Settings};
+use crate::config::{Goal, GoalId, Settings};
 use crate::error::{Error, Result};
 use crate::sink::ProgressSink;
 use crate::store::baselines::BaselineFile;
@@ -20,6 +25,14 @@ const EVIDENCE: &str = "_base";
 
 pub(crate) fn known(services: &Services, base: &Oid) -> Result<Option<Baseline>> {
     BaselineFile::of_project(services.layout(), services.settings(), base).read()
+}
+
+pub(super) fn known_of_goal(
+    services: &Services,
+    goal: &Goal,
+    base: &Oid,
+) -> Result<Option<Baseline>> {
+    BaselineFile::of_goal(services.layout(), services.settings(), base, &goal.verify).read()
 }
 
 /// What the project's lines do on `base`. It is measured if it is not known.
@@ -68,13 +81,59 @@ fn measured(
     file.keep(&results)
 }
 
+/// Refuses a `setup` that fails on `base`.
+pub(crate) fn try_setup(services: &Services, base: &Oid, sink: &ProgressSink<'_>) -> Result<()> {
+    let lines = services.settings().setup_lines();
+    refuse_failed_setup(&on_base(
+        services,
+        Purpose::Base,
+        base,
+        sink,
+        |mut base| base.run(&lines, &[], EVIDENCE),
+    )?)
+}
+
 /// Measures `base`, and checks that its environment can be trusted. A red base is no error.
-pub(crate) fn survey(services: &Services, base: &Oid, sink: &ProgressSink<'_>) -> Result<Baseline> {
+/// `measured` is called once the project's lines have run.
+pub(crate) fn survey(
+    services: &Services,
+    base: &Oid,
+    sink: &ProgressSink<'_>,
+    measured: &dyn Fn(),
+) -> Result<Baseline> {
+    let settings = services.settings();
     // Without git there is no other tree to read.
-    let results = on_base(services, Purpose::Base, base, sink, |mut base| {
-        base.survey(services.git.is_some())
+    let checks_isolation = services.git.is_some() && settings.check_isolation;
+    // After `setup`, the broken tree needs the very checkout in which that has run.
+    let is_side_by_side =
+        checks_isolation && settings.setup.is_empty() && settings.limits.check_jobs.get() > 1;
+    let results = thread::scope(|scope| {
+        let stop = sink.stop.clone();
+        let broken = is_side_by_side.then(|| {
+            scope.spawn(|| {
+                on_base(
+                    services,
+                    Purpose::Work,
+                    base,
+                    &ProgressSink::new(&|_| {}).until(stop),
+                    |mut base| base.broken(&settings.verify),
+                )
+            })
+        });
+        let results = on_base(services, Purpose::Base, base, sink, |mut base| {
+            base.survey(checks_isolation && !is_side_by_side, measured)
+        })?;
+        if let Some(broken) = broken {
+            refuse_leak(
+                &results,
+                &sink
+                    .waiting(|| broken.join())
+                    .unwrap_or_else(|panic| resume_unwind(panic))?,
+            )?;
+        }
+        Result::Ok(results)
     })?;
-    BaselineFile::of_project(services.layout(), services.settings(), base).keep(&results)
+    BaselineFile::of_project(services.layout(), settings, base).keep(&results)
 }
 
 /// Hands `work` a runner that is for no goal.
@@ -129,34 +188,49 @@ impl OnBase<'_> {
 
     /// Runs the project's lines, and refuses an environment that does not work, or in which the
     /// tests read another tree.
-    pub(crate) fn survey(&mut self, has_other_trees: bool) -> Result<CheckResults> {
+    pub(crate) fn survey(
+        &mut self,
+        checks_isolation: bool,
+        measured: &dyn Fn(),
+    ) -> Result<CheckResults> {
         let results = self.run(&self.settings.lines_with([]), &[], EVIDENCE)?;
         refuse_broken_environment(&results)?;
-        if !has_other_trees || !self.settings.check_isolation {
-            return Ok(results);
+        measured();
+        if checks_isolation {
+            let counted = results
+                .runs()
+                .filter(|run| run.tests > 0)
+                .map(|run| &run.command);
+            refuse_leak(&results, &self.broken(counted)?)?;
         }
-        let (tests, evidence) = (self.settings.tests(), format!("{EVIDENCE}/isolation"));
-        let Some(line) = line_that_reads_elsewhere(
+        Ok(results)
+    }
+
+    fn broken<'l>(&mut self, lines: impl IntoIterator<Item = &'l String>) -> Result<CheckResults> {
+        Ok(with_broken_sources(
             self.trees,
             self.runner,
             self.tree,
-            &results,
-            &tests,
-            &evidence,
-        )?
-        else {
-            return Ok(results);
-        };
-        let problem = Problem::new(format!(
-            "`{line}` passes as many tests with the source files broken, so it reads another tree than \
+            lines,
+            &self.settings.tests(),
+            &format!("{EVIDENCE}/isolation"),
+        )?)
+    }
+}
+
+fn refuse_leak(before: &CheckResults, broken: &CheckResults) -> Result<()> {
+    let Some(line) = line_that_reads_elsewhere(before, broken) else {
+        return Ok(());
+    };
+    let problem = Problem::new(format!(
+        "`{line}` passes as many tests with the source files broken, so it reads another tree than \
              the one that it runs in, and would pass broken work"
-        ));
-        Err(Error::unusable(problem.with_advice(
+    ));
+    Err(Error::unusable(problem.with_advice(
             "an editable install or an absolute path leads to your checkout: install the project in \
              `setup` (such as `pip install -e .` with a virtualenv active) or use relative paths. If \
              these tests rightly read no source, set \"checkIsolation\": false",
         )))
-    }
 }
 
 pub(super) fn refuse_failed_setup(results: &CheckResults) -> Result<()> {

@@ -3,6 +3,8 @@
 use camino::Utf8PathBuf;
 use waypost_agent::{AgentRole, Setback};
 use waypost_core::text::one_line;
+use waypost_git::TreeId;
+use waypost_verify::finding::some;
 
 use super::baseline;
 use super::services::StageInput;
@@ -89,7 +91,7 @@ pub(super) fn implement(
 
 /// Whether the working copy is to be judged before the agent gets it. If not, it is the agent's
 /// from now on.
-pub(super) fn has_unjudged_work(input: StageInput<'_>, copy: &mut WorkingCopy<'_>) -> Result<bool> {
+pub(super) fn has_unjudged_work(input: StageInput<'_>, copy: &mut WorkingCopy<'_>) -> OrHalt<bool> {
     let (progress, Some(left)) = (input.progress, copy.notes.left.take()) else {
         return Ok(false);
     };
@@ -99,13 +101,33 @@ pub(super) fn has_unjudged_work(input: StageInput<'_>, copy: &mut WorkingCopy<'_
         .is_some_and(|it| it.tree == *left.oid());
     let is_due = match progress.before_turn {
         BeforeTurn::Nothing => false,
-        BeforeTurn::RefusedWork if was_refused => true,
-        BeforeTurn::RefusedWork | BeforeTurn::Edits => copy.tree()? != left,
+        before => {
+            is_edited(input, copy, &left)? || before == BeforeTurn::RefusedWork && was_refused
+        }
     };
     if !is_due {
         copy.save_notes()?;
     }
     Ok(is_due)
+}
+
+/// A person's edits are not reverted as an agent's would be, so those out of bounds hold the goal.
+fn is_edited(input: StageInput<'_>, copy: &mut WorkingCopy<'_>, left: &TreeId) -> OrHalt<bool> {
+    let changes = input
+        .services
+        .workspace
+        .trees()
+        .changes(left, &copy.tree()?)?;
+    let out = input
+        .rules
+        .out_of_bounds(&changes, &copy.notes.by_products)
+        .changes;
+    // Without git the folder is the root, where any file may be the user's own business.
+    if out.is_empty() || input.services.git.is_none() {
+        return Ok(changes.len() > out.len());
+    }
+    let paths = Vec::from_iter(out.iter().map(|change| change.path.clone()));
+    Err(Reason::Waiting.because(format_args!("you have changed {} in {}, which it may not change; widen its paths, or take that back", some(&paths), copy.top())).into())
 }
 
 pub(super) fn render(
@@ -151,6 +173,10 @@ fn outcome_of(setback: Option<Setback>, is_last: bool) -> Outcome {
     let known = Reason::ESCALATIONS
         .into_iter()
         .find(|known| known.name() == reason);
+    // An agent that asks something is heard, whatever it calls that. One that only gives up is not.
+    let known = known.or((detail.contains('?')
+        || ["question", "decision", "clarification"].contains(&reason.as_str()))
+    .then_some(Reason::Judgment));
     // Else each run would pay for one more turn, for ever.
     let known = known.map(|known| {
         if is_last && known.may_pass() {

@@ -21,6 +21,7 @@ use crate::config::Goal;
 use crate::error::{Halt, OrHalt, Result};
 use crate::model::{Details, Outcome, Record, Stage};
 use crate::sink::ProgressSink;
+pub(crate) use merge::MergeLine;
 pub(crate) use review::record_review;
 pub(crate) use services::{GitServices, OtherGoals, Services};
 use services::{StageInput, lost, rules_for};
@@ -30,6 +31,7 @@ const NO_BRANCH: &str = "the state names no branch for this goal";
 /// Performs the stage of `record`. `None` means that it was interrupted.
 pub(crate) fn perform(
     services: &Services,
+    merges: &MergeLine,
     goal: &Goal,
     record: &mut Record,
     others: &OtherGoals,
@@ -42,13 +44,13 @@ pub(crate) fn perform(
         .filter(|_| record.progress.stage == Stage::Pending)
     {
         Some(commit) => Ok(Outcome::FoundOnBase(commit.clone())),
-        None => dispatch(services, goal, record, others, sink),
+        None => dispatch(services, merges, goal, record, others, sink),
     };
     let span = [started, services.clock.now()];
     record
         .details
         .timing
-        .spend(record.progress.stage.activity(), span, sink.waited());
+        .spend(record.progress.stage.activity(), span, sink.spent());
     match outcome {
         Ok(outcome) => Some(outcome),
         // After a stop was asked for, whatever failed was most likely cut short.
@@ -91,6 +93,7 @@ pub(crate) fn render(
 
 fn dispatch(
     services: &Services,
+    merges: &MergeLine,
     goal: &Goal,
     record: &mut Record,
     others: &OtherGoals,
@@ -150,8 +153,8 @@ fn dispatch(
         (Stage::Merging { head }, Some(branch)) => merge::integrate(
             input,
             git()?,
-            head,
-            turns.count,
+            merges,
+            (head, turns.count),
             branch,
             evidence,
             unapproved,

@@ -9,6 +9,7 @@ use super::services::{GitServices, StageInput};
 use crate::error::OrHalt;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome};
 use crate::store::Layout;
+use crate::store::baselines::BaselineFile;
 use crate::workspace::Purpose;
 use crate::workspace::git::{Repository, trailer};
 
@@ -47,6 +48,14 @@ pub(super) fn prove(
     let was_verified = branch
         .and_then(|it| it.integrated.as_ref())
         .is_some_and(|(_, verified)| *verified == tree);
+    // A forge makes a commit of its own, which the next goal starts from.
+    if let Some((merge, _)) = branch
+        .and_then(|it| it.integrated.as_ref())
+        .filter(|(merge, _)| was_verified && *merge != tip)
+    {
+        BaselineFile::of_project(services.layout(), settings, merge)
+            .copy_to(&BaselineFile::of_project(services.layout(), settings, &tip))?;
+    }
     if was_verified && !unproven.has_checks() && settings.post_merge.is_empty() {
         return Ok(Outcome::Proven);
     }

@@ -38,12 +38,14 @@ pub(super) fn prepare(input: StageInput<'_>, branch: &mut Option<Branch>) -> OrH
 
 /// Measures the base, and runs `setup` for the agent.
 fn warm_up(input: StageInput<'_>, copy: &mut WorkingCopy<'_>, branch: &Branch) -> Result<()> {
-    let base =
-        baseline::of_project(input, &branch.fork)?.and(baseline::of_goal(input, &branch.fork)?);
-    copy.notes.by_products.add(base.by_products);
-    copy.save_notes()?;
+    if !input.others.is_base_unknown {
+        let base =
+            baseline::of_project(input, &branch.fork)?.and(baseline::of_goal(input, &branch.fork)?);
+        copy.notes.by_products.add(base.by_products);
+        copy.save_notes()?;
+    }
     let setup = input.services.settings().setup_lines();
-    if !setup.is_empty() {
+    if !setup.is_empty() && !copy.is_set_up()? {
         // Held meanwhile, since `setup` may start a database like any check.
         let _runner =
             input
@@ -51,11 +53,15 @@ fn warm_up(input: StageInput<'_>, copy: &mut WorkingCopy<'_>, branch: &Branch) -
                 .workspace
                 .runner(input.owner(), Purpose::Work, &branch.fork)?;
         let tree = copy.tree()?;
-        copy.run_here(&CheckJob::new(
+        let results = copy.run_here(&CheckJob::new(
             &tree,
             &setup,
             &input.evidence("before/working-copy"),
         ))?;
+        // A repair is there to mend the base.
+        if input.progress.mending.is_none() {
+            baseline::refuse_failed_setup(&results)?;
+        }
     }
     Ok(())
 }

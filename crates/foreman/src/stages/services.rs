@@ -140,6 +140,10 @@ pub(crate) struct OtherGoals {
     pub(crate) is_retired: bool,
     /// It was edited or paused after its merge was verified.
     pub(crate) must_not_land: bool,
+    /// The stage was asked for by itself, so no merge need follow.
+    pub(crate) is_by_hand: bool,
+    /// The base is yet to be measured by the run.
+    pub(crate) is_base_unknown: bool,
     pub(crate) neighbours: Neighbours,
 }
 

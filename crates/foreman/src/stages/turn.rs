@@ -68,7 +68,10 @@ pub(super) fn take(
         turn.goal = goal.id.as_str();
         turn.attempt = (input.progress.attempts + u32::from(role == AgentRole::Implementer)).max(1);
         turn.session = session.as_ref();
-        let reply = agent.take_turn(&turn, &mut |line| input.sink.activity(line));
+        let reply = input.sink.timed(
+            |it| &mut it.agents,
+            || agent.take_turn(&turn, &mut |line| input.sink.activity(line)),
+        );
         copy.end_children();
         let mut reply = reply?;
         if let Some(cost) = reply.cost_usd {

@@ -1,14 +1,15 @@
 //! Putting a turn's work before the verifier.
 
-use waypost_git::CommitId;
+use waypost_git::{CommitId, Difference};
 use waypost_verify::baseline::Baseline;
 use waypost_verify::earlier::lines_in_suite;
 use waypost_verify::finding::Finding;
-use waypost_verify::verdict::{Assessment, Probes, Verifier};
+use waypost_verify::verdict::{Assessment, Probes, Verdict, Verifier};
 use waypost_verify::{Doubt, DoubtKind};
 
 use super::baseline;
 use super::services::StageInput;
+use crate::config::Permissions;
 use crate::error::OrHalt;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Progress, Turns};
 use crate::store::files;
@@ -33,6 +34,15 @@ pub(super) fn verify(
         input.evidence(format_args!("attempt-{}", turns.count)),
     );
     let mut copy = workspace.open(input.owner(), branch)?;
+    let measure = |fork: &CommitId| {
+        OrHalt::Ok(baseline::of_project(input, fork)?.and(baseline::of_goal(input, fork)?))
+    };
+    // The agent may have started before it was known what the checks leave behind.
+    if services.git.is_some() {
+        copy.notes
+            .by_products
+            .add(measure(&branch.fork)?.by_products);
+    }
     let work = workspace.collect(
         &mut copy,
         branch,
@@ -40,8 +50,7 @@ pub(super) fn verify(
         &services.layout().evidence(&folder),
     )?;
 
-    let base =
-        baseline::of_project(input, &branch.fork)?.and(baseline::of_goal(input, &branch.fork)?);
+    let base = measure(&branch.fork)?;
     copy.notes.by_products.add(&base.by_products);
     copy.save_notes()?;
     let verifier = Verifier {
@@ -63,10 +72,26 @@ pub(super) fn verify(
         may_change_tests: goal.may_change_tests
             || services.reviewer.is_some()
             || input.progress.asks_about_tests(),
+        may_defer_suite: may_defer_suite(input, turns),
     };
     let may_change_tests = verifier.may_change_tests;
     let mut runner = workspace.runner(input.owner(), Purpose::Work, &branch.fork)?;
     let mut verdict = verifier.judge(workspace.trees(), &mut *runner, &copy.fork, &work.tree)?;
+    let is_for_a_person = |verdict: &Verdict| {
+        !verdict.weakened.is_empty()
+            || services
+                .settings()
+                .proof
+                .objection(&verdict.assessment)
+                .is_some()
+    };
+    if verdict.is_suite_deferred && verdict.findings.is_empty() && is_for_a_person(&verdict) {
+        verdict = Verifier {
+            may_defer_suite: false,
+            ..verifier
+        }
+        .judge(workspace.trees(), &mut *runner, &copy.fork, &work.tree)?;
+    }
     drop(runner);
 
     let mut findings = work.findings;
@@ -75,16 +100,14 @@ pub(super) fn verify(
     if !may_change_tests {
         findings.append(&mut verdict.weakened);
     }
-    let edited = verdict.results.made.iter().filter(|it| !it.is_addition());
-    for path in edited
-        .map(|it| &it.path)
-        .filter(|path| !copy.notes.by_products.covers(path))
-    {
-        input.sink.notice(format!(
-            "A check changes `{path}` while it runs, and that change is not committed. A tool that \
-             mends files belongs in a commit hook; in `verify`, have it only check them."
-        ));
-    }
+    tell_of_edits(
+        input,
+        verdict
+            .results
+            .made
+            .iter()
+            .filter(|it| !copy.notes.by_products.covers(&it.path)),
+    );
     copy.notes.by_products.add(&verdict.results.by_products);
     copy.notes.left = (!findings.is_empty()).then(|| verdict.tree.clone());
     if !findings.is_empty() {
@@ -104,6 +127,7 @@ pub(super) fn verify(
         files::put(&services.layout().diff(&goal.id), cut(&diff, DIFF_CHARS))?;
     }
     evidence.checks.clear();
+    evidence.is_suite_deferred = verdict.is_suite_deferred;
     evidence.note(verdict.results.runs(), &verdict.results.flaky);
     let left = copy
         .notes
@@ -141,6 +165,32 @@ pub(super) fn verify(
             Outcome::rejected(Checkpoint::Checks, &verdict.tree, faults.collect())
         }
     })
+}
+
+/// Whether nobody needs the result of the project's lines before the merge.
+fn may_defer_suite(
+    StageInput {
+        services,
+        progress,
+        others,
+        ..
+    }: StageInput<'_>,
+    turns: &Turns,
+) -> bool {
+    let is_reviewed = services.reviewer.is_some()
+        || services.settings().permissions == Permissions::Ask
+        || turns.partial().is_some();
+    let is_repair = progress.needs_suite || progress.mending.is_some() || progress.was_reopened;
+    services.git.is_some() && !(is_reviewed || is_repair || others.is_by_hand)
+}
+
+pub(super) fn tell_of_edits<'d>(input: StageInput<'_>, made: impl Iterator<Item = &'d Difference>) {
+    for Difference { path, .. } in made.filter(|it| !it.is_addition()) {
+        input.sink.notice(format!(
+            "A check changes `{path}` while it runs, and that change is not committed. A tool that \
+             mends files belongs in a commit hook; in `verify`, have it only check them."
+        ));
+    }
 }
 
 /// To a repair, the goal's own first tests look like a person's. So its grade stays.

@@ -61,6 +61,19 @@ impl<'a> BaselineFile<'a> {
         Ok(files::read_json::<Versioned<_>>(path)?.map(|stored| stored.value))
     }
 
+    /// For another commit of the same tree.
+    pub(crate) fn copy_to(&self, other: &Self) -> Result<()> {
+        if let Some((from, to)) = self
+            .path
+            .as_ref()
+            .filter(|it| it.exists())
+            .zip(other.path.as_ref())
+        {
+            files::put(to, fs_err::read(from)?)?;
+        }
+        Ok(())
+    }
+
     /// Keeps what `results` say of its lines.
     pub(crate) fn keep(&self, results: &CheckResults) -> Result<Baseline> {
         let baseline = Versioned::new(Baseline::of(results, |line| {

@@ -1,6 +1,7 @@
 //! Reading and writing the foreman's own small files.
 
 use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -30,7 +31,9 @@ impl<T> Versioned<T> {
 /// tear it, and after a power cut git's own state is no better.
 pub(crate) fn put(path: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     fs_err::create_dir_all(path.parent().unwrap_or(path))?;
-    let partial = format!("{path}.partial");
+    // Two stages may measure the same thing at once.
+    static WRITTEN: AtomicU64 = AtomicU64::new(0);
+    let partial = format!("{path}.{}-partial", WRITTEN.fetch_add(1, Ordering::Relaxed));
     fs_err::write(&partial, contents)?;
     fs_err::rename(partial, path)
 }

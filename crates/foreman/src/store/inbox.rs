@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use waypost_agent::ReviewVerdict;
@@ -61,10 +63,13 @@ impl Inbox {
     }
 
     pub(crate) fn post(&self, at: Timestamp, goal: GoalId, command: Command) -> Result<()> {
+        // One process may post twice in a millisecond.
+        static POSTED: AtomicU32 = AtomicU32::new(0);
         let name = format!(
-            "{:015}-{}-{goal}.json",
+            "{:015}-{}-{:06}-{goal}.json",
             at.unix_millis(),
-            std::process::id()
+            std::process::id(),
+            POSTED.fetch_add(1, Ordering::Relaxed)
         );
         let posted = UserCommand {
             schema_version: Version,

@@ -17,7 +17,7 @@ use super::layout::Layout;
 use super::lock::RootLock;
 use crate::config::{GoalId, Version};
 use crate::error::{Error, Result};
-use crate::model::{Failing, Record};
+use crate::model::{Failing, Record, TimeSpent};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -43,6 +43,10 @@ pub(crate) struct RunState {
     pub(crate) audited: Option<String>,
     /// What that audit found failing, of the work that it may not reopen.
     pub(crate) failing: Vec<Failing>,
+    /// Stands for the settings and the environment in which a base was last found in order.
+    pub(crate) surveyed: Option<String>,
+    /// On checking the base and on audits, in all runs.
+    pub(crate) spent_on_base: TimeSpent,
     /// A person has undone a goal, and no audit has found the base in order since.
     pub(crate) has_unaudited_undo: bool,
     /// What the last run had to say of the whole, for the report.

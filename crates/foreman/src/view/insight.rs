@@ -14,6 +14,8 @@ pub struct Insight {
     pub up_for_approval: Option<Oid>,
     /// Whether a stage of it may be under way.
     pub is_moving: bool,
+    /// Whether its agent has the next turn.
+    pub is_before_turn: bool,
     /// Whether a person has taken it off the base, and not asked for it since.
     pub is_undone: bool,
     /// How long its work has taken, without waiting.
@@ -47,6 +49,7 @@ impl Insight {
         Self {
             up_for_approval: under_review.or(progress.refused_for_tests()).cloned(),
             is_moving: progress.is_in_flight() && progress.can_move() && !progress.is_stopped,
+            is_before_turn: matches!(progress.stage, Stage::Preparing | Stage::Implementing),
             is_undone: progress.is_undone(),
             worked: Duration::from_millis(details.timing.worked_ms),
             cost_usd: details.usage.cost_usd,

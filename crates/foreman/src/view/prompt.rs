@@ -223,8 +223,8 @@ fn repair_in(text: &mut Markdown, rejection: &Rejection, last: Option<&Attempt>)
         }
         Checkpoint::Review => "The last attempt was sent back in review. Its work is still here.",
         Checkpoint::Merge => {
-            "The work passed on its own, but not merged with the base: it conflicts, or breaks \
-             beside newer work. The base has been merged into this folder. Keep what both sides \
+            "The work does not pass merged with the base: it conflicts, or a check fails \
+             there. The base has been merged into this folder. Keep what both sides \
              meant, and leave no conflict marker."
         }
         Checkpoint::PostMerge | Checkpoint::Audit => {

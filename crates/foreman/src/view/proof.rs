@@ -48,9 +48,7 @@ pub(crate) fn pull_request(goal: &Goal, evidence: &Evidence) -> String {
         prose(&goal.title)
     ));
     write_checks(&mut text, 2, goal, evidence);
-    text.paragraph(
-        "waypost ran these checks itself, and runs them again on the merge before the base moves.",
-    );
+    text.paragraph("waypost ran these checks itself. The base moves only once they and the project's have passed on the merge.");
     text.finish()
 }
 
@@ -97,6 +95,9 @@ fn write_proof(
         Some(commit) => text.paragraph(format_args!("Merged as {}{through}.", code(commit))),
         None if details.vouched => text.paragraph("A person passed it."),
         None => {}
+    }
+    if !details.evidence.batch.is_empty() {
+        text.paragraph(format_args!("It was checked in one batch of {}: {}. The base moved only to the last of their commits.", counted(details.evidence.batch.len(), "step"), prose(&some(&details.evidence.batch))));
     }
     write_checks(text, level, goal, &details.evidence);
     let attempts = details

@@ -15,7 +15,7 @@ use super::summary::{RunEnding, RunSummary};
 use crate::assignment::Assignment;
 use crate::config::Goal;
 use crate::error::Result;
-use crate::model::{Details, Evidence, Reviewer};
+use crate::model::{Details, Evidence, Reviewer, TimeSpent};
 use crate::store::{Layout, State};
 
 const DIFFS_BYTES: usize = 2 << 20;
@@ -88,6 +88,12 @@ pub(crate) fn build(
             .iter()
             .map(|branch| ("Base branch".to_owned(), branch.clone())),
     );
+    let mut spent = state.run.spent_on_base;
+    assignment
+        .goals
+        .iter()
+        .for_each(|goal| spent += state.record(&goal.id).details.timing.spent);
+    report.facts.extend(time_split(spent));
     let events = EventLog::in_folder(&layout.run());
     (report.events, report.event_count) = (events.last(Report::EVENTS_SHOWN)?, events.count()?);
     report.written = Some(clock.now());
@@ -129,6 +135,11 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) ->
         .filter_map(|run| run.set_aside.as_ref());
     item.facts
         .extend(set_aside.map(|it| ("Red before the work, and still".to_owned(), some(&it.tests))));
+    item.facts.extend(
+        Some(&details.evidence.batch)
+            .filter(|it| !it.is_empty())
+            .map(|it| ("Checked in one batch".to_owned(), some(it))),
+    );
     item.criteria = criteria(goal, details);
     item.checks = details
         .evidence
@@ -182,6 +193,7 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) ->
         item.facts
             .extend(worktree.map(|path| ("Working copy".to_owned(), path.to_string())));
     }
+    item.facts.extend(time_split(details.timing.spent));
     let tokens = details
         .usage
         .tokens
@@ -189,6 +201,32 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) ->
     item.facts
         .extend(tokens.map(|tokens| ("Tokens".to_owned(), tokens)));
     item
+}
+
+fn time_split(
+    TimeSpent {
+        agents,
+        setup,
+        checks,
+        waiting,
+        own,
+    }: TimeSpent,
+) -> Option<(String, String)> {
+    let parts = [
+        ("agents", agents),
+        ("setup", setup),
+        ("checks", checks),
+        ("waypost and git", own),
+        ("waiting", waiting),
+    ];
+    let parts = parts
+        .into_iter()
+        .filter(|(_, ms)| *ms > 0)
+        .map(|(what, ms)| format!("{what} {:.1} s", ms as f64 / 1000.0));
+    Some((
+        "Time".to_owned(),
+        parts.reduce(|all, more| all + ", " + &more)?,
+    ))
 }
 
 /// No command can tell whether prose holds, so only the review stands behind it.

@@ -1,12 +1,14 @@
 //! What children run with, and keeping those in one folder from reaching into another.
 
 use std::io;
-use std::time::Duration;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 use waypost_core::file;
+use waypost_core::text::sha256;
 use waypost_process::{Job, Launcher, Tag};
-use waypost_verify::check::{CheckJob, CheckResults, Shell};
+use waypost_verify::check::{CheckJob, CheckResults, Origin, Shell};
 
 use crate::config::Settings;
 use crate::error::Result;
@@ -79,14 +81,56 @@ impl Environment {
         Ok(launcher)
     }
 
-    /// Runs `job` in `top`. Only a clean checkout has something to do `before_checks`.
+    /// Stands for the variables that children get, but for those that differ from one shell to the next.
+    pub(crate) fn fingerprint(&self) -> String {
+        let is_of_the_shell =
+            |name: &str| ["_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES"].contains(&name);
+        let variables = self
+            .launcher
+            .vars()
+            .filter(|(name, _)| !name.to_str().is_some_and(is_of_the_shell));
+        sha256(format!("{:?}", Vec::from_iter(variables)))
+    }
+
+    /// Stands for the `copy` files as they are now.
+    pub(crate) fn copied(&self) -> String {
+        let (mut pending, mut stamps) = (
+            Vec::from_iter(
+                self.settings
+                    .copy
+                    .iter()
+                    .map(|path| self.layout.root.join(path)),
+            ),
+            Vec::new(),
+        );
+        while let Some(path) = pending.pop() {
+            pending.extend(
+                path.read_dir_utf8()
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|entry| entry.into_path()),
+            );
+            stamps.push((
+                path.metadata()
+                    .ok()
+                    .map(|it| (it.len(), it.ctime(), it.ctime_nsec())),
+                path,
+            ));
+        }
+        stamps.sort();
+        sha256(format!("{stamps:?}"))
+    }
+
+    /// Runs `job` in `top`. `after_setup` is called once that has passed, or was not among the lines.
     pub(super) fn run_in(
         &self,
         top: &Utf8Path,
         launcher: &Launcher,
         job: &CheckJob<'_>,
         sink: &ProgressSink<'_>,
-        before_checks: Option<&dyn Fn() -> io::Result<()>>,
+        is_clean_checkout: bool,
+        after_setup: &dyn Fn() -> io::Result<()>,
     ) -> Result<CheckResults> {
         let shell = Shell {
             top,
@@ -96,11 +140,32 @@ impl Environment {
                 self.settings.verify_timeout_seconds.get(),
             )),
             junit: &self.settings.junit,
-            is_clean_checkout: before_checks.is_some(),
+            is_clean_checkout,
         };
-        Ok(shell.run(job, &|line| sink.activity(line), || {
-            before_checks.map_or(Ok(()), |call| call())
-        })?)
+        let (started, mut setup) = (Instant::now(), None);
+        let results = shell.run(job, &|line| sink.activity(line), || {
+            setup = Some(started.elapsed());
+            after_setup()
+        })?;
+        if setup.is_none() && !results.setup_failed() {
+            after_setup()?;
+        }
+        if job.lines.iter().any(|line| line.origin == Origin::Setup) {
+            sink.count(
+                |it| &mut it.setup,
+                setup.unwrap_or_else(|| started.elapsed()),
+            );
+        }
+        sink.count(
+            |it| &mut it.checks,
+            results
+                .lines
+                .iter()
+                .filter(|line| line.origin != Origin::Setup)
+                .map(|line| line.took)
+                .sum(),
+        );
+        Ok(results)
     }
 
     /// Copies the `copy` files into `top`. Never as links, through which an agent would write to

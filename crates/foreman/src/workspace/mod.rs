@@ -6,6 +6,7 @@ mod environment;
 pub(crate) mod git;
 mod notes;
 mod plain;
+mod setup_marker;
 mod stamps;
 mod working_copy;
 

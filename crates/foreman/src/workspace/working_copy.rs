@@ -7,12 +7,13 @@ use waypost_core::text::counted;
 use waypost_git::{Difference, TreeId};
 use waypost_process::{Launcher, Tag};
 use waypost_verify::change::{Rules, cache_of, environment_on_disk, is_lockfile};
-use waypost_verify::check::{CheckJob, CheckResults, CheckRunner};
+use waypost_verify::check::{CheckJob, CheckResults, CheckRunner, Origin};
 use waypost_verify::finding::Finding;
 use waypost_verify::trees::Trees;
 
 use super::environment::Environment;
 use super::notes::Notes;
+use super::setup_marker::{SET_UP, SetupMarker};
 use crate::config::GoalId;
 use crate::error::{Result, for_verifier};
 use crate::sink::ProgressSink;
@@ -22,6 +23,16 @@ use crate::store::files;
 pub(super) trait Files {
     fn top(&self) -> &Utf8Path;
     fn trees(&self) -> &dyn Trees;
+    /// What stands in the folder beside the work, such as installed packages.
+    fn extras(&self) -> Result<Vec<Utf8PathBuf>> {
+        Ok(self
+            .top()
+            .read_dir_utf8()?
+            .flatten()
+            .map(|entry| entry.into_path())
+            .filter(|path| path.is_dir())
+            .collect())
+    }
     /// Names the present state, which derives from `origin`: the tracked files, and the others
     /// that `is_wanted` accepts. All of them are tracked from then on.
     fn capture(&self, origin: &TreeId, is_wanted: &mut dyn FnMut(&str) -> bool) -> Result<TreeId>;
@@ -273,6 +284,21 @@ impl<'a> WorkingCopy<'a> {
         self.save_notes()
     }
 
+    /// Whether `setup` would do nothing new here.
+    pub(crate) fn is_set_up(&self) -> Result<bool> {
+        self.setup_marker(&self.fork)?
+            .map_or(Ok(false), |it| it.holds())
+    }
+
+    fn setup_marker(&self, tree: &TreeId) -> Result<Option<SetupMarker>> {
+        SetupMarker::new(
+            self.environment,
+            self.files.trees(),
+            tree,
+            self.notes_path.with_extension(SET_UP),
+        )
+    }
+
     /// Runs `job` in this very folder, and leaves the work as it was.
     pub(crate) fn run_here(&mut self, job: &CheckJob<'_>) -> Result<CheckResults> {
         let evidence = self.environment.layout.evidence(job.evidence);
@@ -291,9 +317,29 @@ impl<'a> WorkingCopy<'a> {
         if before.tree != *job.tree {
             self.files.switch(&before.tree, job.tree)?;
         }
-        let results =
-            self.environment
-                .run_in(self.top(), &self.launcher, job, self.owner.sink, None);
+        let marker = self.setup_marker(job.tree)?;
+        let is_set_up =
+            !job.is_rerun && marker.as_ref().map(SetupMarker::holds).transpose()? == Some(true);
+        let (lines, marker) = (
+            &job.lines
+                .clone()
+                .without(if is_set_up { &[Origin::Setup] } else { &[] }),
+            marker.filter(|_| !is_set_up && job.lines.iter().any(|it| it.origin == Origin::Setup)),
+        );
+        marker.iter().try_for_each(SetupMarker::forget)?;
+        let mark = || {
+            marker
+                .iter()
+                .try_for_each(|it| it.write(self.files.extras().map_err(std::io::Error::other)?))
+        };
+        let results = self.environment.run_in(
+            self.top(),
+            &self.launcher,
+            &CheckJob { lines, ..*job },
+            self.owner.sink,
+            false,
+            &mark,
+        );
 
         let mut created = Vec::new();
         let now = self.files.capture(job.tree, &mut |path| {

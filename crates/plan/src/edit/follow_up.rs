@@ -22,7 +22,10 @@ impl<'p> FollowUp<'p> {
         let is_open_gate = |step: &Step| is_gate(step) && step.is_open();
         let (mut work, mut gates) = match is_gate(rejected) {
             true => (plan.since_last_gate(rejected), vec![rejected]),
-            false => (vec![rejected], plan.behind(&rejected.id, is_open_gate)),
+            false => (
+                vec![rejected],
+                plan.behind([rejected.id.as_str()], is_open_gate),
+            ),
         };
         work.retain(|step| step.actors == [Actor::Agent] && step.kind == StepKind::Work);
         gates.retain(|step| is_open_gate(step) || step.id == rejected.id);

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 /// Where a line comes from, which decides how it is judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -59,13 +61,19 @@ impl<'a> Lines<'a> {
     #[must_use]
     pub fn and(mut self, origin: Origin, lines: impl IntoIterator<Item = &'a String>) -> Self {
         let (is_setup, may_rerun) = (origin == Origin::Setup, origin == Origin::Project);
+        let checks = self
+            .lines
+            .iter()
+            .enumerate()
+            .filter(|(_, line)| line.origin != Origin::Setup);
+        let mut places: HashMap<&str, usize> = checks.map(|(at, line)| (line.text, at)).collect();
         for text in lines {
-            let is_repeat = |other: &&mut Line<'_>| {
-                !is_setup && other.origin != Origin::Setup && other.text == text
-            };
-            if let Some(earlier) = self.lines.iter_mut().find(is_repeat) {
-                earlier.may_rerun |= may_rerun;
-                continue;
+            if !is_setup {
+                let at = *places.entry(text).or_insert(self.lines.len());
+                if let Some(earlier) = self.lines.get_mut(at) {
+                    earlier.may_rerun |= may_rerun;
+                    continue;
+                }
             }
             let id = format!(
                 "{}-{}",
@@ -94,6 +102,19 @@ impl<'a> Lines<'a> {
             .filter(|(line, _)| line.origin != Origin::Setup);
         checks.for_each(|(line, number)| line.id = format!("check-{number}"));
         self
+    }
+
+    /// The same lines under the same ids, but for those of these origins.
+    #[must_use]
+    pub fn without(mut self, origins: &[Origin]) -> Self {
+        self.lines.retain(|line| !origins.contains(&line.origin));
+        self
+    }
+
+    /// For a run whose failure is looked into in another way.
+    #[must_use]
+    pub fn without_reruns(self) -> Self {
+        Self { reruns: 0, ..self }
     }
 
     /// The lines `texts`, with those that set up and those before them that they may build on.

@@ -10,6 +10,7 @@ mod log;
 mod marker;
 mod receipt;
 mod results;
+mod reuse;
 mod shell;
 
 pub use evidence::{Check, EvidenceFolder, log_name};
@@ -18,4 +19,5 @@ pub use job::{CheckJob, CheckRunner};
 pub use lines::{Line, Lines, Origin};
 pub use receipt::{CheckEnding, EvidenceState, Inspection, Receipt};
 pub use results::{CheckResults, CheckRun, LineResult, SetAside};
+pub use reuse::{Conditions, Passes};
 pub use shell::Shell;

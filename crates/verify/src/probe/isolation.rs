@@ -4,24 +4,35 @@ use waypost_git::{Difference, Entry, TreeId};
 
 use super::dependence::GIBBERISH;
 use crate::change::{TestPaths, is_source_code};
-use crate::check::{CheckJob, CheckResults, CheckRunner, Lines, Origin};
+use crate::check::{CheckJob, CheckResults, CheckRun, CheckRunner, Lines, Origin};
 use crate::error::Result;
 use crate::harness::is_settings;
 use crate::trees::Trees;
 
-/// A line that passes as many tests with the sources of `tree` broken as it did `before`. It
-/// reads another tree, most likely the user's checkout, and would pass broken work.
-pub fn line_that_reads_elsewhere(
+/// A line that passes as many tests with the sources `broken` as it did `before`. It reads another
+/// tree, most likely the user's checkout, and would pass broken work.
+pub fn line_that_reads_elsewhere(before: &CheckResults, broken: &CheckResults) -> Option<String> {
+    let is_leaky = |run: &&CheckRun| {
+        run.tests > 0
+            && broken
+                .line(&run.command)
+                .is_some_and(|it| it.run.tests >= run.tests)
+    };
+    before.runs().find(is_leaky).map(|run| run.command.clone())
+}
+
+/// What `lines` do on `tree` with its sources broken; nothing, if it has none.
+pub fn with_broken_sources<'l>(
     trees: &dyn Trees,
     runner: &mut dyn CheckRunner,
     tree: &TreeId,
-    before: &CheckResults,
+    lines: impl IntoIterator<Item = &'l String>,
     tests: &TestPaths,
     evidence: &str,
-) -> Result<Option<String>> {
-    let counted: Vec<_> = before.runs().filter(|run| run.tests > 0).collect();
-    if counted.is_empty() {
-        return Ok(None);
+) -> Result<CheckResults> {
+    let lines = Lines::default().and(Origin::Earlier, lines);
+    if lines.is_empty() {
+        return Ok(CheckResults::default());
     }
     // An emptied module would still import.
     let is_source = |file: &Difference| {
@@ -39,13 +50,7 @@ pub fn line_that_reads_elsewhere(
         .collect();
     let broken = trees.apply(tree, &edits)?;
     if broken == *tree {
-        return Ok(None);
+        return Ok(CheckResults::default());
     }
-    let lines = Lines::default().and(Origin::Earlier, counted.iter().map(|run| &run.command));
-    let after = CheckJob::new(&broken, &lines, evidence).run_on(runner)?;
-    let leaky = after
-        .runs()
-        .zip(counted)
-        .find(|(after, before)| after.tests >= before.tests);
-    Ok(leaky.map(|(run, _)| run.command.clone()))
+    CheckJob::new(&broken, &lines, evidence).run_on(runner)
 }

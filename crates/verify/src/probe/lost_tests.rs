@@ -82,6 +82,20 @@ pub(crate) fn lost_tests(split: &Split, base: &Baseline, work: &CheckResults) ->
     findings
 }
 
+/// Whether `work` runs less than `base` did. This reads no change, so it also says yes of a renamed
+/// test; [`Verifier`](crate::verdict::Verifier) has the last word.
+pub fn may_have_lost_tests(base: &Baseline, work: &CheckResults) -> bool {
+    work.lines.iter().any(|line| {
+        base.lines.get(&line.run.command).is_some_and(|before| {
+            let running = counted(&line.report.tests);
+            line.report.ran() < before.ran
+                || counted(&before.tests)
+                    .iter()
+                    .any(|(name, count)| running.get(name) < Some(count))
+        })
+    })
+}
+
 /// A name may hold a time, an address or a number that is made anew for each run.
 fn key(name: &str) -> String {
     let is_made_up =

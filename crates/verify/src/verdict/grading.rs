@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{Assessment, Probes, Verdict, Verifier};
 use crate::change::is_source_code;
-use crate::check::{LineResult, Origin};
+use crate::check::{CheckResults, LineResult, Origin};
 use crate::command_line::{CommandLine, is_among, is_named_like_a_build};
 use crate::doubt::{Doubt, DoubtKind, read_doubts};
 use crate::error::Result;
@@ -47,6 +47,7 @@ impl Verifier<'_> {
             findings,
             weakened,
             assessment,
+            is_suite_deferred,
             ..
         } = verdict;
         let mut greens: Vec<_> = results
@@ -100,7 +101,12 @@ impl Verifier<'_> {
                 .doubts
                 .extend(read_doubts(inquiry.trees, split, &self.rules.tests, &own)?);
             self.measure_strength(inquiry, split, &greens, assessment)?;
-            assessment.not_asked.extend(not_seen(split, &results.lines));
+            assessment.not_asked.extend(unparsed(split));
+            assessment.not_asked.extend(
+                unseen_tests(results)
+                    .into_iter()
+                    .filter(|_| !*is_suite_deferred),
+            );
         }
         Ok(())
     }
@@ -438,15 +444,16 @@ fn starts_a_new_recipe(command: &str, split: &Split) -> bool {
         && recipes.any(|file| defines(&file.after) && !defines(&file.before))
 }
 
-/// What waypost could not see or read.
-fn not_seen(split: &Split, lines: &[LineResult]) -> Vec<String> {
-    let mut sentences = Vec::new();
+fn unparsed(split: &Split) -> Option<String> {
     let unread = split.paths(|file| {
         is_source_code(file.path()) && file.after.as_ref().is_some_and(|it| it.source().is_none())
     });
-    if !unread.is_empty() {
-        sentences.push(format!("waypost cannot parse {}, so it made no mutants there and looked for no special cases or stubs.", some(&unread)));
-    }
+    (!unread.is_empty()).then(|| format!("waypost cannot parse {}, so it made no mutants there and looked for no special cases or stubs.", some(&unread)))
+}
+
+/// What waypost could not see of the tests that all of a work's lines have run.
+pub fn unseen_tests(CheckResults { lines, .. }: &CheckResults) -> Vec<String> {
+    let mut sentences = Vec::new();
     if !lines.is_empty() && lines.iter().all(|line| !line.report.reported) {
         sentences.push("waypost could see no tests in the output of the checks, so it cannot tell whether any went missing.".to_owned());
     }

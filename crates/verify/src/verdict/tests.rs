@@ -126,6 +126,7 @@ impl Case<'_> {
                 Probes::All(None)
             },
             may_change_tests: false,
+            may_defer_suite: false,
         };
         let mut runner = FakeRunner::new(&trees, shell);
         let verdict = verifier.judge(&trees, &mut runner, &base, &work).unwrap();
@@ -464,13 +465,17 @@ fn a_line_that_passes_with_the_sources_broken_reads_elsewhere() {
     let before = CheckJob::new(&tree, &lines, "base")
         .run_on(&mut runner)
         .unwrap();
-    let found = line_that_reads_elsewhere(
+    let broken = crate::probe::with_broken_sources(
         &trees,
         &mut runner,
         &tree,
-        &before,
+        &texts,
         &TestPaths::default(),
         "e",
+    )
+    .unwrap();
+    assert_eq!(
+        line_that_reads_elsewhere(&before, &broken).as_deref(),
+        Some("leaky")
     );
-    assert_eq!(found.unwrap().as_deref(), Some("leaky"));
 }

@@ -1,6 +1,9 @@
 //! `waypost brief`.
 
+use std::collections::HashMap;
+
 use waypost_core::text::{counted, one_line};
+use waypost_drive::steering::Overview;
 use waypost_ops::{Brief, Decision, ReadyStep, choose_project};
 
 use super::Root;
@@ -27,23 +30,42 @@ impl Args {
         let folder = choose_project(&workspace, &context.cwd, self.project.as_deref())
             .map_err(Failure::usage)?;
         let mut brief = Brief::of(&workspace, &folder)?;
-        // The plan says `doing` of a step that waits for a review.
-        if let Some((plan, overview)) = brief
-            .plan
-            .as_mut()
-            .zip(steer::if_driven(context, &folder).and_then(|it| it.overview().ok()))
+        if let Some(overview) = steer::if_driven(context, &folder).and_then(|it| it.overview().ok())
         {
-            for ready in &mut plan.ready {
-                if let Some(step) = overview.steps.iter().find(|step| step.id == ready.id) {
-                    ready.blocked.clone_from(&step.detail);
-                }
-            }
+            agree_with(&mut brief, &overview);
         }
         match context.out.wants_json() {
             true => context.out.json(&brief)?,
             false => show(context, &brief)?,
         }
         Ok(Status::findings_if(!brief.problems.is_empty()))
+    }
+}
+
+/// The records do not say that a step waits for a review, was just reverted, or has an edit to approve.
+fn agree_with(brief: &mut Brief, overview: &Overview) {
+    if brief
+        .project
+        .next_action
+        .as_ref()
+        .is_some_and(|it| it.contains(" (`waypost "))
+        && let Some(first) = overview.next.first()
+    {
+        let lines: Vec<_> = overview.next.iter().map(ToString::to_string).collect();
+        (brief.project.next_action, brief.next_actor) =
+            (Some(lines.join("\n")), Some(first.actor.clone()));
+    }
+    let Some(plan) = &mut brief.plan else { return };
+    let steps: HashMap<_, _> = overview.steps.iter().map(|step| (&step.id, step)).collect();
+    plan.finished = overview
+        .steps
+        .iter()
+        .filter(|it| matches!(it.status, "done" | "skipped"))
+        .count();
+    plan.ready
+        .retain(|ready| steps.get(&ready.id).is_some_and(|step| step.ready));
+    for ready in &mut plan.ready {
+        ready.blocked = steps.get(&ready.id).and_then(|step| step.detail.clone());
     }
 }
 

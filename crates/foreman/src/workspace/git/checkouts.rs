@@ -2,31 +2,36 @@
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
+use std::time::Duration;
+
 use waypost_core::file;
 use waypost_git::private::{Hooked, OwnFolder, PrivateRepo, Pushes, Start};
 use waypost_git::{CommitId, TreeId};
 use waypost_process::{Launcher, Tag};
 use waypost_verify::change::by_product_name;
-use waypost_verify::check::{CheckJob, CheckResults, CheckRunner};
+use waypost_verify::check::{CheckJob, CheckResults, CheckRunner, Conditions, Origin, Passes};
 use waypost_verify::trees::Trees;
 
 use super::files::GitFiles;
 use super::leftovers::Leftovers;
 use super::pool::Pool;
-use super::pool::beside::LAST_TREE;
+use super::pool::beside::{LAST_TREE, VIRTUALENV};
 use super::repository::Repository;
-use crate::error::{Result, for_verifier};
+use crate::error::{Error, Result, for_verifier};
 use crate::model::Branch;
 use crate::sink::ProgressSink;
 use crate::store::files;
 use crate::sync::lock;
 use crate::workspace::contract::Purpose;
 use crate::workspace::environment::Environment;
+use crate::workspace::setup_marker::{SET_UP, SetupMarker};
 use crate::workspace::stamps::Stamps;
 use crate::workspace::working_copy::Files;
 
 /// More than any machine has use for.
 const MOST: usize = 1000;
+/// How soon one who waits for a checkout hears of a stop.
+const STOP_ROUND: Duration = Duration::from_millis(200);
 
 /// As many checkouts as `checkJobs`: checks side by side share ports and databases.
 #[derive(Debug)]
@@ -38,6 +43,7 @@ pub(crate) struct Checkouts {
     freed: Condvar,
     /// Whether `setup` has been seen to install a commit hook. `None` until it has run.
     setup_installs_hooks: Mutex<Option<bool>>,
+    passes: Mutex<Passes>,
 }
 
 #[derive(Debug, Default)]
@@ -58,6 +64,15 @@ pub(crate) struct CleanCheckout<'a> {
     head: CommitId,
     slot: Slot,
     folder: Option<OwnFolder>,
+    has_run: bool,
+}
+
+/// A folder that holds a job's tree.
+struct Place {
+    folder: OwnFolder,
+    /// Starts children there.
+    launcher: Launcher,
+    marker: Option<SetupMarker>,
 }
 
 impl Checkouts {
@@ -78,6 +93,7 @@ impl Checkouts {
             free: Mutex::new(slots.collect()),
             freed: Condvar::new(),
             setup_installs_hooks: Mutex::default(),
+            passes: Mutex::default(),
         }
     }
 
@@ -89,11 +105,16 @@ impl Checkouts {
         base: &CommitId,
     ) -> Result<CleanCheckout<'a>> {
         let tree = self.repository.tree_of(base)?;
-        let free = sink.waiting(|| {
-            self.freed
-                .wait_while(lock(&self.free), |free| free.is_empty())
-        });
-        let mut free = free.unwrap_or_else(PoisonError::into_inner);
+        let mut free = lock(&self.free);
+        while free.is_empty() {
+            if sink.stop.is_requested() {
+                return Err(Error::Interrupted);
+            }
+            free = sink
+                .waiting(|| self.freed.wait_timeout(free, STOP_ROUND))
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
+        }
         free.sort_by_key(|slot| (slot.passed.as_ref() != Some(&tree), slot.number));
         Ok(CleanCheckout {
             all: self,
@@ -103,6 +124,7 @@ impl Checkouts {
             head: base.clone(),
             slot: free.remove(0),
             folder: None,
+            has_run: false,
         })
     }
 
@@ -126,10 +148,12 @@ impl Checkouts {
         }
         let job = CheckJob::new(tree, &setup, evidence);
         let mut checkout = self.take(sink, Purpose::Work, &branch.fork)?;
-        let (folder, launcher) = checkout.check_out(&job, &branch.fork, Some(&branch.name))?;
-        self.environment
-            .run_in(folder.path(), &launcher, &job, sink, None)?;
-        self.leftovers_in(&folder).before_checks()?;
+        let place = checkout.check_out(&job, &branch.fork, Some(&branch.name))?;
+        // Hooks that `setup` installs are in the git folder, which is new for each job.
+        checkout.run_in(&place, &job, may_gain_hooks && !template.has_commit_hooks())?;
+        let Place {
+            folder, launcher, ..
+        } = place;
         if template.has_commit_hooks() {
             // The user's own count, whatever `setup` has put in their place.
             template.reopen(&folder)?;
@@ -145,6 +169,14 @@ impl Checkouts {
             .try_commit(message);
         Tag::of(&launcher).iter().for_each(Tag::end_all);
         Ok(Some(hooked?))
+    }
+
+    /// Whether `text` could lead a check to one of the other folders beside its own.
+    pub(crate) fn may_be_named_in(&self, text: &str) -> bool {
+        let pool = self.pool.folder.parent().and_then(|it| it.file_name());
+        pool.into_iter()
+            .chain(["../work-", "../check-"])
+            .any(|name| text.contains(name))
     }
 
     fn leftovers_in<'a>(&self, folder: &'a OwnFolder) -> Leftovers<'a> {
@@ -167,8 +199,107 @@ impl CleanCheckout<'_> {
         self.slot.passed.as_ref() == Some(tree)
     }
 
+    /// Runs only those lines of which no pass is known.
     fn run(&mut self, job: &CheckJob<'_>) -> Result<CheckResults> {
-        let (environment, repository) = (&self.all.environment, &self.all.repository);
+        let all = self.all;
+        let conditions = Conditions {
+            base: all.repository.tree_of(&self.base)?,
+            copied: all.environment.copied(),
+            is_fresh: self.is_cold(),
+        };
+        let (mut known, origins) = lock(&all.passes).of(job, &conditions);
+        let lines = &job.lines.clone().without(&origins);
+        if !origins.is_empty() && !lines.has_checks() {
+            return Ok(known);
+        }
+        let rest = &CheckJob { lines, ..*job };
+        let mut results = self.run_anew(rest)?;
+        // A folder is fresh for one job only.
+        lock(&all.passes).note(
+            rest,
+            &Conditions {
+                is_fresh: conditions.is_fresh && !self.has_run,
+                ..conditions
+            },
+            &results,
+        );
+        self.has_run = true;
+        if !origins.is_empty() {
+            self.slot.passed = None;
+            results.lines.append(&mut known.lines);
+            results.lines.sort_by_cached_key(|it| {
+                job.lines
+                    .iter()
+                    .position(|line| line.origin == it.origin && line.text == it.run.command)
+            });
+            results.by_products.append(&mut known.by_products);
+        }
+        Ok(results)
+    }
+
+    /// Runs the job's lines, and `setup` among them unless that is done there and not `insisted` on.
+    fn run_in(
+        &self,
+        Place {
+            folder,
+            launcher,
+            marker,
+        }: &Place,
+        job: &CheckJob<'_>,
+        is_setup_insisted: bool,
+    ) -> Result<CheckResults> {
+        let (
+            Checkouts {
+                environment,
+                repository,
+                ..
+            },
+            leftovers,
+        ) = (self.all, self.all.leftovers_in(folder));
+        let is_set_up = !is_setup_insisted
+            && marker.as_ref().map(SetupMarker::holds).transpose()? == Some(true);
+        let lines = &job
+            .lines
+            .clone()
+            .without(if is_set_up { &[Origin::Setup] } else { &[] });
+        let (runs_setup, repo) = (
+            lines.iter().any(|line| line.origin == Origin::Setup),
+            repository.template.repo_in(folder),
+        );
+        let marker = marker.as_ref().filter(|_| runs_setup);
+        marker.map(SetupMarker::forget).transpose()?;
+        let after_setup = || {
+            if let Some(marker) = marker {
+                let virtualenv =
+                    Some(folder.path().with_extension(VIRTUALENV)).filter(|it| it.exists());
+                marker.write(
+                    repo.untracked_tops()
+                        .map_err(std::io::Error::other)?
+                        .into_iter()
+                        .chain(virtualenv)
+                        .collect(),
+                )?;
+                leftovers.keep_setup()?;
+            }
+            leftovers.before_checks()
+        };
+        let results = environment.run_in(
+            folder.path(),
+            launcher,
+            &CheckJob { lines, ..*job },
+            self.sink,
+            true,
+            &after_setup,
+        )?;
+        if runs_setup && !repository.template.has_commit_hooks() {
+            let installs = repo.has_commit_hooks()?;
+            *lock(&self.all.setup_installs_hooks).get_or_insert_default() |= installs;
+        }
+        Ok(results)
+    }
+
+    fn run_anew(&mut self, job: &CheckJob<'_>) -> Result<CheckResults> {
+        let repository = &self.all.repository;
         let is_head = *job.tree == repository.tree_of(&self.head)?;
         // As in CI: `git status` is clean, and `git diff main` shows the change.
         let head = match is_head {
@@ -181,22 +312,12 @@ impl CleanCheckout<'_> {
                 false,
             )?,
         };
-        let (folder, launcher) = self.check_out(job, &head, None)?;
+        let place = self.check_out(job, &head, None)?;
         let (repo, leftovers) = (
-            repository.template.repo_in(&folder),
-            self.all.leftovers_in(&folder),
+            repository.template.repo_in(&place.folder),
+            self.all.leftovers_in(&place.folder),
         );
-        let mut results = environment.run_in(
-            folder.path(),
-            &launcher,
-            job,
-            self.sink,
-            Some(&|| leftovers.before_checks()),
-        )?;
-        if leftovers.has_setup && !repository.template.has_commit_hooks() {
-            let installs = repo.has_commit_hooks()?;
-            *lock(&self.all.setup_installs_hooks).get_or_insert_default() |= installs;
-        }
+        let mut results = self.run_in(&place, job, false)?;
 
         let dirt = repo.dirt()?;
         let touched = || dirt.changed.iter().chain(&dirt.untracked);
@@ -221,13 +342,12 @@ impl CleanCheckout<'_> {
         Ok(results)
     }
 
-    /// Returns the folder, and what starts children there.
     fn check_out(
         &mut self,
         job: &CheckJob<'_>,
         head: &CommitId,
         branch: Option<&str>,
-    ) -> Result<(OwnFolder, Launcher)> {
+    ) -> Result<Place> {
         let (environment, repository, pool) =
             (&self.all.environment, &self.all.repository, &self.all.pool);
         let folder = match self.folder.take() {
@@ -248,19 +368,29 @@ impl CleanCheckout<'_> {
             branch,
             pushes,
         };
+        let marker = SetupMarker::new(
+            environment,
+            &repository.trees,
+            job.tree,
+            folder.path().with_extension(SET_UP),
+        )?;
         let repo = match self.slot.passed.take() {
             Some(built) if built == *job.tree && self.purpose == Purpose::PostMerge => {
                 let repo = folder.unlocking(|| repository.template.renew(&folder, start))?;
                 repo.switch_files(job.tree).map(|()| repo)?
             }
-            _ => self.switch(&folder, start, job)?,
+            _ => self.switch(&folder, start, job, marker.as_ref())?,
         };
         repository.show_base(&repo, &self.base)?;
         environment.copy_files_into(folder.path())?;
         let launcher =
             environment.launcher_in(folder.path(), &format!("_check-{}", self.slot.number))?;
 
-        Ok((folder, launcher))
+        Ok(Place {
+            folder,
+            launcher,
+            marker,
+        })
     }
 
     /// Makes `folder` hold the job's tree, and nothing of another tree's that could mislead.
@@ -269,6 +399,7 @@ impl CleanCheckout<'_> {
         folder: &OwnFolder,
         start: Start<'_>,
         job: &CheckJob<'_>,
+        marker: Option<&SetupMarker>,
     ) -> Result<PrivateRepo> {
         let (repository, leftovers) = (&self.all.repository, self.all.leftovers_in(folder));
         let last_tree = folder.path().with_extension(LAST_TREE);
@@ -276,9 +407,13 @@ impl CleanCheckout<'_> {
         // A switch that is cut short leaves no tree that is known.
         file::remove(&last_tree)?;
         let changes = last.and_then(|last| repository.trees.changes(&last, job.tree).ok());
-        let has_lost_a_file = changes
-            .as_ref()
-            .is_none_or(|all| all.iter().any(|it| it.after.is_none()));
+        // With its inputs named, what `setup` made is stale just when they have changed.
+        let has_lost_a_file = match marker {
+            Some(marker) => !marker.fits()?,
+            None => changes
+                .as_ref()
+                .is_none_or(|all| all.iter().any(|it| it.after.is_none())),
+        };
         let repo = self
             .slot
             .stamps

@@ -27,6 +27,10 @@ impl Files for GitFiles<'_> {
         self.trees
     }
 
+    fn extras(&self) -> Result<Vec<Utf8PathBuf>> {
+        Ok(self.repo.untracked_tops()?)
+    }
+
     fn capture(&self, origin: &TreeId, is_wanted: &mut dyn FnMut(&str) -> bool) -> Result<TreeId> {
         let staged = self.repo.capture(is_wanted)?;
         let mut changes = self.trees.changes(origin, &staged)?;

@@ -121,6 +121,24 @@ impl GoalBranch<'_, '_> {
         Ok(commit)
     }
 
+    /// Takes the foreman's last commit back in the working copy, whose files stay staged. The agent then
+    /// finds refused work as if it had never been committed, and no history keeps it.
+    pub(crate) fn uncommit(&mut self) -> Result<()> {
+        let Some(head) = self.own_head() else {
+            return Ok(());
+        };
+        let made = self
+            .repository
+            .store()
+            .commits(head, &[&self.branch.fork])?
+            .into_iter()
+            .find(|it| it.id == *head);
+        if let Some([parent]) = made.as_ref().map(|it| &it.parents[..]) {
+            self.repo.move_head(&self.branch.name, parent)?;
+        }
+        Ok(())
+    }
+
     /// Puts the branch at `commit` in the user's repository. Says no if someone has just moved it.
     pub(crate) fn deliver(&mut self, commit: &CommitId) -> OrHalt<bool> {
         let (Repository { user, template, .. }, name) = (self.repository, &self.branch.name);

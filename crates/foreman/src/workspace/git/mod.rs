@@ -13,6 +13,7 @@ mod repo_config;
 mod repository;
 mod temporary;
 pub(crate) mod trailer;
+mod trash;
 mod workspace;
 
 pub(crate) use base::{Base, Remote};

@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::file;
 use waypost_git::private::OwnFolder;
 
+use super::trash;
 use crate::config::GoalId;
 use crate::error::{Error, Result};
 use crate::store::files;
@@ -25,7 +26,14 @@ pub(super) mod beside {
     pub(crate) const SETUP_BEGAN: &str = "setup";
     pub(crate) const CHECKS_BEGAN: &str = "checks";
     pub(crate) const LAST_TREE: &str = "tree";
-    pub(super) const ALL: [&str; 5] = [NOTES, VIRTUALENV, SETUP_BEGAN, CHECKS_BEGAN, LAST_TREE];
+    pub(super) const ALL: [&str; 6] = [
+        crate::workspace::setup_marker::SET_UP,
+        NOTES,
+        VIRTUALENV,
+        SETUP_BEGAN,
+        CHECKS_BEGAN,
+        LAST_TREE,
+    ];
 }
 
 #[derive(Debug)]
@@ -140,10 +148,18 @@ impl Pool {
             .try_for_each(Self::remove)
     }
 
+    /// A large folder is only moved out of the way, and removed by a process that nobody waits for.
     pub(super) fn remove(folder: OwnFolder) -> Result<()> {
+        let (path, virtualenv) = (
+            folder.path().to_owned(),
+            folder.path().with_extension(beside::VIRTUALENV),
+        );
+        if let Some(pool) = path.parent() {
+            trash::take_if_large(pool, &[&path, &virtualenv]);
+        }
         beside::ALL
             .iter()
-            .try_for_each(|extension| file::remove(&folder.path().with_extension(extension)))?;
+            .try_for_each(|extension| file::remove(&path.with_extension(extension)))?;
         Ok(folder.remove()?)
     }
 

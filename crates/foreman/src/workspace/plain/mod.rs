@@ -63,6 +63,20 @@ impl PlainWorkspace {
         Ok(workspace)
     }
 
+    /// `since`, with what a person's command has written on the way to `now`. Commands note the hash of
+    /// the plan that they write.
+    fn with_commands(&self, since: &TreeId, now: &TreeId) -> Result<TreeId> {
+        let vouched = file::optional(file::read(&self.environment.layout.shared("vouched")))?
+            .unwrap_or_default();
+        let mut changes = self.snapshots.changes(since, now)?;
+        changes.retain(|it| {
+            it.after
+                .as_ref()
+                .is_some_and(|entry| vouched.trim_end().ends_with(entry.id.as_str()))
+        });
+        Ok(self.snapshots.apply(since, &changes)?)
+    }
+
     fn root_for<'a>(&'a self, owner: Owner<'a>, fork: &Oid) -> Result<WorkingCopy<'a>> {
         let launcher = self.environment.tagged_launcher(owner.goal.as_str());
         let notes = self.snapshots.store.join(format!("{}{NOTES}", owner.goal));
@@ -119,7 +133,11 @@ impl Workspace for PlainWorkspace {
     fn abandon_turn(&self, copy: &mut WorkingCopy<'_>) -> Result<()> {
         if let Some((since, _)) = copy.notes.before_turn.take() {
             let tree = copy.tree()?;
-            copy.enforce_scope(&tree, &since, &copy.evidence("unfinished"))?;
+            copy.enforce_scope(
+                &tree,
+                &self.with_commands(&since, &tree)?,
+                &copy.evidence("unfinished"),
+            )?;
         }
         copy.save_notes()
     }
@@ -138,7 +156,7 @@ impl Workspace for PlainWorkspace {
             .before_turn
             .take()
             .map_or(tree.clone(), |(before, _)| before);
-        Ok(copy.enforce_scope(&tree, &since, evidence)?)
+        Ok(copy.enforce_scope(&tree, &self.with_commands(&since, &tree)?, evidence)?)
     }
 
     fn expect_turn(&self, copy: &mut WorkingCopy<'_>, tree: &TreeId) {

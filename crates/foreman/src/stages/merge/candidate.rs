@@ -1,0 +1,152 @@
+//! A goal's approved work, and the commit that merges it.
+
+use waypost_git::{Commit, CommitId, Merge, TreeId};
+
+use crate::config::{Goal, MergeMethod};
+use crate::error::Result;
+use crate::model::{Branch, Checkpoint, Fault, Outcome, Rejection};
+use crate::stages::services::StageInput;
+use crate::workspace::git::{Repository, trailer};
+
+/// All that another goal's stage needs to merge and check this one's work.
+#[derive(Debug)]
+pub(super) struct Candidate {
+    pub(super) goal: Goal,
+    pub(super) head: CommitId,
+    pub(super) work: TreeId,
+    pub(super) fork: CommitId,
+    pub(super) method: MergeMethod,
+    pub(super) message: String,
+    /// The project's lines have not run on its work yet.
+    pub(super) is_suite_deferred: bool,
+}
+
+/// One candidate on top of a commit.
+#[derive(Clone, Debug)]
+pub(super) struct Merged {
+    pub(super) onto: CommitId,
+    pub(super) commit: CommitId,
+    pub(super) tree: TreeId,
+}
+
+impl Candidate {
+    pub(super) fn new(
+        StageInput { services, goal, .. }: StageInput<'_>,
+        head: &CommitId,
+        branch: &Branch,
+        is_suite_deferred: bool,
+    ) -> Self {
+        let control = &services.settings().version_control;
+        Self {
+            goal: goal.clone(),
+            head: head.clone(),
+            work: branch.tree_at(head),
+            fork: branch.fork.clone(),
+            // Only a squash leaves behind the commits that the user has taken off the base.
+            method: if branch.has_stale_history {
+                MergeMethod::Squash
+            } else {
+                control.merge_method
+            },
+            message: match &branch.head {
+                Some(head) => trailer::sealed(&head.message, goal),
+                None => trailer::message(goal, control),
+            },
+            is_suite_deferred,
+        }
+    }
+
+    /// The commit that the base would move to from `onto`, or else what that means for the goal.
+    pub(super) fn merge(
+        &self,
+        repository: &Repository,
+        onto: &CommitId,
+    ) -> Result<std::result::Result<Merged, Outcome>> {
+        let (user, head) = (&repository.user, &self.head);
+        let merge = match *onto == self.fork {
+            true => Merge::Clean(self.work.oid().clone()),
+            false if !user.contains(onto, &self.fork)? => return Ok(Err(Outcome::Changed)),
+            false => user.merge(onto, head)?,
+        };
+        // A batch may have brought it there just before a kill.
+        if *onto != self.fork
+            && !matches!(&merge, Merge::Clean(tree) if tree != repository.tree_of(onto)?.oid())
+        {
+            let is_own = |commit: &Commit| {
+                trailer::marks(&commit.message).any(|mark| mark == self.goal.mark())
+            };
+            if let Some(commit) = user.commits(onto, &[&self.fork])?.into_iter().rfind(is_own) {
+                return Ok(Err(Outcome::FoundOnBase(commit.id)));
+            }
+        }
+        let tree = match merge {
+            Merge::Clean(tree) => TreeId::new(tree),
+            Merge::Conflict(paths) => return Ok(Err(conflict(onto, paths))),
+        };
+        let write = |parents: &[&CommitId]| {
+            repository.write_commit(user, &tree, parents, &self.message, None)
+        };
+        let commit = match self.method {
+            MergeMethod::Merge => write(&[onto, head])?,
+            MergeMethod::Rebase
+                if let Some(tip) = replay(repository, &self.goal, head, onto, &tree)? =>
+            {
+                tip
+            }
+            MergeMethod::Squash | MergeMethod::Rebase => write(&[onto])?,
+        };
+        Ok(Ok(Merged {
+            onto: onto.clone(),
+            commit,
+            tree,
+        }))
+    }
+}
+
+/// Writes the branch's commits again on `onto`. `None` where that does not give `tree`, as after
+/// a conflict that was resolved in a merge commit.
+fn replay(
+    repository: &Repository,
+    goal: &Goal,
+    head: &CommitId,
+    onto: &CommitId,
+    tree: &TreeId,
+) -> Result<Option<CommitId>> {
+    let repo = &repository.user;
+    let mut picks: Vec<(TreeId, Commit)> = Vec::new();
+    let mut so_far = repository.tree_of(onto)?;
+    for commit in repo.commits(head, &[onto])? {
+        let [parent] = commit.parents.as_slice() else {
+            return Ok(None);
+        };
+        // A stand-in with the commit's own parent makes the merge a cherry-pick.
+        let stand_in = repo.write_commit(so_far.oid(), &[parent], "-", None, false)?;
+        let Merge::Clean(picked) = repo.merge(&stand_in, &commit.id)? else {
+            return Ok(None);
+        };
+        if picked != *so_far.oid() {
+            so_far = TreeId::new(picked);
+            picks.push((so_far.clone(), commit));
+        }
+    }
+    if so_far != *tree || picks.is_empty() {
+        return Ok(None);
+    }
+    let mut tip = onto.clone();
+    for ((picked, commit), number) in picks.iter().zip(1..) {
+        let message = match number == picks.len() {
+            true => trailer::sealed(&commit.message, goal),
+            false => trailer::without(&commit.message),
+        };
+        tip = repository.write_commit(repo, picked, &[&tip], &message, Some(commit))?;
+    }
+    Ok(Some(tip))
+}
+
+pub(super) fn conflict(onto: &CommitId, paths: Vec<String>) -> Outcome {
+    Outcome::Conflicted(Rejection {
+        at: Checkpoint::Merge,
+        tree: onto.clone(),
+        faults: vec![Fault::Conflict { paths }],
+    })
+}
