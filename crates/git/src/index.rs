@@ -1,13 +1,17 @@
 //! The files of a work tree as a tree, by way of an index.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::panic::resume_unwind;
+use std::sync::{Arc, Mutex};
 use std::{io, thread};
 
 use camino_tempfile::Utf8TempDir;
 
 use crate::command::Git;
 use crate::{Difference, Oid, Repo, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_core::text::sha256_of;
 
 /// How the files of a work tree differ from its index.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -82,7 +86,13 @@ impl Repo {
     pub fn stage(&self, is_wanted: impl FnMut(&str) -> bool) -> Result<Oid> {
         let index = Index::own(self);
         index.stage_listed(index.list()?, is_wanted)?;
-        index.write_tree()
+        let path = self.git_dir.join("index");
+        if let Some(tree) = self.written_trees.of(&path) {
+            return Ok(tree);
+        }
+        index
+            .write_tree()
+            .inspect(|tree| self.written_trees.note(&path, tree))
     }
 
     /// Whether git ignores `path`, and does not track it.
@@ -275,5 +285,27 @@ impl<'a> Index<'a> {
     pub(crate) fn write_tree(&self) -> Result<Oid> {
         // A partial clone need not fetch a file to name it.
         self.git("write-tree --missing-ok").oid()
+    }
+}
+
+/// The tree that each index last made, with a hash of that index. Work is looked at many times
+/// while it does not change.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct WrittenTrees(Arc<Mutex<HashMap<Utf8PathBuf, (String, Oid)>>>);
+
+impl WrittenTrees {
+    fn of(&self, index: &Utf8Path) -> Option<Oid> {
+        let (hash, tree) = self.0.lock().ok()?.get(index)?.clone();
+        (Self::hash(index)? == hash).then_some(tree)
+    }
+
+    fn note(&self, index: &Utf8Path, tree: &Oid) {
+        if let Some((hash, mut trees)) = Self::hash(index).zip(self.0.lock().ok()) {
+            trees.insert(index.to_owned(), (hash, tree.clone()));
+        }
+    }
+
+    fn hash(index: &Utf8Path) -> Option<String> {
+        File::open(index).and_then(sha256_of).ok()
     }
 }

@@ -36,6 +36,10 @@ impl Repo {
 
     /// The tips of several branches, in one call.
     pub fn tips<const N: usize>(&self, branches: [&str; N]) -> Result<[Option<Oid>; N]> {
+        let loose = branches.map(|branch| self.loose_tip(branch));
+        if loose.iter().all(Option::is_some) {
+            return Ok(loose);
+        }
         let names = branches.map(full);
         let git = self
             .git("for-each-ref")
@@ -45,6 +49,17 @@ impl Repo {
             let mut rows = listing.lines().filter_map(|row| row.split_once(' '));
             rows.find(|row| row.1 == name)?.0.parse().ok()
         }))
+    }
+
+    /// A branch that has just moved has a file of its own, which saves starting git. git replaces that
+    /// file in one step. Any other case, such as a packed or symbolic ref or a reftable, is left to git.
+    pub(crate) fn loose_tip(&self, branch: &str) -> Option<Oid> {
+        let path = is_valid_branch(branch).then(|| self.common_dir.join(full(branch)))?;
+        // The case of a name may be lost on the way to the file system.
+        let text = fs_err::read_to_string(path)
+            .ok()
+            .filter(|_| cfg!(target_os = "linux"))?;
+        text.strip_suffix('\n')?.parse().ok()
     }
 
     /// The branch that is checked out here; none if HEAD is detached.

@@ -3,6 +3,7 @@ use waypost_process::Launcher;
 
 use crate::Result;
 use crate::command::Git;
+use crate::index::WrittenTrees;
 
 /// What `git rev-parse --local-env-vars` names as pointing at one repository. A hook's children
 /// inherit them, and they beat the working directory.
@@ -41,6 +42,7 @@ pub struct Repo {
     pub(crate) is_pinned: bool,
     /// Where new objects go, if not into the repository.
     pub(crate) objects: Option<Utf8PathBuf>,
+    pub(crate) written_trees: WrittenTrees,
 }
 
 impl Repo {
@@ -73,6 +75,7 @@ impl Repo {
             launcher,
             is_pinned: false,
             objects: None,
+            written_trees: WrittenTrees::default(),
         })
     }
 

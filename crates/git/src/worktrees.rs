@@ -81,6 +81,15 @@ impl Repo {
 
     /// The work tree that has `branch` checked out.
     pub(crate) fn holder_of(&self, branch: &str) -> Result<Option<(Self, Oid)>> {
+        // With no other work tree, HEAD says it all. A reftable keeps a name there that no branch can have.
+        if self.git_dir == self.common_dir
+            && !self.common_dir.join("worktrees").exists()
+            && let Ok(head) = fs_err::read_to_string(self.git_dir.join("HEAD"))
+            && let Some(current) = head.trim_end().strip_prefix("ref: refs/heads/")
+            && let Some(tip) = self.loose_tip(current)
+        {
+            return Ok((current == branch).then(|| (self.clone(), tip)));
+        }
         let listing = self.git("worktree list --porcelain -z").text()?;
         let wanted = format!("branch {}", full(branch));
         for record in listing.split("\0\0") {

@@ -76,12 +76,15 @@ pub fn edit(entries: &mut BTreeMap<String, Entry>, edits: &[Difference]) {
 
 /// How many comparisons are remembered. One verdict asks for the same few many times.
 const REMEMBERED: usize = 16;
+const SMALL_BYTES: u64 = 256 * 1024;
 
 /// The trees of a git repository.
 #[derive(Debug)]
 pub struct GitTrees {
     repo: Repo,
     compared: Mutex<VecDeque<([TreeId; 2], Vec<Difference>)>>,
+    /// The files of a small change, which each question reads again.
+    small_blobs: Mutex<VecDeque<(Oid, Vec<u8>)>>,
 }
 
 impl GitTrees {
@@ -89,6 +92,7 @@ impl GitTrees {
         Self {
             repo,
             compared: Mutex::default(),
+            small_blobs: Mutex::default(),
         }
     }
 }
@@ -115,7 +119,43 @@ impl Trees for GitTrees {
 
     fn read(&self, entries: &[&Entry], each: &mut dyn FnMut(Blob)) -> Result<()> {
         let ids: Vec<_> = entries.iter().map(|entry| &entry.id).collect();
-        Ok(self.repo.read_blobs(&ids, each)?)
+        let small = || {
+            self.small_blobs
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        let known: Option<Vec<_>> = {
+            let small = small();
+            ids.iter()
+                .map(|id| {
+                    small
+                        .iter()
+                        .find(|(it, _)| it == *id)
+                        .map(|(_, content)| content.clone())
+                })
+                .collect()
+        };
+        if let Some(known) = known {
+            known.into_iter().for_each(|start| {
+                each(Blob {
+                    size: start.len() as u64,
+                    start,
+                })
+            });
+            return Ok(());
+        }
+        let mut next = ids.iter();
+        Ok(self.repo.read_blobs(&ids, &mut |blob| {
+            if let Some(id) = next
+                .next()
+                .filter(|_| ids.len() <= REMEMBERED && blob.size <= SMALL_BYTES)
+            {
+                let mut small = small();
+                small.truncate(4 * REMEMBERED - 1);
+                small.push_front(((*id).clone(), blob.start.clone()));
+            }
+            each(blob);
+        })?)
     }
 
     fn write(&self, content: &[u8]) -> Result<Oid> {

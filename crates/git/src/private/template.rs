@@ -205,6 +205,7 @@ impl Template {
             launcher: self.user.launcher.clone(),
             is_pinned: true,
             objects: None,
+            written_trees: self.user.written_trees.clone(),
         };
         PrivateRepo::new(repo, &self.objects)
     }
