@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 use std::{fmt, mem};
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use camino::{Utf8Path, Utf8PathBuf};
-use memchr::memmem::Finder;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use waypost_core::file::{self, FileError};
@@ -213,12 +213,14 @@ impl EventLog {
         words: &[&str],
         mut visit: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<(), FileError> {
-        let words: Vec<_> = words.iter().map(Finder::new).collect();
+        // Only this kind of match has the vectorised search.
+        let words = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(words)
+            .map_err(|error| FileError::io(&self.path, std::io::Error::other(error)))?;
         self.blocks_backward(|block| {
             let line_start = |hit| memchr::memrchr(b'\n', &block[..hit]).map_or(0, |at| at + 1);
-            let hits = words.iter().flat_map(|word| word.find_iter(block));
-            let mut hits: Vec<_> = hits.collect();
-            hits.sort_unstable();
+            let hits: Vec<_> = words.find_iter(block).map(|hit| hit.start()).collect();
             let mut visited = block.len();
             for hit in hits.into_iter().rev() {
                 if hit < visited {

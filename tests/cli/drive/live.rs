@@ -299,7 +299,11 @@ fn ctrl_c_ends_a_drive_that_waits() {
 fn an_edit_during_the_audit_is_audited_too() {
     let yard = project(
         HONEST,
-        &[step("s1", ""), step("s2", "- status: blocked: later")],
+        &[
+            step("s0", ""),
+            step("s1", ""),
+            step("s2", "- status: blocked: later"),
+        ],
     );
     let edit = editing("s/blocked: later/done/");
     yard.settings(json!({ "verify": [format!("case $PWD in */audit-*) {edit} ;; esac")] }));

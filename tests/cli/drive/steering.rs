@@ -92,6 +92,13 @@ fn a_no_at_a_gate_becomes_a_step_and_the_gate_shows_all_since_the_one_before() {
         files,
         json!([{"path": "src/s1.txt", "added": 1, "removed": 0}, {"path": "src/g1f1.txt", "added": 1, "removed": 0}])
     );
+
+    yard.agent("agent", "echo again >> src/g1f1.txt");
+    yard.waypost("plan set g1f1 status=todo").exits(0);
+    drive(&yard, "").exits(3);
+    yard.waypost("approve g1 --by ada")
+        .exits(1)
+        .says("has changed since it was shown");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
+use waypost_core::text::sha256;
 use waypost_core::{Problem, file};
 use waypost_foreman::agent::ReviewVerdict;
 use waypost_foreman::config::Goal;
@@ -62,7 +63,17 @@ impl Steering {
                 format!("The edit to {id} is approved: it {}.", edit.what),
             );
         } else if !steps::is_agent_step(step) {
+            let landed = self
+                .foreman()
+                .history()
+                .ok()
+                .map(|history| self.landed_for(step, &history))
+                .transpose()?;
+            landed
+                .and_then(|diff| sha256(diff).parse().ok())
+                .map_or(Ok(()), |work| self.refuse_unseen(id, &work))?;
             self.edit(|editor, text| editor.by(by).done(text, id, None))?;
+            shown::note(&drive.location, id, None)?;
             return self.conclude(
                 id,
                 format!(
@@ -79,15 +90,7 @@ impl Steering {
             .insight(step)?
             .up_for_approval
             .ok_or_else(|| self.cannot(step, "approve"))?;
-        if shown::is_other_than(&drive.location, id, &work)? {
-            return Err(refused(
-                format!("the work of {id} has changed since it was shown"),
-                format!(
-                    "look at it again: `{}`",
-                    drive.command(format_args!("diff {id}"))
-                ),
-            ));
-        }
+        self.refuse_unseen(id, &work)?;
         let body = if by.is_empty() {
             String::new()
         } else {
@@ -99,6 +102,19 @@ impl Steering {
   GoalStatus::Verifying => format!("The changes that {id} makes to tests are accepted. It lands once the rest is checked."),
   _ => format!("{id} is approved, as {}.", work.short()),
  })
+    }
+
+    fn refuse_unseen(&self, id: &str, work: &Oid) -> Result<()> {
+        match shown::is_other_than(&self.drive.location, id, work)? {
+            true => Err(refused(
+                format!("the work of {id} has changed since it was shown"),
+                format!(
+                    "look at it again: `{}`",
+                    self.drive.command(format_args!("diff {id}"))
+                ),
+            )),
+            false => Ok(()),
+        }
     }
 
     /// Asks for changes: to work that is up for review, or in a new step.
@@ -116,6 +132,7 @@ impl Steering {
             let added = self
                 .edit(|editor, text| editor.by(by).follow_up(text, id, comment))?
                 .step;
+            shown::note(&self.drive.location, id, None)?;
             let steered = self.conclude(id, format!("{added} is added to the plan, with your comment. It has no `verify` of its own yet."))?;
             return Ok(Steered {
                 follow_up: Some(added),

@@ -9,9 +9,9 @@ mod shown;
 
 use camino::Utf8Path;
 use serde::Serialize;
-use waypost_core::text::nearest;
+use waypost_core::text::{nearest, sha256};
 use waypost_core::{Clock, Problem};
-use waypost_foreman::steering::Insight;
+use waypost_foreman::steering::{History, Insight};
 use waypost_foreman::{Error, Foreman, Result, Standing};
 use waypost_plan::{Step, StepKind, StepStatus};
 use waypost_process::Launcher;
@@ -161,6 +161,11 @@ impl Steering {
             .is_some_and(|goal| goal.next.is_some() && goal.detail.is_none()))
     }
 
+    fn landed_for(&self, gate: &Step, history: &History) -> Result<String> {
+        let earlier = self.drive.plan.plan.since_last_gate(gate);
+        history.landed_diff(&Vec::from_iter(earlier.iter().map(|it| it.id.as_str())))
+    }
+
     /// The step's change or, for a gate or a milestone, all that has landed for it since the gate
     /// before. What waits for an approval is noted as shown, if a person is looking.
     pub fn diff(&self, id: &str) -> Result<Diff> {
@@ -174,15 +179,19 @@ impl Steering {
             None if step.kind == StepKind::Work && steps::is_agent_step(step) => {
                 ("landed", history.landed_diff(&[&step.id])?)
             }
-            None => {
-                let earlier = self.drive.plan.plan.since_last_gate(step);
-                (
-                    "landed",
-                    history
-                        .landed_diff(&Vec::from_iter(earlier.iter().map(|it| it.id.as_str())))?,
-                )
-            }
+            None => ("landed", self.landed_for(step, &history)?),
         };
+        // A gate that is not due yet will have more to show anyway.
+        let is_due = step.kind == StepKind::Gate
+            && step.is_open()
+            && !self
+                .drive
+                .plan
+                .plan
+                .since_last_gate(step)
+                .iter()
+                .any(|it| it.is_open());
+        let shown = shown.or(sha256(&diff).parse().ok().filter(|_| is_due));
         if foreman.refuse_agents().is_ok() {
             shown::note(&self.drive.location, &step.id, shown.as_ref())?;
         }

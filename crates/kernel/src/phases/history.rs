@@ -28,11 +28,7 @@ impl Run {
         kinds: &[&str],
         mut visit: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<()> {
-        // Each word costs a pass over the log, so a pass and its failure share one.
-        let words = kinds.iter().chain(&NEW_PLAN);
-        let mut words =
-            Vec::from_iter(words.map(|it| it.trim_end_matches("pass").trim_end_matches("fail")));
-        words.dedup();
+        let words = [kinds, &NEW_PLAN].concat();
         Ok(self
             .events
             .search(&words, |event| match event.kind.as_str() {
