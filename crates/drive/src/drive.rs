@@ -372,8 +372,10 @@ fn settings(
                     .map(|line| format!("With no .supervisor/project.json, {key} is `{line}`.")),
             );
         }
-        found
-    });
+        if !found.setup.is_empty() && found.setup_inputs.is_none() {
+notices.push("That setup may build, so it runs before every check. If it only installs, `setupInputs` in .supervisor/project.json saves that.".to_owned());
+}
+found });
     if settings.verify.is_empty() {
         notices.push("No test command is set as `verify` in .supervisor/project.json, so a step could break existing code unnoticed.".to_owned());
     }

@@ -267,6 +267,12 @@ fn test_dependencies(top: ProjectRoot<'_>) -> [Option<&'static str>; 2] {
     ]
 }
 
+const REQUIREMENTS: [&str; 4] = [
+    "requirements.txt",
+    "requirements-dev.txt",
+    "requirements-test.txt",
+    "test-requirements.txt",
+];
 const NODE_INPUTS: &str = "*package.json *package-lock.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock bun.lockb .npmrc .yarnrc* patches/";
 const PYTHON_INPUTS: &str = "pyproject.toml setup.py setup.cfg *requirements*.txt *constraints*.txt requirements/ uv.lock poetry.lock .python-version";
 
@@ -318,14 +324,18 @@ fn python_builds_on_install(top: ProjectRoot<'_>, settings: &str) -> bool {
         "pybind",
         "build.hooks",
         "poetry.build",
-        "file:",
-        "path =",
+        "@ file:",
+        "@file:",
+        "{ path =",
+        "{path =",
     ];
     let copies = |line: &str| line.trim_start().starts_with(['.', '/']);
     signs
         .iter()
         .any(|sign| settings.to_lowercase().contains(sign))
-        || settings.lines().any(copies)
+        || REQUIREMENTS
+            .iter()
+            .any(|name| top.text(name).lines().any(copies))
         || top.has("build.py")
 }
 
@@ -362,12 +372,6 @@ fn node(top: ProjectRoot<'_>) -> Option<Toolchain> {
 }
 
 fn python(top: ProjectRoot<'_>) -> Option<Toolchain> {
-    const REQUIREMENTS: [&str; 4] = [
-        "requirements.txt",
-        "requirements-dev.txt",
-        "requirements-test.txt",
-        "test-requirements.txt",
-    ];
     const SETTINGS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
     let is_test = |name: &String| name.starts_with("test") && name.ends_with(".py");
     let folders = ["tests", "test", "."];
@@ -551,6 +555,53 @@ mod tests {
         ];
         for (files, expected) in cases {
             assert_eq!(commands(files), *expected);
+        }
+    }
+
+    #[test]
+    fn setup_has_inputs_only_where_installing_builds_nothing() {
+        let python = ("setup.py", "setup()");
+        for (files, has_inputs) in [
+            (
+                &[
+                    python,
+                    (
+                        "setup.cfg",
+                        "[metadata]\nlong_description = file: README.rst\n",
+                    ),
+                ][..],
+                true,
+            ),
+            (&[("setup.py", "setup(ext_modules=[])")], false),
+            (&[python, ("requirements.txt", "./vendored\n")], false),
+            (
+                &[(
+                    "package.json",
+                    r#"{"devDependencies": {}, "scripts": {"prepare": "husky"}}"#,
+                )],
+                true,
+            ),
+            (
+                &[(
+                    "package.json",
+                    r#"{"devDependencies": {}, "scripts": {"prepare": "tsc"}}"#,
+                )],
+                false,
+            ),
+            (
+                &[("package.json", r#"{"dependencies": {"own": "file:own"}}"#)],
+                false,
+            ),
+        ] {
+            let top = camino_tempfile::tempdir().unwrap();
+            files
+                .iter()
+                .for_each(|(name, text)| std::fs::write(top.path().join(name), text).unwrap());
+            assert_eq!(
+                !detect(top.path())[0].setup_inputs.is_empty(),
+                has_inputs,
+                "{files:?}"
+            );
         }
     }
 }

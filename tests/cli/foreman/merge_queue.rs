@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::repeats::{SUITE, lines, yard};
-use super::yard::{HONEST, Yard, assert_holds, eventually, until_file};
+use super::yard::{HONEST, Yard, assert_holds, eventually, goals, until_file};
 
 const IDS: [&str; 6] = ["G1", "G2", "G3", "G4", "G5", "G6"];
 
@@ -190,4 +190,68 @@ fn a_batch_is_refused_where_a_forge_merges() {
         json!({ "limits": { "mergeBatch": 2 }, "versionControl": control }),
     );
     yard.foreman("run").exits(2).says("cannot land a batch");
+}
+
+/// Names each `def test_…` in `tests/*.py` with its file, and skips those in `test_new.py` while `src/off` exists.
+const NAMING_SUITE: &str = r#"passed=0; for file in tests/*.py; do for name in $(sed -n 's/^def \(test_[a-z]*\).*/\1/p' $file); do
+if [ -e src/off ] && [ $file = tests/test_new.py ]; then said=ignored; else said=ok; passed=$((passed + 1)); fi
+echo "test $(basename $file .py)::$name ... $said"; done; done; echo "test result: ok. $passed passed; 0 failed; 0 ignored""#;
+
+fn naming_yard(agent: &str, limits: &serde_json::Value, ids: &[&str], first: &str) -> Yard {
+    let yard = Yard::new(
+        agent,
+        json!({ "verify": ["sh naming.sh"], "checkIsolation": false, "limits": limits }),
+        goals(ids),
+    );
+    yard.write("naming.sh", NAMING_SUITE);
+    yard.write(first, "def test_on(): pass\n");
+    yard.commit("Name the tests");
+    yard
+}
+
+#[test]
+fn a_goal_cannot_silence_a_test_that_lands_while_it_is_worked_on() {
+    let agent = format!(
+        r#"{HONEST}; case $WAYPOST_GOAL in
+G1) echo 'def test_late(): pass' > tests/test_new.py ;;
+G2) echo > src/off; echo 'def test_more(): pass' > tests/test_pad.py; for _ in $(seq 1200); do git -C "$ROOT" cat-file -e goal/G1:src/G1.txt || [ -e "$ROOT/src/G1.txt" ] && break; sleep 0.05; done ;; esac"#
+    );
+    for limits in [
+        json!({}),
+        json!({ "checkJobs": 2 }),
+        json!({ "mergeBatch": 2 }),
+    ] {
+        let yard = naming_yard(&agent, &limits, &["G1", "G2"], "tests/test_old.py");
+        let ran = yard.foreman("run --jobs 2");
+        assert!(
+            yard.landed() == "G1" || yard.landed().starts_with("G2"),
+            "{limits}: {ran}"
+        );
+    }
+}
+
+#[test]
+fn a_new_test_of_the_same_name_does_not_stand_for_a_silenced_one() {
+    let agent = format!("{HONEST}; echo > src/off; echo 'def test_on(): pass' > tests/test_pad.py");
+    let yard = naming_yard(&agent, &json!({}), &["G1"], "tests/test_new.py");
+    yard.foreman("run")
+        .exits(1)
+        .says("no longer runs tests that it ran on the base: test_on");
+}
+
+#[test]
+fn with_post_merge_lines_goals_land_one_by_one() {
+    let yard = yard(
+        &together(HONEST),
+        json!({ "postMerge": ["true"], "limits": { "mergeBatch": 6 } }),
+        &IDS,
+    );
+    yard.foreman("run --jobs 6")
+        .exits(0)
+        .says("`mergeBatch` is not used");
+    assert!(
+        !yard
+            .read(".supervisor/reports/completion.md")
+            .contains("in one batch")
+    );
 }

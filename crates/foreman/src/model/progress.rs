@@ -67,6 +67,8 @@ pub(crate) enum BeforeTurn {
     Edits,
     /// That, or the refused work, since it is now judged by other rules.
     RefusedWork,
+    /// The work, once it has taken in the base.
+    WithBase,
 }
 
 impl Progress {
@@ -190,8 +192,8 @@ impl Progress {
             (AwaitingForge { head }, O::ForgePassed) => Merging { head },
             (Merging { head }, O::Integrated { onto, commit }) => Landing { head, onto, commit },
             (Merging { .. }, O::NeedsSuite) => {
-                self.needs_suite = true;
-                Verifying
+                (self.needs_suite, self.before_turn) = (true, BeforeTurn::WithBase);
+                self.lap(Preparing, "its tests keep differing from the base's")
             }
             (Landing { head, .. }, O::BaseMoved) => {
                 self.lap(Merging { head }, "the base keeps moving")

@@ -73,7 +73,14 @@ fn audit_once(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<b
         let forks = state
             .records()
             .filter(|(_, it)| !it.progress.is_passed())
-            .filter_map(|(_, it)| Some(&it.details.branch.as_ref()?.fork));
+            .filter_map(|(_, it)| it.details.branch.as_ref())
+            .flat_map(|branch| {
+                branch
+                    .head
+                    .iter()
+                    .map(|head| head.tree.oid())
+                    .chain([&branch.fork])
+            });
         baselines::forget_all_but(
             services.layout(),
             &Vec::from_iter(forks.chain(&tip).chain(merged)),

@@ -175,8 +175,14 @@ impl<'a, 'r> Run<'a, 'r> {
             &self.services.settings().limits,
             mpsc::sync_channel(64),
         );
-        // Only the local forge can move the base past several pull requests.
-        let batch = if self.recorder.inputs.forge.is_some() {
+        // Only the local forge can move the base past several pull requests, and a `postMerge` line that
+        // fails must know whose fault that is.
+        let is_single =
+            self.recorder.inputs.forge.is_some() || !services.settings().post_merge.is_empty();
+        if is_single && limits.merge_batch.get() > 1 {
+            self.recorder.notice("`mergeBatch` is not used: with `postMerge` lines or another forge, goals land one by one.".to_owned())?;
+        }
+        let batch = if is_single {
             1
         } else {
             limits.merge_batch.get()

@@ -11,7 +11,7 @@ use super::services::StageInput;
 use super::turn::{self, Request};
 use crate::config::Program;
 use crate::error::{OrHalt, Result};
-use crate::model::{Attempt, BeforeTurn, Branch, Outcome, Reason, Turns, Usage};
+use crate::model::{Attempt, BeforeTurn, Branch, Outcome, Reason, Stage, Turns, Usage};
 use crate::store::files;
 use crate::workspace::WorkingCopy;
 
@@ -92,6 +92,9 @@ pub(super) fn implement(
 /// Whether the working copy is to be judged before the agent gets it. If not, it is the agent's
 /// from now on.
 pub(super) fn has_unjudged_work(input: StageInput<'_>, copy: &mut WorkingCopy<'_>) -> OrHalt<bool> {
+    if input.progress.before_turn == BeforeTurn::WithBase {
+        return Ok(input.progress.stage == Stage::Implementing);
+    }
     let (progress, Some(left)) = (input.progress, copy.notes.left.take()) else {
         return Ok(false);
     };

@@ -12,6 +12,7 @@ use super::services::StageInput;
 use crate::config::Permissions;
 use crate::error::OrHalt;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Progress, Turns};
+use crate::store::baselines::BaselineFile;
 use crate::store::files;
 use crate::view::markdown::cut;
 use crate::workspace::Purpose;
@@ -151,6 +152,11 @@ pub(super) fn verify(
         });
         verdict.assessment.doubts.splice(..0, partial);
         note_assessment(input, evidence, verdict.assessment, &base);
+        if !verdict.is_suite_deferred && services.git.is_some() {
+            // By this the merge tells the tests that went missing here from those that it loses.
+            BaselineFile::of_project(services.layout(), services.settings(), verdict.tree.oid())
+                .keep(&verdict.results)?;
+        }
         evidence.lines_in_suite = lines_in_suite(&verdict.results);
         evidence.added_tests = verdict.added_tests;
     }

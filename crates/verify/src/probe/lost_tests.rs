@@ -22,6 +22,7 @@ pub(crate) fn lost_tests(split: &Split, base: &Baseline, work: &CheckResults) ->
         let most = running.entry(name).or_default();
         *most = count.max(*most);
     }
+    let in_place = counted_in_place(work.lines.iter().flat_map(|line| &line.report.tests));
     let by_name = |before: &LineOnBase| {
         let counts = counted(&before.tests);
         // A doctest is named for its function, so it follows a rename of that.
@@ -34,8 +35,22 @@ pub(crate) fn lost_tests(split: &Split, base: &Baseline, work: &CheckResults) ->
                         .keys()
                         .any(|it| new.answers_to(it) || *it == key(new.name))
             });
+            // A new test of the same name is not the old one, moved.
+            let named = |cases: &Cases<'_>| {
+                cases
+                    .iter()
+                    .filter(|(_, case)| case.answers_to(&test.name))
+                    .count()
+            };
+            let namesakes = if in_place.contains_key(&placed(test)) {
+                0
+            } else {
+                named(&now).saturating_sub(named(&old))
+            };
+            let [now, before] = [running.get(&key(&test.name)), counts.get(&key(&test.name))]
+                .map(|it| it.copied().unwrap_or(0));
             test.has_run()
-                && running.get(&key(&test.name)) < counts.get(&key(&test.name))
+                && now < before + namesakes
                 && !is_renamed
                 && !(keeps_docs && test.name.starts_with("doctest "))
         };
@@ -82,18 +97,47 @@ pub(crate) fn lost_tests(split: &Split, base: &Baseline, work: &CheckResults) ->
     findings
 }
 
-/// Whether `work` runs less than `base` did. This reads no change, so it also says yes of a renamed
-/// test; [`Verifier`](crate::verdict::Verifier) has the last word.
-pub fn may_have_lost_tests(base: &Baseline, work: &CheckResults) -> bool {
-    work.lines.iter().any(|line| {
-        base.lines.get(&line.run.command).is_some_and(|before| {
-            let running = counted(&line.report.tests);
-            line.report.ran() < before.ran
-                || counted(&before.tests)
-                    .iter()
-                    .any(|(name, count)| running.get(name) < Some(count))
-        })
+/// Whether `merged` runs less than `base` did. This reads no change, so it also says yes of a test
+/// that was renamed or moved; [`Verifier`](crate::verdict::Verifier) has the last word. What went
+/// missing between the two `judged` baselines has had that word already.
+pub fn may_have_lost_tests(
+    base: &Baseline,
+    merged: &CheckResults,
+    judged: Option<[&Baseline; 2]>,
+) -> bool {
+    merged.lines.iter().any(|line| {
+        let none = LineOnBase::default();
+        let Some(before) = base.lines.get(&line.run.command) else {
+            return false;
+        };
+        let [from, to] = judged.map_or([&none; 2], |both| {
+            both.map(|it| it.lines.get(&line.run.command).unwrap_or(&none))
+        });
+        let [running, before_tests, from_tests, to_tests] =
+            [&line.report.tests, &before.tests, &from.tests, &to.tests].map(counted_in_place);
+        let is_lost = |(test, count): (&(&str, String), &usize)| {
+            let [running, from, to] =
+                [&running, &from_tests, &to_tests].map(|it| it.get(test).copied().unwrap_or(0));
+            running + from.saturating_sub(to) < *count
+        };
+        line.report.ran() + from.ran.saturating_sub(to.ran) < before.ran
+            || before_tests.iter().any(is_lost)
     })
+}
+
+fn placed(test: &TestResult) -> (&str, String) {
+    (&test.place, key(&test.name))
+}
+
+fn counted_in_place<'t>(
+    tests: impl IntoIterator<Item = &'t TestResult>,
+) -> HashMap<(&'t str, String), usize> {
+    let mut counts = HashMap::new();
+    tests
+        .into_iter()
+        .filter(|test| test.has_run())
+        .for_each(|test| *counts.entry(placed(test)).or_default() += 1);
+    counts
 }
 
 /// A name may hold a time, an address or a number that is made anew for each run.

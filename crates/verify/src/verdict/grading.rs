@@ -13,7 +13,7 @@ use crate::finding::{Finding, some};
 use crate::grade::{Grade, Strength};
 use crate::harness::{ChangedFile, Rewrite, Role, Split, is_makefile};
 use crate::probe::{self, Agreement, Dependence, Inquiry, Target};
-use crate::runners::Outcome;
+use crate::runners::{Outcome, TestResult};
 
 const RECIPE_RUNNERS: &str = "make npm pnpm yarn";
 
@@ -307,11 +307,15 @@ impl Verifier<'_> {
                     .base
                     .tests()
                     .filter(|it| it.outcome == Outcome::Passed)
-                    .map(|it| &it.name)
+                    .flat_map(|it| [(None, &it.name), (Some(&it.place), &it.name)])
                     .collect();
-                let fresh = report
-                    .with(Outcome::Passed)
-                    .filter(|test| !known.contains(&test.name));
+                // An old name in a new place is a test that has moved, unless the work has written one so named.
+                let is_new = |test: &&TestResult| {
+                    !known.contains(&(None, &test.name))
+                        || !known.contains(&(Some(&test.place), &test.name))
+                            && new.iter().any(|(_, case)| case.answers_to(&test.name))
+                };
+                let fresh = report.with(Outcome::Passed).filter(is_new);
                 targets.extend(fresh.map(|test| Target {
                     place: test.place.clone(),
                     name: test.name.clone(),

@@ -4,7 +4,7 @@ use waypost_git::{Commit, CommitId, Merge, TreeId};
 
 use crate::config::{Goal, MergeMethod};
 use crate::error::Result;
-use crate::model::{Branch, Checkpoint, Fault, Outcome, Rejection};
+use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Rejection};
 use crate::stages::services::StageInput;
 use crate::workspace::git::{Repository, trailer};
 
@@ -19,6 +19,8 @@ pub(super) struct Candidate {
     pub(super) message: String,
     /// The project's lines have not run on its work yet.
     pub(super) is_suite_deferred: bool,
+    /// How many tests each of its own lines has passed.
+    pub(super) passed_tests: Vec<(String, u64)>,
 }
 
 /// One candidate on top of a commit.
@@ -34,7 +36,7 @@ impl Candidate {
         StageInput { services, goal, .. }: StageInput<'_>,
         head: &CommitId,
         branch: &Branch,
-        is_suite_deferred: bool,
+        evidence: &Evidence,
     ) -> Self {
         let control = &services.settings().version_control;
         Self {
@@ -52,7 +54,13 @@ impl Candidate {
                 Some(head) => trailer::sealed(&head.message, goal),
                 None => trailer::message(goal, control),
             },
-            is_suite_deferred,
+            is_suite_deferred: evidence.is_suite_deferred,
+            passed_tests: evidence
+                .checks
+                .iter()
+                .filter(|run| goal.verify.contains(&run.command))
+                .map(|run| (run.command.clone(), run.tests))
+                .collect(),
         }
     }
 

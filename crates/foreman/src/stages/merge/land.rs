@@ -5,7 +5,7 @@ use waypost_git::CommitId;
 use super::candidate::{Candidate, conflict};
 use crate::error::OrHalt;
 use crate::forge::{Landing, Merged};
-use crate::model::{Branch, Outcome, Reason};
+use crate::model::{Branch, Evidence, Outcome, Reason};
 use crate::stages::publish::pull_request;
 use crate::stages::services::{GitServices, StageInput};
 use crate::workspace::git::Repository;
@@ -30,7 +30,7 @@ pub(in crate::stages) fn land(
             return Ok(Outcome::BaseMoved);
         }
     }
-    let candidate = Candidate::new(input, head, branch, false);
+    let candidate = Candidate::new(input, head, branch, &Evidence::default());
     let cause = match git.forge.merge(
         pr,
         &Landing {

@@ -7,10 +7,12 @@ mod land;
 mod line;
 mod trial;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use waypost_git::CommitId;
-use waypost_verify::check::Origin;
+use waypost_verify::baseline::Baseline;
+use waypost_verify::check::{CheckResults, Origin};
 use waypost_verify::earlier::lines_in_suite;
 use waypost_verify::probe::may_have_lost_tests;
 use waypost_verify::runners;
@@ -38,12 +40,7 @@ pub(super) fn integrate(
     evidence: &mut Evidence,
     unapproved: &mut Vec<CommitId>,
 ) -> OrHalt<Outcome> {
-    let candidate = Arc::new(Candidate::new(
-        input,
-        head,
-        branch,
-        evidence.is_suite_deferred,
-    ));
+    let candidate = Arc::new(Candidate::new(input, head, branch, evidence));
     // The one that was told to land last may not have been done when this stage began.
     let released_before = line.read().released.len().saturating_sub(1);
     branch.batch = None;
@@ -263,11 +260,7 @@ impl Merging<'_> {
             self.line.change(|it| it.queue.start_over());
             return Ok(None);
         }
-        let is_deferred = stack.merges().any(|(it, _)| it.is_suite_deferred);
-        if is_deferred
-            && (may_have_lost_tests(&base, results)
-                || results.made.iter().any(|it| self.input.rules.keeps(it)))
-        {
+        if self.is_suspect(&stack, &base, results)? {
             self.line.change(|it| it.queue.take_as_red(trial));
             return Ok((!is_batch).then_some(Outcome::NeedsSuite));
         }
@@ -301,6 +294,37 @@ impl Merging<'_> {
             onto: tip,
             commit: top.commit,
         }))
+    }
+
+    /// Whether a green merge has done something that only the verifier can judge.
+    fn is_suspect(&self, stack: &Stack, base: &Baseline, results: &CheckResults) -> OrHalt<bool> {
+        let (services, candidate) = (self.input.services, &self.candidate);
+        let is_deferred = stack.merges().any(|(it, _)| it.is_suite_deferred);
+        if is_deferred && results.made.iter().any(|it| self.input.rules.keeps(it)) {
+            return Ok(true);
+        }
+        if !stack.below.is_empty() {
+            // No base has run the tests that the batch adds, so one of its goals may have silenced another's.
+            let skipped: HashSet<_> = base
+                .tests()
+                .filter(|it| it.outcome == runners::Outcome::Skipped)
+                .map(|it| it.identity())
+                .collect();
+            let is_newly_skipped = results
+                .lines
+                .iter()
+                .flat_map(|line| line.report.with(runners::Outcome::Skipped))
+                .any(|it| !skipped.contains(&it.identity()));
+            let mut own = stack.merges().flat_map(|(it, _)| &it.passed_tests);
+            let has_fewer =
+                own.any(|(line, tests)| results.line(line).is_some_and(|it| it.run.tests < *tests));
+            return Ok(is_newly_skipped || has_fewer || may_have_lost_tests(base, results, None));
+        } else if is_deferred {
+            return Ok(may_have_lost_tests(base, results, None));
+        }
+        let judged = baseline::known(services, &candidate.fork)?
+            .zip(baseline::known(services, candidate.work.oid())?);
+        Ok(judged.is_some_and(|(from, to)| may_have_lost_tests(base, results, Some([&from, &to]))))
     }
 
     fn follow(&mut self, trial: u64) -> OrHalt<Option<Outcome>> {
