@@ -38,6 +38,7 @@ mod plan_writer;
 mod preflight;
 mod pull_request;
 mod report;
+mod rounds;
 mod run;
 mod stale_save;
 #[doc(hidden)]

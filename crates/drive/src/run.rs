@@ -4,29 +4,22 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
-use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
 use waypost_core::text::one_line;
 use waypost_core::{Problem, file};
 use waypost_foreman::{
-    Error, Failing, GoalStatus, News, Result, RunEnding, RunOptions, RunSummary, Shift, Standing,
+    Error, Failing, GoalStatus, News, Result, RunEnding, RunSummary, Shift, Standing,
 };
 use waypost_git::Oid;
 use waypost_plan::StepStatus;
 
 use crate::branch::LastDrive;
 use crate::evidence::EvidenceIndex;
-use crate::live::{LivePlan, Shared};
+use crate::live::LivePlan;
 use crate::next::{self, NextAction};
-use crate::{Drive, preflight, pull_request, report};
-
-/// How often a drive that waits looks at the plan and the inbox.
-const WAIT_ROUND: Duration = Duration::from_millis(400);
-/// When it first tries again what time may mend, such as an agent that was unavailable.
-const FIRST_RETRY: Duration = Duration::from_secs(10);
-const LONGEST_RETRY: Duration = Duration::from_secs(15 * 60);
+use crate::{Drive, preflight, pull_request, report, rounds};
 
 /// What a drive is asked beyond its settings.
 #[derive(Clone, Debug, Default)]
@@ -143,7 +136,7 @@ impl Drive {
             options.wait,
             observer,
         ));
-        let driven = work(&mut shift, &live, options);
+        let driven = rounds::work(&mut shift, &live, options);
         // Failing that, the next drive only asks for more approvals.
         let _ = live.borrow_mut().end(shift.started());
         drop(shift);
@@ -180,7 +173,7 @@ impl Drive {
     }
 
     /// A step that the user has set back to `todo` gets fresh attempts.
-    fn retry_reset_steps(&self) -> Result<()> {
+    pub(crate) fn retry_reset_steps(&self) -> Result<()> {
         let todo: HashSet<_> = self
             .plan
             .plan
@@ -201,7 +194,7 @@ impl Drive {
     }
 
     /// Nothing is proposed until a step has landed.
-    fn propose(&self, shift: &Shift<'_>) -> Result<Option<String>> {
+    pub(crate) fn propose(&self, shift: &Shift<'_>) -> Result<Option<String>> {
         let (Some(from), proofs) = (
             self.branch.as_ref().and_then(|it| it.from.as_ref()),
             self.foreman.proofs()?,
@@ -224,7 +217,7 @@ impl Drive {
         ))
     }
 
-    fn commit_records(&self, shift: &mut Shift<'_>) -> Result<Option<Oid>> {
+    pub(crate) fn commit_records(&self, shift: &mut Shift<'_>) -> Result<Option<Oid>> {
         let (Some(repo), folder) = (&self.repo, &self.location.folder) else {
             return Ok(None);
         };
@@ -253,7 +246,7 @@ impl Drive {
     }
 
     /// `records_problem` is what kept the records from being written or committed.
-    fn finish(
+    pub(crate) fn finish(
         &self,
         summary: RunSummary,
         records_problem: Option<Problem>,
@@ -334,99 +327,4 @@ impl Drive {
         file::replace(&driven.report, report.to_html())?;
         Ok(driven)
     }
-}
-
-/// Runs until nothing can move and, for a drive that waits, again after each change.
-fn work(
-    shift: &mut Shift<'_>,
-    live: &RefCell<LivePlan<'_>>,
-    options: &DriveOptions,
-) -> Result<Driven> {
-    {
-        let live = &mut *live.borrow_mut();
-        let drive = live.drive().clone();
-        if let Err(elsewhere) = live.writer.refuse_other_branch() {
-            return drive.finish(drive.foreman.summary()?, Some(elsewhere), None, None);
-        }
-        drive.all_notices().for_each(|notice| live.notice(&notice));
-        live.begin().map_err(Error::Refused)?;
-        drive.retry_reset_steps()?;
-        live.writer.sync_with_foreman()?.map_err(Error::Refused)?;
-    }
-    let (mut patience, mut last_said) = (FIRST_RETRY, Vec::new());
-    loop {
-        let (mut driven, may_mend) = run_once(shift, live, options)?;
-        let live = &mut *live.borrow_mut();
-        live.notifier.needs(&driven.next);
-        // The verdict is by the plan on disk, which must be the one that was audited.
-        live.look(shift.started());
-        if live.has_news && driven.ending == RunEnding::Complete {
-            continue;
-        }
-        if !live.waits || !matches!(driven.ending, RunEnding::Waiting | RunEnding::Failed) {
-            return Ok(driven);
-        }
-        if last_said != driven.next {
-            live.notice(&format!("{} Waiting; Ctrl-C stops.", driven.sentence()));
-            driven
-                .next
-                .iter()
-                .for_each(|action| live.notice(&format!("Next: {action}")));
-            (patience, last_said) = (FIRST_RETRY, driven.next.clone());
-        }
-        let (since, cancel) = (Instant::now(), live.drive().launcher.cancel().clone());
-        while !(live.has_news || shift.has_commands() || may_mend && since.elapsed() > patience) {
-            cancel.sleep(WAIT_ROUND);
-            live.look(shift.started());
-            if cancel.is_requested() {
-                driven.ending = RunEnding::Interrupted;
-                return Ok(driven);
-            }
-        }
-        patience = (patience * 2).min(LONGEST_RETRY);
-    }
-}
-
-/// Also says whether trying again may get further with no word from a person.
-fn run_once(
-    shift: &mut Shift<'_>,
-    live: &RefCell<LivePlan<'_>>,
-    options: &DriveOptions,
-) -> Result<(Driven, bool)> {
-    let mut run = RunOptions::default();
-    run.jobs = options.jobs;
-    let summary = shift.run_from(&mut Shared(live), &run, &mut |news| {
-        live.borrow_mut().hear(news)
-    });
-    let writer = &mut live.borrow_mut().writer;
-    let written = match writer.drive.error {
-        Some(_) => Ok(()),
-        None => writer
-            .sync_with_foreman()?
-            .and_then(|()| writer.write_revision()),
-    };
-    let (summary, drive, mut problem) = (summary?, &writer.drive, written.err());
-    let (mut commit, mut pull_request) = (None, None);
-    if problem.is_none() && summary.ending != RunEnding::Interrupted {
-        let mut publish = || {
-            if options.commit_records {
-                commit = drive.commit_records(shift)?;
-            }
-            if options.pull_request {
-                pull_request = drive.propose(shift)?;
-            }
-            Ok(())
-        };
-        match publish() {
-            Err(Error::Refused(refusal)) => problem = Some(refusal),
-            other => other?,
-        }
-    }
-    let again = Some(&drive.foreman.assignment().run_command);
-    let may_mend =
-        problem.is_some() || summary.goals.iter().any(|goal| goal.next.as_ref() == again);
-    Ok((
-        drive.finish(summary, problem, commit, pull_request)?,
-        may_mend,
-    ))
 }

@@ -2,6 +2,7 @@
 //! the [`Queue`] says which goal is next; the recorder saves each outcome and tells it as an event.
 
 mod audit;
+mod caps;
 mod done;
 mod events;
 mod queue;

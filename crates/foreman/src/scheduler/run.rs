@@ -10,6 +10,7 @@ use waypost_core::Cancel;
 use waypost_git::Oid;
 
 use super::audit;
+use super::caps::Caps;
 use super::done::others_for;
 use super::events::{Event, GoalEvent, Topic};
 use super::queue::{Queue, Reach, RunOptions};
@@ -19,7 +20,7 @@ use super::source::{GoalSource, Started};
 use super::survey::{BaseCheck, Survey};
 use super::task::{Message, Task, check_base};
 use super::updates::{read_inbox, reconcile, reconcile_goals};
-use crate::config::{Goal, GoalId, Limits};
+use crate::config::{Goal, GoalId};
 use crate::error::{Error, Result};
 use crate::forge::ForgeError;
 use crate::model::{BeforeTurn, Details, Outcome, Reason, Stage};
@@ -47,8 +48,7 @@ pub(super) struct Run<'a, 'r> {
     /// Why the base cannot be worked on.
     failure: Option<Error>,
     failures_in_a_row: u32,
-    /// The last time that `elapsed_ms` was brought up to date.
-    tick: Instant,
+    caps: Caps<'a>,
 }
 
 impl<'a, 'r> Run<'a, 'r> {
@@ -70,7 +70,7 @@ impl<'a, 'r> Run<'a, 'r> {
             stopped: None,
             failure: None,
             failures_in_a_row: 0,
-            tick: Instant::now(),
+            caps: Caps::new(&services.settings().limits),
         })
     }
 
@@ -105,11 +105,8 @@ impl<'a, 'r> Run<'a, 'r> {
                 self.recorder.emit_for(goal, GoalEvent::Resumed)?;
             }
         }
-        let used = &self.recorder.state().run;
-        let left = time_cap(&self.services.settings().limits)
-            .map(|cap| cap.saturating_sub(Duration::from_millis(used.elapsed_ms)));
-        self.services.budget().spent_usd = used.cost_usd;
-        self.services.budget().deadline = left.and_then(|left| self.tick.checked_add(left));
+        self.services.budget().spent_usd = self.recorder.state().run.cost_usd;
+        self.services.budget().deadline = self.caps.deadline(self.recorder.state());
         loop {
             self.survey_once()?;
             self.perform_all()?;
@@ -491,32 +488,15 @@ impl<'a, 'r> Run<'a, 'r> {
     }
 
     fn watch_caps(&mut self) -> Result<()> {
-        let (limits, used) = (
-            &self.services.settings().limits,
-            &mut self.recorder.store.state.run,
-        );
-        let (before_ms, passed) = (used.elapsed_ms, self.tick.elapsed().as_millis() as u64);
-        self.tick += Duration::from_millis(passed);
-        used.elapsed_ms += passed;
-        let elapsed_ms = used.elapsed_ms;
+        self.caps.count_time(self.recorder.store)?;
         if let Some(why) = self.cap_reached() {
             self.stop(why);
-        }
-        // So that a kill in a long turn does not hand its time back.
-        if limits.max_minutes.is_some() && elapsed_ms / 10_000 != before_ms / 10_000 {
-            self.recorder.store.save_run()?;
         }
         Ok(())
     }
 
     fn cap_reached(&self) -> Option<String> {
-        let (limits, used) = (&self.services.settings().limits, &self.recorder.state().run);
-        match limits.max_cost_usd.filter(|cap| used.cost_usd >= *cap) {
-            Some(cap) => Some(format!("the cost cap of ${cap:.2} (maxCostUsd) is reached")),
-            None => time_cap(limits)
-                .filter(|cap| Duration::from_millis(used.elapsed_ms) >= *cap)
-                .map(|_| "the time cap (maxMinutes) is reached".to_owned()),
-        }
+        self.caps.reached(self.recorder.state())
     }
 
     fn stop(&mut self, why: impl Into<String>) {
@@ -568,8 +548,4 @@ fn refuse_unready_parties(services: &Services) -> Result<()> {
     } else {
         Err(Error::Unusable(problems))
     }
-}
-
-fn time_cap(limits: &Limits) -> Option<Duration> {
-    Duration::try_from_secs_f64(limits.max_minutes? * 60.0).ok()
 }

@@ -1,0 +1,110 @@
+//! The foreman's runs within one drive: one, or for a drive that waits, one after each change.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use waypost_foreman::{Error, Result, RunEnding, RunOptions, Shift};
+
+use crate::live::{LivePlan, Shared};
+use crate::{DriveOptions, Driven};
+
+/// How often a drive that waits looks at the plan and the inbox.
+const WAIT_ROUND: Duration = Duration::from_millis(400);
+/// When it first tries again what time may mend, such as an agent that was unavailable.
+const FIRST_RETRY: Duration = Duration::from_secs(10);
+const LONGEST_RETRY: Duration = Duration::from_secs(15 * 60);
+
+/// Runs until nothing can move and, for a drive that waits, again after each change.
+pub(crate) fn work(
+    shift: &mut Shift<'_>,
+    live: &RefCell<LivePlan<'_>>,
+    options: &DriveOptions,
+) -> Result<Driven> {
+    {
+        let live = &mut *live.borrow_mut();
+        let drive = live.drive().clone();
+        if let Err(elsewhere) = live.writer.refuse_other_branch() {
+            return drive.finish(drive.foreman.summary()?, Some(elsewhere), None, None);
+        }
+        drive.all_notices().for_each(|notice| live.notice(&notice));
+        live.begin().map_err(Error::Refused)?;
+        drive.retry_reset_steps()?;
+        live.writer.sync_with_foreman()?.map_err(Error::Refused)?;
+    }
+    let (mut patience, mut last_said) = (FIRST_RETRY, Vec::new());
+    loop {
+        let (mut driven, may_mend) = run_once(shift, live, options)?;
+        let live = &mut *live.borrow_mut();
+        live.notifier.needs(&driven.next);
+        // The verdict is by the plan on disk, which must be the one that was audited.
+        live.look(shift.started());
+        if live.has_news && driven.ending == RunEnding::Complete {
+            continue;
+        }
+        if !live.waits || !matches!(driven.ending, RunEnding::Waiting | RunEnding::Failed) {
+            return Ok(driven);
+        }
+        if last_said != driven.next {
+            live.notice(&format!("{} Waiting; Ctrl-C stops.", driven.sentence()));
+            driven
+                .next
+                .iter()
+                .for_each(|action| live.notice(&format!("Next: {action}")));
+            (patience, last_said) = (FIRST_RETRY, driven.next.clone());
+        }
+        let (since, cancel) = (Instant::now(), live.drive().launcher.cancel().clone());
+        while !(live.has_news || shift.has_commands() || may_mend && since.elapsed() > patience) {
+            cancel.sleep(WAIT_ROUND);
+            live.look(shift.started());
+            if cancel.is_requested() {
+                driven.ending = RunEnding::Interrupted;
+                return Ok(driven);
+            }
+        }
+        patience = (patience * 2).min(LONGEST_RETRY);
+    }
+}
+
+/// Also says whether trying again may get further with no word from a person.
+fn run_once(
+    shift: &mut Shift<'_>,
+    live: &RefCell<LivePlan<'_>>,
+    options: &DriveOptions,
+) -> Result<(Driven, bool)> {
+    let mut run = RunOptions::default();
+    run.jobs = options.jobs;
+    let summary = shift.run_from(&mut Shared(live), &run, &mut |news| {
+        live.borrow_mut().hear(news)
+    });
+    let writer = &mut live.borrow_mut().writer;
+    let written = match writer.drive.error {
+        Some(_) => Ok(()),
+        None => writer
+            .sync_with_foreman()?
+            .and_then(|()| writer.write_revision()),
+    };
+    let (summary, drive, mut problem) = (summary?, &writer.drive, written.err());
+    let (mut commit, mut pull_request) = (None, None);
+    if problem.is_none() && summary.ending != RunEnding::Interrupted {
+        let mut publish = || {
+            if options.commit_records {
+                commit = drive.commit_records(shift)?;
+            }
+            if options.pull_request {
+                pull_request = drive.propose(shift)?;
+            }
+            Ok(())
+        };
+        match publish() {
+            Err(Error::Refused(refusal)) => problem = Some(refusal),
+            other => other?,
+        }
+    }
+    let again = Some(&drive.foreman.assignment().run_command);
+    let may_mend =
+        problem.is_some() || summary.goals.iter().any(|goal| goal.next.as_ref() == again);
+    Ok((
+        drive.finish(summary, problem, commit, pull_request)?,
+        may_mend,
+    ))
+}
