@@ -91,7 +91,7 @@ fn work_that_needs_its_working_copy_fails_the_audit_even_as_the_only_goal() {
 fn setup_runs_once_in_each_folder_and_again_when_an_input_or_its_output_has_changed() {
     let setup =
         r#"basename "$PWD" >> "$HOME/setups"; mkdir -p build; cp README.md build/installed"#;
-    let settings = json!({ "setup": [setup], "setupInputs": ["README.md"], "verify": ["cmp README.md build/installed", "sh runner.sh"] });
+    let settings = json!({ "setup": [setup], "setupInputs": ["README.md", "src/calc.py"], "verify": ["cmp README.md build/installed", "sh runner.sh"] });
     let yard = yard(HONEST, settings.clone(), &["G1", "G2", "G3"]);
     yard.foreman("run").exits(0);
     assert_eq!(yard.read("../home/setups"), "check-1\nwork-1\naudit-1\n");

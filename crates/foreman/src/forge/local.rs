@@ -110,6 +110,7 @@ impl LocalForge {
         } else if let Some(cause) = self.base.checkout().obstacle(branch, onto, commit)? {
             return Ok(Advance::Obstructed(cause));
         }
+        let _alone = self.base.alone();
         let Some(refusal) = repo.push(name, branch, commit, None)? else {
             return Ok(Advance::Done);
         };

@@ -59,7 +59,12 @@ impl Environment {
     }
 
     /// The same, for a folder that is not the root.
-    pub(super) fn launcher_in(&self, top: &Utf8Path, name: &str) -> io::Result<Launcher> {
+    pub(super) fn launcher_in(
+        &self,
+        top: &Utf8Path,
+        name: &str,
+        sink: &ProgressSink<'_>,
+    ) -> io::Result<Launcher> {
         // With a shared target folder, one folder passes on another's build.
         let target = top.join("target");
         let launcher = self
@@ -76,7 +81,10 @@ impl Environment {
         };
         let setup = &self.settings.setup;
         if active.is_some() && !setup.is_empty() || setup.iter().any(uses_bare_pip) {
-            return with_own_virtualenv(top, active.as_deref(), &launcher);
+            return sink.timed(
+                |it| &mut it.setup,
+                || with_own_virtualenv(top, active.as_deref(), &launcher),
+            );
         }
         Ok(launcher)
     }

@@ -1,7 +1,7 @@
 //! The base branch: keeping it level with the remote, and moving it.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -82,6 +82,12 @@ impl Base {
         lock(&self.trusted).insert(commit.clone());
     }
 
+    /// Held while the branch moves, here or on the remote. A push and a fetch both write the ref that
+    /// tracks it, and side by side one of them fails.
+    pub(crate) fn alone(&self) -> MutexGuard<'_, ()> {
+        lock(&self.moving)
+    }
+
     /// The tip, once the local branch holds all that the remote one does.
     pub(crate) fn sync(&self) -> OrHalt<Oid> {
         let Some(Remote {
@@ -92,7 +98,7 @@ impl Base {
         else {
             return Ok(self.tip()?);
         };
-        let _alone = lock(&self.moving);
+        let _alone = self.alone();
         let (theirs, ours) = (repo.fetch(name, &self.branch)?, self.tip()?);
         let branch = &self.branch;
         let cause = match theirs {
@@ -120,7 +126,7 @@ impl Base {
 
     /// Moves the local branch, and the user's files with it where it is checked out.
     pub(crate) fn advance(&self, from: &Oid, to: &Oid) -> Result<Advance> {
-        let _alone = lock(&self.moving);
+        let _alone = self.alone();
         self.move_locally(from, to)
     }
 

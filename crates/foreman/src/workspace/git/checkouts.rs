@@ -383,8 +383,11 @@ impl CleanCheckout<'_> {
         };
         repository.show_base(&repo, &self.base)?;
         environment.copy_files_into(folder.path())?;
-        let launcher =
-            environment.launcher_in(folder.path(), &format!("_check-{}", self.slot.number))?;
+        let launcher = environment.launcher_in(
+            folder.path(),
+            &format!("_check-{}", self.slot.number),
+            self.sink,
+        )?;
 
         Ok(Place {
             folder,
@@ -409,7 +412,10 @@ impl CleanCheckout<'_> {
         let changes = last.and_then(|last| repository.trees.changes(&last, job.tree).ok());
         // With its inputs named, what `setup` made is stale just when they have changed.
         let has_lost_a_file = match marker {
-            Some(marker) => !marker.fits()?,
+            // A job with no `setup` is meant to run on what the last one installed.
+            Some(marker) => {
+                job.lines.iter().any(|line| line.origin == Origin::Setup) && !marker.fits()?
+            }
             None => changes
                 .as_ref()
                 .is_none_or(|all| all.iter().any(|it| it.after.is_none())),

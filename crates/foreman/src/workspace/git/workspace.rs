@@ -321,9 +321,9 @@ impl Workspace for GitWorkspace {
             trees: &self.repository.trees,
             rules: owner.rules,
         });
-        let launcher = self
-            .environment
-            .launcher_in(folder.path(), owner.goal.as_str())?;
+        let launcher =
+            self.environment
+                .launcher_in(folder.path(), owner.goal.as_str(), owner.sink)?;
         let (fork, notes) = (self.tree_of(&branch.fork)?, Pool::notes_path(&folder));
         WorkingCopy::open(&self.environment, owner, files, fork, launcher, notes)
     }
