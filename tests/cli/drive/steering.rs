@@ -275,3 +275,9 @@ fn words_for_a_failed_step_and_a_correction_of_them_reach_its_next_turn() {
     drive(&yard, "").exits(0);
     assert_holds(&yard.prompt("s1", 1), &["Red", "No, blue"]);
 }
+
+#[test]
+fn a_step_that_is_missing_from_a_plan_with_an_error_gets_that_error() {
+    let yard = project(HONEST, &[step("s1", "- after: s9")]);
+    yard.waypost("stop s9").exits(2).says("waypost plan lint");
+}

@@ -98,6 +98,10 @@ impl Steering {
             .step(id)
             .or_else(|| steps.iter().find(|step| step.id.eq_ignore_ascii_case(id)));
         found.ok_or_else(|| {
+            // The step may be in a part that could not be read.
+            if let Some(error) = &self.drive.error {
+                return Error::Unusable(vec![error.clone()]);
+            }
             let advice = nearest(id, steps.iter().map(|step| step.id.as_str())).map_or_else(
                 || format!("`{}` lists the steps", self.drive.command("status")),
                 |meant| format!("did you mean `{meant}`?"),
