@@ -258,10 +258,7 @@ impl<'o> LivePlan<'o> {
             self.drive().clone(),
             Plan::parse(self.writer.watch.known().unwrap_or_default()),
         );
-        let is_no = |step: &&Step| {
-            matches!(step.status, StepStatus::Blocked(_) | StepStatus::Skipped)
-                && !steps::drive_may_change(step)
-        };
+        let is_no = |step: &&Step| steps::is_stopped_by_person(step);
         let noes: std::collections::HashMap<_, _> = typed
             .steps()
             .iter()

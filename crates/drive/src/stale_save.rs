@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use waypost_core::Date;
 use waypost_plan::edit::{self, Editor};
-use waypost_plan::{Plan, ProjectFacts, StepStatus};
+use waypost_plan::{Plan, ProjectFacts};
 
 use crate::steps;
 
@@ -43,8 +43,8 @@ pub(crate) fn mended(
                     .and_then(|it| it.follow_up(&text, id, &Vec::from_iter(quote).join("\n")))
                     .map(|it| it.text)
             }
-            (None, status @ (StepStatus::Blocked(_) | StepStatus::Skipped))
-                if !steps::drive_may_change(step)
+            (None, status)
+                if steps::is_stopped_by_person(step)
                     && now.step(id).is_some_and(|it| it.status != *status) =>
             {
                 edit::set_fields(&text, id, &[("status", &status.to_string())])

@@ -28,6 +28,11 @@ pub(crate) fn is_agent_step(step: &Step) -> bool {
     step.kind == StepKind::Work && step.actors == [Actor::Agent]
 }
 
+/// Whether a person has blocked or skipped the step.
+pub(crate) fn is_stopped_by_person(step: &Step) -> bool {
+    matches!(step.status, StepStatus::Blocked(_) | StepStatus::Skipped) && !drive_may_change(step)
+}
+
 /// Whether the step is open, and no person has marked it `blocked:`.
 pub(crate) fn drive_may_change(step: &Step) -> bool {
     match &step.status {

@@ -197,8 +197,7 @@ impl Steering {
         let is_reverted = history
             .as_ref()
             .is_some_and(|it| it.revert_of(id).is_some());
-        let is_stopped = matches!(step.status, StepStatus::Blocked(_) | StepStatus::Skipped)
-            && !steps::drive_may_change(step);
+        let is_stopped = steps::is_stopped_by_person(step);
         let goal = self
             .standing(step)
             .filter(|goal| goal.status != GoalStatus::Passed);
