@@ -226,7 +226,7 @@ fn warnings(step: &Step, facts: &ProjectFacts) -> Vec<PlanFinding> {
         );
         warn("plan:human:too-long", &message);
     }
-    if step.is_open() && step.is_moment() && step.target.is_none() {
+    if step.is_open() && step.is_moment() && step.target.is_none() && !step.is_undated {
         let message = format!("this {} has no `target` date", step.kind.name());
         warn("plan:target:missing", &message);
     }

@@ -148,9 +148,14 @@ pub struct Step {
     pub tests_may_change: bool,
     /// `replaces`: the steps whose checks no longer count once this one is done.
     pub replaces: Vec<String>,
+    /// `parts`: the steps that do all of this one's work. Each is in `after` too; if one is not,
+    /// this is empty. A step that has any is a parent.
+    pub parts: Vec<String>,
     /// The step's lines that are not known fields, joined by line feeds. Setting a field never
     /// changes it.
     pub description: String,
+    /// Whether it says `target: none`.
+    pub(crate) is_undated: bool,
     pub(crate) unknown_kind: Option<String>,
     pub(crate) ignored: Vec<Ignored>,
 }

@@ -119,6 +119,14 @@ impl<'a> Editor<'a> {
                 let problem = Problem::new(format!("{} is not a field", quoted(key)));
                 return Err(problem.with_advice(format!("did you mean `{}`?", meant.name())));
             }
+            let is_step = |id: &str| before.step(id).is_some();
+            if Key::named(key) == Some(Key::Parts)
+                && !value.trim().is_empty()
+                && !Key::Parts.takes(value, is_step)
+            {
+                let problem = Problem::new(format!("{} names no step", quoted(value)));
+                return Err(problem.with_advice("`parts` takes ids, as in `s02, s03`"));
+            }
             if value.trim().contains(['\n', '\r']) {
                 let message = format!("the value of {} must be one line", quoted(key));
                 return Err(Problem::new(message));

@@ -26,13 +26,14 @@ pub(crate) enum Key {
     Produces,
     Tests,
     Replaces,
+    Parts,
     Estimated,
     Range,
     SourceId,
     Part,
 }
 
-pub(crate) const KEYS: [(&str, Key); 21] = [
+pub(crate) const KEYS: [(&str, Key); 22] = [
     ("actor", Key::Actor),
     ("effort", Key::Effort),
     ("after", Key::After),
@@ -50,6 +51,7 @@ pub(crate) const KEYS: [(&str, Key); 21] = [
     ("produces", Key::Produces),
     ("tests", Key::Tests),
     ("replaces", Key::Replaces),
+    ("parts", Key::Parts),
     ("estimated", Key::Estimated),
     ("range", Key::Range),
     ("source-id", Key::SourceId),
@@ -104,12 +106,20 @@ impl Key {
     }
 
     fn is_suggested(self) -> bool {
-        !matches!(self, Self::SourceId | Self::Part | Self::Replaces)
+        !matches!(
+            self,
+            Self::SourceId | Self::Part | Self::Parts | Self::Replaces
+        )
     }
 
-    /// `- replaces: the old exporter` is a sentence of the description.
-    pub(crate) fn takes(self, value: &str) -> bool {
-        self != Self::Replaces || super::value::items(value).all(super::value::is_id)
+    /// `- replaces: the old exporter` and `- parts: screws, nails` belong to the description.
+    pub(crate) fn takes(self, value: &str, is_step: impl Fn(&str) -> bool) -> bool {
+        let items = || super::value::items(value);
+        match self {
+            Self::Replaces => items().all(super::value::is_id),
+            Self::Parts => items().any(is_step),
+            _ => true,
+        }
     }
 }
 

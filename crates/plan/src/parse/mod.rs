@@ -4,13 +4,14 @@ pub(crate) mod field;
 pub(crate) mod step;
 mod stray;
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 
 use waypost_codec::{Body, Header, Line};
 use waypost_core::text::quoted;
 use waypost_core::{Date, Problem, limits};
 
-use self::step::Draft;
+use self::step::{Draft, id_and_title};
 use self::stray::MisplacedSteps;
 use crate::graph::Graph;
 use crate::model::Scenario;
@@ -91,6 +92,7 @@ impl Plan {
         let (mut section, mut draft) = (Section::Other, None::<Draft<'_>>);
         let (mut damage, mut misfits) = (DamageDetector::default(), Vec::new());
         let mut strays = MisplacedSteps::default();
+        let ids = LazyCell::new(|| step_ids(body));
         for line in body.lines() {
             strays.check(&line, section == Section::Steps);
             self.problems.extend(damage.check(&line));
@@ -107,7 +109,7 @@ impl Plan {
                     break;
                 }
             } else if let Some(draft) = &mut draft {
-                draft.read(&line);
+                draft.read(&line, |id| ids.contains(id));
             } else if let Some(text) = list_item(&line) {
                 match section {
                     Section::Scenarios => self.read_scenario(text, line.number),
@@ -160,6 +162,18 @@ impl Plan {
     fn problem(&mut self, line: usize, message: impl Into<String>) {
         self.problems.push(PlanFinding::unparsed(line, message));
     }
+}
+
+fn step_ids<'a>(body: &Body<'a>) -> HashSet<&'a str> {
+    let (mut section, mut ids) = (Section::Other, HashSet::new());
+    for heading in body.headings() {
+        if heading.level == 2 {
+            section = Section::named(heading.text);
+        } else if heading.level == 3 && section == Section::Steps {
+            ids.insert(id_and_title(heading.text).0);
+        }
+    }
+    ids
 }
 
 fn newer_format(version: &str) -> Option<String> {

@@ -1,5 +1,7 @@
 //! From a step's lines to a [`Step`].
 
+use std::collections::HashSet;
+
 use waypost_codec::{Heading, Line};
 use waypost_core::text::quoted;
 use waypost_core::{Minutes, limits};
@@ -84,10 +86,10 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub(super) fn read(&mut self, line: &Line<'a>) {
+    pub(super) fn read(&mut self, line: &Line<'a>, is_step: impl Fn(&str) -> bool) {
         let field = Field::of(line.text).filter(|_| !line.fenced);
         if let Some((key, value)) = field.and_then(|it| Some((Key::named(it.key)?, it.rest.trim())))
-            && key.takes(value)
+            && key.takes(value, is_step)
         {
             self.check_value(key, value, line.number);
             self.values[key as usize] = value;
@@ -120,7 +122,7 @@ impl<'a> Draft<'a> {
             Key::Verify if value.starts_with('`') && value::without_backticks(value) == value => {
                 "a `verify` that starts with a backtick must be one code span, with nothing after it".to_owned()
             }
-            Key::After | Key::Kind | Key::Paths | Key::Produces | Key::Status
+            Key::After | Key::Kind | Key::Parts | Key::Paths | Key::Produces | Key::Status
                 if !earlier.is_empty() && earlier != value =>
             {
                 format!("this `{name}` replaces the one above, {}; write one line", quoted(earlier))
@@ -170,7 +172,10 @@ impl<'a> Draft<'a> {
         let mut strict = Reader(&values, &self.places, &mut misfits);
         step.effort = strict.read(Key::Effort, value::duration, "a duration such as 1h30m");
         step.lead = strict.read(Key::Lead, value::duration, "a duration such as 5d");
-        step.target = strict.read(Key::Target, value::target, "a real day, YYYY-MM-DD");
+        step.is_undated = values[Key::Target as usize].eq_ignore_ascii_case("none");
+        if !step.is_undated {
+            step.target = strict.read(Key::Target, value::target, "a real day, YYYY-MM-DD");
+        }
         step.window = strict.read(Key::Window, value::window, WINDOW);
         let status = strict.read(Key::Status, value::status, STATUS);
         step.status = status.unwrap_or_default();
@@ -186,6 +191,14 @@ impl<'a> Draft<'a> {
         step.estimated = lenient.read(Key::Estimated, minutes, "a duration such as 1h30m");
         step.range = lenient.read(Key::Range, value::range, "a range such as 2h..8h");
         step.tests_may_change = lenient.read(Key::Tests, may_change, TESTS).is_some();
+
+        let awaited_parts = |text: &str| {
+            let after: HashSet<_> = list(Key::After).collect();
+            let awaited = |id| after.contains(id).then(|| str::to_owned(id));
+            value::items(text).map(awaited).collect::<Option<Vec<_>>>()
+        };
+        let parts = lenient.read(Key::Parts, awaited_parts, PARTS);
+        step.parts = parts.unwrap_or_default();
 
         let kind = text(Key::Kind).and_then(value::kind);
         step.kind = kind.unwrap_or_default();
@@ -206,6 +219,7 @@ impl<'a> Draft<'a> {
 
 const WINDOW: &str = "two real days in order, YYYY-MM-DD..YYYY-MM-DD";
 const STATUS: &str = "todo, doing, skipped, done, done YYYY-MM-DD or blocked: <why>";
+const PARTS: &str = "a list of steps that are all in `after` too";
 const TESTS: &str = "`may change`, its only value (a command goes in `verify`)";
 
 /// A step's values, their places, and a list for the ones that do not fit.

@@ -10,6 +10,7 @@ mod edit;
 mod forecast;
 mod gantt;
 mod parse;
+mod parts;
 mod properties;
 mod schedule;
 mod vectors;
