@@ -84,6 +84,39 @@ fn a_markdown_only_run_is_shown_but_passes_nothing() {
 }
 
 #[test]
+fn a_markdown_only_run_goes_on_from_where_it_was() {
+    let project = Project::planned();
+    let baseline = project.git("rev-parse HEAD");
+    let rows = "| 1 | Greet | completed | — |\n| 2 | Polish | in progress | — |\n";
+    let state =
+        format!("**Status:** IN_PROGRESS\n**Baseline ref:** {baseline} <!-- HEAD -->\n{rows}");
+    project.put("STATE.md", &state);
+    project.do_phase(1);
+    project.git("commit -qam Greet");
+    project.kernel("init-run ROOT").exits(1).says("in progress");
+    assert_eq!(project.get("STATE.md"), state);
+
+    project
+        .kernel("compile ROOT")
+        .exits(0)
+        .says("COMPILE_WARN phase 1");
+    project.kernel("handoff ROOT").exits(0);
+    assert_eq!(project.manifest()["run"]["baseline_ref"], baseline);
+    project.kernel("resume ROOT").says("resume phase 2");
+    project.do_phase(2);
+    project.kernel("exec ROOT 2").exits(0);
+    project.kernel("gate-phase ROOT 2").exits(0);
+    assert!(project.get("STATE.md").contains("| Polish | complete |"));
+    project
+        .kernel("audit ROOT")
+        .exits(1)
+        .says("phase 1: never passed");
+    project.kernel("exec ROOT 1").exits(0);
+    project.kernel("gate-phase ROOT 1").exits(0);
+    project.kernel("audit ROOT").exits(0);
+}
+
+#[test]
 fn a_newer_version_is_refused_and_left_as_it_is() {
     let project = Project::at_first_check();
     for name in [".kernel/seal.json", ".kernel/snapshot.json"] {

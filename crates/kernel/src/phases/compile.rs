@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use waypost_core::{Problem, file};
 
+use super::legacy::LegacyRun;
 use super::lines::Lines;
 use super::manifest::{Manifest, NO_GIT, RunStatus, SCHEMA_VERSION, TESTS_MAY_CHANGE};
 use super::mirrors;
@@ -70,13 +71,23 @@ impl Run {
         let manifest = self.root.join(MANIFEST);
         let created = settings.force || !manifest.exists();
         if created {
-            self.start_over(&mut Manifest::of(self.frame(None, settings)?)?, "run.init")?;
+            let legacy = self.legacy_run()?;
+            if !settings.force && legacy.as_ref().is_some_and(LegacyRun::has_begun) {
+                let problem = Problem::new("this run is in progress, and is Markdown only");
+                return Err(problem.with_advice(self.compile_first()));
+            }
+            let settings = InitOptions {
+                baseline: settings.baseline.clone().or_else(|| legacy?.baseline()),
+                ..settings.clone()
+            };
+            self.start_over(&mut Manifest::of(self.frame(None, &settings)?)?, "run.init")?;
         }
         Ok(Initialized { manifest, created })
     }
 
     /// Builds the manifest from ROADMAP.md, and the mirrors that are missing. On an error in
-    /// the plan, it writes nothing.
+    /// the plan, it writes nothing. A run that is Markdown only keeps its baseline and, unless it
+    /// is forced to start over, its progress.
     pub fn compile(&self, settings: &InitOptions) -> Result<Compiled> {
         let _lock = self.lock()?;
         let earlier = self.replaceable(settings.force)?;
@@ -91,7 +102,12 @@ impl Run {
             self.check_baseline(baseline)?;
         }
 
+        let legacy = self.legacy_run()?;
         let settings = InitOptions {
+            baseline: settings
+                .baseline
+                .clone()
+                .or_else(|| legacy.as_ref()?.baseline()),
             title: settings.title.clone().or(roadmap.title.clone()),
             task: settings.task.clone().or(roadmap.task.clone()),
             ..settings.clone()
@@ -106,6 +122,10 @@ impl Run {
         }
         manifest.set_status(RunStatus::ReadyToDispatch);
         manifest.set("current_phase", manifest.current_phase());
+        let carried = match legacy.filter(|_| !settings.force) {
+            Some(legacy) => legacy.carry_into(&mut manifest)?,
+            None => Vec::new(),
+        };
         // Its size is the last thing that can be wrong, and nothing has been written yet.
         manifest.to_json()?;
 
@@ -113,6 +133,7 @@ impl Run {
             .phases
             .iter()
             .flat_map(roadmap::Phase::warnings)
+            .chain(carried)
             .collect();
         if let Some(earlier) = &earlier {
             let baseline = self.baseline(earlier);

@@ -63,6 +63,23 @@ pub(super) enum PhaseStatus {
     Blocked,
 }
 
+impl PhaseStatus {
+    /// What an agent meant by a status that it typed, such as `✅ Completed` or `IN PROGRESS`.
+    pub(super) fn meant_by(typed: &str) -> Option<Self> {
+        let typed = typed.to_lowercase();
+        let words = typed.split(|c: char| !c.is_alphanumeric());
+        let words: Vec<_> = words.filter(|it| !it.is_empty()).take(2).collect();
+        Some(match words[..] {
+            [] if typed.contains(['✅', '✓', '✔']) => Self::Complete,
+            [] | ["pending" | "todo", ..] | ["not", "started"] => Self::Pending,
+            ["in", "progress"] | ["started" | "running", ..] => Self::InProgress,
+            ["complete" | "completed" | "done", ..] => Self::Complete,
+            ["blocked" | "failed", ..] => Self::Blocked,
+            _ => return None,
+        })
+    }
+}
+
 impl fmt::Display for PhaseStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

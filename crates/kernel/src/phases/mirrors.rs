@@ -8,11 +8,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::file;
 use waypost_core::text::one_line;
 
-use super::manifest::{Manifest, Phase};
+use super::manifest::{Manifest, Phase, PhaseStatus};
 use super::run::{Result, STATE, create_folder};
 
 const PROTOCOL: &str = include_str!("PROTOCOL.md");
 const PHASE_STATUSES: [&str; 4] = ["pending", "in_progress", "complete", "blocked"];
+/// Where a row of STATE.md has its status, after the phase's number and name.
+pub(super) const STATUS_COLUMN: usize = 2;
 
 pub(super) fn spec_path(root: &Utf8Path, phase: i64) -> Utf8PathBuf {
     root.join(format!("phases/phase-{phase}.md"))
@@ -107,9 +109,19 @@ fn with_status(row: &str, phases: &mut HashMap<i64, &Phase>) -> Option<String> {
         .map(str::to_owned)
         .collect();
     let phase = phases.remove(&cells.first()?.trim().parse().ok()?)?;
-    let cell = cells
-        .iter_mut()
-        .rfind(|cell| PHASE_STATUSES.contains(&cell.trim()))?;
+    let in_other_words = || {
+        PhaseStatus::meant_by(
+            cells
+                .get(STATUS_COLUMN)
+                .filter(|it| !it.trim().is_empty())?,
+        )?;
+        Some(STATUS_COLUMN)
+    };
+    let column = cells
+        .iter()
+        .rposition(|cell| PHASE_STATUSES.contains(&cell.trim()));
+    let column = column.or_else(in_other_words)?;
+    let cell = &mut cells[column];
     *cell = cell.replace(cell.trim(), &phase.status.to_string());
     Some(format!("|{}", cells.join("|")))
 }
@@ -117,6 +129,12 @@ fn with_status(row: &str, phases: &mut HashMap<i64, &Phase>) -> Option<String> {
 /// The value of the first line `Label: value`, with the label bold or plain.
 pub(super) fn labelled<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     Some(&text[value_span(text, label)?]).filter(|value| !value.is_empty())
+}
+
+/// The `Baseline ref` of a STATE.md, unless that is still a dash or a template's placeholder.
+pub(super) fn baseline_in(state: &str) -> Option<&str> {
+    let value = labelled(state, "Baseline ref")?.split_whitespace().next()?;
+    Some(value.trim_matches('`')).filter(|it| it.starts_with(char::is_alphanumeric))
 }
 
 fn value_span(text: &str, label: &str) -> Option<Range<usize>> {

@@ -28,6 +28,7 @@ mod compile;
 mod exec;
 mod handoff;
 mod history;
+mod legacy;
 mod lines;
 mod manifest;
 mod mirrors;

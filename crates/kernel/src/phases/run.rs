@@ -144,14 +144,7 @@ impl Run {
     pub(super) fn baseline(&self, manifest: &Manifest) -> String {
         let in_state = || {
             let state = file::read_decoded(&self.root.join(STATE)).ok()?;
-            let value = mirrors::labelled(&state, "Baseline ref")?;
-            Some(
-                value
-                    .split_whitespace()
-                    .next()?
-                    .trim_matches('`')
-                    .to_owned(),
-            )
+            mirrors::baseline_in(&state).map(str::to_owned)
         };
         let baseline = manifest.baseline().map(str::to_owned).or_else(in_state);
         baseline.unwrap_or_else(|| NO_GIT.to_owned())
