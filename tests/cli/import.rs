@@ -57,3 +57,38 @@ fn a_source_that_cannot_be_read_makes_nothing() {
     sandbox.waypost("import jira .").exits(2);
     assert!(!sandbox.path("projects").exists());
 }
+
+#[test]
+fn a_list_is_found_without_its_format_and_its_plan_passes_lint() {
+    let sandbox = Sandbox::repository(&[("TODO.md", "- [ ] Export\n  - Verify: `npm test`\n")]);
+    let ran = sandbox
+        .waypost("import . --root a --date 2027-03-02")
+        .exits(0);
+    ran.says("Read TODO.md as checklist.")
+        .says("  s1: npm test\n");
+    assert!(
+        !sandbox
+            .read("a/2027-03-02-work/PLAN.md")
+            .contains("- verify:")
+    );
+
+    let line = "import checklist --with-checks TODO.md --date 2027-03-02 --json";
+    let report = sandbox.waypost(line).exits(0).json();
+    assert_eq!(report["checks"][0]["command"], "npm test");
+    assert!(
+        sandbox
+            .read("projects/2027-03-02-work/PLAN.md")
+            .contains("\n- verify: npm test\n")
+    );
+    sandbox.waypost("plan lint").exits(0);
+
+    sandbox.write(".beads/issues.jsonl", ISSUES);
+    sandbox
+        .waypost("import .")
+        .exits(1)
+        .says("waypost import beads")
+        .says("waypost import checklist");
+    for line in ["import", "import beads", "import TODO.md --tag x"] {
+        sandbox.waypost(line).exits(2);
+    }
+}

@@ -1,7 +1,8 @@
 //! Other tools' task lists, as a project with a plan.
 //!
 //! Invariant: the source is only read, and its text stays text. Nothing in it can become a step,
-//! a field or a command, and what cannot be carried over is reported.
+//! a field or a command, and what cannot be carried over is reported. The one exception must be
+//! asked for: [`Import::with_checks`].
 //!
 //! ```
 //! use waypost_import::{Format, Import};
@@ -16,8 +17,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod checks;
+mod family;
 mod formats;
 mod links;
+mod prose;
 mod render;
 mod task;
 
@@ -38,16 +42,60 @@ pub enum Format {
     Beads,
     /// Task Master's `tasks.json`.
     TaskMaster {
-        /// Which of its lists to take, if not `master`.
+        /// Which of its lists to take, if not the one that is in use.
         tag: Option<String>,
     },
     /// Ralph's `prd.json`.
     Ralph,
     /// spec-kit's `tasks.md`.
     SpecKit,
+    /// The `tasks.md` of a Kiro spec, with its `requirements.md`.
+    Kiro,
+    /// The `tasks.md` of an OpenSpec change.
+    OpenSpec,
+    /// GSD's `.planning` folder.
+    Gsd,
+    /// Any Markdown file with checkboxes.
+    Checklist,
 }
 
 impl Format {
+    /// Every format.
+    pub const ALL: &[Self] = &[
+        Self::Backlog,
+        Self::Beads,
+        Self::TaskMaster { tag: None },
+        Self::Ralph,
+        Self::SpecKit,
+        Self::Kiro,
+        Self::OpenSpec,
+        Self::Gsd,
+        Self::Checklist,
+    ];
+
+    /// The format of the one list at `path` or in it, and that list's own path.
+    ///
+    /// # Errors
+    /// There is none, or there are several. The advice then lists them.
+    pub fn detect(path: &Utf8Path) -> Result<(Self, Utf8PathBuf), Problem> {
+        formats::detect(path)
+    }
+
+    /// The word for it on the command line.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Backlog => "backlog",
+            Self::Beads => "beads",
+            Self::TaskMaster { .. } => "taskmaster",
+            Self::Ralph => "ralph",
+            Self::SpecKit => "speckit",
+            Self::Kiro => "kiro",
+            Self::OpenSpec => "openspec",
+            Self::Gsd => "gsd",
+            Self::Checklist => "checklist",
+        }
+    }
+
     fn tool(&self) -> &'static str {
         match self {
             Self::Backlog => "Backlog.md",
@@ -55,6 +103,10 @@ impl Format {
             Self::TaskMaster { .. } => "Task Master",
             Self::Ralph => "Ralph",
             Self::SpecKit => "spec-kit",
+            Self::Kiro => "Kiro",
+            Self::OpenSpec => "OpenSpec",
+            Self::Gsd => "GSD",
+            Self::Checklist => "Markdown",
         }
     }
 }
@@ -69,10 +121,12 @@ pub struct Import {
     pub name: String,
     /// How many tasks became steps.
     pub tasks: usize,
-    /// The text of `PLAN.md`. It has no lint error, and can be scheduled.
+    /// The text of `PLAN.md`. It has no lint finding, and can be scheduled.
     pub plan: String,
     /// What was guessed, fixed or left behind.
     pub warnings: Vec<Warning>,
+    /// The commands that the source gives as checks of its open tasks, in the order of the steps.
+    pub checks: Vec<Check>,
     tool: &'static str,
     date: Date,
 }
@@ -87,15 +141,47 @@ pub struct Warning {
     pub message: String,
 }
 
+/// A command that the source gives as a check. Nothing has run it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// The id of the step that it checks.
+    pub step: String,
+    /// One line for a shell, with no control character but tabs.
+    pub command: String,
+}
+
 impl Import {
     /// Reads the list at `path`: the tool's own file or folder, or the repository that holds it.
     ///
     /// # Errors
     /// There is no such list, it cannot be read, it has no task, or it is past a limit.
     pub fn read(format: &Format, path: &Utf8Path, date: Date) -> Result<Self, Problem> {
-        let (source, mut list) = formats::read(format, path)?;
-        let tool = format.tool();
-        let plan = convert(&mut list, tool, date).map_err(|problem| problem.in_file(&source))?;
+        let (source, list) = formats::read(format, path)?;
+        Self::convert(source, list, format.tool(), date)
+    }
+
+    /// Makes a `verify` line, which a drive will run, of each of its [`checks`](Import::checks).
+    ///
+    /// # Errors
+    /// The plan would be past a limit.
+    pub fn with_checks(mut self) -> Result<Self, Problem> {
+        self.plan = render::with_checks(&self.plan, &self.checks);
+        check_limits(&self.plan, self.date).map_err(|it| it.in_file(&self.source))?;
+        Ok(self)
+    }
+
+    fn convert(
+        source: Utf8PathBuf,
+        mut list: task::List,
+        tool: &'static str,
+        date: Date,
+    ) -> Result<Self, Problem> {
+        let in_source = |problem: Problem| problem.in_file(&source);
+        let after = links::resolve(&mut list).map_err(in_source)?;
+        let checks = checks::of(&mut list);
+        let plan = render::plan(&list, &after, tool, date);
+        check_limits(&plan, date).map_err(in_source)?;
         let name = list.name.map(|name| one_line(&name, 80));
         Ok(Self {
             name: name
@@ -105,6 +191,7 @@ impl Import {
             tasks: list.tasks.len(),
             plan,
             warnings: list.warnings,
+            checks,
             tool,
             date,
         })
@@ -121,17 +208,8 @@ impl Import {
     }
 }
 
-fn convert(list: &mut task::List, tool: &str, date: Date) -> Result<String, Problem> {
-    if list.tasks.is_empty() {
-        let problem = Problem::new(format!("there is no {tool} task here"));
-        return Err(match list.warnings.first() {
-            Some(first) => problem.with_advice(format!("{}: {}", first.at, first.message)),
-            None => problem,
-        });
-    }
-    let after = links::resolve(list)?;
-    let plan = render::plan(list, &after, tool, date)?;
-    // The plan's own limits are its parser's to know.
-    Plan::parse(&plan).schedule(date, None)?;
-    Ok(plan)
+/// The plan's own limits are its parser's to know.
+fn check_limits(plan: &str, date: Date) -> Result<(), Problem> {
+    render::check_size(plan.len())?;
+    Plan::parse(plan).schedule(date, None).map(drop)
 }

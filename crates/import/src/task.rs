@@ -1,11 +1,13 @@
 //! What every format is read into.
 
-use waypost_codec::Body;
 use waypost_core::Minutes;
 use waypost_core::text::quoted;
 use waypost_plan::StepStatus;
 
 use crate::Warning;
+
+/// A task repeats this much of the text that it stands under.
+pub(crate) const CONTEXT_CHARS: usize = 300;
 
 #[derive(Default)]
 pub(crate) struct List {
@@ -28,14 +30,39 @@ pub(crate) struct Task {
     pub(crate) status: StepStatus,
     pub(crate) effort: Option<Minutes>,
     pub(crate) acceptance: Vec<String>,
+    /// The commands that the source gives as its checks, apart from those in `acceptance`.
+    pub(crate) checks: Vec<String>,
     /// Paragraphs.
     pub(crate) body: Vec<String>,
     /// The fields that a plan has no place for, each as `key: value`.
     pub(crate) other: Vec<String>,
     pub(crate) needs: Vec<Link>,
-    pub(crate) parent: Option<Link>,
+    pub(crate) parent: Option<Parent>,
+    /// Whether it has things to do that are in none of its subtasks.
+    pub(crate) has_own_work: bool,
     /// The tasks, by their place in the list, that it is taken to wait on though it does not say so.
     pub(crate) inferred: Vec<usize>,
+}
+
+impl Task {
+    pub(crate) fn is_open(&self) -> bool {
+        !matches!(self.status, StepStatus::Done(_) | StepStatus::Skipped)
+    }
+
+    /// What a message calls it.
+    pub(crate) fn name(&self) -> String {
+        quoted(if self.id.is_empty() {
+            &self.title
+        } else {
+            &self.id
+        })
+    }
+}
+
+pub(crate) enum Parent {
+    Named(Link),
+    /// By its place in the list.
+    At(usize),
 }
 
 /// A mention of another task.
@@ -74,57 +101,33 @@ impl Warning {
     }
 }
 
+/// The first few of `names`, and how many more there are.
+pub(crate) fn named(names: &[String]) -> String {
+    let (shown, more) = names.split_at(names.len().min(8));
+    match more.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Only the letters and digits of `text`, in lowercase: `Won't Do` is `wontdo`.
+pub(crate) fn squeezed(text: &str) -> String {
+    text.to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "")
+}
+
 pub(crate) fn progress(word: &str) -> Option<StepStatus> {
-    let word = word
-        .to_lowercase()
-        .replace(|c: char| !c.is_alphanumeric(), "");
+    let word = squeezed(word);
     Some(match word.as_str() {
-        "" | "todo" | "open" | "pending" => StepStatus::Todo,
+        "" | "todo" | "open" | "pending" | "notstarted" => StepStatus::Todo,
         "inprogress" | "doing" | "hooked" | "review" | "inreview" => StepStatus::Doing,
-        "done" | "completed" | "closed" => StepStatus::Done(None),
-        "cancelled" | "canceled" | "wontdo" | "wontfix" | "archived" => StepStatus::Skipped,
+        "done" | "complete" | "completed" | "closed" => StepStatus::Done(None),
+        "cancelled" | "canceled" | "wontdo" | "wontfix" | "archived" | "skipped" | "superseded" => {
+            StepStatus::Skipped
+        }
         "blocked" | "deferred" | "pinned" | "draft" => {
             StepStatus::Blocked(format!("marked {word} in the source"))
         }
         _ => return None,
     })
-}
-
-/// Each line of `text` without its bullet or list number, and its checkbox.
-pub(crate) fn criteria(text: &str) -> impl Iterator<Item = String> {
-    let bare = |mut line: &str| {
-        for mark in ["- ", "* ", "+ ", "[ ] ", "[x] ", "[X] "] {
-            line = line.trim().strip_prefix(mark).unwrap_or(line);
-        }
-        let is_number = |word: &str| {
-            let digits = word.strip_suffix('.');
-            digits.is_some_and(|digits| digits.parse::<u32>().is_ok())
-        };
-        let numbered = line
-            .trim()
-            .split_once(' ')
-            .filter(|(word, _)| is_number(word));
-        numbered.map_or(line, |(_, rest)| rest).trim().to_owned()
-    };
-    text.lines().map(bare).filter(|line| !line.is_empty())
-}
-
-/// The criteria that Markdown lists under an "Acceptance Criteria" heading or between Backlog.md's
-/// markers. The next heading ends them, so a marker that never closes does no harm.
-pub(crate) fn criteria_in(markdown: &str) -> Vec<String> {
-    let (mut found, mut inside) = (Vec::new(), false);
-    for line in Body::of(markdown).lines().filter(|line| !line.fenced) {
-        let text = line.text.trim();
-        let label = text.trim_matches(['#', '*', ':', ' ']).to_lowercase();
-        if label.starts_with("acceptance criteria") && label.len() < 32 || label == "acceptance" {
-            inside = true;
-        } else if text.starts_with("<!--") {
-            inside = text.contains("AC:BEGIN");
-        } else if line.heading().is_some() || (text.starts_with("**") && text.ends_with("**")) {
-            inside = false;
-        } else if inside {
-            found.extend(criteria(text));
-        }
-    }
-    found
 }

@@ -112,6 +112,10 @@ fn import(text: &str) {
     let (format, file) = match tool {
         "backlog" => (Format::Backlog, "backlog/tasks/task-1.md"),
         "beads" => (Format::Beads, "issues.jsonl"),
+        "checklist" => (Format::Checklist, "TODO.md"),
+        "gsd" => (Format::Gsd, ".planning/ROADMAP.md"),
+        "gsd-plan" => (Format::Gsd, ".planning/phases/01-a/01-01-PLAN.md"),
+        "kiro" => (Format::Kiro, ".kiro/specs/a/tasks.md"),
         "ralph" => (Format::Ralph, "prd.json"),
         "speckit" => (Format::SpecKit, "tasks.md"),
         "taskmaster" => (Format::TaskMaster { tag: None }, "tasks.json"),

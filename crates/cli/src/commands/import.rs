@@ -3,8 +3,8 @@
 use camino::Utf8PathBuf;
 use serde::Serialize;
 use waypost_core::Problem;
-use waypost_core::text::counted;
-use waypost_import::{Format, Import, Warning};
+use waypost_core::text::{counted, quoted};
+use waypost_import::{Check, Format, Import, Warning};
 use waypost_project::Scaffolded;
 
 use super::new_project;
@@ -16,12 +16,16 @@ use crate::failure::{Failure, Outcome, Status};
 const WARNINGS_SHOWN: usize = 50;
 
 #[derive(Debug, clap::Args)]
+#[command(override_usage = "waypost import [OPTIONS] [FORMAT] <PATH>")]
 pub(crate) struct Args {
-    /// The tool that wrote the list
-    #[arg(value_enum)]
-    tool: Tool,
-    /// Its file or folder, or the repository that holds it. It is only read
-    path: Utf8PathBuf,
+    // Both are read as words, since only their number tells what the first one is.
+    /// backlog, beads, taskmaster, ralph, speckit, kiro, openspec, gsd or checklist. Leave it out
+    /// to have it found out
+    #[arg(value_name = "FORMAT")]
+    first: Option<String>,
+    /// The list's file or folder, or the repository that holds it. It is only read
+    #[arg(value_name = "PATH")]
+    second: Option<Utf8PathBuf>,
     /// The folder of projects [default: the nearest projects/ here or above, else a new one]
     #[arg(long, value_name = "DIR")]
     root: Option<Utf8PathBuf>,
@@ -31,51 +35,78 @@ pub(crate) struct Args {
     /// The owner's slug [default: from git's user.name]
     #[arg(long, value_name = "SLUG")]
     owner: Option<String>,
-    /// Which of Task Master's lists to take [default: master]
+    /// Which of Task Master's lists to take [default: its current tag, else master]
     #[arg(long, value_name = "NAME")]
     tag: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-enum Tool {
-    Backlog,
-    Beads,
-    Taskmaster,
-    Ralph,
-    Speckit,
+    /// Make `verify` lines of the commands that the source gives as checks. A drive will run them
+    #[arg(long)]
+    with_checks: bool,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Report<'a> {
     #[serde(flatten)]
     made: &'a Scaffolded,
+    format: &'static str,
     source: &'a Utf8PathBuf,
     tasks: usize,
     warnings: &'a [Warning],
+    checks: &'a [Check],
+    with_checks: bool,
 }
 
 impl Args {
-    pub(super) fn run(self, context: &Context) -> Outcome {
-        if self.tag.is_some() && self.tool != Tool::Taskmaster {
-            return Err(Failure::usage(Problem::new("only taskmaster has a --tag")));
-        }
-        let format = match self.tool {
-            Tool::Backlog => Format::Backlog,
-            Tool::Beads => Format::Beads,
-            Tool::Taskmaster => Format::TaskMaster { tag: self.tag },
-            Tool::Ralph => Format::Ralph,
-            Tool::Speckit => Format::SpecKit,
+    /// The format, named or found out, and the path to read.
+    fn source(&self, context: &Context) -> Result<(Format, Utf8PathBuf), Failure> {
+        let names = || Format::ALL.iter().map(Format::name);
+        let usage = |message: String, advice: &str| {
+            Failure::usage(Problem::new(message).with_advice(advice))
         };
-        let import = Import::read(&format, &context.path(&self.path), context.clock.today())?;
+        let first = self.first.as_deref();
+        let named = Format::ALL.iter().find(|it| Some(it.name()) == first);
+        let (mut format, path) = match (first, named, &self.second) {
+            (_, Some(format), Some(path)) => (format.clone(), context.path(path)),
+            (Some(word), None, Some(_)) => {
+                let advice = format!("the formats are {}", Vec::from_iter(names()).join(", "));
+                return Err(usage(format!("{} is not a format", quoted(word)), &advice));
+            }
+            (Some(path), _, None) if named.is_none() || context.path(path).exists() => {
+                Format::detect(&context.path(path))?
+            }
+            _ => {
+                return Err(usage(
+                    "the list's PATH is missing".into(),
+                    "`.` is this folder",
+                ));
+            }
+        };
+        match &mut format {
+            Format::TaskMaster { tag } => tag.clone_from(&self.tag),
+            _ if self.tag.is_none() => {}
+            _ => return Err(usage("only taskmaster has a --tag".into(), "leave it out")),
+        }
+        Ok((format, path))
+    }
+
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let (format, path) = self.source(context)?;
+        let mut import = Import::read(&format, &path, context.clock.today())?;
+        if self.with_checks {
+            import = import.with_checks()?;
+        }
         let mut project = import.project(&new_project::owner(context, self.owner));
         project.slug = self.slug.unwrap_or(project.slug);
         let workspace = new_project::workspace(context, self.root.as_deref());
         let made = workspace.scaffold(&project).map_err(refused)?;
         let report = Report {
             made: &made,
+            format: format.name(),
             source: &import.source,
             tasks: import.tasks,
             warnings: &import.warnings,
+            checks: &import.checks,
+            with_checks: self.with_checks,
         };
         if context.out.wants_json() {
             context.out.json(&report)?;
@@ -97,14 +128,29 @@ impl Report<'_> {
                 "warning: and {more} more, all listed at the end of PLAN.md"
             ));
         }
-        let dir = context.shown(&self.made.dir);
+        let (source, dir) = (context.shown(self.source), context.shown(&self.made.dir));
         let (tasks, warnings) = (
             counted(self.tasks, "task"),
             counted(self.warnings.len(), "warning"),
         );
+        out.line(format!("Read {source} as {}.", self.format))?;
+        out.line(format!("Imported {tasks} into {dir}, with {warnings}."))?;
+        if !self.checks.is_empty() {
+            out.line(match self.with_checks {
+                true => {
+                    "The source's checks are now `verify` lines, which a drive will run:".into()
+                }
+                false => format!(
+                    "The source gives these checks. To make them `verify` lines, delete {dir} and \
+                     import again with --with-checks:"
+                ),
+            })?;
+        }
+        for check in self.checks {
+            out.line(format!("  {}: {}", check.step, check.command))?;
+        }
         out.line(format!(
-            "Imported {tasks} into {dir}, with {warnings}.\n\
-             Next: in {dir}/PLAN.md, give each open step a `verify:` command."
+            "Next: in {dir}/PLAN.md, see that each open step has a `verify:` command."
         ))
     }
 }

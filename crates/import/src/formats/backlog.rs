@@ -7,8 +7,10 @@ use waypost_core::text::quoted;
 use waypost_core::{Problem, file};
 use waypost_plan::StepStatus;
 
+use super::files;
 use super::yaml::Fields;
-use crate::task::{Link, List, Task, criteria_in, progress};
+use crate::prose::criteria_in;
+use crate::task::{Link, List, Parent, Task, progress};
 
 /// Each folder of tasks, with the status that living there implies. Ids get reused, and links go
 /// to the first task that has one, so the live tasks come first.
@@ -23,7 +25,7 @@ const CONFIG: &str = "backlog.config.yml";
 type Statuses = HashMap<String, bool>;
 
 /// The folder that holds `tasks/`.
-pub(super) fn locate(path: &Utf8Path) -> Result<Utf8PathBuf, Problem> {
+pub(super) fn locate(path: &Utf8Path) -> Result<Option<Utf8PathBuf>, Problem> {
     let named = settings(&path.join(CONFIG))?.and_then(|it| it.word("backlog_directory"));
     let inside = named
         .as_deref()
@@ -34,17 +36,32 @@ pub(super) fn locate(path: &Utf8Path) -> Result<Utf8PathBuf, Problem> {
         .map(|name| file::absolute(path, name))
         .chain(above.map(Utf8Path::to_owned));
     let folders = || SHELVES.iter().flat_map(|shelf| shelf.0);
-    let found = roots.find(|root| folders().any(|name| root.join(name).is_dir()));
-    found.ok_or_else(|| {
-        let problem = Problem::new("there is no backlog/tasks folder here").in_file(path);
-        problem.with_advice("name the repository, or the folder that holds `tasks`")
-    })
+    Ok(roots.find(|root| folders().any(|name| root.join(name).is_dir())))
+}
+
+/// Whether a folder that [`locate`] gave is Backlog.md's, and not just any with `tasks/` in it.
+pub(super) fn has_tasks(root: &Utf8Path) -> Result<bool, Problem> {
+    let has_id = |text: String| Fields::split(&text).is_some_and(|it| it.0.word("id").is_some());
+    let files = task_files(root)?;
+    Ok(files
+        .iter()
+        .any(|it| files::read_markdown(it).is_ok_and(has_id)))
+}
+
+/// Every file in and below the folders of tasks.
+fn task_files(root: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
+    let mut found = Vec::new();
+    for folder in ["tasks", "completed", "drafts", "archive"] {
+        found.extend(files::markdown_below(&root.join(folder))?);
+    }
+    found.retain(|it| !files::is_named(it, "readme.md"));
+    Ok(found)
 }
 
 fn settings(path: &Utf8Path) -> Result<Option<Fields>, Problem> {
     let text = path
         .is_file()
-        .then(|| super::read_lines(path))
+        .then(|| files::read_lines(path))
         .transpose()?;
     Ok(text.map(|text| Fields::parse(text.lines())))
 }
@@ -67,47 +84,40 @@ pub(super) fn read(root: &Utf8Path) -> Result<List, Problem> {
     let statuses = places
         .map(|(it, place)| (it.to_lowercase(), place == statuses.len()))
         .collect();
+    let all = task_files(root)?;
+    let mut unread: Vec<_> = all.iter().map(|it| files::within(root, it)).collect();
     for (folders, implied) in SHELVES {
         let first = list.tasks.len();
         for &folder in folders {
             let implied = implied.or((folder == "completed").then_some("done"));
-            for path in super::entries(&root.join(folder))?
-                .iter()
-                .filter(|it| is_task(it))
-            {
-                let at = format!("{folder}/{}", super::file_name(path));
-                match super::read_markdown(path) {
-                    Ok(text) => add_task(&text, at, implied, &statuses, &mut list),
+            for at in unread.extract_if(.., |it| files::folder_of(it) == folder) {
+                match files::read_markdown(&root.join(at)) {
+                    Ok(text) => add_task(&text, at.to_string(), implied, &statuses, &mut list),
                     Err(error) => {
-                        list.warn(&at, format!("left out: {}", Problem::from(error).message()))
+                        let message = format!("left out: {}", Problem::from(error).message());
+                        list.warn(at.as_str(), message);
                     }
                 }
             }
         }
         list.tasks[first..].sort_by_cached_key(|task| numbers(&task.id));
     }
+    unread.retain(|it| !it.starts_with("archive/milestones"));
+    let why = "Backlog.md does not read this folder either; move tasks to tasks/ to import them";
+    files::report_unread(unread.into_iter(), why, &mut list);
     Ok(list)
 }
 
-fn is_task(path: &Utf8Path) -> bool {
-    let name = super::file_name(path).to_lowercase();
-    name.ends_with(".md") && name != "readme.md" && !name.starts_with('.')
-}
-
 fn add_task(text: &str, at: String, implied: Option<&str>, statuses: &Statuses, list: &mut List) {
-    let mut lines = text.trim_start().lines();
-    let is_fence = |line: &str| line.trim_end() == "---";
-    if !lines.next().is_some_and(is_fence) || !lines.clone().any(is_fence) {
+    let Some((fields, body)) = Fields::split(text) else {
         return list.warn(&at, "left out: it has no header between two `---` lines");
-    }
-    let fields = Fields::parse(lines.by_ref().take_while(|line| !is_fence(line)));
-    let body: Vec<_> = lines.collect();
+    };
     let id = fields.word("id").unwrap_or_else(|| {
         list.warn(
             &at,
             "this task has no id, so it gets the one in its file's name",
         );
-        let name = super::file_name(Utf8Path::new(&at)).trim_end_matches(".md");
+        let name = files::name(Utf8Path::new(&at)).trim_end_matches(".md");
         name.split(' ').next().unwrap_or(name).to_owned()
     });
     if fields.word("onStatusChange").is_some() {
@@ -132,18 +142,16 @@ fn add_task(text: &str, at: String, implied: Option<&str>, statuses: &Statuses, 
     }
     let needs = fields.items("dependencies");
     let needs = needs.iter().flat_map(|item| item.split(',')).map(link);
-    let prose: Vec<_> = body
-        .iter()
-        .copied()
-        .filter(|line| !is_marker(line))
-        .collect();
+    let prose: Vec<_> = body.lines().filter(|line| !is_marker(line)).collect();
     list.tasks.push(Task {
         title: fields.prose("title"),
-        acceptance: unnumbered(criteria_in(&body.join("\n"))),
+        acceptance: unnumbered(criteria_in(body)),
         body: vec![prose.join("\n")],
         other: fields.rest(&["id", "title", "dependencies"]),
         needs: needs.collect(),
-        parent: fields.word("parent_task_id").as_deref().map(link),
+        parent: fields
+            .word("parent_task_id")
+            .map(|id| Parent::Named(link(&id))),
         at,
         id,
         keys,

@@ -7,15 +7,26 @@ use camino::Utf8Path;
 use serde_json::Value;
 use waypost_core::text::quoted;
 use waypost_core::{Minutes, Problem, Timestamp, file};
+use waypost_plan::StepStatus;
 
+use super::files;
 use super::json::{self, Record};
-use crate::task::{Link, List, Task, criteria_in};
+use crate::prose::criteria_in;
+use crate::task::{Link, List, Parent, Task, named, squeezed};
 
-pub(super) const PLACES: &[&str] = &[
-    ".beads/issues.jsonl",
-    ".beads/beads.jsonl",
-    "issues.jsonl",
-    "beads.jsonl",
+/// The types of record with which agents run themselves: their queues, mail and identities.
+const NO_WORK: [&str; 11] = [
+    "merge-request",
+    "message",
+    "event",
+    "agent",
+    "role",
+    "rig",
+    "convoy",
+    "slot",
+    "queue",
+    "channel",
+    "group",
 ];
 
 /// A record, and where it is.
@@ -23,16 +34,30 @@ type Located = (String, Record);
 
 pub(super) fn read(path: &Utf8Path) -> Result<List, Problem> {
     let mut list = List::default();
-    let mut issues = records(path, &super::read_lines(path)?, &mut list);
-    issues.retain(|(_, record)| !record.0.contains_key("_schema"));
+    let mut issues = records(path, &files::read_lines(path)?, &mut list);
+    issues.retain(|(_, record)| !record.has("_schema"));
     let mut edges = edges_beside(path, &mut list)?;
+    // For each reason, where the first such record is, and the ids of all.
+    let mut left_out = Vec::<(String, String, Vec<String>)>::new();
     for (at, record) in latest_of_each(issues, &mut list) {
         let id = record.peek("id");
         let edges = edges.remove(&id).unwrap_or_default();
-        match reason_to_skip(&record) {
-            Some(why) => list.warn(&at, format!("{} is left out: it is {why}", quoted(&id))),
-            None => add_task(record, edges, at, &mut list),
+        let Some(why) = reason_to_skip(&record) else {
+            add_task(record, edges, at, &mut list);
+            continue;
+        };
+        let name = if id.is_empty() {
+            at.clone()
+        } else {
+            quoted(&id)
+        };
+        match left_out.iter_mut().find(|it| it.0 == why) {
+            Some((_, _, names)) => names.push(name),
+            None => left_out.push((why, at, vec![name])),
         }
+    }
+    for (why, at, ids) in left_out {
+        list.warn(&at, format!("left out as {why}: {}", named(&ids)));
     }
     let mut orphans: Vec<_> = edges.into_keys().collect();
     orphans.sort_unstable();
@@ -49,7 +74,7 @@ fn records(path: &Utf8Path, text: &str, list: &mut List) -> Vec<Located> {
     // The same records may have been saved as one array.
     if let Ok(array) = serde_json::from_str::<Vec<_>>(text) {
         let located = |(index, value)| {
-            let at = format!("{}: [{index}]", super::file_name(path));
+            let at = format!("{}: [{index}]", files::name(path));
             Record::of(value, &at, list).map(|record| (at, record))
         };
         return array.into_iter().enumerate().filter_map(located).collect();
@@ -60,7 +85,7 @@ fn records(path: &Utf8Path, text: &str, list: &mut List) -> Vec<Located> {
         .zip(1..)
         .filter(|(line, _)| !line.trim().is_empty())
     {
-        let at = format!("{}:{number}", super::file_name(path));
+        let at = format!("{}:{number}", files::name(path));
         match serde_json::from_str(line) {
             Ok(fields) => records.push((at, Record(fields))),
             Err(error) => {
@@ -80,13 +105,13 @@ const EDGES: &str = "dependencies.jsonl";
 /// A backup keeps its edges in a file of their own.
 fn edges_beside(path: &Utf8Path, list: &mut List) -> Result<HashMap<String, Vec<Value>>, Problem> {
     let path = path.with_file_name(EDGES);
-    let text = file::optional(super::read_lines(&path))?.unwrap_or_default();
+    let text = file::optional(files::read_lines(&path))?.unwrap_or_default();
     let mut edges = HashMap::<_, Vec<_>>::new();
     for (_, edge) in records(&path, &text, list) {
         edges
             .entry(edge.peek("issue_id"))
             .or_default()
-            .push(edge.0.into());
+            .push(edge.into());
     }
     Ok(edges)
 }
@@ -114,7 +139,13 @@ fn latest_of_each(records: Vec<Located>, list: &mut List) -> Vec<Located> {
     kept
 }
 
-fn reason_to_skip(record: &Record) -> Option<&'static str> {
+/// Whether `record` has the type `kind`, or Gas Town's label for it.
+fn is_of_type(record: &Record, kind: &str) -> bool {
+    squeezed(&record.peek("issue_type")) == squeezed(kind)
+        || record.peek("labels").contains(&format!("\"gt:{kind}\""))
+}
+
+fn reason_to_skip(record: &Record) -> Option<String> {
     let reasons = [
         (
             !matches!(&*record.peek("_type"), "" | "issue"),
@@ -127,10 +158,14 @@ fn reason_to_skip(record: &Record) -> Option<&'static str> {
         ),
         (record.is_set("is_template"), "a template"),
     ];
-    reasons
+    let reason = reasons
         .into_iter()
-        .find(|reason| reason.0)
-        .map(|reason| reason.1)
+        .find(|it| it.0)
+        .map(|it| it.1.to_owned());
+    reason.or_else(|| {
+        let kind = NO_WORK.iter().find(|kind| is_of_type(record, kind))?;
+        Some(format!("no work (type {kind})"))
+    })
 }
 
 fn add_task(mut record: Record, more_edges: Vec<Value>, at: String, list: &mut List) {
@@ -138,6 +173,11 @@ fn add_task(mut record: Record, more_edges: Vec<Value>, at: String, list: &mut L
         return;
     };
     task.status = list.status(&task.at, &record.peek("status"));
+    // A gate is no work either, but what waits on it must go on waiting.
+    if task.is_open() && is_of_type(&record, "gate") {
+        task.status =
+            StepStatus::Blocked("a gate in the source; skip it once it has opened".into());
+    }
     task.acceptance = record.take_criteria("acceptance_criteria");
     task.acceptance.extend(criteria_in(&task.body.concat()));
     let estimate = record.take("estimated_minutes");
@@ -185,7 +225,7 @@ fn add_edge(task: &mut Task, edge: Value, list: &mut List) {
     match kind.as_deref().unwrap_or("blocks") {
         "blocks" => task.needs.push(Link::exactly(target)),
         "parent-child" | "parent_child" if task.parent.is_none() => {
-            task.parent = Some(Link::exactly(target));
+            task.parent = Some(Parent::Named(Link::exactly(target)));
         }
         kind => {
             if ["block", "wait", "parent"]

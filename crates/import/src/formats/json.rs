@@ -2,21 +2,45 @@
 
 use camino::Utf8Path;
 use serde_json::{Map, Value};
+use waypost_core::text::quoted;
 use waypost_core::{Problem, file};
 
-use crate::task::{List, Task, criteria};
+use crate::checks;
+use crate::prose::criteria;
+use crate::task::{List, Task, named};
 
+/// The keys under which tools and their variants keep a task's checks.
+const CHECK_KEYS: [&str; 9] = [
+    "verify",
+    "verification",
+    "verifyCommand",
+    "verifyCommands",
+    "verificationCommands",
+    "validationCommands",
+    "testCommand",
+    "checks",
+    "qualityGates",
+];
+
+/// The object in the file at `path`. A bare list is taken to stand under `tasks`.
 pub(super) fn document(path: &Utf8Path) -> Result<Record, Problem> {
     let text = file::read_decoded(path)?;
-    serde_json::from_str(&text)
-        .map(Record)
-        .map_err(|error| match error.is_data() {
-            true => Problem::new("this is not a JSON object").in_file(path),
-            false => Problem::of_json(&error, &text).in_file(path),
-        })
+    match serde_json::from_str(&text) {
+        Ok(Value::Object(fields)) => Ok(Record(fields)),
+        Ok(list @ Value::Array(_)) => Ok(Record(Map::from_iter([("tasks".to_owned(), list)]))),
+        Ok(_) => Err(Problem::new("this is not a JSON object").in_file(path)),
+        Err(error) => Err(Problem::of_json(&error, &text).in_file(path)),
+    }
 }
 
+/// Its keys match however their words are joined: `dependsOn` is also `depends_on`.
 pub(super) struct Record(pub(super) Map<String, Value>);
+
+impl From<Record> for Value {
+    fn from(record: Record) -> Self {
+        record.0.into()
+    }
+}
 
 impl Record {
     /// The record that `value` is. Anything else is reported.
@@ -28,9 +52,85 @@ impl Record {
         None
     }
 
+    /// The record's own spelling of `key`.
+    fn spelling(&self, key: &str) -> Option<&String> {
+        fn letters(key: &str) -> impl Iterator<Item = u8> {
+            let kept = key
+                .bytes()
+                .zip(0..)
+                .filter(|(byte, at)| *at == 0 || !b"_- ".contains(byte));
+            kept.map(|(byte, _)| byte.to_ascii_lowercase())
+        }
+        let exact = self.0.get_key_value(key).map(|it| it.0);
+        exact.or_else(|| self.0.keys().find(|it| letters(it).eq(letters(key))))
+    }
+
+    fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(self.spelling(key)?)
+    }
+
+    fn remove(&mut self, key: &str) -> Option<Value> {
+        let key = self.spelling(key)?.clone();
+        self.0.shift_remove(&key)
+    }
+
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.spelling(key).is_some()
+    }
+
+    pub(super) fn values(&self) -> impl Iterator<Item = &Value> {
+        self.0.values()
+    }
+
+    /// The list under the first of `keys` that has any record, with that key.
+    pub(super) fn take_records(
+        &mut self,
+        keys: &[&'static str],
+    ) -> Option<(&'static str, Vec<Value>)> {
+        let key = keys
+            .iter()
+            .find(|key| self.get(key).is_some_and(has_records))?;
+        Some((key, self.take_items(key)))
+    }
+
+    /// Names the keys that hold lists of records, for a file in which the expected key has none.
+    pub(super) fn report_lists(&self, file: &str, list: &mut List) {
+        let lists = self.0.iter().filter(|(_, value)| has_records(value));
+        let keys: Vec<_> = lists.map(|(key, _)| quoted(key)).collect();
+        if !keys.is_empty() {
+            list.warn(
+                file,
+                format!("the records under {} are not read as tasks", named(&keys)),
+            );
+        }
+    }
+
+    /// The commands that it gives as checks, which stay in the record.
+    pub(super) fn checks(&self) -> Vec<String> {
+        let mut found = Vec::new();
+        for (key, value) in CHECK_KEYS
+            .iter()
+            .filter_map(|key| Some((key, self.get(key)?)))
+        {
+            let items = value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice);
+            for item in items {
+                match (item["command"].as_str(), item.as_str()) {
+                    (Some(line), _) => found.extend(checks::shell_line(line)),
+                    (_, Some(line)) if key.contains("Command") => {
+                        found.extend(checks::shell_line(line))
+                    }
+                    (_, text) => found.extend(checks::in_instructions(text.unwrap_or_default())),
+                }
+            }
+        }
+        found
+    }
+
     /// The value of `key` as text, which stays in the record.
     pub(super) fn peek(&self, key: &str) -> String {
-        self.0.get(key).cloned().map(text).unwrap_or_default()
+        self.get(key).cloned().map(text).unwrap_or_default()
     }
 
     /// Whether `key` is true, however that is spelt.
@@ -39,7 +139,7 @@ impl Record {
     }
 
     pub(super) fn take(&mut self, key: &str) -> String {
-        self.0.shift_remove(key).map(text).unwrap_or_default()
+        self.remove(key).map(text).unwrap_or_default()
     }
 
     /// The first of `keys` that has any text.
@@ -51,7 +151,7 @@ impl Record {
 
     /// A list's items, or a lone value as the only one.
     pub(super) fn take_items(&mut self, key: &str) -> Vec<Value> {
-        match self.0.shift_remove(key) {
+        match self.remove(key) {
             Some(Value::Array(items)) => items,
             Some(value) if !is_empty(&value) => vec![value],
             _ => Vec::new(),
@@ -65,13 +165,21 @@ impl Record {
     }
 
     pub(super) fn take_criteria(&mut self, key: &str) -> Vec<String> {
-        let items: Vec<_> = self.take_items(key).into_iter().map(text).collect();
+        let wording = |item: Value| match item["description"].as_str().or(item["text"].as_str()) {
+            Some(wording) => wording.to_owned(),
+            None => text(item),
+        };
+        let items: Vec<_> = self.take_items(key).into_iter().map(wording).collect();
         items.iter().flat_map(|item| criteria(item)).collect()
     }
 
-    /// A task with the record's id, title and description, if it has either of the first two.
+    /// A task with the record's id, title and description, if it has any of them.
     pub(super) fn start_task(&mut self, at: String, list: &mut List) -> Option<Task> {
-        let (id, title) = (self.take("id"), self.take("title"));
+        let (id, title) = (self.take("id"), self.take_any(&["title", "name"]));
+        let description = self.take("description");
+        let title = title
+            .or_else(|| criteria(&description).next())
+            .unwrap_or_default();
         if id.is_empty() && title.is_empty() {
             list.warn(&at, "this record has no id and no title, and is left out");
             return None;
@@ -83,7 +191,8 @@ impl Record {
         }
         Some(Task {
             keys: Vec::from_iter((!id.is_empty()).then(|| id.clone())),
-            body: vec![self.take("description")],
+            body: vec![description],
+            checks: self.checks(),
             at,
             id,
             title,
@@ -107,6 +216,12 @@ pub(super) fn text(value: Value) -> String {
         Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
         other => other.to_string(),
     }
+}
+
+fn has_records(value: &Value) -> bool {
+    value
+        .as_array()
+        .is_some_and(|items| items.iter().any(Value::is_object))
 }
 
 fn is_empty(value: &Value) -> bool {

@@ -1,92 +1,97 @@
-//! One reader for each tool, and where each keeps its list.
+//! One reader for each tool. Those for JSON share [`json`], and those for Markdown [`outline`].
 
 mod backlog;
 mod beads;
+mod checklist;
+mod files;
+mod find;
+mod gsd;
 mod json;
+mod kiro;
+mod openspec;
+mod outline;
 mod ralph;
 mod speckit;
 mod taskmaster;
 mod yaml;
 
-use camino::{Utf8DirEntry, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::Problem;
-use waypost_core::file::{self, FileError};
+use waypost_core::file::FileError;
 
 use crate::Format;
 use crate::task::List;
 
-/// The file or folder that `path` leads to, and its tasks.
+pub(crate) fn detect(path: &Utf8Path) -> Result<(Format, Utf8PathBuf), Problem> {
+    check_exists(path)?;
+    find::detect(path)
+}
+
+/// The file or folder that `path` leads to, and its tasks, of which there is at least one.
 pub(crate) fn read(format: &Format, path: &Utf8Path) -> Result<(Utf8PathBuf, List), Problem> {
-    path.metadata()
-        .map_err(|error| FileError::io(path, error))?;
-    let source = match format {
-        Format::Backlog => backlog::locate(path),
-        Format::Beads => locate(path, beads::PLACES),
-        Format::TaskMaster { .. } => locate(path, taskmaster::PLACES),
-        Format::Ralph => locate(path, ralph::PLACES),
-        Format::SpecKit => speckit::locate(path),
-    }?;
+    check_exists(path)?;
+    let source = find::locate(format, path).map_err(|it| with_other_format(it, format, path))?;
     let mut list = match format {
         Format::Backlog => backlog::read(&source),
         Format::Beads => beads::read(&source),
         Format::TaskMaster { tag } => taskmaster::read(&source, tag.as_deref()),
         Format::Ralph => ralph::read(&source),
         Format::SpecKit => speckit::read(&source),
+        Format::Kiro => kiro::read(&source),
+        Format::OpenSpec => openspec::read(&source),
+        Format::Gsd => gsd::read(&source),
+        Format::Checklist => checklist::read(&source),
     }?;
+    if list.tasks.is_empty() {
+        let problem = no_task(format, &list).in_file(&source);
+        return Err(with_other_format(problem, format, &source));
+    }
     list.name = list.name.or_else(|| repository_name(&source));
     Ok((source, list))
 }
 
-/// `path` if it is a file, else the first of `places` in it.
-fn locate(path: &Utf8Path, places: &[&str]) -> Result<Utf8PathBuf, Problem> {
-    if !path.is_dir() {
-        return Ok(path.to_owned());
+fn check_exists(path: &Utf8Path) -> Result<(), FileError> {
+    path.metadata()
+        .map(drop)
+        .map_err(|error| FileError::io(path, error))
+}
+
+/// Says how a task is written, and what was found instead.
+fn no_task(format: &Format, list: &List) -> Problem {
+    let form = match format {
+        Format::Backlog => "a file in tasks/ with `id` and `title` between two `---` lines",
+        Format::Beads => r#"a line such as {"id": "a-1", "title": "Export"}"#,
+        Format::TaskMaster { .. } => "a record with `id` and `title`, in a list under `tasks`",
+        Format::Ralph => "a record with `id` and `title`, in a list under `userStories`",
+        Format::SpecKit => "written `- [ ] T001 Title`, or `### T001 Title`",
+        Format::Kiro | Format::OpenSpec => "written `- [ ] 1.1 Title`, or `### Task 1: Title`",
+        Format::Gsd => "a `### Phase 1: Title` in ROADMAP.md, or a plan under phases/",
+        Format::Checklist => "written `- [ ] Title`, or `### Task 1: Title`",
+    };
+    let found = list
+        .warnings
+        .first()
+        .map(|it| format!("\n{}: {}", it.at, it.message));
+    Problem::new(format!("there is no {} task here", format.tool()))
+        .with_advice(format!("a task is {form}{}", found.unwrap_or_default()))
+}
+
+/// Adds to the advice, if `path` has the list of another tool than the one that was `named`.
+fn with_other_format(problem: Problem, named: &Format, path: &Utf8Path) -> Problem {
+    match find::detect(path) {
+        Ok((format, list)) if format.name() != named.name() => {
+            let (advice, line) = (problem.advice(), find::command_line(&format, &list));
+            let advice = format!("{}\nor try: {line}", advice.unwrap_or_default());
+            problem.with_advice(advice)
+        }
+        _ => problem,
     }
-    let mut candidates = places.iter().map(|place| path.join(place));
-    candidates.find(|it| it.is_file()).ok_or_else(|| {
-        let problem = Problem::new(format!("this folder has no {}", places.join(" or ")));
-        problem.in_file(path).with_advice("name the file itself")
-    })
-}
-
-/// What is in `folder`, in name order. A folder that is not there is empty.
-fn entries(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>, FileError> {
-    let listed = folder
-        .read_dir_utf8()
-        .and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let listed = file::optional(listed.map_err(|error| FileError::io(folder, error)))?;
-    let mut paths: Vec<_> = listed
-        .into_iter()
-        .flatten()
-        .map(Utf8DirEntry::into_path)
-        .collect();
-    paths.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
-    Ok(paths)
-}
-
-/// Text pasted from a browser has no-break spaces where Markdown's syntax needs plain ones.
-fn read_markdown(path: &Utf8Path) -> Result<String, FileError> {
-    Ok(read_lines(path)?.replace('\u{a0}', " "))
-}
-
-/// Old Mac programs end every line with a bare CR.
-fn read_lines(path: &Utf8Path) -> Result<String, FileError> {
-    let text = file::read_decoded(path)?;
-    Ok(if text.contains('\n') {
-        text
-    } else {
-        text.replace('\r', "\n")
-    })
-}
-
-fn file_name(path: &Utf8Path) -> &str {
-    path.file_name().unwrap_or(path.as_str())
 }
 
 /// The nearest folder above `source` that is not a tool's own.
 fn repository_name(source: &Utf8Path) -> Option<String> {
     let is_tools = |name: &str| {
-        name.starts_with('.') || ["tasks", "backup", "ralph", "scripts"].contains(&name)
+        name.starts_with('.') || ["tasks", "backup", "ralph", "scripts", "docs"].contains(&name)
     };
     let mut names = source.ancestors().skip(1).filter_map(Utf8Path::file_name);
     names.find(|name| !is_tools(name)).map(str::to_owned)

@@ -5,74 +5,108 @@ use serde_json::Value;
 use waypost_core::text::{one_line, quoted};
 use waypost_core::{Problem, limits};
 
+use super::files;
 use super::json::{self, Record};
-use crate::task::{Link, List};
+use crate::task::{Link, List, Parent, named};
 
-pub(super) const PLACES: &[&str] = &[
-    ".taskmaster/tasks/tasks.json",
-    "tasks/tasks.json",
-    "tasks.json",
-];
+const DEFAULT_TAG: &str = "master";
 
 pub(super) fn read(path: &Utf8Path, tag: Option<&str>) -> Result<List, Problem> {
-    let (mut list, file) = (List::default(), super::file_name(path));
-    let (mut tagged, at) = match json::document(path)? {
-        old if old.0.get("tasks").is_some_and(Value::is_array)
-            && tag.is_none_or(|it| it == "master") =>
-        {
-            (old, format!("{file}: tasks"))
-        }
-        tags => choose(tags, tag, file, &mut list).map_err(|problem| problem.in_file(path))?,
-    };
-    add_tasks(tagged.take_items("tasks"), &at, None, &mut list);
-    list.about = tagged.rest();
+    let (mut list, file) = (List::default(), files::name(path));
+    let mut document = json::document(path)?;
+    let has_tasks = |value: &Value| value["tasks"].as_array().is_some_and(|it| !it.is_empty());
+    let tags = document.0.iter().filter(|(_, value)| has_tasks(value));
+    let tags: Vec<_> = tags.map(|(name, _)| name.clone()).collect();
+    // Before there were tags, the file was the one list.
+    let mut at = format!("{file}: tasks");
+    let is_untagged = tags.is_empty() || document.0.get("tasks").is_some_and(Value::is_array);
+    if !is_untagged || tag.is_some_and(|it| it != DEFAULT_TAG) {
+        let tag = choose(&tags, tag, path, &mut list).map_err(|problem| problem.in_file(path))?;
+        let tagged = document.0.shift_remove(tag);
+        document = tagged
+            .and_then(|it| Record::of(it, file, &mut list))
+            .unwrap_or(document);
+        at = format!("{file}: {}.tasks", one_line(tag, 80));
+    }
+    add_tasks(document.take_items("tasks"), &at, None, &mut list);
+    if list.tasks.is_empty() {
+        document.report_lists(file, &mut list);
+    }
+    list.about = document.rest();
     Ok(list)
 }
 
-/// The list under the tag that is wanted, else `master`, else the first that has tasks.
-fn choose(
-    mut tags: Record,
+/// Of the `tags` that have tasks: the one that is wanted, else the one that Task Master has in
+/// use, else `master`, else the first.
+fn choose<'a>(
+    tags: &'a [String],
     wanted: Option<&str>,
-    file: &str,
+    path: &Utf8Path,
     list: &mut List,
-) -> Result<(Record, String), Problem> {
-    let has_tasks = |value: &Value| value["tasks"].as_array().is_some_and(|it| !it.is_empty());
-    let names = tags.0.iter().filter(|(_, value)| has_tasks(value));
-    let names: Vec<_> = names.map(|(name, _)| name.clone()).collect();
-    let named = names
-        .iter()
-        .find(|name| *name == wanted.unwrap_or("master"));
-    let Some(tag) = named.or(names.first().filter(|_| wanted.is_none())) else {
-        let which = wanted.map_or("any tag".to_owned(), |it| format!("the tag {}", quoted(it)));
-        let problem = Problem::new(format!("there is no Task Master task under {which}"));
-        return Err(match names.as_slice() {
-            [] => problem,
-            _ => problem.with_advice(format!(
-                "its tags are: {}",
-                one_line(&names.join(", "), 400)
-            )),
-        });
+) -> Result<&'a str, Problem> {
+    let (file, find) = (files::name(path), |name: &str| {
+        tags.iter().find(|it| *it == name)
+    });
+    let tag = match wanted {
+        Some(wanted) => find(wanted),
+        None => {
+            let current = current_tag(path, list);
+            if let Some(empty) = current.as_deref().filter(|it| find(it).is_none()) {
+                list.warn(
+                    file,
+                    format!("the current tag, {}, has no task", quoted(empty)),
+                );
+            }
+            current
+                .as_deref()
+                .and_then(find)
+                .or(find(DEFAULT_TAG))
+                .or(tags.first())
+        }
     };
-    for other in names
+    let Some(tag) = tag else {
+        let wanted = quoted(wanted.unwrap_or(DEFAULT_TAG));
+        let problem = Problem::new(format!(
+            "there is no Task Master task under the tag {wanted}"
+        ));
+        return Err(problem.with_advice(match tags {
+            [] => "it has no tag with tasks; leave out --tag".to_owned(),
+            _ => format!("its tags are: {}", one_line(&tags.join(", "), 400)),
+        }));
+    };
+    let others: Vec<_> = tags
         .iter()
-        .filter(|name| *name != tag)
-        .map(|name| quoted(name))
-    {
+        .filter(|it| *it != tag)
+        .map(|it| quoted(it))
+        .collect();
+    if !others.is_empty() {
+        let (tag, others) = (quoted(tag), named(&others));
         list.warn(
             file,
-            format!("the tag {other} is a separate list; import it with --tag"),
+            format!("the tag {tag} is taken; --tag takes another list: {others}"),
         );
     }
-    let tasks = tags
-        .0
-        .shift_remove(tag)
-        .and_then(|it| Record::of(it, file, list));
-    let at = format!("{file}: {}.tasks", one_line(tag, 80));
-    Ok((tasks.unwrap_or(tags), at))
+    Ok(tag)
+}
+
+/// `currentTag` in `.taskmaster/state.json`, one folder above the list.
+fn current_tag(path: &Utf8Path, list: &mut List) -> Option<String> {
+    let state = files::folder_of(path).join("../state.json");
+    match state.is_file().then(|| json::document(&state))? {
+        Ok(mut state) => state.take_any(&["currentTag"]),
+        Err(problem) => {
+            list.warn(
+                "state.json",
+                format!("the current tag is not known: {}", problem.message()),
+            );
+            None
+        }
+    }
 }
 
 /// This recurses no deeper than the JSON parser allows.
-fn add_tasks(records: Vec<Value>, at: &str, parent: Option<&str>, list: &mut List) {
+fn add_tasks(records: Vec<Value>, at: &str, parent: Option<usize>, list: &mut List) {
+    let parent_id = parent.map(|at| list.tasks[at].id.clone());
     for (index, record) in records.into_iter().enumerate() {
         let at = format!("{at}[{index}]");
         let Some(mut record) = Record::of(record, &at, list) else {
@@ -81,9 +115,9 @@ fn add_tasks(records: Vec<Value>, at: &str, parent: Option<&str>, list: &mut Lis
         let Some(mut task) = record.start_task(at, list) else {
             continue;
         };
-        task.id = absolute(&task.id, parent);
+        task.id = absolute(&task.id, parent_id.as_deref());
         task.keys = vec![task.id.clone()];
-        task.parent = parent.map(|id| Link::exactly(id.to_owned()));
+        task.parent = parent.map(Parent::At);
         task.status = list.status(&task.at, &record.peek("status"));
         task.body.push(record.take_section("details", "Details"));
         task.acceptance = record.take_criteria("acceptanceCriteria");
@@ -93,14 +127,15 @@ fn add_tasks(records: Vec<Value>, at: &str, parent: Option<&str>, list: &mut Lis
             .into_iter()
             .map(json::text)
         {
-            let keys = vec![absolute(&id, parent), id.clone()];
+            let keys = vec![absolute(&id, parent_id.as_deref()), id];
+            let id = keys[0].clone();
             task.needs.push(Link { id, keys });
         }
-        let (subtasks, id) = (record.take_items("subtasks"), task.id.clone());
+        let (subtasks, place) = (record.take_items("subtasks"), list.tasks.len());
         let at = format!("{}.subtasks", task.at);
         task.other = record.rest();
         list.tasks.push(task);
-        add_tasks(subtasks, &at, Some(&id), list);
+        add_tasks(subtasks, &at, Some(place), list);
     }
 }
 

@@ -1,8 +1,9 @@
-//! YAML as Backlog.md's users write it. Each top-level key is parsed on its own, so a line that is
+//! YAML as people and models write it. Each top-level key is parsed on its own, so a line that is
 //! not valid YAML costs only its own quoting.
 
 use saphyr_parser::{Event, Parser};
 
+#[derive(Default)]
 pub(super) struct Fields(Vec<Field>);
 
 struct Field {
@@ -12,6 +13,18 @@ struct Field {
 }
 
 impl Fields {
+    /// The header between two `---` lines at the top of `text`, and what follows it.
+    pub(super) fn split(text: &str) -> Option<(Self, &str)> {
+        let (first, rest) = text.trim_start().split_once('\n')?;
+        let is_fence = |line: &str| line.trim_end() == "---";
+        let header = rest
+            .split_inclusive('\n')
+            .take_while(|line| !is_fence(line));
+        let (header, rest) = rest.split_at(header.map(str::len).sum());
+        let body = rest.split_once('\n').map_or("", |it| it.1);
+        (is_fence(first) && !rest.is_empty()).then(|| (Self::parse(header.lines()), body))
+    }
+
     pub(super) fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
         let mut fields = Vec::<Field>::new();
         for line in lines.filter(|line| !line.starts_with('#')) {

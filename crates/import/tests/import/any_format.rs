@@ -10,17 +10,22 @@ use waypost_plan::{Actor, StepStatus};
 
 use crate::{import, read};
 
-const FORMATS: [(Format, &str); 5] = [
+const FORMATS: [(Format, &str); 9] = [
     (Format::Backlog, "backlog/tasks/a.md"),
     (Format::Beads, "issues.jsonl"),
     (Format::TaskMaster { tag: None }, "tasks.json"),
     (Format::Ralph, "prd.json"),
     (Format::SpecKit, "tasks.md"),
+    (Format::Kiro, ".kiro/specs/a/tasks.md"),
+    (Format::OpenSpec, "openspec/changes/a/tasks.md"),
+    (Format::Checklist, "TODO.md"),
+    (Format::Gsd, ".planning/phases/01-a/01-01-PLAN.md"),
 ];
 
 #[test]
 fn a_source_with_no_task_is_refused() {
-    for (format, path) in &FORMATS {
+    // Any file with a plan's name is a task to GSD.
+    for (format, path) in &FORMATS[..8] {
         for text in ["", "{}", "[1]", "{\"cut", &"[".repeat(100_000)] {
             assert!(read(format, &[(path, text)]).unwrap_err().path().is_some());
         }
@@ -53,17 +58,22 @@ proptest! {
             "id": text, "title": format!("{text}."), "description": text, "notes": text, "dependencies": [text],
             "acceptanceCriteria": [text], "acceptance_criteria": text, format!("x{text}"): text,
         });
+        let markdown = format!("- [ ] T01 {}\n{text}", text.replace('\n', "\n  "));
         let sources = [
             format!("---\nid: {0}\ntitle: {0}\n---\n## Acceptance Criteria\n{text}", json!(text)),
             record.to_string(),
             json!({"tasks": [record], "metadata": text}).to_string(),
             json!({"userStories": [record], "project": text, "description": text}).to_string(),
-            format!("- [ ] T1 {}\n{text}", text.replace('\n', "\n  ")),
+            markdown.clone(),
+            markdown.clone(),
+            markdown.clone(),
+            markdown,
+            format!("<objective>{text}</objective><done>{text}</done><verify><automated>{text}</automated></verify>"),
         ];
         for ((format, path), source) in FORMATS.iter().zip(sources) {
             let imported = import(format, &[(path, source)]);
             let step = imported.step("s1");
-            prop_assert_eq!(imported.import.tasks, 1);
+            prop_assert_eq!(imported.import.tasks, 1 + usize::from(*format == Format::Gsd));
             prop_assert_eq!((&step.actors[..], &step.status), (&[Actor::Agent][..], &StepStatus::Todo));
         }
     }

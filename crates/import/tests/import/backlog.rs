@@ -136,8 +136,8 @@ fn ids_match_across_case_padding_and_prefix_and_prefer_the_live_task() {
     assert_eq!(imported.outline()[..4], expected);
     imported.warns(&[
         ("archive/tasks/a", "duplicate id"),
-        ("tasks/d", "taken to mean `BACK-4.01`"),
         ("tasks/d", "`task-9`, which is not among"),
+        ("tasks/d", "taken to mean `BACK-4.01`"),
         ("tasks/b", "2 links inferred"),
     ]);
 }
@@ -175,4 +175,25 @@ fn only_the_number_that_counts_a_criterion_is_dropped() {
         imported.step("s1").done_when.as_deref(),
         Some("#7 is fixed; #412 is too; Fast")
     );
+}
+
+#[test]
+fn tasks_in_a_subfolder_are_reported() {
+    let files = [
+        ("backlog/tasks/a.md", task("id: t-1; title: A")),
+        (
+            "backlog/tasks/b.md",
+            task("id: t-2; title: B; parent_task_id: t-1"),
+        ),
+        ("backlog/tasks/epics/c.md", task("id: t-3; title: C")),
+        ("backlog/tasks/epics/d.md", task("id: t-4; title: D")),
+        ("backlog/archive/e.md", task("id: t-5; title: E")),
+    ];
+    let imported = import(&Backlog, &files);
+    assert_eq!(imported.parents(), ["s1=s2"]);
+    imported.warns(&[
+        ("archive/", "1 file left out"),
+        ("tasks/epics/", "2 files left out"),
+        ("tasks/a.md", "inferred"),
+    ]);
 }

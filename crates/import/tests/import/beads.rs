@@ -93,11 +93,11 @@ fn what_is_no_live_issue_is_left_out_and_reported() {
     imported.warns(&[
         ("issues.jsonl:11", "not a JSON record"),
         ("issues.jsonl:3", "duplicate id"),
-        (at, "not an issue"),
+        (at, "`triage`"),
+        (at, "not an issue: issues.jsonl:4"),
         (at, "deleted"),
         (at, "ephemeral"),
         (at, "template"),
-        (at, "`triage`"),
     ]);
 }
 
@@ -162,4 +162,28 @@ fn a_link_holds_in_any_letter_case_and_an_unknown_one_is_reported() {
         warnings[0].message.contains("`blocks.` link"),
         "{warnings:?}"
     );
+}
+
+#[test]
+fn records_that_are_no_work_never_reach_the_agent() {
+    let typed = |id, kind| json!({"id": id, "title": id, "issue_type": kind});
+    let records = lines(&[
+        typed("mr1", "merge-request"),
+        typed("mr2", "Merge_Request"),
+        json!({"id": "mail", "title": "Hi", "issue_type": "task", "labels": ["gt:message"]}),
+        typed("gate", "gate"),
+        typed("spike", "spike"),
+        issue("ship", &[("blocks", "gate"), ("parent-child", "spike")]),
+    ]);
+    let imported = import(&Beads, &[("issues.jsonl", records)]);
+    assert_eq!(
+        imported.outline()[..3],
+        ["gate blocked <", "spike todo <s3", "ship todo <s1"]
+    );
+    assert_eq!(imported.parents(), ["s2=s3"]);
+    imported.warns(&[
+        ("issues.jsonl:1", "merge-request): `mr1`, `mr2`"),
+        ("issues.jsonl:3", "`mail`"),
+        ("issues.jsonl", "inferred"),
+    ]);
 }

@@ -8,11 +8,17 @@
 mod any_format;
 mod backlog;
 mod beads;
+mod checklist;
+mod checks;
+mod detect;
+mod gsd;
+mod kiro;
 mod ralph;
 mod speckit;
 mod taskmaster;
 
-use waypost_core::{Level, Problem};
+use camino::Utf8Path;
+use waypost_core::Problem;
 use waypost_import::{Format, Import};
 use waypost_plan::{Plan, ProjectFacts, Step};
 
@@ -21,7 +27,8 @@ struct Imported {
     plan: Plan,
 }
 
-fn read(format: &Format, files: &[(&str, impl AsRef<str>)]) -> Result<Import, Problem> {
+/// Calls `action` with a repository that has `files`.
+fn with_files<T>(files: &[(&str, impl AsRef<str>)], action: impl FnOnce(&Utf8Path) -> T) -> T {
     let folder = camino_tempfile::tempdir().unwrap();
     let repository = folder.path().join("shop");
     for (path, text) in files {
@@ -29,7 +36,13 @@ fn read(format: &Format, files: &[(&str, impl AsRef<str>)]) -> Result<Import, Pr
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text.as_ref()).unwrap();
     }
-    Import::read(format, &repository, "2027-03-02".parse().unwrap())
+    action(&repository)
+}
+
+fn read(format: &Format, files: &[(&str, impl AsRef<str>)]) -> Result<Import, Problem> {
+    with_files(files, |it| {
+        Import::read(format, it, "2027-03-02".parse().unwrap())
+    })
 }
 
 /// Imports `files`, and checks what holds for every import.
@@ -45,17 +58,7 @@ fn import(format: &Format, files: &[(&str, impl AsRef<str>)]) -> Imported {
     }
 
     let (plan, facts) = (Plan::parse(&import.plan), ProjectFacts::default());
-    let findings: Vec<_> = plan
-        .lint(&facts)
-        .iter()
-        .map(|it| (it.level, it.code))
-        .collect();
-    assert_eq!(
-        findings,
-        [(Level::Warn, "plan:target:missing")],
-        "{}",
-        import.plan
-    );
+    assert_eq!(plan.lint(&facts), [], "{}", import.plan);
     plan.status(&facts, "2027-03-02".parse().unwrap()).unwrap();
     assert_eq!(plan.steps().len(), import.tasks + 1);
     assert!(
@@ -78,6 +81,14 @@ impl Imported {
             format!("{title} {} <{}", step.status.word(), step.after.join(" "))
         };
         self.plan.steps().iter().map(line).collect()
+    }
+
+    /// Each parent as `id=parts`.
+    fn parents(&self) -> Vec<String> {
+        let parents = self.plan.steps().iter().filter(|it| !it.parts.is_empty());
+        parents
+            .map(|it| format!("{}={}", it.id, it.parts.join(" ")))
+            .collect()
     }
 
     /// Asserts that the warnings, in order, start with these places and hold these words.

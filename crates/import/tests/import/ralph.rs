@@ -1,7 +1,7 @@
 use serde_json::json;
 use waypost_import::Format::Ralph;
 
-use crate::import;
+use crate::{import, read};
 
 #[test]
 fn stories_are_chained_by_priority_then_file_order() {
@@ -60,4 +60,35 @@ fn an_issue_number_and_an_odd_verdict_are_kept() {
     assert_eq!(step.done_when.as_deref(), Some("#1 no longer reproduces"));
     assert!(step.description.contains("> passes: partly"));
     imported.warns(&[("prd.json: userStories[0]", "`partly`")]);
+}
+
+#[test]
+fn a_variant_with_other_keys_is_read_or_told_what_is_wanted() {
+    let stories = json!([
+        {"id": "a", "name": "A", "status": "completed", "acceptance_criteria": [{"description": "Holds"}]},
+        {"id": "b", "description": "B", "status": "done", "passes": false},
+        {"id": "c", "title": "C", "depends_on": ["a"]},
+    ]);
+    for prd in [
+        json!({"user_stories": stories}),
+        json!({"features": stories}),
+        stories.clone(),
+    ] {
+        let imported = import(&Ralph, &[("prd.json", prd.to_string())]);
+        assert_eq!(
+            imported.outline()[..3],
+            ["A done <", "B todo <", "C todo <s1"]
+        );
+        assert_eq!(imported.step("s1").done_when.as_deref(), Some("Holds"));
+    }
+    let refusal = read(
+        &Ralph,
+        &[("prd.json", json!({"sprints": stories}).to_string())],
+    )
+    .unwrap_err();
+    let advice = refusal.advice().unwrap();
+    assert!(
+        advice.contains("`userStories`") && advice.contains("`sprints`"),
+        "{advice}"
+    );
 }

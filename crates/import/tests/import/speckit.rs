@@ -54,10 +54,13 @@ fn phases_run_in_turn_and_stories_side_by_side() {
             && step.description.contains("goal: Clerks get CSV")
     );
     assert_eq!(imported.import.name, "Export");
-    imported.warns(&[
-        ("tasks.md:22", "`Dependencies` has no task"),
-        ("tasks.md:8", "inferred"),
-    ]);
+    assert!(
+        imported
+            .import
+            .plan
+            .contains("> ## Dependencies\n> Setup comes first.\n")
+    );
+    imported.warns(&[("tasks.md:8", "inferred")]);
 }
 
 #[test]
@@ -119,9 +122,14 @@ fn open_work_under_a_done_task_is_not_hidden() {
     let imported = import(&SpecKit, &[("tasks.md", tasks)]);
     assert_eq!(
         imported.outline(),
-        ["A done <", "B todo <s1", "C todo <s2", "m1 todo <s3"]
+        ["A done <s2", "B skipped <s3", "C skipped <", "m1 todo <s1"]
     );
-    imported.warns(&[("tasks.md:2", "`Tidy` is open"), ("tasks.md", "inferred")]);
+    imported.warns(&[
+        ("tasks.md:2", "`Tidy` is open"),
+        ("tasks.md:1", "subtasks are skipped: `T002`"),
+        ("tasks.md:6", "subtasks are skipped: `T003`"),
+        ("tasks.md", "inferred"),
+    ]);
 }
 
 #[test]
@@ -129,8 +137,7 @@ fn subheadings_and_code_outside_a_task_are_kept() {
     let tasks = "## Phase 1\n```\ngoal: sample\n\nmake wipe\n```\n### Only on staging\n- [ ] T001 Wipe\n### Unused\n\
         ## Phase 2\n- [ ] T002 Ship\n";
     let imported = import(&SpecKit, &[("tasks.md", tasks)]);
-    let kept =
-        "> ```\n> goal: sample\n>\n> make wipe\n> ```\n> ### Only on staging\n> ### Unused\n";
+    let kept = "> ```\n> goal: sample\n>\n> make wipe\n> ```\n";
     assert!(imported.import.plan.contains(kept));
     let [wipe, ship] = ["s1", "s2"].map(|id| &imported.step(id).description);
     assert!(wipe.contains("> section: Only on staging") && !wipe.contains("sample"));
@@ -145,4 +152,76 @@ fn a_range_costs_only_the_tasks_that_it_names() {
     let imported = import(&SpecKit, &[("tasks.md", tasks)]);
     assert_eq!(imported.step("s3").after, ["s1", "s2"]);
     imported.warns(&[("tasks.md:3", "`T99`"), ("tasks.md:3", "`T2`")]);
+}
+
+#[test]
+fn a_story_waits_on_the_stories_that_the_file_says_it_needs() {
+    let stories: String = (1..=3)
+        .map(|n| format!("## Phase {}: User Story {n} - S\n- [ ] T0{n} Task\n", n + 2))
+        .collect();
+    for (order, expected) in [
+        (
+            "- **User Story 2 (P2)**: Depends on US1 (needs the basket)",
+            "|s1|",
+        ),
+        (
+            "- **US3**: Can start after Foundational (Phase 2) - Adds logging to US1/US2",
+            "||s1 s2",
+        ),
+        (
+            "- **US3**: Can start after Foundational - May integrate with US1 but is testable",
+            "||",
+        ),
+        (
+            "- US3: requires User Story 1, can run in parallel with US2",
+            "||s1",
+        ),
+        (
+            "- US2: does not depend on US1\n- US3: Independent of US1, US2",
+            "||",
+        ),
+        ("US2 and US3 depend on Phase 3", "|s1|s1"),
+        (
+            "- US1: blocks US2\n- Stories 2 and 3 can run in parallel",
+            "|s1|",
+        ),
+        ("- US1 depends on US3", "s3||"),
+        (
+            "- **US2**\n  - Dependencies: US1\n- Developer A: US1, US3",
+            "|s1|",
+        ),
+        ("```\nUS1 --> US3 → US2\n```", "|s3|s1"),
+        ("- **US2（P2）**：依赖US1完成", "|s1|"),
+        ("| US3 | US2 |", "||s2"),
+        ("- Stories 2, 3 should wait for US1", "|s1|s1"),
+        ("- US1: the base for User Story 3", "||s1"),
+        (
+            "- US2: independent of US1 for the client, but US1 is needed for tests",
+            "|s1|",
+        ),
+        ("- US1 depends on US2\n- US2 depends on US1", "|s1|"),
+    ] {
+        let tasks = format!("{stories}## Dependencies\n{order}\n");
+        let imported = import(&SpecKit, &[("tasks.md", tasks)]);
+        let after = ["s1", "s2", "s3"].map(|id| imported.step(id).after.join(" "));
+        assert_eq!(after.join("|"), expected, "{order}");
+    }
+    let drawn = format!("{stories}## Dependencies\n```\nUS1\n ↓\nUS2\n```\n");
+    import(&SpecKit, &[("tasks.md", drawn)]).warns(&[("tasks.md:7", "drawing is not read")]);
+}
+
+#[test]
+fn a_heading_with_an_id_is_a_task() {
+    let tasks = "## Phase 1\n### T001-T003 Core\n#### T001: Model [P]\nIn memory.\n- [x] Holds\n\
+        #### T002: Total [P]\n- [ ] T002 Total\n#### T003 - Pay\n**Dependencies**: T002\n- [ ] T003a Card\n";
+    let imported = import(&SpecKit, &[("tasks.md", tasks)]);
+    let expected = [
+        "Model done <",
+        "Total todo <",
+        "Pay todo <s2 s1 s4",
+        "Card todo <s2 s1",
+    ];
+    assert_eq!(imported.outline()[..4], expected);
+    assert!(imported.step("s1").description.contains("> In memory."));
+    assert_eq!(imported.parents(), ["s3=s4"]);
 }

@@ -1,9 +1,10 @@
-//! One task's line: `- [ ] T003 [P] [US1] Rows in rows.py (depends on T001)`.
+//! One task's line: `T003 [P] [US1] Rows in rows.py (depends on T001)`.
 
 use std::collections::HashSet;
 
 use waypost_core::Problem;
 
+use crate::formats::checklist::tidy_title;
 use crate::links::check_count;
 use crate::task::{Link, Task};
 
@@ -13,19 +14,13 @@ const LEADING_WORDS: usize = 12;
 const LONGEST_RANGE: u32 = 100;
 
 pub(super) struct TaskLine<'a> {
-    /// What stands in the checkbox.
-    pub(super) mark: char,
     pub(super) id: Option<&'a str>,
-    pub(super) tags: Vec<&'a str>,
-    pub(super) text: &'a str,
+    tags: Vec<&'a str>,
+    text: &'a str,
 }
 
 impl<'a> TaskLine<'a> {
-    pub(super) fn parse(line: &'a str) -> Option<Self> {
-        let item = line.trim().strip_prefix(['-', '*', '+'])?.trim_start();
-        let mut inside = item.strip_prefix('[')?.chars();
-        let mark = inside.next()?;
-        let mut text = inside.as_str().strip_prefix(']')?.trim_start();
+    pub(super) fn parse(mut text: &'a str) -> Self {
         let (mut id, mut tags) = (None, Vec::new());
         for _ in 0..LEADING_WORDS {
             let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
@@ -43,41 +38,41 @@ impl<'a> TaskLine<'a> {
                 break;
             }
         }
-        if let Some((before, _)) = text
-            .strip_suffix("-->")
-            .and_then(|it| it.rsplit_once("<!--"))
-        {
+        // A heading has its tag at the end.
+        if let Some(before) = text.strip_suffix("[P]") {
             text = before.trim_end();
+            tags.push("P");
         }
-        Some(Self {
-            mark,
-            id,
-            tags,
-            text,
-        })
+        Self { id, tags, text }
     }
 
     pub(super) fn is_parallel(&self) -> bool {
         self.tags.iter().any(|tag| tag.eq_ignore_ascii_case("P"))
     }
 
-    pub(super) fn has_story(&self) -> bool {
-        let number = |tag: &str| tag.to_uppercase().strip_prefix("US")?.parse::<u32>().ok();
-        self.tags.iter().any(|tag| number(tag).is_some())
+    pub(super) fn story(&self) -> Option<u32> {
+        let number = |tag: &&str| tag.to_uppercase().strip_prefix("US")?.parse().ok();
+        self.tags.iter().find_map(number)
     }
 
-    /// Each id or range of ids that it depends on, once.
-    pub(super) fn dependencies(&self) -> Vec<Link> {
-        let text = self.text.to_ascii_uppercase().replace('–', "-");
-        let lists = text
-            .split("DEPENDS ON")
-            .skip(1)
-            .filter_map(|it| it.split(')').next());
-        let words = lists.flat_map(|list| list.split(|c: char| !c.is_alphanumeric() && c != '-'));
-        let mut seen = HashSet::new();
-        let ids = words.filter(|word| is_id(word) && seen.insert(*word));
-        ids.map(|id| Link::exactly(id.to_owned())).collect()
+    /// Gives `task` its id, title and tags.
+    pub(super) fn describe(&self, task: &mut Task) {
+        task.id = self.id.unwrap_or_default().to_owned();
+        task.keys = vec![task.id.to_ascii_uppercase()];
+        task.title = tidy_title(self.text.strip_prefix("- ").unwrap_or(self.text));
+        let tags = (!self.tags.is_empty()).then(|| format!("tags: {}", self.tags.join(", ")));
+        task.other.extend(tags);
     }
+}
+
+/// Each id or range of ids in the `lists` of what a task depends on, once.
+pub(super) fn dependencies(lists: &[String]) -> Vec<Link> {
+    let lists = lists.iter().filter_map(|it| it.split(')').next());
+    let words = lists.flat_map(|list| list.split(|c: char| !c.is_alphanumeric() && c != '-'));
+    let mut seen = HashSet::new();
+    let ids = words.map(str::to_ascii_uppercase);
+    let ids = ids.filter(|word| is_id(word) && seen.insert(word.clone()));
+    ids.map(Link::exactly).collect()
 }
 
 /// `T012`, `T012a`, `T003b-fix`, or the placeholder `TXXX`.
