@@ -1,4 +1,5 @@
-//! Starts a real Gitea on loopback, and runs the forges' suite against it.
+//! Runs the forges' suite with the real `gh` against a stand-in GitHub, and against a real Gitea.
+//! Both servers are on loopback.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -18,12 +19,45 @@ pub struct Args {
     /// The Gitea or Forgejo program
     #[arg(long, default_value = "gitea", value_name = "PROGRAM")]
     gitea: Utf8PathBuf,
+    /// GitHub's command line program
+    #[arg(long, default_value = "gh", value_name = "PROGRAM")]
+    gh: Utf8PathBuf,
+    /// Test only this forge
+    #[arg(long, value_name = "FORGE")]
+    only: Option<Forge>,
     /// Run only the tests whose name starts with this
     #[arg(default_value = "")]
     test: String,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Forge {
+    Github,
+    Gitea,
+}
+
 pub fn run(args: &Args) -> Result<()> {
+    if args.only != Some(Forge::Gitea) {
+        with_gh(args)?;
+    }
+    if args.only != Some(Forge::Github) {
+        with_gitea(args)?;
+    }
+    Ok(())
+}
+
+/// Each test starts its own server, and has a PATH of its own.
+fn with_gh(args: &Args) -> Result<()> {
+    let (shell, gh) = (Shell::new()?, &args.gh);
+    let found = cmd!(shell, "sh -c 'command -v \"$0\"' {gh}").read();
+    let found = found.context("cannot find gh; install it, or name it with --gh")?;
+    workspace::cargo_test(&shell, &format!("forges::on_real_gh::{}", args.test))
+        .env("WAYPOST_TEST_GH", std::path::absolute(found)?)
+        .run()?;
+    Ok(())
+}
+
+fn with_gitea(args: &Args) -> Result<()> {
     let shell = Shell::new()?;
     let scratch = camino_tempfile::tempdir()?;
     let gitea = Gitea {

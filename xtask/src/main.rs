@@ -32,7 +32,7 @@ enum Task {
     Man(man::Args),
     /// Check the scheduler against PSPLIB's published critical-path lengths
     Psplib(psplib::Args),
-    /// Drive goals through a real Gitea, started on loopback
+    /// Drive goals through the real gh and a real Gitea, with servers on loopback
     ForgeTest(forge_test::Args),
     /// Write the JSON Schemas under docs/ again
     Schemas,

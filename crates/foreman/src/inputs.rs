@@ -85,12 +85,13 @@ impl Inputs {
         match (&self.forge, &settings.version_control.forge) {
             (Some(own), _) => Ok(Some(Arc::clone(own))),
             (None, ForgeSettings::Local {}) => Ok(None),
-            (None, hosted) => {
+            (None, _) => {
                 let (url, launcher) = (
                     config.remote_url.as_deref(),
                     self.tags().git.put_on(self.launcher.clone()),
                 );
-                let forge = forge::hosted(hosted, url.unwrap_or_default(), root, &launcher);
+                let (control, base) = (&settings.version_control, &config.base_branch);
+                let forge = forge::hosted(control, base, url.unwrap_or_default(), root, &launcher);
                 Ok(Some(forge.map_err(Error::unusable)?.into()))
             }
         }

@@ -19,6 +19,15 @@ pub struct Commit {
     author: [String; 3],
 }
 
+impl Commit {
+    /// Whether it is `original`, or what a rebase makes of that: it has its author, date and subject.
+    #[doc(hidden)]
+    pub fn is_copy_of(&self, original: &Self) -> bool {
+        self.author == original.author
+            && self.message.lines().next() == original.message.lines().next()
+    }
+}
+
 /// What merging two commits gives.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merge {
@@ -28,20 +37,20 @@ pub enum Merge {
     Conflict(Vec<String>),
 }
 
-const LOG: &str = "log -z --no-show-signature --topo-order --encoding=UTF-8 \
-    --format=%H%n%T%n%P%n%an%n%ae%n%aI%n%B";
+const LOG: &str = "log -z --no-show-signature --topo-order --encoding=UTF-8";
+const FORMAT: &str = "--format=%H%n%T%n%P%n%an%n%ae%n%aI%n%B";
 
 impl Repo {
     /// The commit that is checked out here.
     pub fn head(&self) -> Result<Commit> {
-        parse(&self.git(LOG).args(["-1", "HEAD", "--"]).text()?)
+        parse(&self.git(LOG).args([FORMAT, "-1", "HEAD", "--"]).text()?)
     }
 
     /// The commits of `tip` that none of `others` has, oldest first.
     pub fn commits(&self, tip: &Oid, others: &[&Oid]) -> Result<Vec<Commit>> {
         let git = self
             .git(LOG)
-            .args(["--reverse", tip.as_str(), "--not"])
+            .args([FORMAT, "--reverse", tip.as_str(), "--not"])
             .args(others);
         git.arg("--")
             .text()?
@@ -53,10 +62,39 @@ impl Repo {
     /// The commits of `tip` whose message holds `text`, newest first.
     #[doc(hidden)]
     pub fn commits_mentioning(&self, tip: &Oid, text: &str) -> Result<Vec<Commit>> {
-        let git = self
-            .git(LOG)
-            .args(["--fixed-strings", "--grep", text, tip.as_str(), "--"]);
+        let git = self.git(LOG).args([FORMAT, "--fixed-strings"]);
+        let git = git.args(["--grep", text, tip.as_str(), "--"]);
         git.text()?.split_terminator('\0').map(parse).collect()
+    }
+
+    /// The commits of `tip` that hold `text` in their message, or in their note under the ref
+    /// `notes`, newest first. Each comes with that note, which may be empty.
+    #[doc(hidden)]
+    pub fn noted_commits_mentioning(
+        &self,
+        tip: &Oid,
+        text: &str,
+        notes: &str,
+    ) -> Result<Vec<(Commit, String)>> {
+        let (notes, format) = (format!("--notes={notes}"), format!("{FORMAT}%x00%N"));
+        let git = self.git(LOG).args([&format, "--no-notes", &notes]);
+        let git = git.args(["--fixed-strings", "--grep", text, tip.as_str(), "--"]);
+        let printed = git.text()?;
+        let mut fields = printed.split_terminator('\0');
+        std::iter::from_fn(|| Some((fields.next()?, fields.next().unwrap_or_default())))
+            .map(|(commit, note)| Ok((parse(commit)?, note.to_owned())))
+            .collect()
+    }
+
+    /// Makes `text` the note of `commit` under the ref `notes`, unless it has one there.
+    #[doc(hidden)]
+    pub fn add_note(&self, notes: &str, commit: &Oid, text: &str) -> Result<()> {
+        let git = |verb| self.git("notes").args(["--ref", notes, verb]);
+        if git("list").arg(commit).optional()?.is_some() {
+            return Ok(());
+        }
+        let add = git("add").args(["--file=-", commit.as_str()]);
+        add.input(text).run()
     }
 
     /// Commits the index, even if nothing changed, with the user's hooks.

@@ -3,12 +3,12 @@
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::mpsc;
-use std::time::Duration;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
+use super::world::hold;
 use super::{Hosted, PullRequest, Site};
 use crate::sandbox::Sandbox;
 
@@ -134,9 +134,28 @@ impl Site for Gitea {
 }
 
 impl Hosted for Gitea {
-    fn report_check(&self, _: &Sandbox, commit: &str, state: &str) {
+    fn report_check(&self, commit: &str, state: &str) {
         let status = json!({"context": "ci/lint", "state": state});
         self.ask("POST", &format!("/statuses/{commit}"), status);
+    }
+
+    fn set_closed(&self, is_closed: bool) {
+        let state = if is_closed { "closed" } else { "open" };
+        let all = self.ask("GET", "/pulls?state=all", json!({}));
+        let newest = format!("/pulls/{}", all.as_array().unwrap().len());
+        self.ask("PATCH", &newest, json!({"state": state}));
+    }
+
+    fn open_by_hand(&self, branch: &str) {
+        let new = json!({"head": branch, "base": "main", "title": "Go on"});
+        self.ask("POST", "/pulls", new);
+    }
+
+    fn forbid_squash(&self) {
+        let change = json!({
+            "has_pull_requests": true, "allow_squash_merge": false, "default_merge_style": "merge",
+        });
+        self.ask("PATCH", "", change);
     }
 }
 
@@ -173,11 +192,8 @@ fn relay(client: &TcpStream, home: &Utf8Path) -> io::Result<()> {
         pipe(server, client, |bytes| {
             if let Ok(point) = points.try_recv()
                 && bytes.starts_with(b"HTTP/1.1 2")
-                && fs::rename(home.join(format!("hold-{point}")), home.join("held")).is_ok()
             {
-                while home.join("held").exists() {
-                    thread::sleep(Duration::from_millis(20));
-                }
+                hold(home, point);
             }
             true
         });

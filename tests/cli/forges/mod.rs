@@ -1,5 +1,5 @@
-//! One suite of behaviour, passed by every forge. Gitea's share needs a real server, so it is
-//! ignored here and run by `cargo xtask forge-test`.
+//! One suite of behaviour, passed by every forge. The shares that need a real Gitea or the real
+//! `gh` are ignored here, and run by `cargo xtask forge-test`.
 
 mod gitea;
 mod github;
@@ -32,7 +32,12 @@ trait Site {
 /// A forge with checks of its own.
 trait Hosted: Site {
     /// `state` is `pending`, `success` or `failure`.
-    fn report_check(&self, sandbox: &Sandbox, commit: &str, state: &str);
+    fn report_check(&self, commit: &str, state: &str);
+    /// Closes or reopens the newest pull request.
+    fn set_closed(&self, is_closed: bool);
+    /// Opens a pull request from `branch`, as a person would.
+    fn open_by_hand(&self, branch: &str);
+    fn forbid_squash(&self);
 }
 
 #[derive(Debug)]
@@ -44,12 +49,12 @@ struct PullRequest {
 }
 
 macro_rules! suite {
-    ($site:ty, $attribute:meta: $($behaviour:ident)*) => {
+    ($suite:ident, $site:ty, $attribute:meta: $($behaviour:ident)*) => {
         $(
             #[test]
             #[$attribute]
             fn $behaviour() {
-                super::suite::$behaviour(super::world::World::<$site>::new());
+                $suite::$behaviour(super::world::World::<$site>::new());
             }
         )*
     };
@@ -57,7 +62,8 @@ macro_rules! suite {
 
 macro_rules! every_forge {
     ($site:ty, $attribute:meta) => {
-        suite! { $site, $attribute:
+        use super::suite;
+        suite! { suite, $site, $attribute:
             goals_go_from_push_to_merged_pull_request
             a_drive_lands_its_step_and_then_its_records
             merges_and_rebases_keep_the_goals_trailer
@@ -75,11 +81,35 @@ macro_rules! every_forge {
 macro_rules! hosted_forge {
     ($site:ty, $attribute:meta) => {
         every_forge!($site, $attribute);
-        suite! { $site, $attribute:
+        suite! { suite, $site, $attribute:
             the_forges_own_checks_are_waited_for_and_repaired
             tokens_reach_no_agent_check_log_prompt_or_argv
             a_missing_token_is_refused_before_any_work
             an_undo_lands_and_a_plans_branch_gets_one_pull_request
+            a_closed_pull_request_holds_its_goal_until_it_is_reopened
+            a_closed_pull_request_gets_no_repair_until_a_person_opens_another
+            a_closed_pull_request_holds_in_another_clone_too
+            closed_records_get_no_new_pull_request_when_the_base_moves
+            a_colleagues_push_to_the_records_is_not_overwritten
+            a_merge_method_that_is_turned_off_is_noticed_and_never_used
+            undoing_a_rebased_step_takes_back_all_its_commits
+        }
+    };
+}
+
+macro_rules! github {
+    ($client:ty, $attribute:meta) => {
+        use super::github::{Github, suite as only_github};
+        hosted_forge!(Github<$client>, $attribute);
+        suite! { only_github, Github<$client>, $attribute:
+            a_pass_for_one_event_does_not_hide_a_failure_for_another
+            a_check_that_asks_for_a_person_costs_no_turn
+            a_queue_that_lacks_an_approval_says_so
+            what_the_queue_throws_out_is_repaired
+            what_a_person_takes_out_of_the_queue_stays_out
+            a_step_that_the_queue_landed_is_known_without_its_trailer
+            a_goal_that_the_queue_landed_is_not_done_again_after_a_kill_or_elsewhere
+            retry_after_is_obeyed
         }
     };
 }
@@ -89,7 +119,14 @@ mod on_local {
 }
 
 mod on_github {
-    hosted_forge!(super::github::Github, cfg(test));
+    github!(super::github::Script, cfg(test));
+}
+
+mod on_real_gh {
+    github!(
+        super::github::Real,
+        ignore = "run by `cargo xtask forge-test`"
+    );
 }
 
 mod on_gitea {
@@ -97,4 +134,7 @@ mod on_gitea {
         super::gitea::Gitea,
         ignore = "run by `cargo xtask forge-test`"
     );
+    suite! { suite, super::gitea::Gitea, ignore = "run by `cargo xtask forge-test`":
+        a_warning_is_a_success
+    }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::world::World;
 use super::{Hosted, Site};
-use crate::sandbox::installed;
+use crate::sandbox::{Ran, installed};
 
 pub(super) fn goals_go_from_push_to_merged_pull_request(world: World<impl Site>) {
     world.set_goals(&["G1", "G2"]);
@@ -33,13 +33,8 @@ pub(super) fn goals_go_from_push_to_merged_pull_request(world: World<impl Site>)
 
 pub(super) fn a_drive_lands_its_step_and_then_its_records(world: World<impl Site>) {
     let (sandbox, plan) = (&world.sandbox, "projects/app/PLAN.md");
-    sandbox.write("projects/app/PROJECT.md", "---\nowner: ada\n---\n# App\n");
-    sandbox.write(
-        plan,
-        "## Steps\n### s1 Write\n- actor: agent\n- verify: test -f s1.txt\n",
-    );
-    let mut drive = sandbox.waypost_command("drive --commit-records");
-    sandbox.run(drive.envs(world.site.tokens())).exits(0);
+    world.write_plan();
+    world.waypost("drive --commit-records").exits(0);
 
     assert_eq!(world.files_on_base(), "README.md projects s1.txt");
     let landed = world.colleague(&format!("show origin/main:{plan}"));
@@ -144,12 +139,7 @@ pub(super) fn a_forge_that_is_down_costs_no_attempt(world: World<impl Site>) {
 }
 
 pub(super) fn the_forges_own_checks_are_waited_for_and_repaired(world: World<impl Hosted>) {
-    let report = |state| {
-        let commit = world.sandbox.read("../home/reviewed");
-        world
-            .site
-            .report_check(&world.sandbox, commit.trim(), state);
-    };
+    let report = |state| world.site.report_check(&world.reviewed(), state);
     let mut run = world.run_until("review");
     report("pending");
     run.go_towards("review");
@@ -194,9 +184,8 @@ pub(super) fn tokens_reach_no_agent_check_log_prompt_or_argv(world: World<impl H
 }
 
 pub(super) fn a_missing_token_is_refused_before_any_work(world: World<impl Hosted>) {
-    let variable = world.site.tokens()[0].0;
-    let ran = world.sandbox.run(world.command("run").env_remove(variable));
-    ran.exits(2).says(variable);
+    let ran = world.sandbox.waypost("foreman run");
+    ran.exits(2).says(world.site.tokens()[0].0);
     assert!(!world.sandbox.path("../home/prompt").exists());
 }
 
@@ -227,16 +216,8 @@ pub(super) fn merges_are_checked_side_by_side_under_every_method(world: World<im
 
 pub(super) fn an_undo_lands_and_a_plans_branch_gets_one_pull_request(world: World<impl Site>) {
     let sandbox = &world.sandbox;
-    let waypost = |words| {
-        sandbox
-            .run(sandbox.waypost_command(words).envs(world.site.tokens()))
-            .exits(0)
-    };
-    sandbox.write("projects/app/PROJECT.md", "---\nowner: ada\n---\n# App\n");
-    sandbox.write(
-        "projects/app/PLAN.md",
-        "## Steps\n### s1 Write\n- actor: agent\n- verify: test -f s1.txt\n",
-    );
+    let waypost = |words| world.waypost(words).exits(0);
+    world.write_plan();
     waypost("drive");
     waypost("undo s1");
     assert_eq!(world.files_on_base(), "README.md");
@@ -255,4 +236,134 @@ pub(super) fn an_undo_lands_and_a_plans_branch_gets_one_pull_request(world: Worl
         world.colleague("ls-tree --name-only origin/app"),
         "README.md\ns1.txt"
     );
+}
+
+pub(super) fn undoing_a_rebased_step_takes_back_all_its_commits(world: World<impl Hosted>) {
+    let script = "for file in first s1; do touch $file.txt; git add .; git commit -qm $file; done";
+    world.sandbox.stand_in("implementer", script);
+    world.merge_by("rebase");
+    world.write_plan();
+    world.waypost("drive").exits(0);
+    assert_ne!(world.colleague("rev-list --count origin/main"), "2");
+
+    // Finding it on the forge again must not lose where it began.
+    world.forget_state();
+    world.write_plan();
+    world.waypost("drive").exits(0);
+    world.waypost("undo s1").exits(0);
+    assert_eq!(world.files_on_base(), "README.md");
+}
+
+pub(super) fn a_closed_pull_request_holds_its_goal_until_it_is_reopened(world: World<impl Hosted>) {
+    let is_held = |ran: Ran| {
+        ran.exits(3).says("was closed").says("reopen it");
+        assert!(!world.only_pull_request().merged);
+        world.site.set_closed(false);
+    };
+    // Before waypost has learnt its number.
+    world.run_until("create").kill();
+    world.site.set_closed(true);
+    is_held(world.foreman("run"));
+
+    let mut run = world.run_until("review");
+    world.site.set_closed(true);
+    run.finish().exits(3);
+    world.foreman("retry G1").exits(0);
+    is_held(world.foreman("run"));
+
+    // With the merge verified.
+    world.site.protect_base(&world.sandbox);
+    world.foreman("run").exits(3);
+    world.site.set_closed(true);
+    world.site.allow_merge(&world.sandbox);
+    is_held(world.foreman("run"));
+
+    world.foreman("run").exits(0);
+    assert!(world.only_pull_request().merged);
+    assert_eq!(world.colleague("show origin/main:G1.txt"), "attempt 1");
+}
+
+pub(super) fn a_closed_pull_request_gets_no_repair_until_a_person_opens_another(
+    world: World<impl Hosted>,
+) {
+    world.sandbox.write("../home/object", "");
+    let mut run = world.run_until("review");
+    world.site.set_closed(true);
+    run.finish().exits(3).says("was closed");
+    assert_eq!(world.first_goal()["attempts"], 1);
+    assert!(!world.only_pull_request().merged);
+
+    world.site.open_by_hand("goal/G1");
+    world.foreman("run").exits(0);
+    assert_eq!(world.site.pull_requests(&world.sandbox).len(), 2);
+    assert_eq!(world.colleague("show origin/main:G1.txt"), "attempt 2");
+}
+
+pub(super) fn a_closed_pull_request_holds_in_another_clone_too(world: World<impl Hosted>) {
+    world.run_until("review").kill();
+    world.site.set_closed(true);
+    world.colleague("push --quiet origin :goal/G1");
+    world.forget_everything();
+
+    world.foreman("run").exits(3).says("was closed");
+    assert_eq!(world.first_goal()["attempts"], 0);
+    assert!(!world.only_pull_request().merged);
+}
+
+pub(super) fn closed_records_get_no_new_pull_request_when_the_base_moves(
+    world: World<impl Hosted>,
+) {
+    let drive = "drive --commit-records";
+    world.write_plan();
+    world.waypost("drive").exits(0);
+    world.start_until(drive, "create").kill();
+    world.site.set_closed(true);
+    world.colleague_adds("theirs.txt", "main");
+    let branches = world.colleague("ls-remote --heads origin");
+
+    world.waypost(drive).says("was closed");
+    assert_eq!(world.colleague("ls-remote --heads origin"), branches);
+
+    world.site.set_closed(false);
+    world.waypost(drive).exits(0);
+    let files = "README.md projects s1.txt theirs.txt";
+    assert_eq!(world.files_on_base(), files);
+    assert_eq!(world.site.pull_requests(&world.sandbox).len(), 2);
+}
+
+pub(super) fn a_colleagues_push_to_the_records_is_not_overwritten(world: World<impl Hosted>) {
+    let drive = "drive --commit-records";
+    world.write_plan();
+    world.waypost("drive").exits(0);
+    world.start_until(drive, "create").kill();
+    let branch = world.colleague("branch --remotes --list *records* --format=%(refname:lstrip=3)");
+    world.colleague_adds("theirs.txt", &branch);
+
+    world.waypost(drive).says("not committed");
+    let theirs = world.colleague(&format!("show origin/{branch}:theirs.txt"));
+    assert_eq!(theirs, "theirs");
+    assert_eq!(world.files_on_base(), "README.md s1.txt");
+}
+
+pub(super) fn a_merge_method_that_is_turned_off_is_noticed_and_never_used(
+    world: World<impl Hosted>,
+) {
+    let words = "turned off the merge method `squash`";
+    world.site.forbid_squash();
+    let found = world.foreman("doctor");
+    assert_ne!(found.status, Some(0));
+    found.says(words).says("versionControl.mergeMethod");
+    world.foreman("run").exits(2).says(words);
+
+    world.merge_by("merge");
+    world.write_plan();
+    world.waypost("drive --commit-records").exits(0);
+    assert_eq!(world.files_on_base(), "README.md projects s1.txt");
+}
+
+pub(super) fn a_warning_is_a_success(world: World<impl Hosted>) {
+    let mut run = world.run_until("review");
+    world.site.report_check(&world.reviewed(), "warning");
+    run.finish().exits(0);
+    assert_eq!(world.colleague("show origin/main:G1.txt"), "attempt 1");
 }

@@ -3,6 +3,7 @@
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use camino::Utf8Path;
 use serde_json::{Value, json};
 
 use super::{PullRequest, Site};
@@ -16,6 +17,15 @@ echo "attempt $WAYPOST_ATTEMPT" > "$WAYPOST_GOAL.txt""#;
 const REVIEWER: &str = r#"env >> ~/seen; git rev-parse HEAD > ~/reviewed; hold review
 if rm ~/object 2>/dev/null; then verdict=changes_requested; else verdict=approve; fi
 echo "{\"verdict\": \"$verdict\", \"body\": \"Read it: $verdict.\"}" > "$WAYPOST_RESULT_FILE""#;
+
+/// [`HOLD`], for a server on one of the test's own threads.
+pub(super) fn hold(home: &Utf8Path, point: &str) {
+    if std::fs::rename(home.join(format!("hold-{point}")), home.join("held")).is_ok() {
+        while home.join("held").exists() {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
 
 pub(super) struct World<S> {
     pub(super) sandbox: Sandbox,
@@ -61,14 +71,44 @@ impl<S: Site> World<S> {
             .write(".supervisor/goals.json", goals.to_string());
     }
 
-    pub(super) fn command(&self, words: &str) -> Command {
-        let mut command = self.sandbox.waypost_command(&format!("foreman {words}"));
+    fn command(&self, words: &str) -> Command {
+        let mut command = self.sandbox.waypost_command(words);
         command.envs(self.site.tokens());
         command
     }
 
     pub(super) fn foreman(&self, words: &str) -> Ran {
+        self.waypost(&format!("foreman {words}"))
+    }
+
+    pub(super) fn waypost(&self, words: &str) -> Ran {
         self.sandbox.run(&mut self.command(words))
+    }
+
+    /// A project whose one step, `s1`, is still to do.
+    pub(super) fn write_plan(&self) {
+        let plan = "## Steps\n### s1 Write\n- actor: agent\n- verify: test -f s1.txt\n";
+        let _ = std::fs::remove_dir_all(self.sandbox.path("projects"));
+        self.sandbox.write("projects/app/PLAN.md", plan);
+        (self.sandbox).write("projects/app/PROJECT.md", "---\nowner: ada\n---\n# App\n");
+    }
+
+    /// Loses waypost's state, and keeps the repository.
+    pub(super) fn forget_state(&self) {
+        fs_err::remove_dir_all(self.sandbox.path(".supervisor")).unwrap();
+        self.merge_by("squash");
+        self.set_goals(&["G1"]);
+    }
+
+    /// Leaves only what a fresh clone has.
+    pub(super) fn forget_everything(&self) {
+        self.forget_state();
+        self.sandbox.git("update-ref -d refs/notes/waypost");
+    }
+
+    /// The commit that the reviewer saw last.
+    pub(super) fn reviewed(&self) -> String {
+        self.sandbox.read("../home/reviewed").trim().to_owned()
     }
 
     pub(super) fn first_goal(&self) -> Value {
@@ -77,8 +117,12 @@ impl<S: Site> World<S> {
 
     /// Starts a run, and returns once it stands still at `point`.
     pub(super) fn run_until(&self, point: &str) -> Held<'_> {
+        self.start_until("foreman run", point)
+    }
+
+    pub(super) fn start_until(&self, words: &str, point: &str) -> Held<'_> {
         self.sandbox.write(&format!("../home/hold-{point}"), "");
-        let mut command = self.command("run");
+        let mut command = self.command(words);
         let piped = command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut held = Held {
             sandbox: &self.sandbox,

@@ -258,6 +258,26 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         ),
     },
     Mutation {
+        name: "check-event",
+        file: "crates/foreman/src/forge/github/checks.rs",
+        find: "run.workflow.or(run.suite), run.event)",
+        put: "run.workflow.or(run.suite))",
+        test: (
+            "cli",
+            "forges::on_github::a_pass_for_one_event_does_not_hide_a_failure_for_another",
+        ),
+    },
+    Mutation {
+        name: "undo-behind-a-queue",
+        file: "crates/foreman/src/history/mod.rs",
+        find: "landed.onto.as_ref().or(recorded)",
+        put: "recorded",
+        test: (
+            "cli",
+            "forges::on_github::a_step_that_the_queue_landed_is_known_without_its_trailer",
+        ),
+    },
+    Mutation {
         name: "pushed-history",
         file: "crates/foreman/src/workspace/git/history.rs",
         find: "let tree = within_rules(&commit)?;",

@@ -47,6 +47,16 @@ impl Default for VersionControl {
     }
 }
 
+impl VersionControl {
+    /// The branch of a goal that has had `round` branches before.
+    pub(crate) fn branch_of(&self, goal: impl std::fmt::Display, round: u32) -> String {
+        match round {
+            0 => format!("{}{goal}", self.branch_prefix),
+            _ => format!("{}{goal}-fix{round}", self.branch_prefix),
+        }
+    }
+}
+
 /// How a goal's commits reach the base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -58,6 +68,17 @@ pub enum MergeMethod {
     Merge,
     /// Written again on top of it.
     Rebase,
+}
+
+impl MergeMethod {
+    /// As the settings spell it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Squash => "squash",
+            Self::Merge => "merge",
+            Self::Rebase => "rebase",
+        }
+    }
 }
 
 /// Where pull requests live.

@@ -8,8 +8,8 @@ use super::Forge;
 use super::address::server_address;
 use super::api::Api;
 use super::github::Github;
-use super::server::Server;
-use crate::config::ForgeSettings;
+use super::server::{Server, Usage};
+use crate::config::{ForgeSettings, VersionControl};
 
 /// A repository with one of these is given longer for its checks to appear.
 const CI_SETTINGS: &[&str] = &[
@@ -26,14 +26,16 @@ const CI_SETTINGS: &[&str] = &[
     "Jenkinsfile",
 ];
 
-/// The forge that `settings` name. `launcher` must still hold the tokens. Nothing is asked of the
+/// The forge that `control` names. `launcher` must still hold the tokens. Nothing is asked of the
 /// server yet.
 pub(crate) fn hosted(
-    settings: &ForgeSettings,
+    control: &VersionControl,
+    base: &str,
     remote_url: &str,
     root: &Utf8Path,
     launcher: &Launcher,
 ) -> Result<Box<dyn Forge>, Problem> {
+    let settings = &control.forge;
     let api: Box<dyn Api> = match settings {
         ForgeSettings::Local {} => return Err(Problem::new("the local forge has no server")),
         ForgeSettings::Github { repo } => {
@@ -59,9 +61,13 @@ pub(crate) fn hosted(
     };
     let tokens = settings.token_variables().into_iter();
     let tokens = tokens.filter_map(|name| Some(launcher.var(name)?.trim().to_owned()));
-    let has_ci = CI_SETTINGS.iter().any(|path| root.join(path).exists());
-    let cancel = launcher.cancel().clone();
-    Ok(Box::new(Server::new(api, tokens.collect(), has_ci, cancel)))
+    let usage = Usage {
+        base: base.to_owned(),
+        method: control.merge_method,
+        tokens: tokens.collect(),
+        has_ci: CI_SETTINGS.iter().any(|path| root.join(path).exists()),
+    };
+    Ok(Box::new(Server::new(api, usage, launcher.cancel().clone())))
 }
 
 /// `launcher`, for a git that fetches from and pushes to the forge. A Gitea's token becomes a

@@ -1,5 +1,6 @@
 //! Gitea and Forgejo, over their HTTP API.
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use waypost_agent::ReviewVerdict;
 use waypost_core::Problem;
@@ -8,10 +9,12 @@ use waypost_process::Launcher;
 
 use super::address::{repo_parts, server_address};
 use super::api::{
-    Api, Asked, Check, Fault, State, View, commit, pull_request, subject_and_rest, text,
+    Api, Asked, Check, CheckState, Fault, Listed, Queue, State, View, allowed_methods, commit,
+    pull_request, subject_and_rest, text,
 };
 use super::http::{Client, Response, Token};
 use super::{Landing, Merged, Proposal, PullRequest};
+use crate::config::MergeMethod;
 
 /// How far a listing is followed.
 const PAGES: usize = 200;
@@ -101,6 +104,28 @@ impl Gitea {
         )))
     }
 
+    /// `None` for an empty repository, which has no listing. It counts as empty until a moment
+    /// after its first push, so that may change between two requests.
+    fn open(&self) -> Result<Option<Vec<Value>>, Fault> {
+        let listing = || self.all("/pulls?state=open&", "").map(Some);
+        match listing() {
+            Err(Fault::Lasting(_)) if self.get("")?["empty"] == true => Ok(None),
+            Err(Fault::Lasting(_)) => listing(),
+            other => other,
+        }
+    }
+
+    /// Closed pull requests, with those from `branch` among them. All are read only if that branch
+    /// has had one. A server that cannot tell says no, so the latest are read in any case.
+    fn closed(&self, branch: &str, base: &str) -> Result<Vec<Value>, Fault> {
+        let any = format!("/pulls/{}/{}", escaped(base), escaped(branch));
+        if self.send(&self.author, "GET", &any, &Value::Null)?.status != 404 {
+            return self.all("/pulls?state=closed&", "");
+        }
+        let latest = self.get("/pulls?state=closed&sort=recentupdate&limit=20")?;
+        Ok(serde_json::from_value(latest).unwrap_or_default())
+    }
+
     fn not_gitea(&self) -> Fault {
         let server = &self.client.server;
         Fault::Lasting(format!("{server} does not answer as Gitea or Forgejo does"))
@@ -108,7 +133,7 @@ impl Gitea {
 }
 
 impl Api for Gitea {
-    fn reach(&self) -> Result<(), Fault> {
+    fn reach(&self, _: &str) -> Result<Vec<MergeMethod>, Fault> {
         if let Some(reviewer) = &self.reviewer {
             self.accepted(reviewer, self.send(reviewer, "GET", "", &Value::Null)?)?;
         }
@@ -124,32 +149,34 @@ impl Api for Gitea {
                 "pull requests are turned off in the settings of {repo}"
             )))
         } else {
-            Ok(())
+            let switches = ["allow_squash_merge", "allow_merge_commits", "allow_rebase"];
+            Ok(allowed_methods(switches.map(|it| found[it] != false)))
         }
     }
 
-    /// Not `/pulls/BASE/HEAD`, which can give an old, closed one; and a listing ignores `head=`.
-    fn find(&self, proposal: &Proposal<'_>) -> Result<Option<PullRequest>, Fault> {
-        let is_ours = |pr: &&Value| {
-            let (head, base) = (&pr["head"], &pr["base"]);
-            let is_this_work = pr["merged"] == true && head["sha"] == proposal.head.as_str();
+    /// A listing ignores `head=`, so it holds every branch's.
+    fn list(&self, branch: &str, base: &str) -> Result<Vec<Listed>, Fault> {
+        let is_ours = |pr: &Value| {
             // `ref` changes when the branch is deleted, and `label` does not.
-            (head["label"] == proposal.branch || head["ref"] == proposal.branch)
-                && head["repo_id"] == base["repo_id"]
-                && base["ref"] == proposal.base
-                && (pr["state"] == "open" || is_this_work)
+            (pr["head"]["label"] == branch || pr["head"]["ref"] == branch)
+                && pr["head"]["repo_id"] == pr["base"]["repo_id"]
+                && pr["base"]["ref"] == base
         };
-        let mut listed = self.all("/pulls?state=open&", "")?;
-        if !listed.iter().any(|pr| is_ours(&pr))
-            && let Value::Array(recent) =
-                self.get("/pulls?state=closed&sort=recentupdate&limit=10")?
-        {
-            listed = recent;
+        let Some(mut listed) = self.open()? else {
+            return Ok(Vec::new());
+        };
+        if !listed.iter().any(is_ours) {
+            listed = self.closed(branch, base)?;
         }
-        let found = listed.iter().find(is_ours);
-        found
-            .map(|pr| pull_request(&pr["number"], &pr["html_url"]))
-            .transpose()
+        let read = |pr: Value| {
+            Ok(Listed {
+                pr: pull_request(&pr["number"], &pr["html_url"])?,
+                state: state(&pr)?,
+                head: commit(&pr["head"]["sha"]).ok(),
+                body: text(&pr["body"]).to_owned(),
+            })
+        };
+        listed.into_iter().filter(is_ours).map(read).collect()
     }
 
     fn create(&self, proposal: &Proposal<'_>) -> Result<PullRequest, Fault> {
@@ -184,13 +211,10 @@ impl Api for Gitea {
     fn view(&self, pr: &PullRequest) -> Result<View, Fault> {
         let pr = self.get(&format!("/pulls/{}", pr.number))?;
         Ok(View {
-            state: match text(&pr["state"]) {
-                _ if pr["merged"] == true => State::Merged(commit(&pr["merge_commit_sha"])?),
-                "closed" => State::Closed,
-                _ => State::Open,
-            },
+            state: state(&pr)?,
             head: commit(&pr["head"]["sha"])?,
             base: commit(&pr["base"]["sha"]).ok(),
+            queue: Queue::Out,
         })
     }
 
@@ -221,16 +245,17 @@ impl Api for Gitea {
         self.accepted(token, response).map(|_| true)
     }
 
-    fn checks(&self, _: &PullRequest, head: &Oid) -> Result<Option<Vec<Check>>, Fault> {
+    fn checks(&self, commit: &Oid) -> Result<Vec<Check>, Fault> {
         let check = |status: &Value| Check {
             name: text(&status["context"]).to_owned(),
-            passed: match text(&status["status"]) {
-                "pending" => None,
-                outcome => Some(matches!(outcome, "success" | "skipped")),
+            state: match text(&status["status"]) {
+                "pending" => CheckState::Pending,
+                "success" | "warning" | "skipped" => CheckState::Passed,
+                _ => CheckState::Failed,
             },
         };
-        let statuses = self.all(&format!("/commits/{head}/status?"), "/statuses")?;
-        Ok(Some(statuses.iter().map(check).collect()))
+        let statuses = self.all(&format!("/commits/{commit}/status?"), "/statuses")?;
+        Ok(statuses.iter().map(check).collect())
     }
 
     fn merge(&self, pr: &PullRequest, landing: &Landing<'_>) -> Result<Asked, Fault> {
@@ -250,6 +275,19 @@ impl Api for Gitea {
                 .map(|_| Asked::Accepted),
         }
     }
+}
+
+fn state(pr: &Value) -> Result<State, Fault> {
+    Ok(match text(&pr["state"]) {
+        _ if pr["merged"] == true => State::Merged(commit(&pr["merge_commit_sha"])?),
+        "closed" => State::Closed,
+        _ => State::Open,
+    })
+}
+
+/// A branch's name as one part of a URL's path.
+fn escaped(branch: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(branch, NON_ALPHANUMERIC)
 }
 
 fn refusal(status: u16, message: &str) -> Option<Asked> {

@@ -11,6 +11,7 @@ use waypost_core::{Cancel, Problem, file, limits};
 use waypost_process::Launcher;
 
 use super::api::Fault;
+use super::retry_after;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -83,7 +84,7 @@ impl Client {
         })
     }
 
-    /// Any status is an answer. `body` is sent unless it is null.
+    /// Any status is an answer, unless it comes with a time to wait. `body` is sent unless it is null.
     pub(super) fn send(
         &self,
         method: &str,
@@ -103,7 +104,11 @@ impl Client {
         std::thread::spawn(move || sender.send(exchange(&agent, request, body)));
         loop {
             match answer.recv_timeout(TICK) {
-                Ok(Ok(response)) => return Ok(response),
+                Ok(Ok((Response { status, .. }, Some(pause)))) if status >= 400 => {
+                    let said = format!("{} answered {status}", self.server);
+                    return Err(Fault::Limited { said, pause });
+                }
+                Ok(Ok((response, _))) => return Ok(response),
                 Ok(Err(error)) => {
                     return Err(Fault::Passing(format!(
                         "cannot reach {}: {error}",
@@ -117,23 +122,24 @@ impl Client {
     }
 }
 
+/// The response, and the pause that it asks for.
 fn exchange(
     agent: &Agent,
     request: ureq::http::request::Builder,
     body: Option<String>,
-) -> Result<Response, ureq::Error> {
+) -> Result<(Response, Option<Duration>), ureq::Error> {
     let mut response = match body {
         Some(body) => agent.run(request.body(body)?),
         None => agent.run(request.body(())?),
     }?;
+    let pause = retry_after::asked(|name| response.headers().get(name)?.to_str().ok());
     let reader = response
         .body_mut()
         .with_config()
         .limit(limits::FORGE_REPLY_BYTES);
-    Ok(Response {
-        json: serde_json::from_slice(&reader.read_to_vec()?).unwrap_or_default(),
-        status: response.status().as_u16(),
-    })
+    let json = serde_json::from_slice(&reader.read_to_vec()?).unwrap_or_default();
+    let status = response.status().as_u16();
+    Ok((Response { status, json }, pause))
 }
 
 /// Trusts the usual authorities, or else those in the file that git or OpenSSL is told to use.

@@ -3,6 +3,7 @@
 mod address;
 mod api;
 mod connect;
+mod earlier;
 #[cfg(feature = "gitea")]
 mod gitea;
 mod github;
@@ -10,11 +11,13 @@ mod github;
 mod http;
 mod local;
 mod own_commit;
+mod retry_after;
 mod server;
 #[cfg(test)]
 mod tests;
 mod wait;
 
+use waypost_core::Problem;
 use waypost_git::Oid;
 
 use crate::config::MergeMethod;
@@ -30,10 +33,11 @@ pub(crate) use own_commit::OwnCommit;
 /// A place for pull requests. The foreman may be killed at any instant and then asks again, so
 /// every method must be safe to repeat.
 pub trait Forge: Send + Sync {
-    /// Whether it can be reached and will let us in.
+    /// Whether it can be reached and will let us in, and will merge in the way that the settings name.
     fn check(&self) -> Result<(), ForgeError>;
 
-    /// Opens a pull request for the branch, or brings its open one up to date.
+    /// Opens a pull request for the branch, or brings its open one up to date. It does not
+    /// replace one that a person has closed.
     fn propose(&self, proposal: &Proposal<'_>) -> Result<PullRequest, ForgeError>;
 
     /// Records a review of the commit `head`.
@@ -53,30 +57,91 @@ pub trait Forge: Send + Sync {
 
     /// Merges it, provided that its head is still the approved one.
     fn merge(&self, pr: &PullRequest, landing: &Landing<'_>) -> Result<Merged, ForgeError>;
+
+    /// What has become of the work's pull request. One that a person has closed is an error.
+    #[doc(hidden)]
+    fn fate(&self, _: &Work<'_>) -> Result<Fate, ForgeError> {
+        Ok(Fate::Unknown)
+    }
+
+    /// Takes back a merge that was asked for and is still queued.
+    #[doc(hidden)]
+    fn withdraw(&self, _: &PullRequest) -> Result<(), ForgeError> {
+        Ok(())
+    }
 }
 
 /// The forge could not be reached, or would not do it. Never holds a token.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ForgeError(String);
+#[error("{message}")]
+pub struct ForgeError {
+    message: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Unavailable,
+    /// The forge works, and a person must act there.
+    NeedsPerson,
+    /// The repository does not allow the merge method of the settings.
+    MergeMethod,
+}
 
 impl ForgeError {
     /// An error that says what went wrong and, where that is known, what to do.
     pub fn new(message: impl std::fmt::Display) -> Self {
-        Self(message.to_string())
+        Self::of(Kind::Unavailable, message)
+    }
+
+    fn of(kind: Kind, message: impl std::fmt::Display) -> Self {
+        let message = message.to_string();
+        Self { message, kind }
     }
 
     /// As a reason not to start.
-    pub(crate) fn into_problem(self) -> waypost_core::Problem {
-        waypost_core::Problem::new(format!("the forge is unavailable: {self}"))
-            .with_advice("check your login and the network, or correct `versionControl.forge`")
+    pub(crate) fn into_problem(self) -> Problem {
+        match self.kind {
+            Kind::MergeMethod => Problem::new(self)
+                .with_advice("change `versionControl.mergeMethod`, or the repository's settings"),
+            Kind::Unavailable | Kind::NeedsPerson => {
+                let help = "check your login and the network, or correct `versionControl.forge`";
+                Problem::new(format!("the forge is unavailable: {self}")).with_advice(help)
+            }
+        }
     }
 }
 
 impl From<ForgeError> for Halt {
     fn from(error: ForgeError) -> Self {
-        Reason::Unavailable.because(error).into()
+        let reason = match error.kind {
+            Kind::Unavailable => Reason::Unavailable,
+            Kind::NeedsPerson | Kind::MergeMethod => Reason::Waiting,
+        };
+        reason.because(error).into()
     }
+}
+
+/// A piece of work, as a forge can find it.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Work<'a> {
+    pub(crate) branch: &'a str,
+    pub(crate) base: &'a str,
+    /// A goal's mark, which the description of its pull request holds. Other work has a branch that
+    /// is named for its content.
+    pub(crate) mark: Option<&'a str>,
+    /// The pull request that the state names.
+    pub(crate) pr: Option<&'a PullRequest>,
+}
+
+/// The pull request that stands for some [`Work`]. It may be one that a person opened.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Unknown,
+    Open(PullRequest),
+    Merged(PullRequest, Oid),
 }
 
 /// What a pull request should say.
@@ -125,4 +190,6 @@ pub enum Merged {
     Behind,
     /// A person must act first, as this sentence says: approve it there, or clear the way.
     Waiting(String),
+    /// The forge's merge queue threw it out, because these checks did not pass on its merge.
+    ThrownOut(Vec<String>),
 }

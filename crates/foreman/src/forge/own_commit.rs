@@ -3,7 +3,7 @@
 use waypost_agent::ReviewVerdict;
 use waypost_git::Oid;
 
-use super::{Forge, Landing, Merged, Proposal};
+use super::{Forge, Landing, Merged, Proposal, Work};
 use crate::config::MergeMethod;
 use crate::error::{Halt, OrHalt};
 use crate::model::Reason;
@@ -14,6 +14,8 @@ pub(crate) struct OwnCommit<'a> {
     pub(crate) branch: &'a str,
     pub(crate) onto: &'a Oid,
     pub(crate) head: &'a Oid,
+    /// The same change on an older base, which the branch holds now.
+    pub(crate) replaces: Option<&'a Oid>,
     pub(crate) message: &'a str,
     /// What its pull request says.
     pub(crate) body: &'a str,
@@ -41,10 +43,18 @@ impl OwnCommit<'_> {
             branch,
             onto,
             head,
+            replaces,
             message,
             body,
         } = *self;
-        if let Some(refusal) = repo.push(name, branch, head, None)? {
+        // Asked first: a closed pull request cannot be reopened once its branch is rewritten.
+        forge.fate(&Work {
+            branch,
+            base: &base.branch,
+            mark: None,
+            pr: None,
+        })?;
+        if let Some(refusal) = repo.push(name, branch, head, replaces)? {
             return Err(Reason::Unavailable.because(refusal).into());
         }
         let title = message.lines().next().unwrap_or_default();
@@ -74,6 +84,7 @@ impl OwnCommit<'_> {
                 Ok(commit)
             }
             Merged::Waiting(cause) => Err(waits(&cause)),
+            Merged::ThrownOut(_) => Err(waits("the merge queue's checks did not pass")),
             _ => Err(waits("the base or the branch has moved")),
         }
     }

@@ -1,15 +1,32 @@
 //! How long a forge is waited for. Each limit is on the sum of the pauses between looks.
 
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use waypost_core::Cancel;
+use waypost_core::text::counted;
 
 use super::ForgeError;
+use crate::sync::lock;
 
-/// For a forge that does not answer, before any work has started.
-pub(super) const FIRST_CONTACT: Duration = Duration::from_millis(500);
-/// For one that stops answering.
-pub(super) const OUTAGE: Duration = Duration::from_secs(7);
+/// How long one request is tried.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    /// While the forge does not answer.
+    pub(super) outage: Duration,
+    /// While it asks us to wait.
+    pub(super) rate_limit: Duration,
+}
+
+/// Before any work has started.
+pub(super) const FIRST_CONTACT: Patience = Patience {
+    outage: Duration::from_millis(500),
+    rate_limit: Duration::from_secs(60),
+};
+pub(super) const AT_WORK: Patience = Patience {
+    outage: Duration::from_secs(7),
+    rate_limit: Duration::from_secs(15 * 60),
+};
 /// For a push to show in its pull request.
 pub(super) const PUSH: Duration = Duration::from_secs(3);
 /// For a first check, which until it starts looks the same as none.
@@ -23,17 +40,38 @@ pub(super) const QUEUE: Duration = Duration::from_secs(10 * 60);
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+/// So that `Retry-After: 0` uses up patience too.
+const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Pacer {
     cancel: Cancel,
+    /// What the forge has asked for. It holds for the requests of every goal.
+    silence: Mutex<Option<Silence>>,
     /// Tests replace it.
     pub(super) sleep: fn(&Cancel, Duration),
 }
 
+#[derive(Clone, PartialEq)]
+struct Silence {
+    since: Instant,
+    length: Duration,
+    /// The refusal that asked for it.
+    said: String,
+}
+
+impl Silence {
+    fn left(&self) -> Duration {
+        self.length.saturating_sub(self.since.elapsed())
+    }
+}
+
 impl Pacer {
     pub(super) fn new(cancel: Cancel) -> Self {
-        let sleep = Cancel::sleep;
-        Self { cancel, sleep }
+        Self {
+            cancel,
+            silence: Mutex::default(),
+            sleep: Cancel::sleep,
+        }
     }
 
     pub(super) fn wait(&self) -> Wait<'_> {
@@ -42,27 +80,62 @@ impl Pacer {
             waited: Duration::ZERO,
         }
     }
+
+    /// Has [`Wait::out_silence`] hold back every request for `length`.
+    pub(super) fn keep_silent(&self, length: Duration, said: String) {
+        let mut silence = lock(&self.silence);
+        if silence.as_ref().is_none_or(|it| it.left() < length) {
+            *silence = Some(Silence {
+                since: Instant::now(),
+                length: length.max(SHORTEST_SILENCE),
+                said,
+            });
+        }
+    }
+
+    fn silence(&self) -> Option<Silence> {
+        lock(&self.silence).clone()
+    }
 }
 
-/// Doubling pauses between looks at one thing.
+/// The pauses between looks at one thing.
 pub(super) struct Wait<'a> {
     pacer: &'a Pacer,
     waited: Duration,
 }
 
 impl Wait<'_> {
-    /// Pauses and says true, unless the pauses so far have reached `limit`.
+    /// Pauses for twice as long as before and says true, unless the pauses have reached `limit`.
     pub(super) fn within(&mut self, limit: Duration) -> Result<bool, ForgeError> {
         if self.waited >= limit {
             return Ok(false);
         }
-        let Pacer { cancel, sleep } = self.pacer;
-        let pause = (self.waited + FIRST_PAUSE).min(LONGEST_PAUSE);
+        self.pause((self.waited + FIRST_PAUSE).min(LONGEST_PAUSE))?;
+        Ok(true)
+    }
+
+    /// Returns once the forge takes requests again. Fails at once if that is later than `limit`.
+    pub(super) fn out_silence(&mut self, limit: Duration) -> Result<(), ForgeError> {
+        while let Some(silence) = self.pacer.silence() {
+            let left = silence.left();
+            if self.waited.saturating_add(left) > limit {
+                let minutes = counted(left.as_secs().div_ceil(60).max(1) as usize, "minute");
+                let said = &silence.said;
+                return Err(ForgeError::new(format!("{said}; try again in {minutes}")));
+            }
+            self.pause(left)?;
+            lock(&self.pacer.silence).take_if(|it| *it == silence);
+        }
+        Ok(())
+    }
+
+    fn pause(&mut self, pause: Duration) -> Result<(), ForgeError> {
+        let Pacer { cancel, sleep, .. } = self.pacer;
         sleep(cancel, pause);
         self.waited += pause;
-        if cancel.is_requested() {
-            return Err(ForgeError::new("interrupted"));
+        match cancel.is_requested() {
+            true => Err(ForgeError::new("interrupted")),
+            false => Ok(()),
         }
-        Ok(true)
     }
 }

@@ -123,12 +123,12 @@ impl History {
         format!("{}{id}", self.prefix)
     }
 
-    /// The base before `landed`. A goal that was rebased has several commits, and only its record knows.
+    /// The base before `landed`. A goal that was rebased has several commits, and only its note or
+    /// its record knows. The note comes first: a forge may have landed other work in between.
     fn before<'a>(&'a self, id: &str, landed: &'a Landed) -> Option<&'a CommitId> {
         let record = id.parse().ok().map(|id| self.state.record(&id));
-        record
-            .and_then(|it| it.details.landed_onto.get(&landed.commit))
-            .or(landed.parent.as_ref())
+        let recorded = record.and_then(|it| it.details.landed_onto.get(&landed.commit));
+        landed.onto.as_ref().or(recorded).or(landed.parent.as_ref())
     }
 }
 

@@ -17,7 +17,7 @@ use crate::model::Reason;
 use crate::sink::{ProgressSink, Remark};
 use crate::stages::baseline::OnBase;
 use crate::workspace::Purpose;
-use crate::workspace::git::{Base, Landed, TemporaryWorkspace, revert_lines};
+use crate::workspace::git::{Base, Landed, TemporaryWorkspace, notes, revert_lines};
 
 /// How often a drive may move the base while the revert is being checked.
 const TRIES: u32 = 10;
@@ -95,11 +95,8 @@ pub(crate) fn undo(
                 advice,
             ));
         }
-        let message = format!(
-            "Revert \"{}\"\n\n{}",
-            first.subject,
-            revert_lines(standing.iter().copied())
-        );
+        let reverts = revert_lines(standing.iter().copied());
+        let message = format!("Revert \"{}\"\n\n{reverts}", first.subject);
         let head = workspace
             .repository
             .write_commit(repo, &tree, &[&onto], &message, None)?;
@@ -112,8 +109,11 @@ pub(crate) fn undo(
             branch: &branch,
             onto: &onto,
             head: &head,
+            replaces: None,
             message: &message,
-            body: "A person has undone this step. The checks pass without it.",
+            body: &format!(
+                "A person has undone this step. The checks pass without it.\n\n{reverts}"
+            ),
         };
         let local = LocalForge::new(workspace.path().join("pull-requests"), Arc::clone(&base));
         if let Some(commit) = land(&revert, hosted.as_deref(), &local, &base).map_err(held)? {
@@ -165,7 +165,9 @@ fn land(
         return Ok(None);
     }
     if let Some((forge, remote)) = hosted.zip(base.remote.as_ref()) {
-        return revert.land_through(forge, base, remote).map(Some);
+        let commit = revert.land_through(forge, base, remote)?;
+        notes::add(base, &commit, revert.message, None)?;
+        return Ok(Some(commit));
     }
     match local.merge(&PullRequest::new(1, ""), &revert.landing())? {
         Merged::As(commit) => base.sync().map(|_| Some(commit)),

@@ -41,6 +41,10 @@ pub(crate) enum Fault {
     ForgeChecks {
         names: Vec<String>,
     },
+    /// The forge's queue ran these on its own merge, and threw the pull request out.
+    ForgeQueue {
+        names: Vec<String>,
+    },
     Conflict {
         paths: Vec<String>,
     },
@@ -101,7 +105,10 @@ impl Fault {
                 Some(text.clone())
             }
             Self::Conflict { paths } => all_if_many(paths),
-            Self::ForgeChecks { .. } | Self::NotOnBase | Self::Contradiction { .. } => None,
+            Self::ForgeChecks { .. }
+            | Self::ForgeQueue { .. }
+            | Self::NotOnBase
+            | Self::Contradiction { .. } => None,
         }
         .filter(|text| !text.trim().is_empty())
     }
@@ -138,6 +145,13 @@ impl fmt::Display for Fault {
             }
             Self::ForgeChecks { names } => {
                 write!(f, "the forge's checks did not pass: {}", some(names))
+            }
+            Self::ForgeQueue { names } => {
+                f.write_str("the checks of the forge's merge queue did not pass on its merge")?;
+                match names.is_empty() {
+                    true => Ok(()),
+                    false => write!(f, ": {}", some(names)),
+                }
             }
             Self::Conflict { paths } if paths.is_empty() => {
                 f.write_str("the branch must first take in the base")

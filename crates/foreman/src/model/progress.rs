@@ -382,7 +382,7 @@ impl Progress {
                 self.mending.get_or_insert(commit);
                 Stage::Preparing
             }
-            (Stage::Merging { .. }, at) => {
+            (Stage::Merging { .. } | Stage::Landing { .. }, at) => {
                 self.needs_suite = true;
                 if at == Checkpoint::Checks {
                     Stage::Implementing

@@ -1,6 +1,7 @@
 //! Committing files of the user's checkout, because they asked for it: the one exception to "no
 //! work happens on the base".
 
+use waypost_core::text::sha256;
 use waypost_git::{Advance, Oid, TreeId};
 
 use crate::error::{Error, OrHalt, Result};
@@ -64,17 +65,33 @@ fn propose(
     let repository @ Repository { user, base, .. } = &*git.workspace.repository;
     let onto = base.sync()?;
     let tree = user.tree_with_files(&onto, paths)?;
-    // Named for its content, so that a repeat finds the same branch and pull request.
-    let branch = format!("{stem}-{}-{}", onto.short(), tree.short());
-    let head = match remote.repo.fetch(&remote.name, &branch)? {
-        Some(pushed) if user.tree_of(&pushed)? == tree => pushed,
+    // Named for the records alone, so that a repeat finds the same pull request on a newer base too.
+    let mut content = String::new();
+    for path in paths {
+        let blob = user.blob_at(&tree, path)?;
+        content += &format!("{path} {}\n", blob.as_ref().map_or("", Oid::as_str));
+    }
+    let branch = format!("{stem}-{:.12}", sha256(content));
+    let pushed = remote.repo.fetch(&remote.name, &branch)?;
+    let head = match &pushed {
+        Some(pushed) if user.tree_of(pushed)? == tree => pushed.clone(),
         _ => repository.write_commit(user, &TreeId::new(tree.clone()), &[&onto], message, None)?,
+    };
+    // What someone else has added to the branch is not overwritten.
+    let replaces = match &pushed {
+        Some(pushed) if let Some(parent) = user.resolve(&format!("{pushed}^"))? => {
+            let is_own = user.contains(&onto, &parent)?
+                && user.tree_with_files(&parent, paths)? == user.tree_of(pushed)?;
+            is_own.then_some(pushed)
+        }
+        _ => None,
     };
     let body = "Only the project's records change: what passed, and its evidence.";
     OwnCommit {
         branch: &branch,
         onto: &onto,
         head: &head,
+        replaces,
         message,
         body,
     }

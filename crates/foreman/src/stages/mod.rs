@@ -125,6 +125,11 @@ fn dispatch(
             .ok_or_else(|| lost("git was turned off in the middle of this goal"))
     };
 
+    if let Some(git) = &services.git
+        && let Some(outcome) = publish::heed_forge(input, git, branch.as_mut(), unapproved)?
+    {
+        return Ok(outcome);
+    }
     match (&progress.stage, branch) {
         (Stage::Pending | Stage::Preparing, branch) => prepare::prepare(input, branch),
         (Stage::PostMerge { commit }, branch) => {

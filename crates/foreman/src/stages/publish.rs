@@ -5,10 +5,77 @@ use waypost_git::CommitId;
 
 use super::services::{GitServices, StageInput, lost};
 use crate::error::{OrHalt, Result};
-use crate::forge::Proposal;
-use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, PullRequest, Reason};
+use crate::forge::{Fate, Proposal, Work};
+use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, PullRequest, Reason, Stage};
 use crate::view::proof;
-use crate::workspace::git::{Remote, trailer};
+use crate::workspace::git::{Landings, Remote, notes, trailer};
+
+/// Asks what people have done on the forge, before a stage that would act against it. A closed pull
+/// request holds the goal. There is an outcome if the stage is needless.
+pub(super) fn heed_forge(
+    input: StageInput<'_>,
+    git: &GitServices,
+    branch: Option<&mut Branch>,
+    distrusted: &mut Vec<CommitId>,
+) -> OrHalt<Option<Outcome>> {
+    let (StageInput { goal, progress, .. }, repository) = (input, &git.workspace.repository);
+    let fate = |branch: &str, pr: Option<&PullRequest>| {
+        git.forge.fate(&Work {
+            branch,
+            base: &repository.base.branch,
+            mark: Some(goal.mark()),
+            pr,
+        })
+    };
+    let control = &input.services.settings().version_control;
+    match (&progress.stage, branch) {
+        // Another clone may have taken it that far.
+        (Stage::Pending, None) if progress.round == 0 && !goal.human_only => {
+            if let Fate::Merged(_, commit) = fate(&control.branch_of(&goal.id, 0), None)?
+                && !distrusted.contains(&commit)
+                && notes::add(
+                    &repository.base,
+                    &commit,
+                    &trailer::message(goal, control),
+                    None,
+                )?
+            {
+                return found_on_base(input, git, commit, distrusted).map(Some);
+            }
+        }
+        (stage, Some(branch)) if *stage == Stage::Implementing || stage.head().is_some() => {
+            if let Some(known) = &branch.pr
+                && let Fate::Open(pr) | Fate::Merged(pr, _) = fate(&branch.name, Some(known))?
+            {
+                // What is about to be replaced must not be merged meanwhile.
+                if matches!(stage, Stage::Implementing | Stage::Pushing { .. }) {
+                    git.forge.withdraw(&pr)?;
+                }
+                branch.pr = Some(pr);
+            }
+        }
+        _ => {}
+    }
+    Ok(None)
+}
+
+/// The goal has landed as `commit`, which a person may have reverted since.
+fn found_on_base(
+    input: StageInput<'_>,
+    git: &GitServices,
+    commit: CommitId,
+    distrusted: &mut Vec<CommitId>,
+) -> OrHalt<Outcome> {
+    let repository = &git.workspace.repository;
+    repository.base.trust(&commit);
+    let landings = Landings::read(&repository.user, &repository.base.sync()?)?;
+    let Some((_, revert)) = landings.undone(trailer::stem(input.goal.mark())) else {
+        return Ok(Outcome::FoundOnBase(commit));
+    };
+    distrusted.push(commit);
+    let how = format!("it was reverted in {}", revert.short());
+    Ok(Outcome::Undone(Reason::Undone.because(how)))
+}
 
 pub(super) fn push(
     input: StageInput<'_>,
@@ -51,7 +118,7 @@ pub(super) fn propose(
         base: &git.workspace.repository.base.branch,
         head,
         title: &one_line(message.lines().next().unwrap_or_default(), 200),
-        body: &proof::pull_request(input.goal, evidence),
+        body: &trailer::sealed(&proof::pull_request(input.goal, evidence), input.goal),
     })?);
     Ok(Outcome::Proposed)
 }

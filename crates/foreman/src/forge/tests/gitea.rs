@@ -27,7 +27,12 @@ impl Fake {
                 let (status, json) = answer(&request, &seen);
                 seen.push(format!("{request} {body}"));
                 let head = format!("HTTP/1.1 {status} X\r\nLocation: /moved\r\nConnection: close");
-                write!(stream, "{head}\r\n\r\n{json}").unwrap();
+                let later = if status == 429 {
+                    "\r\nRetry-After: 300"
+                } else {
+                    ""
+                };
+                write!(stream, "{head}{later}\r\n\r\n{json}").unwrap();
             }
         });
         Self { forge, requests }
@@ -99,8 +104,58 @@ fn a_pull_request_is_found_past_a_short_page_and_not_in_a_fork() {
     assert_eq!(propose(&fake.forge), Ok(7));
     assert_eq!(
         fake.asked("P"),
-        [r#"PATCH /pulls/7 {"body":"Proof, and [token]"}"#]
+        [r#"PATCH /pulls/7 {"body":"Proof, and [token]\nWaypost-Goal: G1 a"}"#]
     );
+}
+
+#[test]
+fn a_pull_request_that_was_closed_long_ago_is_not_replaced() {
+    let fake = Fake::new(|request, _| {
+        let mut closed = row(7, "goal/G1", BASE);
+        closed["state"] = "closed".into();
+        match request {
+            "GET /pulls/main/goal%2FG1" => (200, closed),
+            "GET /pulls?state=closed&limit=50&page=1" => (200, json!([row(9, "other", BASE)])),
+            "GET /pulls?state=closed&limit=50&page=2" => (200, json!([closed])),
+            _ => (200, json!([])),
+        }
+    });
+    assert_eq!(propose(&fake.forge).unwrap_err().kind, Kind::NeedsPerson);
+    assert!(fake.asked("P").is_empty());
+}
+
+#[test]
+fn a_repository_that_was_just_pushed_to_has_no_pull_requests() {
+    let fate = |fake: Fake| {
+        fake.forge.fate(&Work {
+            branch: "goal/G1",
+            base: "main",
+            mark: Some(MARK),
+            pr: None,
+        })
+    };
+    let still_empty = Fake::new(|request, _| match request {
+        "GET " => (200, json!({"empty": true})),
+        _ => (404, Value::Null),
+    });
+    let noticed_meanwhile = Fake::new(|request, earlier| match (request, earlier) {
+        (_, []) => (404, Value::Null),
+        ("GET ", _) => (200, json!({"empty": false})),
+        _ => (200, json!([])),
+    });
+    assert_eq!(fate(still_empty), Ok(Fate::Unknown));
+    assert_eq!(fate(noticed_meanwhile), Ok(Fate::Unknown));
+    assert!(fate(Fake::new(|_, _| (404, Value::Null))).is_err());
+}
+
+#[test]
+fn retry_after_is_obeyed() {
+    let fake = Fake::new(|_, earlier| match earlier {
+        [] => (429, Value::Null),
+        _ => (200, row(7, "goal/G1", BASE)),
+    });
+    assert_eq!(fake.forge.merged_as(&pr()), Ok(None));
+    assert_eq!((minutes_paused(), fake.asked("GET").len()), (5, 2));
 }
 
 #[test]
@@ -118,11 +173,12 @@ fn a_creation_whose_answer_was_lost_is_not_repeated() {
 }
 
 #[test]
-fn a_red_check_on_a_later_page_is_seen() {
-    let fake = Fake::new(|request, _| match request.rsplit_once("page=").unwrap().1 {
+fn a_warning_passes_and_a_red_check_on_a_later_page_is_seen() {
+    let fake = Fake::new(|request, _| match request.rsplit("page=").next().unwrap() {
+        "GET /pulls/7" => (200, row(7, "goal/G1", BASE)),
         "1" => (
             200,
-            json!({"statuses": [{"context": "a", "status": "success"}]}),
+            json!({"statuses": [{"context": "a", "status": "warning"}]}),
         ),
         "2" => (
             200,
@@ -241,12 +297,11 @@ fn bad_settings_are_refused_without_quoting_a_secret() {
         ),
         ("https://forge.test", "o/r", HEAD, "looks like a token"),
     ] {
-        let made = hosted(
-            &gitea_settings(url, repo, variable),
-            "",
-            "/".into(),
-            &launcher,
-        );
+        let control = crate::config::VersionControl {
+            forge: gitea_settings(url, repo, variable),
+            ..Default::default()
+        };
+        let made = hosted(&control, "main", "", "/".into(), &launcher);
         let said = made.err().unwrap().to_string();
         assert!(
             said.contains(words) && !said.contains("s3cret") && !said.contains(HEAD),

@@ -4,17 +4,21 @@
 mod gitea;
 mod github;
 
+use std::cell::Cell;
+use std::time::Duration;
+
 use waypost_core::Cancel;
 use waypost_process::Launcher;
 
 use super::api::Api;
-use super::server::Server;
+use super::server::{Server, Usage};
 use super::*;
 use crate::config::ForgeSettings;
 
 const HEAD: &str = "1111111111111111111111111111111111111111";
 const BASE: &str = "2222222222222222222222222222222222222222";
 const OTHER: &str = "3333333333333333333333333333333333333333";
+const MARK: &str = "G1 a";
 const TOKEN: &str = "s3cret-token";
 
 fn oid(hex: &str) -> Oid {
@@ -28,12 +32,26 @@ fn launcher(variables: &[(&str, &str)]) -> Launcher {
     Launcher::new(variables, Cancel::default())
 }
 
-/// A forge whose pauses take no time.
+thread_local! {
+    static PAUSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// A forge whose pauses take no time, and are only added up.
 fn hurried(api: impl Api + 'static, launcher: &Launcher) -> Server {
-    let cancel = launcher.cancel().clone();
-    let mut server = Server::new(Box::new(api), vec![TOKEN.to_owned()], false, cancel);
-    server.pacer.sleep = |_, _| {};
+    let usage = Usage {
+        base: "main".to_owned(),
+        method: MergeMethod::Squash,
+        tokens: vec![TOKEN.to_owned()],
+        has_ci: false,
+    };
+    let mut server = Server::new(Box::new(api), usage, launcher.cancel().clone());
+    server.pacer.sleep = |_, pause| PAUSED.set(PAUSED.get() + pause);
     server
+}
+
+/// Since this was last asked, rounded up.
+fn minutes_paused() -> u64 {
+    PAUSED.take().as_secs().div_ceil(60)
 }
 
 fn pr() -> PullRequest {
@@ -41,12 +59,16 @@ fn pr() -> PullRequest {
 }
 
 fn propose(forge: &Server) -> Result<u64, ForgeError> {
+    propose_with(forge, &format!("Proof, and {TOKEN}\nWaypost-Goal: {MARK}"))
+}
+
+fn propose_with(forge: &Server, body: &str) -> Result<u64, ForgeError> {
     let proposal = Proposal {
         branch: "goal/G1",
         base: "main",
         head: &oid(HEAD),
         title: "G1: Do it",
-        body: &format!("Proof, and {TOKEN}"),
+        body,
     };
     forge.propose(&proposal).map(|pr| pr.number)
 }

@@ -6,7 +6,7 @@ use crate::config::{Goal, MergeMethod};
 use crate::error::Result;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Rejection};
 use crate::stages::services::StageInput;
-use crate::workspace::git::{Repository, trailer};
+use crate::workspace::git::{Base, Repository, notes, trailer};
 
 /// All that another goal's stage needs to merge and check this one's work.
 #[derive(Debug)]
@@ -62,6 +62,11 @@ impl Candidate {
                 .map(|run| (run.command.clone(), run.tests))
                 .collect(),
         }
+    }
+
+    /// Sees to it that `commit`, which a forge may have made, is known as this goal's.
+    pub(super) fn has_landed_as(&self, base: &Base, commit: &CommitId) -> Result<()> {
+        notes::add(base, commit, &self.message, Some([&self.fork, &self.head])).map(drop)
     }
 
     /// The commit that the base would move to from `onto`, or else what that means for the goal.

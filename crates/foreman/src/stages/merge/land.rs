@@ -5,7 +5,7 @@ use waypost_git::CommitId;
 use super::candidate::{Candidate, conflict};
 use crate::error::OrHalt;
 use crate::forge::{Landing, Merged};
-use crate::model::{Branch, Evidence, Outcome, Reason};
+use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Reason};
 use crate::stages::publish::pull_request;
 use crate::stages::services::{GitServices, StageInput};
 use crate::workspace::git::Repository;
@@ -19,7 +19,9 @@ pub(in crate::stages) fn land(
     let (Repository { user, base, .. }, pr) =
         (&*git.workspace.repository, pull_request(Some(branch))?);
     base.trust(commit);
+    let candidate = Candidate::new(input, head, branch, &Evidence::default());
     if let Some(merged) = git.forge.merged_as(pr)? {
+        candidate.has_landed_as(base, &merged)?;
         return Ok(Outcome::Landed(merged));
     }
     // A forge pins only the head, so the base is looked at again at the last moment.
@@ -30,7 +32,6 @@ pub(in crate::stages) fn land(
             return Ok(Outcome::BaseMoved);
         }
     }
-    let candidate = Candidate::new(input, head, branch, &Evidence::default());
     let cause = match git.forge.merge(
         pr,
         &Landing {
@@ -43,6 +44,7 @@ pub(in crate::stages) fn land(
     )? {
         Merged::As(merged) => {
             base.trust(&merged);
+            candidate.has_landed_as(base, &merged)?;
             // The base has moved to the end of the batch, which is another goal's commit.
             return Ok(Outcome::Landed(
                 branch
@@ -53,6 +55,14 @@ pub(in crate::stages) fn land(
         }
         Merged::BaseMoved => return Ok(Outcome::BaseMoved),
         Merged::Behind => return Ok(conflict(onto, Vec::new())),
+        Merged::ThrownOut(names) => {
+            let faults = vec![Fault::ForgeQueue { names }];
+            return Ok(Outcome::rejected(
+                Checkpoint::Merge,
+                &candidate.work,
+                faults,
+            ));
+        }
         Merged::Waiting(cause) => cause,
         Merged::HeadMoved => format!(
             "someone else pushed to `{}`; only {} is verified and approved, so set the branch back to it",

@@ -111,12 +111,12 @@ impl Merging<'_> {
         if tip == self.branch.fork {
             return Ok(Ok(tip));
         }
-        let merged = match workspace.repository.user.contains(&tip, head)? {
-            true => Some(head.clone()),
-            false => self.git.forge.merged_as(pull_request(Some(self.branch))?)?,
-        };
-        if let Some(commit) = merged {
+        if let Some(commit) = self.git.forge.merged_as(pull_request(Some(self.branch))?)? {
+            self.candidate
+                .has_landed_as(&workspace.repository.base, &commit)?;
             return Ok(Err(Outcome::FoundOnBase(commit)));
+        } else if workspace.repository.user.contains(&tip, head)? {
+            return Ok(Err(Outcome::FoundOnBase(head.clone())));
         }
         let mut copy = workspace.open(self.input.owner(), self.branch)?;
         workspace

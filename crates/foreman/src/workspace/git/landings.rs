@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use waypost_git::{Commit, CommitId, Repo};
+use waypost_git::{CommitId, Repo};
 
+use super::notes::{self, Noted};
 use super::trailer;
 use crate::error::Result;
 
@@ -17,6 +18,8 @@ pub(crate) struct Landed {
     pub(crate) mark: String,
     pub(crate) commit: CommitId,
     pub(crate) parent: Option<CommitId>,
+    /// The base before it, where a forge merged it.
+    pub(crate) onto: Option<CommitId>,
     pub(crate) subject: String,
     pub(crate) reverted_in: Option<CommitId>,
     /// How many landings are newer.
@@ -29,20 +32,19 @@ pub(crate) struct Landings(HashMap<String, Vec<Landed>>);
 
 impl Landings {
     pub(crate) fn read(repo: &Repo, tip: &CommitId) -> Result<Self> {
-        Self::with(repo, tip, &repo.commits_mentioning(tip, REVERTS)?)
+        Self::with(repo, tip, &notes::mentioning(repo, tip, REVERTS)?)
     }
 
     pub(crate) fn if_any_is_reverted(repo: &Repo, tip: &CommitId) -> Result<Option<Self>> {
-        let reverts = repo.commits_mentioning(tip, REVERTS)?;
+        let reverts = notes::mentioning(repo, tip, REVERTS)?;
         (!reverts.is_empty())
             .then(|| Self::with(repo, tip, &reverts))
             .transpose()
     }
 
-    fn with(repo: &Repo, tip: &CommitId, reverts: &[Commit]) -> Result<Self> {
+    fn with(repo: &Repo, tip: &CommitId, reverts: &[Noted]) -> Result<Self> {
         let (reverted, mut landings) = (Reverted::by(reverts), Self::default());
-        for (age, commit) in repo
-            .commits_mentioning(tip, trailer::KEY)?
+        for (age, commit) in notes::mentioning(repo, tip, trailer::KEY)?
             .iter()
             .enumerate()
         {
@@ -54,7 +56,8 @@ impl Landings {
                     .push(Landed {
                         mark: mark.to_owned(),
                         commit: commit.id.clone(),
-                        parent: commit.parents.first().cloned(),
+                        parent: commit.parent.clone(),
+                        onto: commit.onto.clone(),
                         subject: commit.message.lines().next().unwrap_or_default().to_owned(),
                         reverted_in: reverted.revert_of(&commit.id).cloned(),
                         age,
@@ -72,7 +75,7 @@ impl Landings {
                     .transpose()?
                     .unwrap_or(true)
                 {
-                    last_parent.clone_from(&landing.parent);
+                    last_parent = landing.onto.clone().or(landing.parent.clone());
                     kept.push(landing);
                 }
             }
@@ -105,7 +108,7 @@ struct Reverted<'c>(Vec<(&'c str, &'c CommitId)>);
 
 impl<'c> Reverted<'c> {
     /// `reverts` are newest first. One that was itself reverted does not count.
-    fn by(reverts: &'c [Commit]) -> Self {
+    fn by(reverts: &'c [Noted]) -> Self {
         let mut reverted = Self(Vec::new());
         for revert in reverts {
             if reverted.revert_of(&revert.id).is_none() {

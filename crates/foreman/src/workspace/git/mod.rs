@@ -8,6 +8,7 @@ mod goal_branch;
 mod history;
 mod landings;
 mod leftovers;
+pub(crate) mod notes;
 mod pool;
 mod repo_config;
 mod repository;

@@ -3,6 +3,7 @@
 use waypost_core::text::one_line;
 use waypost_git::{Oid, Repo};
 
+use super::notes;
 use crate::config::{Goal, VersionControl};
 use crate::error::Result;
 
@@ -19,7 +20,11 @@ pub(crate) fn sealed(message: &str, goal: &Goal) -> String {
     if marks(message).eq([goal.mark()]) {
         return message.trim_end().to_owned();
     }
-    format!("{}\n\n{KEY}{}", without(message).trim_end(), goal.mark())
+    with_mark(message, goal.mark())
+}
+
+pub(crate) fn with_mark(message: &str, mark: &str) -> String {
+    format!("{}\n\n{KEY}{mark}", without(message).trim_end())
 }
 
 pub(crate) fn without(message: &str) -> String {
@@ -39,7 +44,7 @@ pub(crate) fn marks(message: &str) -> impl Iterator<Item = &str> {
 
 /// Every mark in the history of `tip` with its commit, newest first.
 pub(crate) fn landed(repo: &Repo, tip: &Oid) -> Result<Vec<(String, Oid)>> {
-    let commits = repo.commits_mentioning(tip, KEY)?;
+    let commits = notes::mentioning(repo, tip, KEY)?;
     let landed = commits
         .iter()
         .flat_map(|commit| marks(&commit.message).map(|mark| (mark.to_owned(), commit.id.clone())));

@@ -207,15 +207,8 @@ impl Workspace for GitWorkspace {
 
     fn start(&self, owner: Owner<'_>, round: u32, tip: &Oid) -> Result<Branch> {
         let Repository { user, base, .. } = &*self.repository;
-        let suffix = if round == 0 {
-            String::new()
-        } else {
-            format!("-fix{round}")
-        };
-        let name = format!(
-            "{}{}{suffix}",
-            self.environment.settings.version_control.branch_prefix, owner.goal
-        );
+        let control = &self.environment.settings.version_control;
+        let name = control.branch_of(owner.goal, round);
         let pushed = base
             .remote
             .as_ref()
