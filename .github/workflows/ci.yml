@@ -24,4 +24,6 @@ jobs:
         with:
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
           init-shell: none
+      - name: Let bubblewrap make namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: PATH="$RUNNER_TEMP/bin:$PATH" .ci/run

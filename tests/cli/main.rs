@@ -7,6 +7,7 @@
 
 mod sandbox;
 
+mod agents;
 mod draft;
 mod drive;
 mod foreman;

@@ -38,7 +38,8 @@ const SHAPES: [(&str, &str, &str); 5] = [
 ];
 
 /// The nth call prints `~/say<n>`. An implementer gets it right only at its second attempt.
-const STAND_IN: &str = r#"echo "$WAYPOST_ROLE $*" >> ~/calls
+const STAND_IN: &str = r#"[ "$1" = mcp ] && exit
+echo "$WAYPOST_ROLE $*" >> ~/calls
 [ "$WAYPOST_ROLE" = reviewer ] || echo "$WAYPOST_ATTEMPT" > answer
 cat ~/say$(grep -c . ~/calls)"#;
 const APPROVAL: &str = "Sound.\n{\"verdict\": \"approve\", \"body\": \"It counts to two.\"}";

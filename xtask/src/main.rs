@@ -1,5 +1,6 @@
 //! The workspace's chores. Nothing here ships.
 
+mod agent_test;
 mod bench;
 mod crates;
 mod forge_test;
@@ -28,6 +29,8 @@ enum Task {
     ProofBench(proof::Args),
     /// Install real test runners, and see that their results are read
     RunnerTest(tools::Location),
+    /// Install the real coding agents, and run them against a scripted model with no network
+    AgentTest(agent_test::Args),
     /// Write a man page for every command
     Man(man::Args),
     /// Check the scheduler against PSPLIB's published critical-path lengths
@@ -53,6 +56,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::ProofBench(args) => proof::run(&args),
         Task::RunnerTest(args) => runner_test::run(&args),
+        Task::AgentTest(args) => agent_test::run(&args),
         Task::Man(args) => man::run(&args),
         Task::Psplib(args) => psplib::run(&args),
         Task::ForgeTest(args) => forge_test::run(&args),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::tools::{Location, Tools};
+use crate::tools::{self, Location, Tools};
 use crate::workspace::{cargo_test, root};
 
 pub fn run(location: &Location) -> Result<()> {
@@ -37,5 +37,6 @@ pub fn run(location: &Location) -> Result<()> {
     .run()?;
 
     shell.change_dir(root());
+    tools::add_bubblewrap(&shell)?;
     Ok(cargo_test(&shell, "prove::real_runners").run()?)
 }

@@ -93,3 +93,20 @@ impl Tools {
         Ok(())
     }
 }
+
+/// Puts conda-forge's bubblewrap on the PATH of `shell`, unless there is one.
+pub fn add_bubblewrap(shell: &Shell) -> Result<()> {
+    if cmd!(shell, "sh -c 'command -v bwrap'").read().is_ok() {
+        return Ok(());
+    }
+    let folder = root().join("target/bubblewrap");
+    if !folder.join("bin/bwrap").exists() {
+        cmd!(
+            shell,
+            "micromamba create --yes --quiet --prefix {folder} --channel conda-forge bubblewrap"
+        )
+        .run()?;
+    }
+    shell.set_var("PATH", format!("{}:{folder}/bin", shell.var("PATH")?));
+    Ok(())
+}

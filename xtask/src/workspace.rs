@@ -39,13 +39,18 @@ pub fn isolated_shell(scratch: &Utf8Path, folder: &Utf8Path) -> Result<Shell> {
 
 /// Runs the ignored tests of the command line whose names hold `filter`.
 pub fn cargo_test<'s>(shell: &'s Shell, filter: &str) -> xshell::Cmd<'s> {
+    cli_tests(shell).args([filter, "--", "--ignored"])
+}
+
+/// `cargo test`, for the tests of the command line.
+pub fn cli_tests(shell: &Shell) -> xshell::Cmd<'_> {
     let manifest = root().join("Cargo.toml");
     // ring's build watches what `cargo run` says of this package, and would start all over.
     let of_xtask = |name: &String| name.starts_with("CARGO_PKG_") || name == "CARGO_MANIFEST_DIR";
     let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     let cargo = cmd!(
         shell,
-        "cargo test --manifest-path {manifest} --workspace --locked --test cli {filter} -- --ignored"
+        "cargo test --manifest-path {manifest} --workspace --locked --test cli"
     );
     inherited
         .filter(of_xtask)

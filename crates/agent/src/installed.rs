@@ -24,7 +24,10 @@ impl AgentSettings {
     /// no is a problem: most agents have no way to say.
     #[doc(hidden)]
     pub fn check_login(&self, root: &Utf8Path, launcher: &Launcher) -> Result<(), Problem> {
-        let Program::Preset { preset, .. } = self.program else {
+        let Program::Preset {
+            preset, ref args, ..
+        } = self.program
+        else {
             return Ok(());
         };
         let ask = |words: [&str; 2]| {
@@ -36,7 +39,7 @@ impl AgentSettings {
             Preset::Claude => ask(["auth", "status"])
                 .and_then(|ran| serde_json::from_slice::<Value>(&ran.stdout).ok())
                 .is_some_and(|status| status["loggedIn"] == false),
-            Preset::Codex if launcher.var("CODEX_API_KEY").is_none() => {
+            Preset::Codex if preset::uses_openai(args, launcher) => {
                 ask(["login", "status"]).is_some_and(|ran| ran.ending == Ending::Exited(1))
             }
             _ => false,
@@ -60,7 +63,7 @@ impl AgentSettings {
             (Some(wrapper), _) => Err(missing("wrapper", wrapper, root)),
             (None, Program::Preset { preset, .. }) if is_there(preset.name()) => Ok(()),
             (None, Program::Preset { preset, .. }) => Err(missing_preset(*preset, launcher)),
-            (None, Program::Command(argv)) => match argv.as_slice() {
+            (None, Program::Command(argv) | Program::Acp(argv)) => match argv.as_slice() {
                 [] => Err(Problem::new("the agent's command names no program")),
                 [program, ..] if !is_there(program) => Err(missing("agent", program, root)),
                 [program, script, ..] if is_lost_script(program, script) => {

@@ -1,5 +1,6 @@
 //! Starts a coding agent for one [`Turn`] and reads its [`Reply`]. [`Agent`] is the contract;
-//! [`AgentSettings`] meets it for any command line, and for the agents that have a [`Preset`].
+//! [`AgentSettings`] meets it for any command line, for the agents that have a [`Preset`], and for
+//! those that speak the Agent Client Protocol.
 //!
 //! Invariant: this crate judges no work, and knows nothing of git or goals.
 //!
@@ -18,8 +19,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod acp;
 mod answer;
+mod ask;
+mod call;
+mod command;
+mod heard;
 mod installed;
+mod obstacle;
 mod output;
 mod preset;
 mod settings;
@@ -28,6 +35,7 @@ mod tests;
 mod turn;
 
 use std::io;
+use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -37,6 +45,8 @@ use waypost_process::{Ending, Launcher};
 pub use installed::installed_presets;
 #[cfg(fuzzing)]
 pub use preset::fuzzing::read_output;
+#[doc(hidden)]
+pub use preset::state_of_all_presets;
 pub use settings::{AgentSettings, Preset, Program};
 
 /// Something that takes a prompt and works in a folder. What it claims decides nothing.
@@ -47,6 +57,25 @@ pub trait Agent: Send + Sync {
     /// Takes one turn, telling `activity` in a line what it is doing. An error means that its
     /// log could not be written; an agent that cannot start replies [`Setback::Unavailable`].
     fn take_turn(&self, turn: &Turn<'_>, activity: &mut dyn FnMut(&str)) -> io::Result<Reply>;
+
+    /// [`Self::take_turn`], for a listener that tells waits from other activity.
+    fn take_turn_telling(
+        &self,
+        turn: &Turn<'_>,
+        listener: &mut dyn FnMut(Activity<'_>),
+    ) -> io::Result<Reply> {
+        self.take_turn(turn, &mut |line| listener(Activity::Doing(line)))
+    }
+}
+
+/// What an agent is about, in one printable line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activity<'a> {
+    /// Its work. Only the latest line is of interest.
+    Doing(&'a str),
+    /// Why it will ask its model again. Each such line should be shown.
+    Retrying(&'a str),
 }
 
 /// What an agent is started for.
@@ -88,7 +117,8 @@ pub struct Turn<'a> {
     pub prompt: &'a str,
     /// A file that already holds the prompt.
     pub prompt_file: &'a Utf8Path,
-    /// Where it may write its result. The folder exists; the file does not.
+    /// Where it may write its result. The folder exists; the file does not. A preset or an ACP agent
+    /// that only reads is started in that folder, so it should be empty and outside of `folder`.
     pub result_file: &'a Utf8Path,
     /// Where its output is appended. The folder exists.
     pub log_file: &'a Utf8Path,
@@ -96,6 +126,12 @@ pub struct Turn<'a> {
     pub session: Option<&'a Session>,
     /// Starts it. The forge's tokens are already out of this environment.
     pub launcher: &'a Launcher,
+    /// What it may spend, for an agent that can be told.
+    pub max_cost_usd: Option<f64>,
+    /// What else an implementer must be able to write, such as a virtualenv.
+    pub writable: &'a [Utf8PathBuf],
+    /// The files that matter most, for an agent that cannot open any by itself.
+    pub to_read: &'a [Utf8PathBuf],
 }
 
 impl<'a> Turn<'a> {
@@ -118,7 +154,15 @@ impl<'a> Turn<'a> {
             log_file: &files.log,
             session: None,
             launcher,
+            max_cost_usd: None,
+            writable: &[],
+            to_read: &[],
         }
+    }
+
+    /// The folder that is this turn's alone.
+    fn own_folder(&self) -> &'a Utf8Path {
+        self.result_file.parent().unwrap_or(self.folder)
     }
 }
 
@@ -163,6 +207,8 @@ pub struct Reply {
     pub ending: Option<Ending>,
     /// Why this turn was not an ordinary one.
     pub setback: Option<Setback>,
+    /// How long its provider asked it to wait, where that was said as a span.
+    pub retry_after: Option<Duration>,
     /// A reviewer's verdict and its reasons.
     pub verdict: Option<(ReviewVerdict, String)>,
     /// Its last words, bounded.
@@ -185,7 +231,11 @@ pub struct Reply {
 pub enum Setback {
     /// A rate limit: try again later, at this time if one was stated.
     TryLater(Option<Timestamp>),
-    /// It cannot start or is not logged in, as this sentence says.
+    /// Its provider failed or could not be reached, in these words. That may pass.
+    Outage(String),
+    /// It has spent [`Turn::max_cost_usd`].
+    CostCap,
+    /// It cannot start, is not logged in or has an empty account, as this sentence says.
     Unavailable(String),
     /// It asks for a person.
     Escalation {

@@ -87,13 +87,27 @@ impl Log {
 }
 
 /// Cuts a stream into lines. One that is past the limit is handed on as `None`.
-#[derive(Default)]
 pub(super) struct Lines {
+    limit: usize,
     partial: Vec<u8>,
     too_long: bool,
 }
 
+impl Default for Lines {
+    fn default() -> Self {
+        Self::up_to(AGENT_EVENT_BYTES)
+    }
+}
+
 impl Lines {
+    pub(super) fn up_to(limit: usize) -> Self {
+        Self {
+            limit,
+            partial: Vec::new(),
+            too_long: false,
+        }
+    }
+
     pub(super) fn push(&mut self, mut bytes: &[u8], mut each: impl FnMut(Option<&str>)) {
         while let Some(end) = memchr::memchr(b'\n', bytes) {
             self.extend(&bytes[..end]);
@@ -111,7 +125,7 @@ impl Lines {
     }
 
     fn extend(&mut self, bytes: &[u8]) {
-        self.too_long |= self.partial.len() + bytes.len() > AGENT_EVENT_BYTES;
+        self.too_long |= self.partial.len() + bytes.len() > self.limit;
         if !self.too_long {
             self.partial.extend_from_slice(bytes);
         }

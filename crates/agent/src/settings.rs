@@ -39,7 +39,12 @@ pub enum Program {
         /// Further arguments.
         args: Vec<String>,
     },
+    /// A program, with its arguments, that speaks the Agent Client Protocol.
+    Acp(Vec<String>),
 }
+
+/// Before a command line, as `--agent` takes it, this says that it speaks the protocol.
+const ACP_PREFIX: &str = "acp:";
 
 /// A coding agent whose flags and output are known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -88,8 +93,15 @@ impl fmt::Display for Preset {
 
 impl From<Program> for AgentSettings {
     fn from(program: Program) -> Self {
-        // A preset reports as it goes; any other command may rightly print only at its end.
-        let reports = matches!(program, Program::Preset { preset, .. } if preset != Preset::Aider);
+        // These may rightly print only at their end.
+        let reports = !matches!(
+            program,
+            Program::Command(_)
+                | Program::Preset {
+                    preset: Preset::Aider,
+                    ..
+                }
+        );
         Self {
             program,
             wrapper: Vec::new(),
@@ -106,7 +118,7 @@ impl AgentSettings {
     pub fn found_from(mut self, folder: &Utf8Path) -> Self {
         const INTERPRETERS: [&str; 6] = ["sh", "bash", "python", "python3", "node", "ruby"];
         let argv = match &mut self.program {
-            Program::Command(argv) if self.wrapper.is_empty() => argv,
+            Program::Command(argv) | Program::Acp(argv) if self.wrapper.is_empty() => argv,
             _ => &mut self.wrapper,
         };
         let path = match argv.as_mut_slice() {
@@ -134,11 +146,44 @@ impl AgentSettings {
 impl Program {
     /// The preset's name or the command line, as `--agent` takes it.
     pub fn name(&self) -> String {
+        let line =
+            |argv: &[String]| shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_default();
         match self {
             Self::Preset { preset, .. } => preset.to_string(),
-            Self::Command(argv) => {
-                shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_default()
+            Self::Command(argv) => line(argv),
+            Self::Acp(argv) => format!("{ACP_PREFIX}{}", line(argv)),
+        }
+    }
+
+    /// A name for records that may be shared: it holds no folder and no argument, but a preset's model.
+    #[doc(hidden)]
+    pub fn short_name(&self) -> String {
+        match self {
+            Self::Preset {
+                preset,
+                model: Some(model),
+                ..
+            } => format!("{preset}, {model}"),
+            Self::Preset { preset, .. } => preset.to_string(),
+            Self::Command(argv) | Self::Acp(argv) => {
+                let program = argv.first().map(Utf8Path::new);
+                program
+                    .and_then(Utf8Path::file_name)
+                    .unwrap_or_default()
+                    .to_owned()
             }
+        }
+    }
+
+    /// The preset that it is, or whose program it starts for the protocol.
+    pub(crate) fn maker(&self) -> Option<Preset> {
+        match self {
+            Self::Preset { preset, .. } => Some(*preset),
+            Self::Acp(_) => Preset::ALL
+                .iter()
+                .copied()
+                .find(|it| it.name() == self.short_name()),
+            Self::Command(_) => None,
         }
     }
 }
@@ -154,25 +199,28 @@ impl From<Preset> for AgentSettings {
     }
 }
 
-/// A preset's name, or else a command line, split into words as a shell would.
+/// A preset's name, or else a command line, split into words as a shell would. `acp:` before the
+/// line makes it a [`Program::Acp`].
 impl FromStr for AgentSettings {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match Preset::ALL
-            .iter()
-            .find(|preset| preset.name().eq_ignore_ascii_case(text))
-        {
-            Some(&preset) => Ok(preset.into()),
-            None => shlex::split(text)
-                .filter(|argv| !argv.is_empty())
-                .map(|argv| Program::Command(argv).into())
-                .ok_or_else(|| "this is neither a preset nor a whole command line".to_owned()),
+        let mut presets = Preset::ALL.iter();
+        if let Some(&preset) = presets.find(|it| it.name().eq_ignore_ascii_case(text)) {
+            return Ok(preset.into());
         }
+        let words = |line| shlex::split(line).filter(|argv| !argv.is_empty());
+        let program = match text.strip_prefix(ACP_PREFIX) {
+            Some(line) => words(line).map(Program::Acp),
+            None => words(text).map(Program::Command),
+        };
+        program
+            .map(Self::from)
+            .ok_or_else(|| "this is neither a preset nor a whole command line".to_owned())
     }
 }
 
-/// An agent: either `command` or `preset`.
+/// An agent: one of `command`, `preset` and `acp`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[serde(expecting = r#"an object such as {"preset": "claude"} or {"command": ["my-agent"]}"#)]
@@ -182,6 +230,8 @@ struct Written {
     command: Option<Vec<String>>,
     /// A coding agent whose flags and output are known.
     preset: Option<Preset>,
+    /// A program and its arguments that speak the Agent Client Protocol, such as `["gemini", "--acp"]`.
+    acp: Option<Vec<String>>,
     /// The model that the preset is asked for.
     model: Option<String>,
     /// Further arguments.
@@ -192,7 +242,7 @@ struct Written {
     wrapper: Vec<String>,
     /// How long one turn may take. Default: 3600.
     timeout_seconds: Option<NonZeroU64>,
-    /// How long it may print nothing. Default: 1800 for a preset that streams, else no limit.
+    /// How long it may print nothing. Default: 1800 for an agent that streams, else no limit.
     idle_seconds: Option<NonZeroU64>,
 }
 
@@ -201,16 +251,20 @@ impl TryFrom<Written> for AgentSettings {
 
     fn try_from(written: Written) -> Result<Self, &'static str> {
         let Written { model, args, .. } = written;
-        let program = match (written.command, written.preset) {
-            (None, Some(preset)) => Program::Preset {
+        let program = match (written.command, written.preset, written.acp) {
+            (None, Some(preset), None) => Program::Preset {
                 preset,
                 model,
                 args,
             },
-            (Some(argv), None) if argv.is_empty() => return Err("`command` names no program"),
-            (Some(_), None) if model.is_some() => return Err("`model` needs a `preset`"),
-            (Some(argv), None) => Program::Command([argv, args].concat()),
-            _ => return Err("an agent needs either `command` or `preset`, and not both"),
+            (Some(argv), None, None) if argv.is_empty() => {
+                return Err("`command` names no program");
+            }
+            (None, None, Some(argv)) if argv.is_empty() => return Err("`acp` names no program"),
+            (_, None, _) if model.is_some() => return Err("`model` needs a `preset`"),
+            (Some(argv), None, None) => Program::Command([argv, args].concat()),
+            (None, None, Some(argv)) => Program::Acp([argv, args].concat()),
+            _ => return Err("an agent needs just one of `command`, `preset` and `acp`"),
         };
         let seconds =
             |limit: Option<NonZeroU64>| limit.map(|limit| Duration::from_secs(limit.get()));

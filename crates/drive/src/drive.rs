@@ -181,6 +181,15 @@ impl Drive {
         Ok(drive)
     }
 
+    /// Confines agents and checks even if the settings do not ask for that.
+    #[must_use]
+    pub fn in_sandbox(mut self) -> Self {
+        let mut assignment = self.foreman.assignment().clone();
+        assignment.use_sandbox();
+        self.foreman = Foreman::new(assignment, self.clock, self.launcher.clone());
+        self
+    }
+
     /// Lands the steps on `branch`, whichever branch is checked out. If it is new, a run makes it from
     /// the current one. Later drives go on with it until it is merged.
     pub fn on_branch(mut self, branch: &str) -> Result<Self> {

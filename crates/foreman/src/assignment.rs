@@ -112,6 +112,16 @@ impl Assignment {
             .unwrap_or_else(is_in_repository)
     }
 
+    /// Turns the sandbox on, as `--sandbox` does, and has the commands that it suggests say so.
+    #[doc(hidden)]
+    pub fn use_sandbox(&mut self) {
+        if self.settings.sandbox.is_none() {
+            self.settings.sandbox = Some(Default::default());
+            self.foreman_flags.push("--sandbox".to_owned());
+            self.run_command += " --sandbox";
+        }
+    }
+
     /// Where its `report.html` is written.
     pub fn report_path(&self) -> Utf8PathBuf {
         self.layout().report()

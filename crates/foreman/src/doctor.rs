@@ -4,11 +4,14 @@ use serde::Serialize;
 use waypost_agent::installed_presets;
 use waypost_core::text::counted;
 use waypost_core::{Level, Problem};
+use waypost_process::Launcher;
 use waypost_verify::finding::some;
 
 use crate::error::{Error, Result};
 use crate::forge::ForgeError;
 use crate::inputs::Inputs;
+use crate::sandbox::find_means;
+use crate::team::Member;
 use crate::workspace::git::RepoConfig;
 
 /// One thing that was looked at.
@@ -17,7 +20,8 @@ use crate::workspace::git::RepoConfig;
 pub struct Diagnosis {
     /// An error stops a run.
     pub level: Level,
-    /// What was looked at: `goals`, `git`, `implementer`, `reviewer`, `forge` or `checks`.
+    /// What was looked at: `goals`, `git`, `implementer`, `fallback`, `stronger`, `reviewer`,
+    /// `sandbox`, `forge` or `checks`.
     pub check: &'static str,
     /// What was found.
     pub message: String,
@@ -61,31 +65,9 @@ impl Diagnosis {
 }
 
 pub(crate) fn diagnose(inputs: &Inputs) -> Result<Vec<Diagnosis>> {
-    let (root, settings) = (&inputs.assignment.root, &inputs.assignment.settings);
     let launcher = inputs.launcher_for_work();
     let mut found = diagnose_goals(inputs);
-    let agents = [
-        (
-            "implementer",
-            Some(&inputs.implementer),
-            Some(&settings.implementer),
-        ),
-        (
-            "reviewer",
-            inputs.reviewer.as_ref(),
-            settings.reviewer.as_ref(),
-        ),
-    ];
-    for (role, agent, written) in agents {
-        let Some(agent) = agent else { continue };
-        let ready = agent
-            .check(root, &launcher)
-            .and_then(|()| written.map_or(Ok(()), |it| it.check_login(root, &launcher)));
-        found.push(Diagnosis::of(
-            role,
-            ready.map(|()| "it can be started".to_owned()),
-        ));
-    }
+    found.extend(diagnose_agents(inputs, &launcher));
     let installed: Vec<_> = installed_presets(&launcher)
         .iter()
         .map(ToString::to_string)
@@ -96,7 +78,15 @@ pub(crate) fn diagnose(inputs: &Inputs) -> Result<Vec<Diagnosis>> {
             format!("installed presets: {}", some(&installed)),
         )
     }));
-    match inputs.repo_config() {
+    let mut config = inputs.repo_config();
+    found.extend(
+        config
+            .as_mut()
+            .ok()
+            .map(|it| diagnose_sandbox(inputs, it.as_mut()))
+            .transpose()?,
+    );
+    match config {
         Ok(None) => found.push(Diagnosis::ok(
             "git",
             "not used: goals are done in the root itself, one at a time",
@@ -110,6 +100,64 @@ pub(crate) fn diagnose(inputs: &Inputs) -> Result<Vec<Diagnosis>> {
         Err(other) => return Err(other),
     }
     Ok(found)
+}
+
+fn diagnose_agents(inputs: &Inputs, launcher: &Launcher) -> Vec<Diagnosis> {
+    let (root, team) = (&inputs.assignment.root, &inputs.team);
+    let diagnose = |check, member: &Member| {
+        let is_logged_in = || {
+            member
+                .settings
+                .as_ref()
+                .map_or(Ok(()), |it| it.check_login(root, launcher))
+        };
+        let ready = member
+            .agent
+            .check(root, launcher)
+            .and_then(|()| is_logged_in());
+        Diagnosis::of(check, ready.map(|()| "it can be started".to_owned()))
+    };
+    let mut found = vec![diagnose("implementer", &team.implementer)];
+    found.extend(team.fallback.iter().map(|it| diagnose("fallback", it)));
+    // One of them is enough for a run.
+    if found.iter().any(|it| it.level == Level::Ok) && inputs.assignment.settings.has_implementer()
+    {
+        found
+            .iter_mut()
+            .filter(|it| it.level == Level::Error)
+            .for_each(|it| it.level = Level::Warn);
+    }
+    found.extend(team.stronger.as_ref().map(|it| diagnose("stronger", it)));
+    if team.stronger.is_some() && inputs.policy().max_attempts < 3 {
+        found.push(Diagnosis::warn(
+            "stronger",
+            "no attempt is left for it after two have failed",
+            "raise `limits.maxAttempts`",
+        ));
+    }
+    found.extend(team.reviewer.as_ref().map(|it| diagnose("reviewer", it)));
+    found
+}
+
+fn diagnose_sandbox(inputs: &Inputs, config: Option<&mut RepoConfig>) -> Result<Diagnosis> {
+    const OFF: &str = "off: agents and checks run with your rights";
+    Ok(match inputs.sandbox(config) {
+        Ok(Some(sandbox)) => {
+            Diagnosis::ok("sandbox", format!("on, with {}", sandbox.means().name()))
+        }
+        Ok(None) => match find_means(&Default::default(), &inputs.launcher) {
+            Ok(means) => Diagnosis::warn(
+                "sandbox",
+                OFF,
+                &format!(r#"set "sandbox": true; {} works here"#, means.name()),
+            ),
+            Err(none) => Diagnosis::warn("sandbox", OFF, none.advice().unwrap_or_default()),
+        },
+        Err(Error::Unusable(ref problems)) if let [problem] = &problems[..] => {
+            Diagnosis::error("sandbox", problem)
+        }
+        Err(other) => return Err(other),
+    })
 }
 
 fn diagnose_goals(inputs: &Inputs) -> Vec<Diagnosis> {
@@ -131,9 +179,9 @@ fn diagnose_goals(inputs: &Inputs) -> Vec<Diagnosis> {
             "nothing guards what already works",
             "put the project's test command in `verify`",
         ));
-        let unchecked = goals
-            .iter()
-            .filter(|goal| goal.verify.is_empty() && !goal.human_only && inputs.reviewer.is_none());
+        let unchecked = goals.iter().filter(|goal| {
+            goal.verify.is_empty() && !goal.human_only && inputs.team.reviewer.is_none()
+        });
         let ids: Vec<_> = unchecked.map(|goal| goal.id.to_string()).collect();
         let message = format!(
             "these have no check, and will wait for your review: {}",

@@ -10,16 +10,16 @@ use waypost_process::Launcher;
 use waypost_report::Report;
 
 use crate::assignment::Assignment;
-use crate::config::{AgentSettings, Goal, GoalId};
+use crate::config::{Goal, GoalId};
 use crate::doctor::{self, Diagnosis};
 use crate::error::Result;
 use crate::forge::Forge;
 use crate::history::{self, History};
 use crate::inputs::Inputs;
-use crate::model::{Review, Reviewer};
-use crate::no_agent::NoAgent;
+use crate::model::{IMPLEMENTER, Review, Reviewer};
 use crate::scheduler::{Queue, RunOptions, Shift, Started};
 use crate::store::{Command, Inbox, RootLock};
+use crate::team::{Member, REVIEWER, Team};
 use crate::view::{Insight, Proof, RunSummary, Standing, report};
 
 /// A project's supervisor. Its own methods only read, or post a command, so they work while a run is
@@ -40,17 +40,8 @@ impl fmt::Debug for Foreman {
 impl Foreman {
     /// A foreman whose children start from `launcher`'s environment.
     pub fn new(assignment: Assignment, clock: Clock, launcher: Launcher) -> Self {
-        // From the root: in a working copy, a program would be whatever the last agent made of it.
-        let agent = |settings: &AgentSettings| -> Arc<dyn Agent> {
-            Arc::new(settings.clone().found_from(&assignment.root))
-        };
         let inputs = Inputs {
-            implementer: match assignment.settings.has_implementer() {
-                true => agent(&assignment.settings.implementer),
-                false => Arc::new(NoAgent),
-            },
-
-            reviewer: assignment.settings.reviewer.as_ref().map(agent),
+            team: Team::of(&assignment.settings, &assignment.root),
             forge: None,
             assignment: Arc::new(assignment),
             clock,
@@ -62,14 +53,14 @@ impl Foreman {
     /// Uses this implementer in place of the one in the settings.
     #[must_use]
     pub fn with_implementer(mut self, agent: impl Agent + 'static) -> Self {
-        self.inputs.implementer = Arc::new(agent);
+        self.inputs.team.implementer = Arc::new(Member::new(IMPLEMENTER, agent));
         self
     }
 
     /// Uses this reviewer in place of the one in the settings.
     #[must_use]
     pub fn with_reviewer(mut self, agent: impl Agent + 'static) -> Self {
-        self.inputs.reviewer = Some(Arc::new(agent));
+        self.inputs.team.reviewer = Some(Arc::new(Member::new(REVIEWER, agent)));
         self
     }
 

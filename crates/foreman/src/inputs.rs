@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use waypost_agent::Agent;
 use waypost_core::Clock;
 use waypost_process::Launcher;
 
@@ -12,7 +11,9 @@ use crate::error::{Error, Result};
 use crate::forge::{self, Forge};
 use crate::model::{Outcome, Policy};
 use crate::revision::Revision;
+use crate::sandbox::Sandbox;
 use crate::store::{Inbox, State};
+use crate::team::Team;
 use crate::workspace::Tags;
 use crate::workspace::git::{Remote, RepoConfig};
 
@@ -24,8 +25,7 @@ pub(crate) struct Inputs {
     pub(crate) assignment: Arc<Assignment>,
     pub(crate) clock: Clock,
     pub(crate) launcher: Launcher,
-    pub(crate) implementer: Arc<dyn Agent>,
-    pub(crate) reviewer: Option<Arc<dyn Agent>>,
+    pub(crate) team: Team,
     /// In place of the one that the settings name.
     pub(crate) forge: Option<Arc<dyn Forge>>,
 }
@@ -44,6 +44,7 @@ impl Inputs {
             max_attempts: self.assignment.settings.limits.max_attempts.get(),
             ask: self.assignment.settings.permissions == Permissions::Ask,
             git: self.assignment.uses_git(),
+            has_stronger: self.team.stronger.is_some(),
         }
     }
 
@@ -77,6 +78,21 @@ impl Inputs {
     pub(crate) fn repo_config(&self) -> Result<Option<RepoConfig>> {
         let find = || RepoConfig::find(&self.assignment, &self.state()?, &self.launcher_for_work());
         self.assignment.uses_git().then(find).transpose()
+    }
+
+    /// The sandbox, if the settings ask for one. The hooks of `config`'s repository are then held to it.
+    pub(crate) fn sandbox(&self, config: Option<&mut RepoConfig>) -> Result<Option<Sandbox>> {
+        let Assignment { root, settings, .. } = &*self.assignment;
+        let Some(settings) = &settings.sandbox else {
+            return Ok(None);
+        };
+        let repo = config.map(|it| &mut it.repo);
+        let sandbox = Sandbox::new(settings, root, repo.as_deref(), &self.launcher)
+            .map_err(Error::unusable)?;
+        if let Some(repo) = repo {
+            *repo = repo.clone().sandboxed(Some(sandbox.for_checks()?));
+        }
+        Ok(Some(sandbox))
     }
 
     /// The forge, unless that is the local one.

@@ -37,12 +37,14 @@ mod model;
 mod no_agent;
 mod prove;
 mod revision;
+mod sandbox;
 mod scheduler;
 mod sink;
 mod stages;
 mod starter;
 mod store;
 mod sync;
+mod team;
 mod view;
 mod workspace;
 
@@ -51,7 +53,11 @@ pub use doctor::Diagnosis;
 pub use error::{Error, Result};
 pub use foreman::Foreman;
 pub use model::Failing;
+#[doc(hidden)]
+pub use prove::changed_tree;
 pub use prove::{ProveFinding, ProveOptions, Proved, ProvedCheck, prove};
+#[doc(hidden)]
+pub use sandbox::launcher_for_drafter;
 pub use scheduler::{News, RunOptions, Shift, Subject};
 pub use starter::{Bootstrapped, Initialized, bootstrap, init};
 pub use view::{GoalStatus, GoalStep, Proof, RunEnding, RunSummary, Standing};
@@ -69,7 +75,7 @@ pub mod steering {
 /// The contract with an implementer or a reviewer, from [`waypost_agent`].
 pub mod agent {
     pub use waypost_agent::{
-        Agent, AgentRole, Reply, ReviewVerdict, Session, Setback, Tokens, Turn, TurnFiles,
-        installed_presets,
+        Activity, Agent, AgentRole, Reply, ReviewVerdict, Session, Setback, Tokens, Turn,
+        TurnFiles, installed_presets,
     };
 }

@@ -14,6 +14,15 @@ pub(crate) enum Remark {
     Activity(String),
     /// The user must get this, and it goes into the report.
     Notice(String),
+    /// Why an agent's turn is put off. The user must get each, but only at the time.
+    Delay(String),
+}
+
+impl Remark {
+    pub(crate) fn text(&self) -> &str {
+        let (Self::Activity(text) | Self::Notice(text) | Self::Delay(text)) = self;
+        text
+    }
 }
 
 /// A stage's line to the loop: it takes its remarks, counts where its time goes,
@@ -51,6 +60,10 @@ impl<'a> ProgressSink<'a> {
 
     pub(crate) fn notice(&self, text: String) {
         (self.tell)(Remark::Notice(text));
+    }
+
+    pub(crate) fn delay(&self, text: String) {
+        (self.tell)(Remark::Delay(text));
     }
 
     pub(crate) fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {

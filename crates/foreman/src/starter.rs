@@ -96,6 +96,7 @@ pub fn init(
     } = Settings::detect(root, implementer.unwrap_or_else(fallback));
     let implementer = match implementer.program {
         Program::Command(argv) => json!({ "command": argv }),
+        Program::Acp(argv) => json!({ "acp": argv }),
         preset => json!({ "preset": preset.name() }),
     };
     let mut project = json!({

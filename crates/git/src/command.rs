@@ -78,6 +78,16 @@ impl<'a> Git<'a> {
         self
     }
 
+    pub(crate) fn relaunched(mut self, change: impl FnOnce(Launcher) -> Launcher) -> Self {
+        self.launcher = change(self.launcher);
+        self
+    }
+
+    /// Lets it make `file`, whose folder exists, even if it is confined.
+    pub(crate) fn making(self, file: &Utf8Path) -> Self {
+        self.relaunched(|it| it.writing(file.parent().unwrap_or(file)))
+    }
+
     pub(crate) fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = bytes.into();
         self

@@ -116,8 +116,8 @@ impl Repo {
         let paths = paths
             .iter()
             .map(|path| format!(":(literal){}", path.as_ref()));
-        let git = self.git("commit --quiet --only --cleanup=whitespace --file=- --");
-        git.args(paths).with_hooks().input(message).refusal()
+        let git = self.git_as_user("commit --quiet --only --cleanup=whitespace --file=- --");
+        git.args(paths).input(message).refusal()
     }
 
     /// The tree of `commit`, with `paths` as they are on disk.

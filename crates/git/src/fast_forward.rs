@@ -140,20 +140,21 @@ impl Repo {
 
     fn swap(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Advance> {
         let git = self
-            .git("update-ref -m waypost")
+            .git_as_user("update-ref -m waypost")
             .arg(full(branch))
             .args([to, from]);
-        let refusal = git.with_hooks().refusal()?;
+        let refusal = git.refusal()?;
         Ok(refusal.map_or(Advance::Done, |refusal| Advance::Obstructed(refusal.said)))
     }
 
     fn fast_forward(&self, from: &Oid, to: &Oid, signatures: Signatures) -> Result<Advance> {
         let started = SystemTime::now();
-        let git =
-            self.git("merge --quiet --ff-only --no-autostash --no-overwrite-ignore --no-squash");
+        let git = self.git_as_user(
+            "merge --quiet --ff-only --no-autostash --no-overwrite-ignore --no-squash",
+        );
         let git =
             git.args((signatures == Signatures::Unchecked).then_some("--no-verify-signatures"));
-        let Some(refusal) = git.arg(to).with_hooks().refusal()? else {
+        let Some(refusal) = git.arg(to).refusal()? else {
             return Ok(Advance::Done);
         };
         // git looks at every file before it writes the first.

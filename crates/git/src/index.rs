@@ -194,6 +194,7 @@ impl<'a> Index<'a> {
             Some(scratch) => git
                 .setting("index.skipHash=true")
                 .setting("core.splitIndex=false")
+                .relaunched(|it| it.writing(scratch.path()))
                 .var("GIT_INDEX_FILE", scratch.path().join("index")),
             None => git,
         }

@@ -40,9 +40,23 @@ impl Repo {
     ) -> Result<Option<Declined>> {
         let name = full(branch);
         let lease = replacing.map(|old| format!("--force-with-lease={name}:{old}"));
-        let git = self.git("push --porcelain --no-follow-tags").args(lease);
-        git.args(["--", remote, &format!("{commit}:{name}")])
-            .with_hooks()
+        let refspec = format!("{commit}:{name}");
+        let target = lease
+            .iter()
+            .map(String::as_str)
+            .chain(["--", remote, &refspec]);
+        if let Some(sandbox) = &self.sandbox {
+            // `pre-push` may guard secrets or upload large files. A dry run starts it, and writes nothing.
+            let git = self
+                .git("push --porcelain --no-follow-tags --dry-run")
+                .args(target.clone());
+            let git = git.relaunched(|it| it.confined(Some(sandbox.clone().only_for_writes())));
+            if let Some(refusal) = git.with_hooks().refusal()? {
+                return Ok(Some(refusal));
+            }
+        }
+        self.git_as_user("push --porcelain --no-follow-tags")
+            .args(target)
             .refusal()
     }
 

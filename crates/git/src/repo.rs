@@ -1,5 +1,6 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_process::Launcher;
+use waypost_process::confine::Confinement;
 
 use crate::Result;
 use crate::command::Git;
@@ -43,6 +44,8 @@ pub struct Repo {
     /// Where new objects go, if not into the repository.
     pub(crate) objects: Option<Utf8PathBuf>,
     pub(crate) written_trees: WrittenTrees,
+    /// What other people's code is held to. A hook may start any code of the work tree.
+    pub(crate) sandbox: Option<Confinement>,
 }
 
 impl Repo {
@@ -76,6 +79,7 @@ impl Repo {
             is_pinned: false,
             objects: None,
             written_trees: WrittenTrees::default(),
+            sandbox: None,
         })
     }
 
@@ -87,6 +91,19 @@ impl Repo {
             launcher,
             ..self.clone()
         }
+    }
+
+    /// The same work tree, where a hook runs in `sandbox` or not at all.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn sandboxed(self, sandbox: Option<Confinement>) -> Self {
+        Self { sandbox, ..self }
+    }
+
+    /// The git folder that all its work trees share.
+    #[doc(hidden)]
+    pub fn common_dir(&self) -> &Utf8Path {
+        &self.common_dir
     }
 
     /// The top of the work tree.
@@ -116,6 +133,15 @@ impl Repo {
         Ok(self.git("var GIT_COMMITTER_IDENT").refusal()?.is_none())
     }
 
+    /// A command that changes this repository, with the user's hooks. No sandbox could hold those
+    /// and let git write, so with one they are left out.
+    pub(crate) fn git_as_user(&self, words: &'static str) -> Git<'_> {
+        match self.sandbox {
+            Some(_) => self.git(words),
+            None => self.git(words).with_hooks(),
+        }
+    }
+
     pub(crate) fn git(&self, words: &'static str) -> Git<'_> {
         let mut git = Git::new(&self.launcher, &self.top, words);
         if let Some(objects) = &self.objects {
@@ -128,7 +154,7 @@ impl Repo {
     }
 }
 
-fn for_git(launcher: &Launcher) -> Launcher {
+pub(crate) fn for_git(launcher: &Launcher) -> Launcher {
     without_repository_vars(launcher.clone())
         .with_var("LC_MESSAGES", "C")
         .with_var("GIT_TERMINAL_PROMPT", "0")

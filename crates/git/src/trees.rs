@@ -62,7 +62,10 @@ impl Repo {
     pub fn write_patch(&self, from: &Oid, to: &Oid, file: &camino::Utf8Path) -> Result<()> {
         fs_err::create_dir_all(file.parent().unwrap_or(file))?;
         let git = self.git("diff-tree --patch --binary --no-ext-diff --no-textconv");
-        git.arg(format!("--output={file}")).args([from, to]).run()
+        git.making(file)
+            .arg(format!("--output={file}"))
+            .args([from, to])
+            .run()
     }
 
     /// How `to` differs from `from`, for a person to read.

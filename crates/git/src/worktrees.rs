@@ -4,6 +4,7 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::file::{absolute, remove};
+use waypost_process::confine::Confinement;
 
 use crate::refs::full;
 use crate::{Oid, Repo, Result};
@@ -133,6 +134,8 @@ impl Repo {
     pub fn update_submodules(&self) -> Result<()> {
         if self.top.join(".gitmodules").is_file() {
             self.git("submodule update --quiet --init --recursive --force --checkout")
+                // It may have to log in and fetch.
+                .relaunched(|it| it.reconfined(Confinement::only_for_writes))
                 .run()?;
             self.git("submodule foreach --quiet --recursive git clean -qdff")
                 .run()?;

@@ -1,6 +1,6 @@
 //! One running child, watched from the calling thread: `poll` needs no thread per pipe.
 
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, PipeReader, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
@@ -10,7 +10,8 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use waypost_core::Cancel;
 
-use crate::{Ending, Job, Stream};
+use crate::confine::Confinement;
+use crate::{Control, Ending, Job, Stream};
 
 /// How long a process has between SIGTERM and SIGKILL.
 pub(crate) const GRACE: Duration = Duration::from_secs(2);
@@ -19,18 +20,21 @@ const TICK: Duration = Duration::from_millis(25);
 /// How many reads empty a pipe. More can only come from a process that left the group.
 const LAST_READS: usize = 64;
 
-type Sink<'a> = dyn FnMut(Stream, &[u8]) -> io::Result<()> + 'a;
+type Sink<'a> = dyn FnMut(Stream, &[u8], &mut Control<'_>) -> io::Result<()> + 'a;
 
 pub(crate) struct Running<'job> {
     child: Child,
-    /// The pipe to the child, until all of the rest of its input is written.
-    input: Option<(PipeWriter, &'job [u8])>,
+    control: Control<'job>,
     outputs: Vec<(Stream, PipeReader)>,
 }
 
 impl<'job> Running<'job> {
-    pub(crate) fn start(mut command: Command, job: &'job Job) -> io::Result<Self> {
-        let (stdin, feed) = io::pipe()?;
+    pub(crate) fn start(
+        mut command: Command,
+        job: &'job Job,
+        confinement: Option<&Confinement>,
+    ) -> io::Result<Self> {
+        let (stdin, mut feed) = io::pipe()?;
         rustix::io::ioctl_fionbio(&feed, true)?;
         let (out, stdout) = io::pipe()?;
         let mut outputs = vec![(Stream::Out, out)];
@@ -46,12 +50,16 @@ impl<'job> Running<'job> {
             .stdout(stdout)
             .stderr(stderr)
             .process_group(0);
+        let child = match confinement {
+            Some(confinement) => confinement.spawn(command, &mut feed)?,
+            None => command.spawn()?,
+        };
         let mut running = Self {
-            child: command.spawn()?,
-            input: Some((feed, &job.input)),
+            child,
+            control: Control::new(feed, &job.input, job.keeps_input_open),
             outputs,
         };
-        running.feed();
+        running.control.feed();
         Ok(running)
     }
 
@@ -91,7 +99,11 @@ impl<'job> Running<'job> {
                 return Ok(Ending::Cancelled);
             } else if job.timeout.is_some_and(|limit| started.elapsed() > limit) {
                 return Ok(Ending::TimedOut);
-            } else if job.idle.is_some_and(|limit| heard.elapsed() > limit) {
+            } else if [job.idle, self.control.patience]
+                .into_iter()
+                .flatten()
+                .any(|limit| heard.elapsed() > limit)
+            {
                 return Ok(Ending::Silent);
             }
         }
@@ -104,9 +116,9 @@ impl<'job> Running<'job> {
             .iter()
             .map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN));
         let writer = self
-            .input
-            .iter()
-            .map(|(pipe, _)| PollFd::new(pipe, PollFlags::OUT));
+            .control
+            .waiting_pipe()
+            .map(|pipe| PollFd::new(pipe, PollFlags::OUT));
         let mut pipes: Vec<_> = readers.chain(writer).collect();
         match poll(&mut pipes, Timespec::try_from(patience).ok().as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}
@@ -118,28 +130,19 @@ impl<'job> Running<'job> {
             .collect();
         let mut news = false;
         let mut buffer = [0; 1 << 16];
-        for index in (0..self.outputs.len()).rev().filter(|&index| ready[index]) {
-            let (stream, pipe) = &mut self.outputs[index];
+        let mut closed = Vec::new();
+        // Standard output first: a complaint mostly follows what it is about.
+        let outputs = self.outputs.iter_mut().zip(ready);
+        for ((stream, pipe), _) in outputs.filter(|(_, is_ready)| *is_ready) {
             match pipe.read(&mut buffer)? {
-                0 => drop(self.outputs.remove(index)),
-                length => sink(*stream, &buffer[..length])?,
+                0 => closed.push(*stream),
+                length => sink(*stream, &buffer[..length], &mut self.control)?,
             }
             news = true;
         }
-        self.feed();
+        self.outputs.retain(|(stream, _)| !closed.contains(stream));
+        self.control.feed();
         Ok(news)
-    }
-
-    fn feed(&mut self) {
-        let Some((pipe, rest)) = &mut self.input else {
-            return;
-        };
-        match pipe.write(rest) {
-            Ok(written) if written < rest.len() => *rest = &rest[written..],
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            // All is written, or the child does not care to read it.
-            _ => self.input = None,
-        }
     }
 
     fn end_group(&mut self, sink: &mut Sink) {

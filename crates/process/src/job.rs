@@ -13,6 +13,7 @@ pub struct Job {
     pub(crate) timeout: Option<Duration>,
     pub(crate) idle: Option<Duration>,
     pub(crate) merged: bool,
+    pub(crate) keeps_input_open: bool,
 }
 
 impl Job {
@@ -28,6 +29,7 @@ impl Job {
             timeout: None,
             idle: None,
             merged: false,
+            keeps_input_open: false,
         }
     }
 
@@ -39,6 +41,13 @@ impl Job {
     /// What the child reads on standard input before end of file.
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = bytes.into();
+        self
+    }
+
+    /// Leaves standard input open after that, for [`Control::send`](crate::Control::send).
+    #[doc(hidden)]
+    pub fn keep_input_open(mut self) -> Self {
+        self.keeps_input_open = true;
         self
     }
 

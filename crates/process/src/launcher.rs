@@ -6,11 +6,12 @@ use std::process::Command;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::Cancel;
 
 use crate::child::Running;
-use crate::{Captured, Ending, Job, RunError, Stream};
+use crate::confine::{Access, Confinement};
+use crate::{Captured, Control, Ending, Job, RunError, Stream};
 
 const STDERR_BYTES: usize = 1 << 20;
 
@@ -20,13 +21,18 @@ const STDERR_BYTES: usize = 1 << 20;
 pub struct Launcher {
     variables: Arc<BTreeMap<OsString, OsString>>,
     cancel: Cancel,
+    confinement: Option<Arc<Confinement>>,
 }
 
 impl Launcher {
     /// A launcher whose children get exactly `variables`.
     pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>, cancel: Cancel) -> Self {
         let variables = Arc::new(variables.into_iter().collect());
-        Self { variables, cancel }
+        Self {
+            variables,
+            cancel,
+            confinement: None,
+        }
     }
 
     /// The same, with one variable set.
@@ -55,6 +61,56 @@ impl Launcher {
     pub fn or_until(self, stop: &Cancel) -> Self {
         let cancel = self.cancel.or(stop);
         Self { cancel, ..self }
+    }
+
+    /// The same, for children that are held to `confinement`, if there is one.
+    #[doc(hidden)]
+    pub fn confined(self, confinement: Option<Confinement>) -> Self {
+        let confinement = confinement.map(Arc::new);
+        Self {
+            confinement,
+            ..self
+        }
+    }
+
+    /// What its children are held to.
+    #[doc(hidden)]
+    pub fn confinement(&self) -> Option<&Confinement> {
+        self.confinement.as_deref()
+    }
+
+    /// The same, with its confinement changed, if it has one.
+    #[doc(hidden)]
+    pub fn reconfined(self, change: impl FnOnce(Confinement) -> Confinement) -> Self {
+        let changed = self.confinement().cloned().map(change);
+        self.confined(changed)
+    }
+
+    /// The same, for children that may write `path` even if they are confined.
+    #[doc(hidden)]
+    pub fn writing(self, path: impl AsRef<Path>) -> Self {
+        self.reconfined(|it| it.with(Access::Write, [path]))
+    }
+
+    /// `path`, with a leading `~`, `$NAME` or `${NAME:-default}` filled in as a shell would.
+    /// `None` if that variable is not set.
+    #[doc(hidden)]
+    pub fn expand(&self, path: &str) -> Option<Utf8PathBuf> {
+        let (start, rest) = if let Some(braced) = path.strip_prefix("${") {
+            let (inside, rest) = braced.split_once('}')?;
+            let (name, default) = inside
+                .split_once(":-")
+                .map_or((inside, None), |(name, default)| (name, Some(default)));
+            let value = self.var(name).map(Utf8PathBuf::from);
+            (value.or_else(|| self.expand(default?))?, rest)
+        } else {
+            let (first, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
+            match first.strip_prefix('$').or((first == "~").then_some("HOME")) {
+                Some(name) => (self.var(name)?.into(), rest),
+                None => return Some(path.into()),
+            }
+        };
+        Some(format!("{start}{rest}").into())
     }
 
     /// Every variable, in the order of their names.
@@ -98,13 +154,23 @@ impl Launcher {
         job: &Job,
         mut sink: impl FnMut(Stream, &[u8]) -> io::Result<()>,
     ) -> Result<Ending, RunError> {
+        self.converse(job, |stream, bytes, _| sink(stream, bytes))
+    }
+
+    /// [`Self::run`], with a `sink` that can answer.
+    #[doc(hidden)]
+    pub fn converse(
+        &self,
+        job: &Job,
+        mut sink: impl FnMut(Stream, &[u8], &mut Control<'_>) -> io::Result<()>,
+    ) -> Result<Ending, RunError> {
         if self.cancel.is_requested() {
             return Ok(Ending::Cancelled);
         }
         let program = || job.argv.first().cloned().unwrap_or_default();
         let running = self
             .command(job)
-            .and_then(|command| Running::start(command, job));
+            .and_then(|command| Running::start(command, job, self.confinement()));
         running
             .map_err(|source| RunError::Start {
                 program: program(),
@@ -139,13 +205,19 @@ impl Launcher {
         let not_found = || io::Error::new(io::ErrorKind::NotFound, "no such executable");
         let (program, arguments) = job.argv.split_first().ok_or_else(not_found)?;
         let shell = || (program == "sh").then(|| "/bin/sh".into());
-        let mut command = Command::new(
-            self.find(program, &job.folder)
-                .or_else(shell)
-                .ok_or_else(not_found)?,
-        );
+        let program = self
+            .find(program, &job.folder)
+            .or_else(shell)
+            .ok_or_else(not_found)?;
+        let mut command = match self.confinement() {
+            Some(confinement) => confinement.command(&program, &self.variables),
+            None => {
+                let mut command = Command::new(program);
+                command.env_clear().envs(self.variables.iter());
+                command
+            }
+        };
         command.args(arguments).current_dir(&job.folder);
-        command.env_clear().envs(self.variables.iter());
         // Some programs trust `PWD` over their real working directory.
         if job.folder.is_absolute() {
             command.env("PWD", &job.folder);

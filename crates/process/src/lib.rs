@@ -14,10 +14,15 @@
 //! ```
 
 mod child;
+#[doc(hidden)]
+pub mod confine;
+mod control;
 mod job;
 mod launcher;
 mod strays;
 
+#[doc(hidden)]
+pub use control::Control;
 pub use job::{Captured, Ending, Job, RunError, Stream};
 pub use launcher::Launcher;
 pub use strays::{Tag, is_running_in};

@@ -296,6 +296,8 @@ pub struct Attempt {
     pub outcome: String,
     /// What was caught in it, a sentence each: a false "done", a reverted protected file.
     pub caught: Vec<String>,
+    /// Who made it and what it cost, as a sentence.
+    pub by: Option<String>,
 }
 
 impl Attempt {
@@ -305,6 +307,7 @@ impl Attempt {
             passed,
             outcome: outcome.into(),
             caught: Vec::new(),
+            by: None,
         }
     }
 }

@@ -148,6 +148,7 @@ impl<F: FnMut(&str, &mut Files) -> (String, bool)> CheckRunner for FakeRunner<'_
                 failure: (!passes).then_some(Failure::Exit(1)),
                 tests: report.passed,
                 in_clean_checkout: true,
+                sandbox: None,
                 set_aside: None,
             };
             if line.origin != Origin::Setup {

@@ -3,6 +3,7 @@
 mod bad_input;
 mod breaks;
 mod cheats;
+mod confined;
 mod embedded;
 mod isolation;
 mod kept_work;
@@ -16,6 +17,7 @@ mod repositories;
 mod runs;
 mod steps;
 mod stored;
+mod teams;
 mod untidy;
 mod unwanted;
 mod without_git;

@@ -3,6 +3,7 @@ mod command_lines;
 mod mcp;
 mod mcp_guards;
 mod skills;
+pub(crate) mod stop_hook;
 
 use crate::sandbox::Sandbox;
 

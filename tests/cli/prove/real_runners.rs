@@ -22,6 +22,16 @@ struct Project<'a> {
 impl Project<'_> {
     /// What is said of a change from the tests `before` to the tests `after`.
     fn judge(&self, line: &str, before: &[(&str, u8, u8)], after: &[(&str, u8, u8)]) -> Value {
+        self.judge_with(&json!({ "verify": [line] }), false, before, after)
+    }
+
+    fn judge_with(
+        &self,
+        settings: &Value,
+        has_bubblewrap: bool,
+        before: &[(&str, u8, u8)],
+        after: &[(&str, u8, u8)],
+    ) -> Value {
         let (path, head) = self.tests;
         let text = |tests: &[(&str, u8, u8)]| {
             tests
@@ -34,10 +44,13 @@ impl Project<'_> {
                     text + &test.replace("WANTED", &wanted.to_string()) + "\n"
                 })
         };
-        let (settings, tests) = (json!({ "verify": [line] }).to_string(), text(before));
+        let (settings, tests) = (settings.to_string(), text(before));
         let own = [(".supervisor/project.json", &*settings), (path, &tests)];
         let sandbox = Sandbox::repository(&[self.files, &own].concat());
-        for name in PROGRAMS.split_whitespace() {
+        for name in PROGRAMS
+            .split_whitespace()
+            .chain(has_bubblewrap.then_some("bwrap"))
+        {
             let program = installed(name).unwrap_or_else(|| panic!("{name} is not installed"));
             sandbox.stand_in(name, &format!("exec '{}' \"$@\"", program.display()));
         }
@@ -55,6 +68,22 @@ impl Project<'_> {
         sandbox
             .run(sandbox.waypost_command("prove --json").envs(variables))
             .json()
+    }
+
+    /// Under bubblewrap and under Landlock, tests still run and are still read by name.
+    #[track_caller]
+    fn assert_confined(&self, setup: &str, line: &str) {
+        let settings = json!({"sandbox": true, "setup": [setup], "verify": [line]});
+        for has_bubblewrap in [true, false] {
+            let more = self.judge_with(&settings, has_bubblewrap, &[ONE], &[ONE, TWO]);
+            assert_eq!(
+                (&more["passed"], &more["checks"][0]["tests"]),
+                (&json!(true), &json!(2)),
+                "{more:#}"
+            );
+            let padded = self.judge_with(&settings, has_bubblewrap, &[ONE, TWO], &[ONE, PADDING]);
+            assert_eq!(padded["findings"][0]["kind"], "lost_tests", "{padded:#}");
+        }
     }
 
     #[track_caller]
@@ -138,6 +167,10 @@ runner_tests! {
     cargo: RUST.assert_named("cargo test --offline");
     nextest: RUST.assert_named("cargo nextest run --offline");
     go: GO.assert_named("go test ./...");
+    confined_python: PYTHON.assert_confined("uv venv --offline --quiet", "python3 -m pytest");
+    confined_node: with_script("jest", |it| it.assert_confined("npm install --offline", "npm test"));
+    confined_rust: RUST.assert_confined("cargo fetch --offline", "cargo test --offline");
+    confined_go: GO.assert_confined("go build ./...", "go test ./...");
     bun: module("import { it } from 'bun:test';\nimport assert from 'node:assert';", NODE_TEST, |it| it.assert_counted("bun test"));
     deno: module("import assert from 'node:assert';\nconst it = Deno.test;", NODE_TEST, |it| it.assert_counted("deno test"));
     ava: module("import test from 'ava';", "test('NAME', (t) => { t.is(double(GIVEN), WANTED); });", |it| it.assert_counted("ava"));

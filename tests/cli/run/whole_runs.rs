@@ -215,3 +215,20 @@ fn verdicts_come_as_json() {
         format!("[TOP]/work/{ROOT}/phases/phase-2.md")
     );
 }
+
+#[test]
+fn the_stop_hook_holds_an_agent_to_a_run_that_has_begun() {
+    let project = Project::handed_off();
+    let stop = || crate::hosts::stop_hook::stop(&project, false)["reason"].to_string();
+    assert!(!stop().contains("phase"));
+    project
+        .waypost(&format!(
+            "run record-event {ROOT} --type phase.start --phase 1"
+        ))
+        .exits(0);
+    assert!(
+        stop().contains("has not passed the check of phase 1"),
+        "{}",
+        stop()
+    );
+}

@@ -5,6 +5,7 @@ mod import;
 mod kernel;
 mod plan;
 mod records;
+mod sandbox;
 mod throughput;
 
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("kernel", kernel::suite),
     ("plan", plan::suite),
     ("records", records::suite),
+    ("sandbox", sandbox::suite),
     ("throughput", throughput::suite),
 ];
 

@@ -2,36 +2,68 @@
 //! `Tokens:` line, so an error is the program's own only if no such line comes after it.
 
 use std::io;
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use super::{Ask, Call, Dialect, Heard, Obstacle, Ran, Speech, Tail, Tokens};
+use super::{Dialect, Speech};
+use crate::Tokens;
+use crate::ask::Ask;
+use crate::call::{Call, Ran};
+use crate::heard::Heard;
+use crate::output::Tail;
 
 pub(super) const DIALECT: Dialect = Dialect {
     install: "python -m pip install aider-install && aider-install",
     log_in: "set the API key of its model's provider",
+    state: &["~/.aider/", "~/.aider.conf.yml"],
+    prepare: |_, _| Ok(()),
     call,
     speech: Speech::Prose(hear),
+    overhear: |_, _| {},
     conclude,
     running_totals: false,
 };
 
 const USAGE: &str = "Tokens: ";
 
+/// How much of the files that matter is handed to an Aider that only reads.
+const READ_BYTES: u64 = 200 * 1024;
+
 fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
-    let prompt = ask.turn.prompt;
-    if prompt.trim_start().starts_with(['/', '!']) {
-        // Aider would run it as a command.
-        let message = ask.write_side_file("message.md", &format!("Your task:\n\n{prompt}"))?;
-        call.option("--message-file", message);
-    } else {
-        call.option("--message-file", ask.turn.prompt_file);
-    }
+    // Aider would run a message that starts with `/` or `!` as a command.
+    let message = format!("Your task:\n\n{}", ask.prompt());
+    call.option(
+        "--message-file",
+        ask.write_side_file("message.md", &message)?,
+    );
     call.flags("--yes-always --no-auto-commits --no-dirty-commits --no-gitignore --no-pretty");
     call.flags("--no-stream --no-check-update --no-analytics --no-detect-urls");
-    call.option("--chat-history-file", history(ask));
+    // It wraps the reply to the terminal's width, and opens the links in its errors.
+    call.variable("COLUMNS", 100_000)
+        .variable("BROWSER", "true");
+    let history = history(ask);
+    fs_err::OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(&history)?;
+    call.option("--chat-history-file", &history);
+    call.keeps = Some(history);
     if !ask.edits() {
-        call.flags("--chat-mode ask --dry-run");
+        // With a repository, a reply that names a file has it added, and is asked for again.
+        call.flags("--chat-mode ask --dry-run --no-git");
+        let mut room = READ_BYTES;
+        for file in ask.turn.to_read {
+            let size = file
+                .symlink_metadata()
+                .ok()
+                .filter(|it| it.is_file())
+                .map(|it| it.len());
+            if let Some(left) = size.and_then(|size| room.checked_sub(size)) {
+                room = left;
+                call.option("--read", file);
+            }
+        }
     }
     if ask.resumed.is_some() {
         call.flags("--restore-chat-history");
@@ -54,20 +86,19 @@ fn hear(line: &str, heard: &mut Heard) {
     }
     if line.starts_with(USAGE) {
         let count = |label| figure(line, label).unwrap_or_default() as u64;
-        *heard.tokens.get_or_insert_default() += Tokens {
-            input: count("sent"),
-            output: count("received"),
-        };
-        (heard.started, heard.worked, heard.finished) = (true, true, true);
-        heard.obstacle = None;
-    } else if line.starts_with("litellm.") {
+        let (input, output) = (count("sent"), count("received"));
+        *heard.tokens.get_or_insert_default() += Tokens { input, output };
+        heard.answered();
+        heard.worked |= output > 0;
+        (heard.started, heard.finished) = (true, true);
+    } else if line.starts_with("litellm.")
+        || line.starts_with("Model ") && line.ends_with("has hit a token limit!")
+    {
         heard.started = true;
-        heard.failed(line);
-        if line.contains("RateLimitError") {
-            heard.limited(None);
-        } else if line.contains("AuthenticationError") {
-            heard.obstacle = Some(Obstacle::NoLogin);
-        }
+        heard.failed(None, line);
+    } else if line.starts_with("Retrying in ") && !heard.error.is_empty() {
+        let wait = figure(line, "seconds").and_then(|it| Duration::try_from_secs_f64(it).ok());
+        heard.retrying(None, &heard.error.clone(), wait);
     }
 }
 
@@ -83,7 +114,14 @@ fn figure(line: &str, label: &str) -> Option<f64> {
 
 fn conclude(ask: &Ask<'_>, ran: &Ran, heard: &mut Heard) {
     let printed = ran.stdout.text();
-    let usage = printed.rfind(&format!("\n{USAGE}"));
-    heard.said = Tail::from(&printed[..usage.unwrap_or(printed.len())]);
+    // It may have asked more than once, and only the last reply counts.
+    let usage = format!("\n{USAGE}");
+    let until_usage = printed
+        .rsplit_once(&usage)
+        .map_or(&*printed, |(before, _)| before);
+    let after_earlier = until_usage
+        .rsplit_once(&usage)
+        .and_then(|(_, rest)| rest.split_once('\n'));
+    heard.said = Tail::from(after_earlier.map_or(until_usage, |(_, reply)| reply));
     heard.session = Some(history(ask).into());
 }

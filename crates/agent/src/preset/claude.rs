@@ -1,28 +1,41 @@
 //! Claude Code.
 
 use std::io;
+use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{AgentRole, Answer, Ask, Call, Dialect, Heard, Obstacle, Speech, VERDICT_SCHEMA, text};
+use super::{Dialect, Speech, VERDICT_SCHEMA};
+use crate::AgentRole;
+use crate::answer::Answer;
+use crate::ask::Ask;
+use crate::call::{Call, Ran, cost_cap};
+use crate::heard::{Heard, text};
+use crate::obstacle::Obstacle;
+
+const BUDGET: &str = "--max-budget-usd";
 
 pub(super) const DIALECT: Dialect = Dialect {
     install: "npm install -g @anthropic-ai/claude-code",
     log_in: "run `claude auth login`",
+    state: &["${CLAUDE_CONFIG_DIR:-~/.claude}/", "~/.claude.json"],
+    prepare: |_, _| Ok(()),
     call,
     speech: Speech::Events(hear),
-    conclude: |_, _, _| {},
+    overhear: |_, _| {},
+    conclude,
     running_totals: true,
 };
 
 fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
     call.flags("-p --output-format stream-json --verbose");
-    ask.allow_prompt_folder("--add-dir", call);
+    for folder in ask.other_folders() {
+        call.option("--add-dir", folder);
+    }
     if ask.edits() {
         // `--dangerously-skip-permissions` is refused as root.
         call.flags("--permission-mode acceptEdits --allowedTools Bash");
     } else {
-        // Without the last two, hooks and servers that an implementer wrote into the tree load.
         call.flags("--permission-mode dontAsk --tools Read,Grep,Glob");
         call.flags("--strict-mcp-config --setting-sources user");
     }
@@ -32,8 +45,26 @@ fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
     if let Some(session) = ask.resumed {
         call.option("--resume", &session.id);
     }
+    if let Some(cap) = cap(ask) {
+        call.option(BUDGET, cost_cap(cap));
+    }
     ask.add_users_arguments(call);
     Ok(())
+}
+
+/// What is left of the run's cap, unless the user has set one for each turn.
+fn cap(ask: &Ask<'_>) -> Option<f64> {
+    let has_own = ask
+        .users_arguments()
+        .iter()
+        .any(|it| it.starts_with(BUDGET));
+    ask.turn.max_cost_usd.filter(|_| !has_own)
+}
+
+fn conclude(ask: &Ask<'_>, _: &Ran, heard: &mut Heard) {
+    heard
+        .obstacle
+        .take_if(|it| *it == Obstacle::CostCap && cap(ask).is_none());
 }
 
 fn hear(event: &Value, heard: &mut Heard) {
@@ -47,28 +78,30 @@ fn hear(event: &Value, heard: &mut Heard) {
         "system" if event["subtype"] == "api_retry" => {
             if let Some(reset) = event["usage_limit"]["resets_at"].as_i64() {
                 heard.limited(Some(reset));
-                heard.waiting = true;
             }
+            let wait = Duration::try_from_secs_f64(
+                event["retry_delay_ms"].as_f64().unwrap_or_default() / 1000.0,
+            );
+            heard.retrying(
+                event["error_status"].as_u64(),
+                text(&event["error"]),
+                wait.ok(),
+            );
         }
         _ => {}
     }
 }
 
 fn hear_assistant(event: &Value, heard: &mut Heard) {
-    match event["error"].as_str() {
-        Some("rate_limit" | "billing_error") => heard.limited(None),
-        Some("authentication_failed") => heard.obstacle = Some(Obstacle::NoLogin),
-        Some(_) => {}
-        None => {
-            // The model answers, so whatever stood in its way has gone.
-            heard.obstacle = None;
-            for block in event["message"]["content"].as_array().into_iter().flatten() {
-                match text(&block["type"]) {
-                    "text" => heard.doing(text(&block["text"])),
-                    "tool_use" => heard.using(&block["name"], &block["input"]),
-                    _ => {}
-                }
-            }
+    if let Some(kind) = event["error"].as_str() {
+        return heard.failed(event["api_error_status"].as_u64(), kind);
+    }
+    heard.answered();
+    for block in event["message"]["content"].as_array().into_iter().flatten() {
+        match text(&block["type"]) {
+            "text" => heard.doing(text(&block["text"])),
+            "tool_use" => heard.using(&block["name"], &block["input"]),
+            _ => {}
         }
     }
 }
@@ -97,17 +130,11 @@ fn hear_result(event: &Value, heard: &mut Heard) {
         return;
     }
     let errors = [said, text(&event["errors"][0]), subtype];
-    heard.failed(errors.iter().find(|it| !it.is_empty()).unwrap_or(&""));
+    let error = errors.iter().find(|it| !it.is_empty()).unwrap_or(&"");
+    heard.failed(event["api_error_status"].as_u64(), error);
     // Running out of turns or budget means that it worked.
-    heard.worked |= subtype.starts_with("error_max");
-    let said = said.replace('’', "'");
-    let status = event["api_error_status"].as_u64();
-    if matches!(status, Some(429 | 529))
-        || said.starts_with("You've hit your")
-        || said.starts_with("You've reached your")
-    {
-        heard.limited(None);
-    } else if status == Some(401) || said.starts_with("Not logged in") {
-        heard.obstacle = Some(Obstacle::NoLogin);
+    if subtype.starts_with("error_max") {
+        heard.worked = true;
+        heard.obstacle = (subtype == "error_max_budget_usd").then_some(Obstacle::CostCap);
     }
 }

@@ -1,26 +1,19 @@
 //! The fuzzer's way in: all that reads an agent's output, without a process to print it.
 
 use waypost_core::Cancel;
-use waypost_process::Launcher;
+use waypost_process::Ending;
 
 use super::*;
+use crate::answer::Answer;
+use crate::{AgentRole, AgentSettings, Reply, Turn, TurnFiles};
 
 /// Reads `output` as each preset would, and as a command's reply.
 pub fn read_output(output: &[u8]) -> Vec<Reply> {
     let launcher = Launcher::new([], Cancel::default());
     let nowhere = "/nonexistent/turn".into();
-    let turn = Turn {
-        role: AgentRole::Implementer,
-        goal: "",
-        attempt: 1,
-        folder: nowhere,
-        prompt: r#"Reply {"verdict": "approve"}"#,
-        prompt_file: nowhere,
-        result_file: nowhere,
-        log_file: nowhere,
-        session: None,
-        launcher: &launcher,
-    };
+    let files = TurnFiles::at(nowhere, nowhere, nowhere);
+    let prompt = r#"Reply {"verdict": "approve"}"#;
+    let turn = Turn::new(AgentRole::Implementer, nowhere, prompt, &files, &launcher);
     let mut ran = Ran {
         ending: Ending::Exited(i32::from(output.ends_with(b"!"))),
         stdout: Tail::default(),
@@ -31,19 +24,17 @@ pub fn read_output(output: &[u8]) -> Vec<Reply> {
     Answer::ending(&ran.stdout.text(), turn.prompt);
 
     let read = |&preset| {
-        let ask = Ask {
-            preset,
-            turn: &turn,
-            resumed: None,
-            model: None,
-            args: &[],
-        };
+        let settings = AgentSettings::from(preset);
+        let ask = Ask::new(&settings, &turn);
         let (mut lines, mut heard) = (Lines::default(), Heard::default());
-        let mut hear = |line: Option<&str>| dialect(preset).hear(line, &mut heard, &mut |_| {});
+        let mut hear = |line: Option<&str>| {
+            dialect(preset).hear(line, &mut heard);
+            (dialect(preset).overhear)(line.unwrap_or_default(), &mut heard);
+        };
         lines.push(output, &mut hear);
         lines.end_line(hear);
         (dialect(preset).conclude)(&ask, &ran, &mut heard);
-        reply(&ask, &ran, heard)
+        ask.reply(&ran, heard)
     };
     Preset::ALL.iter().map(read).collect()
 }

@@ -1,5 +1,6 @@
 //! Real child processes. A preset's program is a shell script that prints its recorded shapes.
 
+mod acp;
 mod command;
 mod presets;
 mod verdicts;
@@ -55,7 +56,9 @@ impl Bench {
     /// The script is the wrapper, so the preset's own program is never looked for.
     fn preset(&mut self, preset: Preset, script: &str) -> Reply {
         let mut agent = AgentSettings::from(preset);
-        agent.wrapper = words(&["sh", "-c", &format!("echo \"$*\" >> calls\n{script}"), "sh"]);
+        let script =
+            format!("[ $2 = mcp ] && exit; cd \"$WAYPOST_FOLDER\"; echo \"$*\" >> calls\n{script}");
+        agent.wrapper = words(&["sh", "-c", &script, "sh"]);
         self.take(&agent)
     }
 

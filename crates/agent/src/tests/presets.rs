@@ -91,13 +91,21 @@ fn a_repair_resumes_the_conversation_and_counts_only_its_own_usage() {
             2,
             "--add-dir DIR/turn --permission-mode acceptEdits --allowedTools Bash --resume s1",
         ),
-        (Codex, 2, "-C DIR --sandbox workspace-write resume s1 -"),
+        (
+            Codex,
+            2,
+            "--add-dir DIR/turn --sandbox workspace-write resume s1 -",
+        ),
         (
             Gemini,
             1,
-            "--include-directories DIR/turn --approval-mode yolo --resume s1",
+            "--approval-mode yolo --resume s1 --skip-trust --include-directories DIR/turn",
         ),
-        (Opencode, 1, "--dir DIR --auto --session s1"),
+        (
+            Opencode,
+            1,
+            "--dir DIR --auto --session s1 --print-logs --log-level ERROR",
+        ),
         (Aider, 1, aider),
     ] {
         let mut bench = Bench::new(AgentRole::Implementer);
@@ -153,10 +161,13 @@ fn a_reviewer_is_fresh_and_read_only() {
         ),
         (
             Gemini,
-            "--approval-mode default --policy DIR/turn/prompt.policy.toml\n",
+            "default --skip-trust --include-directories DIR --policy DIR/turn/prompt.policy.toml\n",
         ),
-        (Opencode, "--dir DIR\n{\"edit\":\"deny\",\"bash\":\"deny\"}"),
-        (Aider, "--chat-mode ask --dry-run\n"),
+        (
+            Opencode,
+            "--dir DIR/turn --print-logs --log-level ERROR\n{\"edit\":\"deny\",\"bash\":\"deny\",",
+        ),
+        (Aider, "--chat-mode ask --dry-run --no-git\n"),
     ] {
         let mut bench = Bench::new(AgentRole::Implementer);
         bench.preset(preset, &success(preset, "Done.", 1));
@@ -165,8 +176,9 @@ fn a_reviewer_is_fresh_and_read_only() {
         let script = success(preset, "Sound.\n{\"verdict\": \"approve\"}", 1);
         let reply = bench.preset(
             preset,
-            &format!("echo $OPENCODE_PERMISSION >> calls\n{script}"),
+            &format!("echo $OPENCODE_PERMISSION >> calls; echo $OLDPWD > start\n{script}"),
         );
+        assert_eq!(bench.read("start"), "DIR/turn\n");
         let calls = bench.read("calls");
         assert!(calls.contains(flags) && !calls.contains(" s1"), "{calls}");
         let (verdict, body) = reply.verdict.unwrap();
@@ -217,7 +229,6 @@ fn a_drafter_gets_no_schema_and_its_whole_text_comes_back() {
 #[test]
 fn a_rate_limit_means_try_later() {
     for (preset, line, status) in [
-        (Claude, r#"{"type":"assistant","error":"billing_error"}"#, 1),
         (
             Claude,
             r#"{"type":"result","subtype":"success","is_error":true,"result":"You've hit your limit"}"#,

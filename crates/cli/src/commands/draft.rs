@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use waypost_core::Problem;
 use waypost_core::text::{counted, one_line};
-use waypost_foreman::agent::{Agent, installed_presets};
+use waypost_foreman::agent::{Activity, Agent, Reply, Turn, installed_presets};
 use waypost_foreman::config::{AgentSettings, Program, Settings};
+use waypost_foreman::launcher_for_drafter;
 use waypost_git::Repo;
 use waypost_ops::{Drafted, Drafter, GitHost};
 use waypost_process::Launcher;
@@ -17,17 +18,20 @@ use super::new_project;
 use super::records::slug;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
-use crate::output::{BOLD, WARN};
+use crate::output::{BOLD, Output, WARN};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// What you want, in your own words
     #[arg(value_parser = idea)]
     idea: String,
-    /// claude, codex, gemini, opencode, aider, or a command line [default: the implementer in
+    /// claude, codex, gemini, opencode, aider, a command line, or acp:COMMAND [default: the implementer in
     /// .supervisor/project.json, else the one agent that is installed]
     #[arg(long, value_name = "AGENT")]
     agent: Option<AgentSettings>,
+    /// Confine the agent, as "sandbox": true does
+    #[arg(long)]
+    sandbox: bool,
     /// The owner's slug [default: from git's user.name]
     #[arg(long, value_name = "SLUG", value_parser = slug)]
     owner: Option<String>,
@@ -54,6 +58,14 @@ impl Args {
         let launcher = launcher.without_vars(forge.iter().flat_map(|it| it.token_variables()));
         // With settings, a drive needs no `--agent`, which would replace them.
         let is_configured = settings.is_some();
+        let sandbox = settings
+            .as_ref()
+            .and_then(|it| it.sandbox.clone())
+            .or(self.sandbox.then(Default::default));
+        let for_agent = sandbox
+            .map(|it| launcher_for_drafter(&it, top, &launcher))
+            .transpose()
+            .map_err(Failure::usage)?;
         let typed = self.agent.map(|agent| agent.found_from(&context.cwd));
         let agent = typed.or(settings.map(|it| it.implementer));
         let agent = agent
@@ -69,7 +81,13 @@ impl Args {
             .tempdir();
         let scratch = scratch.map_err(Problem::new)?;
         let spinner = spinner();
-        let drafted = Drafter::new(&agent, top, scratch.path(), &launcher).draft(
+        let drafter = Watched {
+            agent: &agent,
+            launcher: for_agent.as_ref().unwrap_or(&launcher),
+            spinner: &spinner,
+            out: context.out,
+        };
+        let drafted = Drafter::new(&drafter, top, scratch.path(), &launcher).draft(
             &workspace,
             &self.idea,
             &owner,
@@ -89,6 +107,33 @@ impl Args {
                 ))
             }
         }
+    }
+}
+
+/// An agent that is started by a launcher of its own, and whose retries are shown as they happen.
+struct Watched<'a> {
+    agent: &'a AgentSettings,
+    launcher: &'a Launcher,
+    spinner: &'a ProgressBar,
+    out: Output,
+}
+
+impl Agent for Watched<'_> {
+    fn check(&self, root: &Utf8Path, launcher: &Launcher) -> Result<(), Problem> {
+        self.agent.check(root, launcher)
+    }
+
+    fn take_turn(&self, turn: &Turn<'_>, doing: &mut dyn FnMut(&str)) -> std::io::Result<Reply> {
+        let mut turn = *turn;
+        turn.launcher = self.launcher;
+        self.agent
+            .take_turn_telling(&turn, &mut |activity| match activity {
+                Activity::Doing(line) => doing(line),
+                Activity::Retrying(line) => self
+                    .spinner
+                    .suspend(|| self.out.note(format_args!("The agent {line}"))),
+                _ => {}
+            })
     }
 }
 

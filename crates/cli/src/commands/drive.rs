@@ -28,13 +28,16 @@ pub(crate) struct Args {
         conflicts_with = "project"
     )]
     project_option: Option<String>,
-    /// claude, codex, gemini, opencode, aider, or a command line [default: the implementer in
+    /// claude, codex, gemini, opencode, aider, a command line, or acp:COMMAND [default: the implementer in
     /// .supervisor/project.json]
     #[arg(long, value_name = "AGENT")]
     agent: Option<AgentSettings>,
     /// How many steps are worked on side by side [default: limits.jobs, or 1]
     #[arg(long, value_name = "N", value_parser = jobs)]
     jobs: Option<NonZeroUsize>,
+    /// Confine agents, setup, checks and hooks, as "sandbox": true does
+    #[arg(long)]
+    sandbox: bool,
     /// Say what would be run, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -66,6 +69,11 @@ impl Args {
                 context.launcher()?
             },
         )?;
+        let drive = if self.sandbox {
+            drive.in_sandbox()
+        } else {
+            drive
+        };
         let drive = match &self.branch {
             Some(branch) => drive.on_branch(branch).map_err(failure)?,
             None => drive,

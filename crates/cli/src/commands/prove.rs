@@ -26,6 +26,9 @@ pub(crate) struct Args {
     /// Let the change pass by editing or deleting existing tests
     #[arg(long)]
     may_change_tests: bool,
+    /// Confine setup and checks, as "sandbox": true does
+    #[arg(long)]
+    sandbox: bool,
 }
 
 impl Args {
@@ -33,6 +36,7 @@ impl Args {
         let mut options = ProveOptions::default();
         (options.revision, options.base) = (self.revision, self.base);
         (options.verify, options.may_change_tests) = (self.verify, self.may_change_tests);
+        options.sandbox = self.sandbox;
         let (launcher, last) = (context.launcher()?, std::cell::Cell::new(String::new()));
         let tell = |line: &str| {
             if last.replace(line.to_owned()) != line {

@@ -57,6 +57,10 @@ impl Steering {
         let mut drive = Drive::read(root, dir, None, clock, launcher)?;
         if let Some(command) = LastDrive::read(&drive.location)?.command {
             let mut assignment = drive.foreman.assignment().clone();
+            // `undo` and `approve` run the agents' code too.
+            if shlex::Shlex::new(&command).any(|word| word == "--sandbox") {
+                assignment.use_sandbox();
+            }
             let merged = drive
                 .branch
                 .is_none()

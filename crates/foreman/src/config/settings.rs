@@ -9,6 +9,7 @@ use waypost_verify::change::TestPaths;
 use waypost_verify::check::{Lines, Origin};
 
 use super::json::{self, Version};
+use super::sandbox::{self, SandboxSettings};
 use super::{AgentSettings, ForgeSettings, Priority, Program, ProofSettings, VersionControl};
 
 /// The foreman's settings, `.supervisor/project.json`.
@@ -32,8 +33,17 @@ pub struct Settings {
     /// The agent that does the work. It may be left out where `--agent` names it.
     #[serde(default = "Settings::no_agent")]
     pub implementer: AgentSettings,
-    /// An agent that reviews it. With none, the checks are the review.
+    /// Agents that take over, in this order, while the implementer is rate-limited or unavailable.
+    #[serde(default)]
+    pub fallback: Vec<AgentSettings>,
+    /// An agent that gets the attempts that are left, once two in a row have failed.
+    pub stronger: Option<AgentSettings>,
+    /// An agent that reviews the work. With none, the checks are the review.
     pub reviewer: Option<AgentSettings>,
+    /// Confines agents, `setup`, checks and hooks to their own folders.
+    #[serde(default, deserialize_with = "sandbox::switch_or_object")]
+    #[schemars(with = "Option<sandbox::Written>")]
+    pub sandbox: Option<SandboxSettings>,
     /// Ignored files, such as `.env`, copied into each working copy and never committed.
     #[serde(default)]
     pub copy: Vec<String>,
@@ -150,7 +160,10 @@ impl Settings {
             sources: Vec::new(),
             frozen_decisions: Vec::new(),
             implementer,
+            fallback: Vec::new(),
+            stronger: None,
             reviewer: None,
+            sandbox: None,
             copy: Vec::new(),
             setup: Vec::new(),
             setup_inputs: None,

@@ -31,7 +31,8 @@ pub(crate) fn undo(
     observer: &dyn Fn(&str),
 ) -> Result<CommitId> {
     inputs.refuse_agents()?;
-    let (config, settings) = (repository(inputs)?, &inputs.assignment.settings);
+    let (mut config, settings) = (repository(inputs)?, &inputs.assignment.settings);
+    inputs.sandbox(Some(&mut config))?;
     let (hosted, remote) = match inputs.assignment.lands_locally() {
         true => (None, None),
         false => inputs.remote_side(&config)?,
@@ -47,8 +48,8 @@ pub(crate) fn undo(
     ));
     base.finish_last_move()?;
     let workspace = TemporaryWorkspace::new(repo, &base.branch)?;
-    let checkouts = workspace.checkouts(settings, inputs.launcher_for_work());
-    let tell = |(Remark::Activity(line) | Remark::Notice(line))| observer(&line);
+    let checkouts = workspace.checkouts(settings, inputs.launcher_for_work())?;
+    let tell = |remark: Remark| observer(remark.text());
     let sink = ProgressSink::new(&tell);
     let held = |halt: Halt| {
         halt.into_error(

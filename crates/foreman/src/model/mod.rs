@@ -7,14 +7,15 @@ mod progress;
 mod record;
 mod stage;
 mod time;
+mod turns;
 
 pub(crate) use fault::{Checkpoint, Fault, Rejection};
 pub(crate) use merge_queue::{MergeQueue, Order, Outlook};
 pub(crate) use progress::{BeforeTurn, Policy, Progress};
 pub(crate) use record::{
-    Attempt, Batch, Branch, Definition, Details, Evidence, Head, Record, Review, Reviews, Turns,
-    Usage,
+    Batch, Branch, Definition, Details, Evidence, Head, Record, Review, Reviews,
 };
 pub use record::{Failing, PullRequest};
 pub(crate) use stage::{Hold, Outcome, Reason, Reviewer, Stage};
 pub(crate) use time::TimeSpent;
+pub(crate) use turns::{Attempt, IMPLEMENTER, Turns, Usage};

@@ -21,6 +21,8 @@ pub(crate) struct Policy {
     /// A person approves each merge.
     pub(crate) ask: bool,
     pub(crate) git: bool,
+    /// There is an agent to hand a goal to after two failures.
+    pub(crate) has_stronger: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +54,8 @@ pub(crate) struct Progress {
     has_persons_review: bool,
     /// The tree whose changes to tests a person has accepted.
     pub(crate) accepted_tests: Option<Oid>,
+    /// Two attempts in a row have failed, so the stronger agent has the rest.
+    pub(crate) needs_stronger: bool,
     last_failure: Option<String>,
     laps: u32,
     rewrites: u32,
@@ -236,6 +240,7 @@ impl Progress {
         };
         self.hold.take_if(|hold| hold.reason != Reason::Undone);
         (self.attempts, self.last_failure, self.laps) = (0, None, 0);
+        self.needs_stronger = false;
         Some(match (self.stage.clone(), outcome) {
             (Pending, _) => Pending,
             (PostMerge { commit } | CleaningUp { commit }, Outcome::Revised) => {
@@ -406,7 +411,10 @@ impl Progress {
 
     fn reject(&mut self, rejection: Rejection, repair_from: Stage, policy: Policy) -> Stage {
         let fingerprint = rejection.fingerprint();
-        let is_repeat = self.last_failure.replace(fingerprint.clone()) == Some(fingerprint);
+        let before = self.last_failure.replace(fingerprint.clone());
+        let hands_over = policy.has_stronger && !self.needs_stronger && before.is_some();
+        let is_repeat = before == Some(fingerprint) && !hands_over;
+        self.needs_stronger |= hands_over;
         let faults = rejection.sentences().join("; ");
         self.has_right_of_way = false;
         self.repair = Some(rejection);

@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
-use waypost_agent::{ReviewVerdict, Session, Tokens};
+use waypost_agent::ReviewVerdict;
 use waypost_core::Timestamp;
 use waypost_git::{CommitId, Oid, TreeId};
 use waypost_verify::check::CheckRun;
 use waypost_verify::finding::Finding;
 use waypost_verify::verdict::Assessment;
 
-use super::fault::Checkpoint;
 use super::progress::Progress;
 use super::stage::Reviewer;
 use super::time::TimeSpent;
+use super::turns::{Turns, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -189,80 +189,6 @@ impl PullRequest {
             url: url.into(),
         }
     }
-}
-
-/// The implementer's turns.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(crate) struct Turns {
-    /// In all rounds. It numbers their files.
-    #[serde(rename = "turns")]
-    pub(crate) count: u32,
-    pub(crate) history: Vec<Attempt>,
-    pub(crate) session: Option<Session>,
-}
-
-impl Turns {
-    pub(crate) fn notes(&self) -> Option<&str> {
-        self.history
-            .iter()
-            .map(|it| it.notes.as_str())
-            .rfind(|it| !it.is_empty())
-    }
-
-    /// A later turn that says nothing, such as one that mends a conflict, does not take it back.
-    pub(crate) fn partial(&self) -> Option<&str> {
-        self.history
-            .iter()
-            .rev()
-            .find_map(|it| it.partial.as_deref())
-    }
-
-    pub(crate) fn add(&mut self, attempt: Attempt) {
-        self.count += 1;
-        self.history.push(attempt);
-    }
-}
-
-/// One turn of the implementer, and what became of it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Attempt {
-    /// How the agent ended, where that was not with status 0.
-    pub(crate) ending: Option<String>,
-    /// Its last words, in a line.
-    pub(crate) said: String,
-    /// Its notes or else its closing paragraph, in a line.
-    pub(crate) notes: String,
-    /// What it said was missing.
-    pub(crate) partial: Option<String>,
-    pub(crate) sent_back: Option<Checkpoint>,
-    pub(crate) caught: Vec<String>,
-    /// It passed the checks.
-    pub(crate) verified: bool,
-    /// It ended in a question.
-    pub(crate) asked: bool,
-    /// No agent had a turn: the work was judged as it stood.
-    pub(crate) without_turn: bool,
-}
-
-impl Attempt {
-    pub(crate) fn outcome(&self) -> &'static str {
-        match self.sent_back {
-            Some(checkpoint) => checkpoint.verdict(),
-            None if self.verified => "passed the checks",
-            None if self.asked => "asked a question",
-            None => "not judged",
-        }
-    }
-}
-
-/// What its agents have used.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(crate) struct Usage {
-    pub(crate) cost_usd: Option<f64>,
-    pub(crate) tokens: Option<Tokens>,
 }
 
 /// What the verifier saw.

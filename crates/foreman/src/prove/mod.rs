@@ -40,6 +40,8 @@ pub struct ProveOptions {
     pub verify: Vec<String>,
     /// Whether it may pass by changing existing tests.
     pub may_change_tests: bool,
+    /// Whether checks run in a sandbox even if the settings ask for none.
+    pub sandbox: bool,
 }
 
 /// Judges a change to the repository around `folder`, by the settings that its base has. Nothing of
@@ -55,15 +57,16 @@ pub fn prove(
     let head = base::commit(&repo, options.revision.as_deref().unwrap_or("HEAD"))?;
     let (branch, base) = base::start_of(&repo, &head, options.base.as_deref())?;
     let workspace = TemporaryWorkspace::new(&repo, &branch)?;
-    let settings = base::settings(workspace.files_of(&base)?.path(), options)?;
+    let mut settings = base::settings(workspace.files_of(&base)?.path(), options)?;
+    if options.sandbox {
+        settings.sandbox.get_or_insert_default();
+    }
     let work = match options.revision {
         Some(_) => workspace.repository.tree_of(&head)?,
         None => workspace.working_tree()?,
     };
-    let checkouts = workspace.checkouts(&settings, launcher);
-    let tell = |remark| match remark {
-        Remark::Activity(line) | Remark::Notice(line) => observer(&line),
-    };
+    let checkouts = workspace.checkouts(&settings, launcher)?;
+    let tell = |remark: Remark| observer(remark.text());
     let sink = ProgressSink::new(&tell);
     let mut checkout = checkouts.take(&sink, Purpose::Base, &base)?;
     let change = Change {
@@ -74,6 +77,15 @@ pub fn prove(
         settings: &settings,
     };
     change.judge(workspace.trees(), &mut checkout)
+}
+
+/// The working tree of the repository around `folder`, if [`prove`] would find a change in it.
+pub fn changed_tree(folder: &Utf8Path, launcher: &Launcher) -> Result<Option<TreeId>> {
+    let repo = base::repository(folder, launcher)?;
+    let (branch, base) = base::start_of(&repo, &base::commit(&repo, "HEAD")?, None)?;
+    let workspace = TemporaryWorkspace::new(&repo, &branch)?;
+    let tree = workspace.working_tree()?;
+    Ok((tree != workspace.repository.tree_of(&base)?).then_some(tree))
 }
 
 struct Change<'a> {

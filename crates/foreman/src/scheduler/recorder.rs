@@ -60,6 +60,7 @@ impl StateRecorder<'_> {
         match remark {
             Remark::Activity(line) => self.emit(Event::Activity { topic, line }),
             Remark::Notice(text) => self.notice(text),
+            Remark::Delay(text) => self.emit(Event::Notice(text)),
         }
     }
 

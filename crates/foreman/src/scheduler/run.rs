@@ -532,10 +532,7 @@ pub(super) fn try_again(recorder: &mut StateRecorder<'_>, goal: &Goal) -> Result
 
 fn refuse_unready_parties(services: &Services) -> Result<()> {
     let (root, launcher) = (&services.layout().root, &services.environment.launcher);
-    let agents = std::iter::once(&services.implementer).chain(&services.reviewer);
-    let mut problems: Vec<_> = agents
-        .filter_map(|agent| agent.check(root, launcher).err())
-        .collect();
+    let mut problems = services.team.problems(root, launcher);
     problems.extend(
         services
             .git

@@ -197,12 +197,13 @@ impl<'f> Shift<'f> {
     /// Pushes the base branch, and opens or updates its pull request into `into`.
     #[doc(hidden)]
     pub fn propose_base(&self, into: &str, title: &str, body: &str) -> Result<PullRequest> {
-        let (Some(git), Some(config)) = (&self.services.git, self.inputs.repo_config()?) else {
+        let (Some(git), Some(mut config)) = (&self.services.git, self.inputs.repo_config()?) else {
             return Err(Error::refused(
                 "a pull request needs a git repository",
                 "leave --pr out",
             ));
         };
+        self.inputs.sandbox(Some(&mut config))?;
         let ((hosted, remote), base) = (
             self.inputs.remote_side(&config)?,
             &git.workspace.repository.base,

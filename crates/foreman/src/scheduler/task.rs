@@ -29,7 +29,7 @@ pub(super) enum Message {
 fn tell(sender: &SyncSender<Message>, topic: Topic, remark: Remark) {
     match remark {
         Remark::Activity(_) => drop(sender.try_send(Message::Remark(topic, remark))),
-        Remark::Notice(_) => drop(sender.send(Message::Remark(topic, remark))),
+        Remark::Notice(_) | Remark::Delay(_) => drop(sender.send(Message::Remark(topic, remark))),
     }
 }
 

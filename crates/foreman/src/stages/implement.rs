@@ -7,9 +7,10 @@ use waypost_git::TreeId;
 use waypost_verify::finding::some;
 
 use super::baseline;
+use super::briefing::briefing;
 use super::services::StageInput;
 use super::turn::{self, Request};
-use crate::config::Program;
+
 use crate::error::{OrHalt, Result};
 use crate::model::{Attempt, BeforeTurn, Branch, Outcome, Reason, Stage, Turns, Usage};
 use crate::store::files;
@@ -30,12 +31,13 @@ pub(super) fn implement(
     }
     services.workspace.begin_turn(&mut copy)?;
     let request = Request {
-        agent: &*services.implementer,
+        agents: &services.team.implementers(input.progress.needs_stronger),
         role: AgentRole::Implementer,
         name: &next_name(turns),
         prompt: &prompt(input, &copy, branch, turns)?,
+        to_read: &[],
     };
-    let outcome = turn::take(input, request, &copy, &mut turns.session, usage).map(|reply| {
+    let outcome = turn::take(input, request, &copy, turns, usage).map(|(reply, agent)| {
         // These go into records, which may be shared.
         let line = |text: &str| {
             one_line(
@@ -45,17 +47,12 @@ pub(super) fn implement(
                 NOTES_CHARS,
             )
         };
-        let has_replied = matches!(
-            services.settings().implementer.program,
-            Program::Preset { .. }
-        );
-        // What a command prints last may be any tool's output.
         let closing = reply
             .said
             .trim_end()
             .rsplit("\n\n")
             .next()
-            .filter(|_| has_replied);
+            .filter(|_| agent.has_closing_words());
         turns.add(Attempt {
             notes: reply
                 .notes
@@ -160,7 +157,7 @@ fn prompt(
     turns: &Turns,
 ) -> Result<String> {
     let base = baseline::known(input.services, &branch.fork)?.unwrap_or_default();
-    let briefing = turn::briefing(input, copy.top())?;
+    let briefing = briefing(input, copy.top())?;
     Ok(briefing.for_implementer(turns.history.last(), &base, copy.notes.by_products.iter()))
 }
 

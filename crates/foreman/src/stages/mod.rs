@@ -4,6 +4,7 @@
 
 pub(crate) mod audit;
 pub(crate) mod baseline;
+mod briefing;
 mod commit;
 mod implement;
 mod merge;

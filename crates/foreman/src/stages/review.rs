@@ -2,16 +2,18 @@
 
 use std::io::Read;
 
+use camino::Utf8Path;
 use waypost_agent::{AgentRole, ReviewVerdict};
 use waypost_git::{CommitId, Oid};
 
+use super::briefing::briefing;
 use super::publish::pull_request;
 use super::services::{Services, StageInput};
 use super::turn::{self, Request};
 use crate::config::GoalId;
 use crate::error::{OrHalt, Result};
 use crate::model::{
-    Branch, Checkpoint, Evidence, Fault, Outcome, Reason, Review, Reviewer, Reviews, Usage,
+    Branch, Checkpoint, Evidence, Fault, Outcome, Reason, Review, Reviewer, Reviews, Turns, Usage,
 };
 use crate::store::files::{self, Versioned};
 use crate::view::markdown::cut;
@@ -32,7 +34,7 @@ pub(super) fn review(
     unapproved: &mut Vec<CommitId>,
 ) -> OrHalt<Outcome> {
     let (StageInput { services, goal, .. }, tree) = (input, branch.tree_at(head));
-    let (by, verdict, body) = match &services.reviewer {
+    let (by, verdict, body) = match &services.team.reviewer {
         _ if input.progress.accepted_tests.as_ref() == Some(tree.oid()) => (
             Reviewer::Human,
             ReviewVerdict::Approve,
@@ -44,12 +46,18 @@ pub(super) fn review(
                 return Ok(input.edited());
             }
             let name = &format!("review-{}", reviews.count + 1);
-            let prompt = &prompt(input, &copy, branch, head, evidence, name)?;
+            let diff = services
+                .layout()
+                .prompts(&goal.id)
+                .join(format!("{name}.diff"));
+            let prompt = &prompt(input, &copy, branch, head, evidence, &diff)?;
+            let changed = evidence.files_changed.iter().map(|it| copy.top().join(it));
             let request = Request {
-                agent: &**reviewer,
+                agents: &[reviewer],
                 role: AgentRole::Reviewer,
                 name,
                 prompt,
+                to_read: &Vec::from_iter([diff].into_iter().chain(changed)),
             };
             let (verdict, body) = ask(input, request, &mut copy, head, branch, usage, unapproved)?;
             (Reviewer::Agent, verdict, cut(&body, BODY_CHARS))
@@ -123,26 +131,17 @@ fn prompt(
     branch: &Branch,
     head: &Oid,
     evidence: &Evidence,
-    name: &str,
+    file: &Utf8Path,
 ) -> Result<String> {
-    let file = input
-        .services
-        .layout()
-        .prompts(&input.goal.id)
-        .join(format!("{name}.diff"));
     input
         .services
         .workspace
-        .write_diff(&copy.fork, &branch.tree_at(head), &file)?;
+        .write_diff(&copy.fork, &branch.tree_at(head), file)?;
     let mut start = Vec::new();
-    fs_err::File::open(&file)?
+    fs_err::File::open(file)?
         .take(DIFF_BYTES)
         .read_to_end(&mut start)?;
-    Ok(turn::briefing(input, copy.top())?.for_reviewer(
-        evidence,
-        &String::from_utf8_lossy(&start),
-        &file,
-    ))
+    Ok(briefing(input, copy.top())?.for_reviewer(evidence, &String::from_utf8_lossy(&start), file))
 }
 
 fn ask(
@@ -157,7 +156,7 @@ fn ask(
     let tree = branch.tree_at(head);
     for _ in 0..TRIES {
         copy.guard(&tree)?;
-        let reply = turn::take(input, request, copy, &mut None, usage);
+        let reply = turn::take(input, request, copy, &mut Turns::default(), usage);
         let undone = input
             .services
             .workspace
@@ -169,7 +168,7 @@ fn ask(
                 input.goal.id
             ));
         }
-        if let Some(verdict) = undone.and(reply)?.verdict {
+        if let Some(verdict) = undone.and(reply)?.0.verdict {
             return Ok(verdict);
         }
     }

@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
-use waypost_agent::Agent;
 use waypost_core::Clock;
 use waypost_git::{CommitId, Oid};
 use waypost_verify::PathSet;
@@ -21,6 +20,7 @@ use crate::model::{Branch, Outcome, Progress};
 use crate::sink::ProgressSink;
 use crate::store::{FOLDER, Layout, State};
 use crate::sync::lock;
+use crate::team::Team;
 use crate::view::neighbours::Neighbours;
 use crate::workspace::git::{GitWorkspace, RepoConfig};
 use crate::workspace::{Environment, Owner, PlainWorkspace, Workspace};
@@ -28,8 +28,7 @@ use crate::workspace::{Environment, Owner, PlainWorkspace, Workspace};
 pub(crate) struct Services {
     pub(crate) environment: Arc<Environment>,
     pub(crate) clock: Clock,
-    pub(crate) implementer: Arc<dyn Agent>,
-    pub(crate) reviewer: Option<Arc<dyn Agent>>,
+    pub(crate) team: Team,
     pub(crate) workspace: Arc<dyn Workspace>,
     /// For the stages that exist only with git.
     pub(crate) git: Option<GitServices>,
@@ -53,7 +52,7 @@ impl Services {
     /// This is where "is there git?" is settled: by whether there is a `config`.
     pub(crate) fn new(
         inputs: &Inputs,
-        config: Option<RepoConfig>,
+        mut config: Option<RepoConfig>,
         state: &State,
         sink: &ProgressSink<'_>,
     ) -> Result<Self> {
@@ -62,6 +61,7 @@ impl Services {
             settings: inputs.assignment.settings.clone(),
             launcher: inputs.launcher_for_work(),
             tags: inputs.tags(),
+            sandbox: inputs.sandbox(config.as_mut())?,
         });
         let git = config
             .map(|config| GitServices::new(inputs, &environment, config, state, sink))
@@ -72,8 +72,7 @@ impl Services {
                 None => Arc::new(PlainWorkspace::new(environment.clone(), sink)?),
             },
             clock: inputs.clock,
-            implementer: inputs.implementer.clone(),
-            reviewer: inputs.reviewer.clone(),
+            team: inputs.team.clone(),
             budget: Mutex::default(),
             environment,
             git,

@@ -1,170 +1,231 @@
-//! One turn of an agent: what it is given to read, and patience with rate limits.
+//! Getting one turn taken: by the first agent that can, with patience for limits and outages.
 
 use std::time::{Duration, Instant};
 
-use camino::Utf8Path;
-use waypost_agent::{Agent, AgentRole, Reply, Session, Setback, Turn, TurnFiles};
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_agent::{Activity, AgentRole, Reply, Setback, Turn, TurnFiles};
 use waypost_core::file;
+use waypost_core::limits::AGENT_TEXT_BYTES;
 use waypost_process::Ending;
 
 use super::services::StageInput;
-use crate::error::{Halt, OrHalt, Result};
-use crate::model::{Reason, Usage};
+use crate::error::{Halt, OrHalt};
+use crate::model::{Reason, Turns, Usage};
 use crate::store::files;
-use crate::view::markdown::code;
-use crate::view::prompt::{Briefing, DESCRIPTION_CHARS};
+use crate::team::Member;
 use crate::workspace::WorkingCopy;
 
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
+/// With the pauses between them, about two hours. An address that is wrong looks like an outage too.
+const OUTAGES: usize = 17;
+const TAKING_OVER: &str = "\n## Work so far\n\nAnother agent has worked on this goal. What it did is in the \
+    folder: look at that first, and go on from there.\n";
 
 #[derive(Clone, Copy)]
 pub(super) struct Request<'a> {
-    pub(super) agent: &'a dyn Agent,
+    /// Who may take it, the first choice first.
+    pub(super) agents: &'a [&'a Member],
     pub(super) role: AgentRole,
     /// Names the turn's prompt, log and result.
     pub(super) name: &'a str,
     pub(super) prompt: &'a str,
+    pub(super) to_read: &'a [Utf8PathBuf],
 }
 
-/// The reply has no setback but an escalation.
-pub(super) fn take(
+/// The reply, which has no setback but an escalation, and whose it is.
+pub(super) fn take<'a>(
     input: StageInput<'_>,
-    Request {
-        agent,
-        role,
-        name,
-        prompt,
-    }: Request<'_>,
+    request: Request<'a>,
     copy: &WorkingCopy<'_>,
-    session: &mut Option<Session>,
+    turns: &mut Turns,
     usage: &mut Usage,
+) -> OrHalt<(Reply, &'a Member)> {
+    let (services, goal) = (input.services, &input.goal.id);
+    let (mut left, mut reasons, mut outages) = (request.agents.to_vec(), Vec::new(), Vec::new());
+    let mut trouble = None;
+    while let Some((member, wait)) = Member::soonest(&left) {
+        let name = member.name();
+        if !wait.is_zero() {
+            pause(input, trouble.take(), &name, wait)?;
+        } else if let Some(trouble) = trouble.take() {
+            input
+                .sink
+                .delay(format!("{goal}: {trouble}; {name} takes over."));
+        }
+        let reply = call(input, request, member, copy, turns)?;
+        usage.add(&reply);
+        services.budget().spent_usd += reply.cost_usd.unwrap_or_default();
+        if reply.ending == Some(Ending::Cancelled)
+            || services.is_cancelled()
+            || input.sink.stop.is_requested()
+        {
+            return Err(Halt::Interrupted);
+        }
+        let mut give_up = |why: String| {
+            member.set_aside();
+            left.retain(|it| it.place != member.place);
+            reasons.push(why.clone());
+            why
+        };
+        trouble = Some(match reply.setback {
+            Some(Setback::CostCap) => return Err(cost_cap_reached()),
+            Some(Setback::Unavailable(why)) => give_up(why),
+            Some(Setback::Outage(why)) => {
+                outages.push(&member.place);
+                member.back_off(reply.retry_after);
+                let trouble = format!(
+                    "{name} cannot reach its model: {}",
+                    why.trim_end_matches('.')
+                );
+                match outages.iter().filter(|it| ***it == member.place).count() {
+                    OUTAGES => give_up(trouble),
+                    _ => trouble,
+                }
+            }
+            Some(Setback::TryLater(reset)) => {
+                member.back_off(
+                    reset
+                        .map(|it| it.since(services.clock.now()))
+                        .or(reply.retry_after),
+                );
+                format!("{name} is rate-limited")
+            }
+            _ => {
+                member.has_worked();
+                return Ok((reply, member));
+            }
+        });
+    }
+    Err(Reason::Unavailable.because(reasons.join("; ")).into())
+}
+
+fn cost_cap_reached() -> Halt {
+    Reason::Waiting
+        .because("the cost cap (maxCostUsd) is reached")
+        .into()
+}
+
+/// Starts `member` once.
+fn call(
+    input: StageInput<'_>,
+    request: Request<'_>,
+    member: &Member,
+    copy: &WorkingCopy<'_>,
+    turns: &mut Turns,
 ) -> OrHalt<Reply> {
-    let (services, goal) = (input.services, input.goal);
+    let (
+        StageInput {
+            services,
+            goal,
+            sink,
+            ..
+        },
+        Request { role, name, .. },
+    ) = (input, request);
+    let money = services
+        .settings()
+        .limits
+        .max_cost_usd
+        .map(|cap| cap - services.budget().spent_usd);
+    if money.is_some_and(|left| left <= 0.0) {
+        return Err(cost_cap_reached());
+    }
+    let (agent, mut prompt) = (member.name(), request.prompt.to_owned());
+    prompt.extend(
+        turns
+            .last_agent()
+            .is_some_and(|last| last != agent)
+            .then_some(TAKING_OVER),
+    );
+    let (logs, own) = (services.layout().logs(&goal.id), copy.turn_folder()?);
     let prompt_file = services
         .layout()
         .prompts(&goal.id)
         .join(format!("{name}.md"));
-    let log_file = services.layout().logs(&goal.id).join(format!("{name}.log"));
-    let result_file = log_file.with_extension("result.json");
-    files::put(&prompt_file, prompt)?;
-    fs_err::create_dir_all(services.layout().logs(&goal.id))?;
-    let turn_files = TurnFiles::at(&prompt_file, &result_file, &log_file);
-    let launcher = copy.launcher.clone().or_until(&input.sink.stop);
-    let mut pause = FIRST_PAUSE;
-    loop {
-        if services
-            .settings()
-            .limits
-            .max_cost_usd
-            .is_some_and(|cap| services.budget().spent_usd >= cap)
-        {
-            return Err(Reason::Waiting
-                .because("the cost cap (maxCostUsd) is reached")
-                .into());
-        }
-        file::remove(&result_file)?;
-        let mut turn = Turn::new(role, copy.top(), prompt, &turn_files, &launcher);
-        turn.goal = goal.id.as_str();
-        turn.attempt = (input.progress.attempts + u32::from(role == AgentRole::Implementer)).max(1);
-        turn.session = session.as_ref();
-        let reply = input.sink.timed(
-            |it| &mut it.agents,
-            || agent.take_turn(&turn, &mut |line| input.sink.activity(line)),
-        );
-        copy.end_children();
-        let mut reply = reply?;
-        if let Some(cost) = reply.cost_usd {
-            *usage.cost_usd.get_or_insert_default() += cost;
-            services.budget().spent_usd += cost;
-        }
-        if let Some(tokens) = reply.tokens {
-            *usage.tokens.get_or_insert_default() += tokens;
-        }
-        *session = reply.session.take().or(session.take());
-        let stated = match &reply.setback {
-            _ if reply.ending == Some(Ending::Cancelled) || launcher.cancel().is_requested() => {
-                return Err(Halt::Interrupted);
-            }
-            Some(Setback::Unavailable(why)) => return Err(Reason::Unavailable.because(why).into()),
-            Some(Setback::TryLater(reset)) => reset.map(|reset| reset.since(services.clock.now())),
-            _ => return Ok(reply),
-        };
-        back_off(input, stated.unwrap_or_default().max(pause))?;
-        pause = (pause * 2).min(LONGEST_PAUSE);
+    let result_file = own.path().join("result.json");
+    files::put(&prompt_file, &prompt)?;
+    fs_err::create_dir_all(&logs)?;
+    let turn_files = TurnFiles::at(
+        &prompt_file,
+        &result_file,
+        &logs.join(format!("{name}.log")),
+    );
+    let launcher = services
+        .environment
+        .launcher_for_agent(&copy.launcher, role)
+        .or_until(&sink.stop)
+        .writing(own.path());
+    let virtualenv = copy.virtualenv();
+
+    let mut turn = Turn::new(role, copy.top(), &prompt, &turn_files, &launcher);
+    turn.goal = goal.id.as_str();
+    turn.attempt = (input.progress.attempts + u32::from(role == AgentRole::Implementer)).max(1);
+    (turn.session, turn.max_cost_usd) = (turns.session_of(&member.place), money);
+    (turn.writable, turn.to_read) = (virtualenv.as_slice(), request.to_read);
+    let mut listener = |activity: Activity<'_>| match activity {
+        Activity::Doing(line) => sink.activity(line),
+        Activity::Retrying(line) => sink.delay(format!("{}: {agent} {line}", goal.id)),
+        _ => {}
+    };
+    let reply = sink.timed(
+        |it| &mut it.agents,
+        || member.agent.take_turn_telling(&turn, &mut listener),
+    );
+    copy.end_children();
+    let mut reply = reply?;
+    keep_result(&result_file, &logs.join(format!("{name}.result.json")))?;
+    if let Some(session) = reply.session.take() {
+        turns.keep_session(&member.place, session);
     }
+    turns.credit(agent, &reply);
+    Ok(reply)
 }
 
-fn back_off(StageInput { services, sink, .. }: StageInput<'_>, pause: Duration) -> OrHalt<()> {
-    let deadline = services.budget().deadline;
-    if deadline.is_some_and(|deadline| pause > deadline.saturating_duration_since(Instant::now())) {
-        return Err(Reason::Waiting
-            .because("the agent is rate-limited until after the run's time cap")
-            .into());
-    }
-    sink.activity(&format!(
-        "rate-limited; trying again in {} s",
-        pause.as_secs()
-    ));
-    let cancel = sink.stop.clone().or(services.environment.launcher.cancel());
-    sink.waiting(|| cancel.sleep(pause));
-    if cancel.is_requested() {
-        return Err(Halt::Interrupted);
+/// For people who read the logs. A link or a pipe is no result.
+fn keep_result(result: &Utf8Path, copy: &Utf8Path) -> std::io::Result<()> {
+    file::remove(copy)?;
+    let facts = result.symlink_metadata();
+    if facts.is_ok_and(|it| it.is_file() && it.len() <= AGENT_TEXT_BYTES as u64)
+        && let Ok(bytes) = fs_err::read(result)
+    {
+        files::put(copy, bytes)?;
     }
     Ok(())
 }
 
-/// The working copy at `top` has only what is committed, so a source that differs is copied
-/// beside the prompt.
-pub(super) fn briefing<'a>(input: StageInput<'a>, top: &Utf8Path) -> Result<Briefing<'a>> {
-    let (services, goal) = (input.services, input.goal);
-    let (settings, root) = (services.settings(), &services.layout().root);
-    let copies = services.layout().prompts(&goal.id).join("sources");
-    let mut named: Vec<_> = settings
-        .sources
-        .iter()
-        .chain(&goal.sources)
-        .map(String::as_str)
-        .collect();
-    let guides = ["AGENTS.md", "CLAUDE.md"]
-        .into_iter()
-        .filter(|it| top.join(it).is_file() && !named.contains(it));
-    let mut sources: Vec<_> = named.iter().copied().chain(guides).map(code).collect();
-    if goal.description.chars().nth(DESCRIPTION_CHARS).is_some() {
-        let whole = copies.with_file_name("description.md");
-        files::put(&whole, &goal.description)?;
-        sources.insert(
-            0,
-            format!("{}: the whole of the description above", code(whole)),
-        );
-    }
-    named.retain(|path| {
-        !path.is_empty() && Utf8Path::new(path).is_relative() && !path.contains("..")
-    });
-    let mut differing = services.workspace.uncommitted_among(&named)?;
-    differing.extend(
-        named
-            .into_iter()
-            .filter(|path| !top.join(path).exists())
-            .map(str::to_owned),
-    );
-    differing.sort();
-    differing.dedup();
-    for path in differing.iter().filter(|path| root.join(path).is_file()) {
-        let copy = copies.join(path);
-        files::put(&copy, fs_err::read(root.join(path))?)?;
-        sources.retain(|entry| *entry != code(path));
-        sources.push(format!(
-            "{} has uncommitted changes, so read it at {}",
-            code(path),
-            code(copy)
-        ));
-    }
-    Ok(Briefing {
-        settings,
+/// Waits until `agent` may be asked again. `trouble` is what has just gone wrong, if anything has.
+fn pause(
+    StageInput {
+        services,
+        sink,
         goal,
-        progress: input.progress,
-        neighbours: &input.others.neighbours,
-        sources,
-    })
+        ..
+    }: StageInput<'_>,
+    trouble: Option<String>,
+    agent: &str,
+    wait: Duration,
+) -> OrHalt<()> {
+    let deadline = services.budget().deadline;
+    if deadline.is_some_and(|deadline| wait > deadline.saturating_duration_since(Instant::now())) {
+        return Err(Reason::Waiting
+            .because("the agent is rate-limited until after the run's time cap")
+            .into());
+    }
+    let trouble = trouble.unwrap_or_else(|| format!("{agent} is rate-limited"));
+    let whom = if trouble.starts_with(agent) {
+        "it"
+    } else {
+        agent
+    };
+    let line = format!(
+        "{trouble}; trying {whom} again in {:.0} s",
+        wait.as_secs_f64().ceil()
+    );
+    sink.activity(&line);
+    sink.delay(format!("{}: {line}.", goal.id));
+    let cancel = sink.stop.clone().or(services.environment.launcher.cancel());
+    sink.waiting(|| cancel.sleep(wait));
+    if cancel.is_requested() {
+        return Err(Halt::Interrupted);
+    }
+    Ok(())
 }

@@ -71,7 +71,7 @@ pub(super) fn verify(
             false => Probes::None,
         },
         may_change_tests: goal.may_change_tests
-            || services.reviewer.is_some()
+            || services.team.reviewer.is_some()
             || input.progress.asks_about_tests(),
         may_defer_suite: may_defer_suite(input, turns),
     };
@@ -183,7 +183,7 @@ fn may_defer_suite(
     }: StageInput<'_>,
     turns: &Turns,
 ) -> bool {
-    let is_reviewed = services.reviewer.is_some()
+    let is_reviewed = services.team.reviewer.is_some()
         || services.settings().permissions == Permissions::Ask
         || turns.partial().is_some();
     let is_repair = progress.needs_suite || progress.mending.is_some() || progress.was_reopened;

@@ -105,7 +105,12 @@ fn write_proof(
         .history
         .iter()
         .enumerate()
-        .map(|(index, attempt)| format!("{}: {}", index + 1, attempt_line(attempt)));
+        .map(|(index, attempt)| {
+            let credits = attempt
+                .credits()
+                .map_or(String::new(), |it| format!(". {}", prose(&it)));
+            format!("{}: {}{credits}", index + 1, attempt_line(attempt))
+        });
     text.list(&heading(level, "Attempts"), attempts);
     if let Some(notes) = details.turns.notes() {
         text.heading(level, "The agent's notes");
@@ -182,6 +187,9 @@ fn check_line(run: &CheckRun, evidence: &Evidence) -> String {
         .map_or("passed (exit 0)".to_owned(), |failure| failure.to_string());
     let remarks = [
         (run.tests > 0).then(|| format!("; {} passed", counted(run.tests as usize, "test"))),
+        run.sandbox
+            .as_ref()
+            .map(|it| format!("; in a sandbox ({it})")),
         run.set_aside.as_ref().map(|it| {
             format!(
                 "; without what was red before the work: {}",

@@ -295,6 +295,7 @@ fn attempt(turn: &crate::model::Attempt) -> Attempt {
         (None, _) => turn.outcome().to_owned(),
     };
     let mut attempt = Attempt::new(turn.verified && turn.sent_back.is_none(), outcome);
+    attempt.by = turn.credits();
     attempt.caught.clone_from(&turn.caught);
     attempt
 }

@@ -5,13 +5,16 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
+use waypost_agent::AgentRole;
 use waypost_core::file;
 use waypost_core::text::sha256;
+use waypost_process::confine::Access;
 use waypost_process::{Job, Launcher, Tag};
 use waypost_verify::check::{CheckJob, CheckResults, Origin, Shell};
 
 use crate::config::Settings;
 use crate::error::Result;
+use crate::sandbox::Sandbox;
 use crate::sink::ProgressSink;
 use crate::store::{Layout, files};
 
@@ -50,15 +53,38 @@ pub(crate) struct Environment {
     /// For agents and checks: it holds no forge token.
     pub(crate) launcher: Launcher,
     pub(crate) tags: Tags,
+    pub(crate) sandbox: Option<Sandbox>,
 }
 
 impl Environment {
-    /// For children that are ended together, under `name`.
-    pub(super) fn tagged_launcher(&self, name: &str) -> Launcher {
-        self.tags.work.part(name).put_on(self.launcher.clone())
+    /// For checks in the root, which are ended together, under `name`.
+    pub(super) fn launcher_in_root(&self, name: &str) -> io::Result<Launcher> {
+        Ok(self.tagged_launcher(name)?.writing(&self.layout.root))
     }
 
-    /// The same, for a folder that is not the root.
+    fn tagged_launcher(&self, name: &str) -> io::Result<Launcher> {
+        let confinement = self.sandbox.as_ref().map(Sandbox::for_checks).transpose()?;
+        Ok(self
+            .tags
+            .work
+            .part(name)
+            .put_on(self.launcher.clone().confined(confinement)))
+    }
+
+    /// What starts an agent where `for_checks` starts checks.
+    pub(crate) fn launcher_for_agent(&self, for_checks: &Launcher, role: AgentRole) -> Launcher {
+        let Some(sandbox) = &self.sandbox else {
+            return for_checks.clone();
+        };
+        let launcher = for_checks.clone().reconfined(|it| sandbox.for_agent(it));
+        match self.launcher.var("PATH") {
+            // The implementer could have put a reviewer of its own into the virtualenv.
+            Some(path) if role != AgentRole::Implementer => launcher.with_var("PATH", path),
+            _ => launcher,
+        }
+    }
+
+    /// For checks in a folder that is not the root.
     pub(super) fn launcher_in(
         &self,
         top: &Utf8Path,
@@ -68,7 +94,9 @@ impl Environment {
         // With a shared target folder, one folder passes on another's build.
         let target = top.join("target");
         let launcher = self
-            .tagged_launcher(name)
+            .tagged_launcher(name)?
+            .reconfined(|it| it.with(Access::Read, top.parent()))
+            .writing(top)
             .with_var("CARGO_TARGET_DIR", &target)
             .with_var("CARGO_BUILD_BUILD_DIR", &target);
         let active = launcher
@@ -89,7 +117,8 @@ impl Environment {
         Ok(launcher)
     }
 
-    /// Stands for the variables that children get, but for those that differ from one shell to the next.
+    /// Stands for the sandbox and the variables that children get, but for those that differ from one
+    /// shell to the next.
     pub(crate) fn fingerprint(&self) -> String {
         let is_of_the_shell =
             |name: &str| ["_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES"].contains(&name);
@@ -97,7 +126,12 @@ impl Environment {
             .launcher
             .vars()
             .filter(|(name, _)| !name.to_str().is_some_and(is_of_the_shell));
-        sha256(format!("{:?}", Vec::from_iter(variables)))
+        let sandbox = self.settings.sandbox.iter().map(|it| format!("{it:?}"));
+        sha256(format!(
+            "{:?}{}",
+            Vec::from_iter(variables),
+            String::from_iter(sandbox)
+        ))
     }
 
     /// Stands for the `copy` files as they are now.
@@ -222,6 +256,8 @@ fn with_own_virtualenv(
 ) -> io::Result<Launcher> {
     let own = top.with_extension("venv");
     let whole = own.join("whole");
+    fs_err::create_dir_all(&own)?;
+    let launcher = launcher.clone().writing(&own);
     if !whole.exists() {
         let python = active.map_or("python3".into(), |active| active.join("python"));
         let inherit = active.is_none().then_some("--system-site-packages");

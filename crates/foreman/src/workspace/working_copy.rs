@@ -1,8 +1,10 @@
 //! The folder in which a goal is worked on: a private repository or, without git, the root itself.
 
 use std::collections::{BTreeSet, HashSet};
+use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use camino_tempfile::Utf8TempDir;
 use waypost_core::text::counted;
 use waypost_git::{Difference, TreeId};
 use waypost_process::{Launcher, Tag};
@@ -32,6 +34,12 @@ pub(super) trait Files {
             .map(|entry| entry.into_path())
             .filter(|path| path.is_dir())
             .collect())
+    }
+    /// An empty folder for one turn of an agent, with no project's settings above it.
+    fn turn_folder(&self) -> io::Result<Utf8TempDir> {
+        camino_tempfile::Builder::new()
+            .prefix("waypost-turn-")
+            .tempdir()
     }
     /// Names the present state, which derives from `origin`: the tracked files, and the others
     /// that `is_wanted` accepts. All of them are tracked from then on.
@@ -75,7 +83,7 @@ pub(crate) struct WorkingCopy<'a> {
     pub(super) owner: Owner<'a>,
     /// The tree that the work is measured from.
     pub(crate) fork: TreeId,
-    /// Starts agents here.
+    /// Starts checks here.
     pub(crate) launcher: Launcher,
     pub(crate) notes: Notes,
     notes_path: Utf8PathBuf,
@@ -115,6 +123,17 @@ impl<'a> WorkingCopy<'a> {
 
     pub(crate) fn top(&self) -> &Utf8Path {
         self.files.top()
+    }
+
+    pub(crate) fn turn_folder(&self) -> io::Result<Utf8TempDir> {
+        self.files.turn_folder()
+    }
+
+    /// The virtualenv that was made for it, if one was.
+    pub(crate) fn virtualenv(&self) -> Option<Utf8PathBuf> {
+        let [own, users] =
+            [&self.launcher, &self.environment.launcher].map(|it| it.var("VIRTUAL_ENV"));
+        own.filter(|_| own != users).map(Into::into)
     }
 
     /// A place in the goal's folder of evidence.
@@ -330,7 +349,7 @@ impl<'a> WorkingCopy<'a> {
         let mark = || {
             marker
                 .iter()
-                .try_for_each(|it| it.write(self.files.extras().map_err(std::io::Error::other)?))
+                .try_for_each(|it| it.write(self.files.extras().map_err(io::Error::other)?))
         };
         let results = self.environment.run_in(
             self.top(),

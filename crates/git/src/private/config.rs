@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::file;
 
 use crate::{Repo, Result};
@@ -89,6 +89,12 @@ impl Config {
             .any(|it| it.key.split('.').next() == Some(name))
     }
 
+    /// The user's, since large files that are added in a private repository must outlive it.
+    pub(super) fn lfs_storage(&self, user: &Repo) -> Utf8PathBuf {
+        user.common_dir
+            .join(self.get("lfs.storage").unwrap_or("lfs"))
+    }
+
     /// The text of a private repository's `config`, with `hooks` as its `core.hooksPath`.
     pub(super) fn text(&self, user: &Repo, hooks: Option<&Utf8Path>, pushes: Pushes) -> String {
         let mut text = String::new();
@@ -138,10 +144,7 @@ impl Config {
         for start in &closed {
             write(&format!("url.{NO_PUSH}.pushinsteadof"), Some(start));
         }
-        // Large files that are added here must outlive this folder.
-        let storage = user
-            .common_dir
-            .join(self.get("lfs.storage").unwrap_or("lfs"));
+        let storage = self.lfs_storage(user);
         let paths = [("lfs.storage", Some(&*storage)), ("core.hookspath", hooks)];
         let paths = paths
             .into_iter()

@@ -95,3 +95,17 @@ pub(super) fn copy_all(from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
     let mut inner = children(from).filter(|path| !(path.is_symlink() && path.is_dir()));
     inner.try_for_each(|path| copy_all(&path, &to.join(path.file_name().unwrap_or_default())))
 }
+
+/// Removes every link below `folder`, so that what is written there stays there.
+pub(super) fn remove_links(folder: &Utf8Path) -> io::Result<()> {
+    let mut open = vec![PathBuf::from(folder)];
+    while let Some(folder) = open.pop() {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            match entry.file_type()? {
+                kind if kind.is_symlink() => fs_err::remove_file(entry.path())?,
+                kind => open.extend(kind.is_dir().then(|| entry.path())),
+            }
+        }
+    }
+    Ok(())
+}

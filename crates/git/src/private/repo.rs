@@ -49,10 +49,23 @@ impl PrivateRepo {
         }
     }
 
+    /// The repository in the folder `path`, such as a submodule's.
+    pub fn inner(&self, path: &str) -> Result<Option<Repo>> {
+        let folder = self.top.join(path);
+        let is_one = folder.join(".git").exists();
+        is_one
+            .then(|| Repo::open(&folder, &self.launcher))
+            .transpose()
+    }
+
     /// Moves the objects that were made here into the store, where they outlive this repository.
     pub fn hand_in_objects(&self) -> io::Result<()> {
         let own = self.git_dir.join("objects");
-        for folder in children(&own).filter(|path| !path.ends_with("info")) {
+        // A link could lead to the user's objects.
+        if self.git_dir.is_symlink() || own.is_symlink() {
+            return Ok(());
+        }
+        for folder in children(&own).filter(|path| !path.ends_with("info") && !path.is_symlink()) {
             let target = self.store.join(folder.file_name().unwrap_or_default());
             let is_object = |path: &Utf8PathBuf| {
                 let name = path.file_name().unwrap_or_default();
@@ -268,6 +281,7 @@ impl PrivateRepo {
             .try_for_each(|(name, tip)| self.set_branch(name, tip))?;
         fs_err::create_dir_all(file.parent().unwrap_or(file))?;
         self.git("bundle create --quiet")
+            .making(file)
             .arg(file)
             .args(names)
             .arg(format!("^{known}"))

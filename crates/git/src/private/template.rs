@@ -1,17 +1,20 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err::os::unix::fs::OpenOptionsExt;
 use waypost_core::file;
 use waypost_process::Launcher;
+use waypost_process::confine::{Access, Confinement};
 
 use super::config::{Config, Pushes};
-use super::folder::{OwnFolder, children, copy_all, free_name};
+use super::folder::{OwnFolder, children, copy_all, free_name, remove_links};
 use super::hooks::Hooks;
 use super::repo::{CLEAN_INDEX, PrivateRepo};
 use crate::locks::locks_under;
 use crate::refs::full;
+use crate::repo::for_git;
 use crate::{CommitId, Repo, Result, TreeId};
 
 /// In a git folder that waypost made, and written last.
@@ -38,6 +41,7 @@ pub struct Template {
     hooks_in_tree: HashMap<String, Utf8PathBuf>,
     /// As `packed-refs` holds them. The stash is not among them.
     refs: Vec<u8>,
+    sandbox: OnceLock<Confinement>,
 }
 
 /// What a private repository has checked out.
@@ -66,7 +70,20 @@ impl Template {
             refs: refs.arg("--format=%(objectname) %(refname)").bytes()?,
             user: user.clone(),
             config,
+            sandbox: OnceLock::new(),
         })
+    }
+
+    /// From now on git is held to `sandbox` in every private repository. It obeys the settings that
+    /// it finds there, and those can name any command.
+    pub fn confine(&self, sandbox: Confinement) -> io::Result<()> {
+        let large_files = self.config.lfs_storage(&self.user);
+        if self.config.get("filter.lfs.clean").is_some() {
+            fs_err::create_dir_all(&large_files)?;
+        }
+        self.sandbox
+            .get_or_init(|| sandbox.offline(false).with(Access::Write, [large_files]));
+        Ok(())
     }
 
     /// Makes the store, or points it at where the user's repository is now.
@@ -130,6 +147,7 @@ impl Template {
     pub fn renew(&self, folder: &OwnFolder, start: Start<'_>) -> Result<PrivateRepo> {
         let repo = self.repo_in(folder);
         if self.is_whole(folder) {
+            remove_links(&repo.git_dir)?;
             repo.hand_in_objects()?;
             let stays =
                 |path: &Utf8PathBuf| path.ends_with("modules") || path.ends_with(CLEAN_INDEX);
@@ -170,6 +188,7 @@ impl Template {
             return Ok(None);
         }
         let repo = self.repo_in(folder);
+        remove_links(&repo.git_dir)?;
         self.furnish(&repo.git_dir, Pushes::Nowhere)?;
         repo.hand_in_objects()?;
         locks_under(&repo.git_dir)
@@ -190,22 +209,25 @@ impl Template {
         Ok(repo)
     }
 
-    /// [`Self::repo_in`], with git started by `launcher`.
-    pub fn repo_launched_by(&self, folder: &OwnFolder, launcher: &Launcher) -> PrivateRepo {
-        PrivateRepo::new(self.repo_in(folder).launched_by(launcher), &self.objects)
-    }
-
     /// The repository in `folder`, unchecked.
     pub fn repo_in(&self, folder: &OwnFolder) -> PrivateRepo {
+        self.repo_launched_by(folder, &self.user.launcher)
+    }
+
+    /// [`Self::repo_in`], with git started by `launcher`.
+    pub fn repo_launched_by(&self, folder: &OwnFolder, launcher: &Launcher) -> PrivateRepo {
+        let sandbox = launcher.confinement().or(self.sandbox.get()).cloned();
+        let launcher = launcher.clone().confined(sandbox).writing(folder.path());
         let git_dir = folder.path().join(".git");
         let repo = Repo {
             top: folder.path().to_owned(),
             common_dir: git_dir.clone(),
             git_dir,
-            launcher: self.user.launcher.clone(),
+            launcher: for_git(&launcher),
             is_pinned: true,
             objects: None,
             written_trees: self.user.written_trees.clone(),
+            sandbox: None,
         };
         PrivateRepo::new(repo, &self.objects)
     }

@@ -114,6 +114,34 @@ impl Run {
         })
     }
 
+    /// What the newest run in this folder that is under way has yet to pass, for its agent to read. It
+    /// judges nothing, since a failed check counts towards blocking the run.
+    #[doc(hidden)]
+    pub fn unfinished(&self) -> Option<String> {
+        self.runs_within().take(LISTED).find_map(|listed| {
+            let run = Self::at(listed.path, &self.cwd, self.launcher.clone(), self.clock);
+            let status = run.manifest().ok()?.status;
+            let mut has_begun = matches!(status, RunStatus::InProgress | RunStatus::AuditPending);
+            if status == RunStatus::ReadyToDispatch {
+                run.events
+                    .search(&["phase.start"], |event| {
+                        has_begun = event.kind == "phase.start";
+                        stop_if(has_begun)
+                    })
+                    .ok()?;
+            }
+            let what = listed.next.map_or("its audit".to_owned(), |it| {
+                format!("the check of phase {}", it.id)
+            });
+            has_begun.then(|| {
+                format!(
+                    "The run in {0} has not passed {what}. Go on as {0}/PROTOCOL.md says.",
+                    run.root
+                )
+            })
+        })
+    }
+
     fn next_phase(&self, manifest: &Manifest) -> Option<NextPhase> {
         manifest.next_phase().map(|phase| NextPhase {
             id: phase.id,

@@ -152,7 +152,8 @@ impl<'a> Drafter<'a> {
             &files,
             self.launcher,
         );
-        turn.attempt = attempt;
+        let guides = ["README.md", "AGENTS.md"].map(|name| self.folder.join(name));
+        (turn.attempt, turn.to_read) = (attempt, &guides);
         let reply = self
             .agent
             .take_turn(&turn, activity)
@@ -199,7 +200,7 @@ fn brief(idea: &str, owner: &str, recon: &Recon) -> String {
     format!(
         "# Draft a plan\n\n\
          Write the plan for the request below. Coding agents will carry it out, one step each, and a \
-         step counts as done only when its checks pass. Read what you need of the code here. Change \
+         step counts as done only when its checks pass. Read what you need of the code. Change \
          no file, and do none of the work. The owner's slug is `{owner}`.\n\n\
          {quoted}\n{}\n{}\n{FORMAT}",
         recon.context, recon.repo_map
@@ -237,6 +238,9 @@ fn setback(reply: &Reply) -> Option<Problem> {
         }
         (Some(Setback::TryLater(None)), _) => {
             "the agent has reached its rate limit; try again later".to_owned()
+        }
+        (Some(Setback::Outage(why)), _) => {
+            format!("the agent cannot reach its model; try again later: {why}")
         }
         (Some(Setback::Unavailable(why)), _) => why.clone(),
         (Some(Setback::Escalation { detail, .. }), _) => {

@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 use waypost_core::file::{self, FileError};
 use waypost_core::text::sha256_of;
+use waypost_process::confine::Confinement;
 use waypost_process::{Job, Launcher, RunError};
 
 use super::log::{self, LogWriter};
@@ -237,6 +238,7 @@ fn record(
         duration_ms: took.as_millis().try_into().unwrap_or(u64::MAX),
         log_sha256: log.finish(&format!("{remark}exit {exit}"))?,
         tree: check.tree.to_owned(),
+        sandbox: launcher.confinement().map(Confinement::name),
     })
 }
 

@@ -25,6 +25,9 @@ pub struct Receipt {
     pub log_sha256: String,
     /// The hash of the work tree just before it started.
     pub tree: String,
+    /// The sandbox that it ran in, such as `bubblewrap` or `Landlock, offline`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<String>,
 }
 
 fn first_version() -> u32 {

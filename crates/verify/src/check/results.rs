@@ -26,6 +26,9 @@ pub struct CheckRun {
     /// It ran where no agent has worked.
     #[serde(rename = "cleanRoom")]
     pub in_clean_checkout: bool,
+    /// As its receipt names it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub set_aside: Option<SetAside>,
 }

@@ -150,6 +150,7 @@ mod tests {
                 failure: (line.text == failing).then_some(Failure::Exit(1)),
                 tests: 0,
                 in_clean_checkout: true,
+                sandbox: None,
                 set_aside: None,
             },
             report: Default::default(),

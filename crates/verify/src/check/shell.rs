@@ -79,7 +79,9 @@ impl Shell<'_> {
         let check = Check::new(&line.id, line.text, self.top, job.tree.as_ref()).timeout(timeout);
         // `setup` and `postMerge` lines may start what outlives the collector's folder.
         let launcher = match line.origin {
-            Origin::Setup | Origin::Other => self.launcher.clone(),
+            // It has packages to fetch.
+            Origin::Setup => self.launcher.clone().reconfined(|it| it.offline(false)),
+            Origin::Other => self.launcher.clone(),
             _ => collector.asking(self.launcher),
         };
         let (mut reader, started) = (OutputReader::default(), collector.now()?);
@@ -106,6 +108,7 @@ impl Shell<'_> {
                 failure,
                 tests: report.passed,
                 in_clean_checkout: self.is_clean_checkout,
+                sandbox: receipt.sandbox.clone(),
                 set_aside: None,
             },
             took: receipt.duration(),

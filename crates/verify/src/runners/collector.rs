@@ -74,7 +74,7 @@ impl<'a> Collector<'a> {
             )
         };
         let mut asking = with(
-            launcher.clone(),
+            launcher.clone().writing(folder),
             "GOFLAGS",
             go_flags(launcher).as_deref(),
             " ",

@@ -33,9 +33,12 @@ pub(super) struct Target {
     /// Act on the steps of this project's plan, and not on goals.json
     #[arg(long, global = true, value_name = "PROJECT")]
     pub(super) project: Option<String>,
-    /// The implementer: claude, codex, gemini, opencode, aider, or a command line
+    /// The implementer: claude, codex, gemini, opencode, aider, a command line, or acp:COMMAND
     #[arg(long, global = true, value_name = "AGENT")]
     pub(super) agent: Option<AgentSettings>,
+    /// Confine agents, setup, checks and hooks, as "sandbox": true does
+    #[arg(long, global = true)]
+    pub(super) sandbox: bool,
 }
 
 #[derive(Debug, clap::Args)]

@@ -85,10 +85,13 @@ impl Target {
             } else {
                 self.root(context)
             };
-            return Ok(
-                open_drive(context, &folder, self.project.as_deref(), agent, launcher)?
-                    .into_foreman(),
-            );
+            let drive = open_drive(context, &folder, self.project.as_deref(), agent, launcher)?;
+            let drive = if self.sandbox {
+                drive.in_sandbox()
+            } else {
+                drive
+            };
+            return Ok(drive.into_foreman());
         }
         let mut project = Assignment::read(&self.root(context)).map_err(failure)?;
         if let Some(agent) = agent {
@@ -103,6 +106,9 @@ impl Target {
                 .flat_map(|root| ["--root".to_owned(), root.to_string()]),
         );
         project.run_command = project.command("run");
+        if self.sandbox {
+            project.use_sandbox();
+        }
         Ok(Foreman::new(project, context.clock, launcher))
     }
 }

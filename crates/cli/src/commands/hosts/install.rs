@@ -12,8 +12,10 @@ use crate::failure::{Failure, Status};
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub(super) struct FileToInstall {
-    pub(super) path: Utf8PathBuf,
-    pub(super) text: String,
+    path: Utf8PathBuf,
+    text: String,
+    /// What becomes of a file that is there, where `text` has kept all that the user wrote in it.
+    settled: Option<Action>,
 }
 
 #[derive(Serialize)]
@@ -72,6 +74,29 @@ fn missing_folders(files: &[FileToInstall]) -> Vec<Utf8PathBuf> {
 }
 
 impl FileToInstall {
+    /// A file that is all waypost's.
+    pub(super) fn new(path: Utf8PathBuf, text: String) -> Self {
+        Self {
+            path,
+            text,
+            settled: None,
+        }
+    }
+
+    /// A file of the user's with something added, or with no `text` as it is.
+    pub(super) fn keeping(path: Utf8PathBuf, text: Option<String>) -> Self {
+        let action = if text.is_some() {
+            Action::Updated
+        } else {
+            Action::Unchanged
+        };
+        Self {
+            path,
+            text: text.unwrap_or_default(),
+            settled: Some(action),
+        }
+    }
+
     fn judge(&self, force: bool) -> Result<Installed, Problem> {
         let read = fs::read(&self.path).map_err(|why| file::FileError::io(&self.path, why));
         let former = file::optional(read)?;
@@ -94,6 +119,9 @@ impl FileToInstall {
 
     /// What to do about the file that is there, or why it must stay.
     fn update_of(&self, former: &[u8]) -> Result<Action, String> {
+        if let Some(action) = self.settled {
+            return Ok(action);
+        }
         // Neither a checkout's line endings nor a byte-order mark is an edit.
         let former = String::from_utf8_lossy(former).replace("\r\n", "\n");
         let former = former.trim_start_matches('\u{feff}');

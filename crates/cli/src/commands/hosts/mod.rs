@@ -1,8 +1,10 @@
 //! The commands that bring waypost into an agent's host or a shell.
 
+mod hook;
 mod install;
 mod skill;
 mod stamp;
+mod stop_hook;
 
 use camino::Utf8PathBuf;
 use clap_complete::Shell;

@@ -6,6 +6,7 @@ use waypost_core::Problem;
 
 use super::install::{Action, FileToInstall, VERSION, install};
 use super::stamp::stamped;
+use super::{hook, stop_hook};
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -19,12 +20,14 @@ const SKILLS: [(&str, &str); 3] = [
 pub(crate) enum Command {
     /// Write the skills for keeping projects, supervising as the foreman, and phased runs
     Install(Args),
+    /// Send an agent back while its work fails; the hook of `install --hook` runs this
+    StopHook(stop_hook::Args),
 }
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// The coding agent that will read them
-    #[arg(long, ignore_case = true, required_unless_present = "plugin")]
+    /// The coding agent that will read them [default with --hook: claude and gemini]
+    #[arg(long, ignore_case = true, required_unless_present_any = ["plugin", "hook"])]
     host: Option<Host>,
     /// Write them under your home folder, for every project [default: under this folder]
     #[arg(long)]
@@ -32,6 +35,9 @@ pub(crate) struct Args {
     /// Write them into DIR as a Claude Code plugin, with its catalog
     #[arg(long, value_name = "DIR", conflicts_with = "user")]
     plugin: Option<Utf8PathBuf>,
+    /// Also add a hook that sends the agent back while `waypost prove` or its run fails
+    #[arg(long)]
+    hook: bool,
     /// Overwrite files that you have edited, or that a newer waypost wrote
     #[arg(long)]
     force: bool,
@@ -43,11 +49,16 @@ enum Host {
     Claude,
     /// In .agents/skills, which Gemini CLI and OpenCode also read
     Codex,
+    /// In .agents/skills too
+    Gemini,
 }
 
 impl Command {
     pub(super) fn run(self, context: &Context) -> Result<(), Failure> {
-        let Self::Install(args) = self;
+        let args = match self {
+            Self::Install(args) => args,
+            Self::StopHook(args) => return args.run(context),
+        };
         let files = install(&args.files(context).map_err(Failure::usage)?, args.force)?;
         if context.out.wants_json() {
             return context.out.json(&json!({ "files": files }));
@@ -67,16 +78,34 @@ impl Command {
 
 impl Args {
     fn files(&self, context: &Context) -> Result<Vec<FileToInstall>, Problem> {
-        let folder = match (self.host, &self.plugin) {
-            (Some(Host::Codex), Some(_)) => {
-                return Err(Problem::new("a plugin is for Claude Code, not for Codex"));
+        if let Some(folder) = &self.plugin {
+            return match self.host {
+                Some(Host::Claude) | None => plugin(&context.path(folder), self.hook),
+                Some(other) => Err(Problem::new(format!(
+                    "a plugin is for Claude Code, not for {other:?}"
+                ))),
+            };
+        }
+        let base = context.path(if self.user { home()? } else { ".".into() });
+        let mut files = Vec::new();
+        for host in self
+            .host
+            .map_or(vec![Host::Claude, Host::Gemini], |it| vec![it])
+        {
+            let (folder, hook) = match host {
+                Host::Claude => (".claude", Some((".claude/settings.json", hook::CLAUDE))),
+                Host::Gemini => (".agents", Some((".gemini/settings.json", hook::GEMINI))),
+                Host::Codex => (".agents", None),
+            };
+            files.extend(skills(&base.join(folder)));
+            if self.hook {
+                let (settings, event) = hook.ok_or_else(|| {
+                    Problem::new("the hook is for Claude Code and Gemini CLI, not for Codex")
+                })?;
+                files.push(hook::added_to(base.join(settings), event)?);
             }
-            (_, Some(folder)) => return Ok(plugin(&context.path(folder))),
-            (Some(Host::Codex), None) => ".agents",
-            (_, None) => ".claude",
-        };
-        let base = if self.user { home()? } else { ".".into() };
-        Ok(skills(&context.path(base).join(folder)).collect())
+        }
+        Ok(files)
     }
 }
 
@@ -87,13 +116,13 @@ fn home() -> Result<Utf8PathBuf, Problem> {
 }
 
 fn skills(folder: &Utf8Path) -> impl Iterator<Item = FileToInstall> {
-    SKILLS.into_iter().map(move |(name, body)| FileToInstall {
-        path: folder.join("skills").join(name).join("SKILL.md"),
-        text: stamped(&format!("{body}\n"), VERSION),
+    SKILLS.into_iter().map(move |(name, body)| {
+        let path = folder.join("skills").join(name).join("SKILL.md");
+        FileToInstall::new(path, stamped(&format!("{body}\n"), VERSION))
     })
 }
 
-fn plugin(folder: &Utf8Path) -> Vec<FileToInstall> {
+fn plugin(folder: &Utf8Path, with_hook: bool) -> Result<Vec<FileToInstall>, Problem> {
     let about = "Keep projects, supervise coding agents and prove their work with waypost";
     let manifest = json!({
         "name": "waypost",
@@ -103,13 +132,19 @@ fn plugin(folder: &Utf8Path) -> Vec<FileToInstall> {
     });
     let catalog = json!({
         "name": "waypost",
+        "description": about,
         "owner": {"name": "waypost"},
         "plugins": [{"name": "waypost", "source": "./", "description": about}],
     });
     let files = [("plugin.json", manifest), ("marketplace.json", catalog)];
-    let files = files.map(|(name, json)| FileToInstall {
-        path: folder.join(".claude-plugin").join(name),
-        text: format!("{json:#}\n"),
+    let files = files.map(|(name, json)| {
+        FileToInstall::new(
+            folder.join(".claude-plugin").join(name),
+            format!("{json:#}\n"),
+        )
     });
-    skills(folder).chain(files).collect()
+    let hook = with_hook
+        .then(|| hook::added_to(folder.join("hooks/hooks.json"), hook::CLAUDE))
+        .transpose()?;
+    Ok(skills(folder).chain(files).chain(hook).collect())
 }

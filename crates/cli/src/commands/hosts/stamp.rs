@@ -1,7 +1,7 @@
 //! Telling a file that waypost wrote from one that its user has edited.
 
 use semver::Version;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use waypost_core::text::sha256;
 
 const OPENING: &str = "<!-- Written by waypost ";
@@ -18,14 +18,20 @@ pub(super) fn skill_version(text: &str) -> Option<String> {
     (stamped(body, version).trim_end() == text.trim_end()).then(|| version.to_owned())
 }
 
-/// The same for a plugin's manifest. It has no room for a stamp, so it counts as unedited where
-/// it differs from `ours` in its version alone.
+/// The same for a plugin's manifest or catalog. They have no room for a stamp, so one counts as
+/// unedited where it differs from `ours` only in its version, or in lacking the description.
 pub(super) fn manifest_version(text: &str, ours: &str) -> Option<String> {
-    let [mut found, mut ours] =
-        [text, ours].map(|json| serde_json::from_str::<Value>(json).unwrap_or_default());
-    let version = found.get_mut("version")?.take();
-    ours.get_mut("version")?.take();
-    version.as_str().filter(|_| found == ours).map(Into::into)
+    let [mut found, mut ours] = [text, ours]
+        .map(|json| serde_json::from_str::<Map<String, Value>>(json).unwrap_or_default());
+    let versions = [found.remove("version"), ours.remove("version")];
+    if !found.contains_key("description") {
+        ours.remove("description");
+    }
+    match versions {
+        _ if found != ours || ours.is_empty() => None,
+        [None, None] => Some(String::new()),
+        [found, _] => found?.as_str().map(Into::into),
+    }
 }
 
 pub(super) fn is_newer(version: &str, than: &str) -> bool {

@@ -7,6 +7,7 @@ use super::*;
 use crate::model::fault::Fault;
 
 const GIT: Policy = Policy {
+    has_stronger: false,
     max_attempts: 3,
     ask: false,
     git: true,

@@ -80,13 +80,16 @@ impl Checkouts {
         environment: Arc<Environment>,
         repository: Arc<Repository>,
         pool: Arc<Pool>,
-    ) -> Self {
+    ) -> Result<Self> {
+        if let Some(sandbox) = &environment.sandbox {
+            repository.template.confine(sandbox.for_checks()?)?;
+        }
         let numbers = 1..=environment.settings.limits.check_jobs.get().min(MOST);
         let slots = numbers.map(|number| Slot {
             number,
             ..Slot::default()
         });
-        Self {
+        Ok(Self {
             environment,
             repository,
             pool,
@@ -94,7 +97,7 @@ impl Checkouts {
             freed: Condvar::new(),
             setup_installs_hooks: Mutex::default(),
             passes: Mutex::default(),
-        }
+        })
     }
 
     /// Waits for a free one, for trees that build on `base`.

@@ -1,13 +1,17 @@
 //! A private repository as a working copy. Its index holds the state that was captured last.
 
+use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use camino_tempfile::Utf8TempDir;
+use waypost_core::file;
 use waypost_git::TreeId;
 use waypost_git::private::PrivateRepo;
 use waypost_verify::change::Rules;
 use waypost_verify::trees::Trees;
 
+use super::pool::beside::TURN;
 use crate::error::Result;
 use crate::store::files;
 use crate::workspace::working_copy::Files;
@@ -29,6 +33,16 @@ impl Files for GitFiles<'_> {
 
     fn extras(&self) -> Result<Vec<Utf8PathBuf>> {
         Ok(self.repo.untracked_tops()?)
+    }
+
+    /// Beside the working copy, since Codex lets every agent write the system's temporary folder.
+    fn turn_folder(&self) -> io::Result<Utf8TempDir> {
+        let path = self.top().with_extension(TURN);
+        file::remove(&path)?;
+        camino_tempfile::Builder::new()
+            .prefix(path.file_name().unwrap_or_default())
+            .rand_bytes(0)
+            .tempdir_in(path.with_file_name(""))
     }
 
     fn capture(&self, origin: &TreeId, is_wanted: &mut dyn FnMut(&str) -> bool) -> Result<TreeId> {

@@ -4,7 +4,7 @@
 use camino::Utf8Path;
 use waypost_core::file;
 use waypost_git::private::PrivateRepo;
-use waypost_git::{CommitId, Merge, Repo, TreeId};
+use waypost_git::{CommitId, Merge, TreeId};
 use waypost_verify::change::cache_of;
 use waypost_verify::finding::{Finding, some};
 use waypost_verify::trees::Trees;
@@ -425,12 +425,7 @@ impl GoalBranch<'_, '_> {
         }
         let mut paths = Vec::new();
         for (path, recorded) in self.repo.submodules(&self.branch.fork)? {
-            let folder = self.repo.top().join(&path);
-            let inner = folder
-                .join(".git")
-                .exists()
-                .then(|| Repo::discover(&folder, &self.environment.launcher));
-            let Some(inner) = inner.transpose()?.flatten() else {
+            let Some(inner) = self.repo.inner(&path)? else {
                 continue;
             };
             let now = inner.snapshot(&[])?;

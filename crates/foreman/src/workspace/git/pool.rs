@@ -26,7 +26,9 @@ pub(super) mod beside {
     pub(crate) const SETUP_BEGAN: &str = "setup";
     pub(crate) const CHECKS_BEGAN: &str = "checks";
     pub(crate) const LAST_TREE: &str = "tree";
-    pub(super) const ALL: [&str; 6] = [
+    pub(crate) const TURN: &str = "turn";
+    pub(super) const ALL: [&str; 7] = [
+        TURN,
         crate::workspace::setup_marker::SET_UP,
         NOTES,
         VIRTUALENV,

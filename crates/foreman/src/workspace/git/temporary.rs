@@ -15,7 +15,8 @@ use super::checkouts::Checkouts;
 use super::pool::Pool;
 use super::repository::Repository;
 use crate::config::Settings;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::sandbox::Sandbox;
 use crate::store::Layout;
 use crate::workspace::environment::{Environment, Tags};
 
@@ -84,10 +85,16 @@ impl TemporaryWorkspace {
         Ok(folder)
     }
 
-    pub(crate) fn checkouts(&self, settings: &Settings, launcher: Launcher) -> Checkouts {
+    pub(crate) fn checkouts(&self, settings: &Settings, launcher: Launcher) -> Result<Checkouts> {
+        let user = &self.repository.user;
+        let sandbox = settings
+            .sandbox
+            .as_ref()
+            .map(|it| Sandbox::new(it, user.top(), Some(user), &launcher));
         let environment = Environment {
+            sandbox: sandbox.transpose().map_err(Error::unusable)?,
             layout: Layout {
-                root: self.repository.user.top().to_owned(),
+                root: user.top().to_owned(),
                 state: self.path().join("state"),
             },
             launcher: launcher.without_vars(settings.version_control.forge.token_variables()),

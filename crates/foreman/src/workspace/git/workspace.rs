@@ -70,7 +70,7 @@ impl GitWorkspace {
         repository.template.forget_linked(&pool.folder)?;
         Ok(Self {
             git_launcher: tags.git.put_on(launcher.clone().uncancellable()),
-            checkouts: Checkouts::new(environment.clone(), repository.clone(), pool.clone()),
+            checkouts: Checkouts::new(environment.clone(), repository.clone(), pool.clone())?,
             environment,
             repository,
             pool,

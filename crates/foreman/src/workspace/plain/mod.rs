@@ -78,7 +78,7 @@ impl PlainWorkspace {
     }
 
     fn root_for<'a>(&'a self, owner: Owner<'a>, fork: &Oid) -> Result<WorkingCopy<'a>> {
-        let launcher = self.environment.tagged_launcher(owner.goal.as_str());
+        let launcher = self.environment.launcher_in_root(owner.goal.as_str())?;
         let notes = self.snapshots.store.join(format!("{}{NOTES}", owner.goal));
         WorkingCopy::open(
             &self.environment,

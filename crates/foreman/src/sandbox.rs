@@ -1,0 +1,299 @@
+//! What agents, checks and hooks may touch when the settings ask for a sandbox. How that is enforced
+//! is [`waypost_process::confine`]'s business.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use waypost_agent::state_of_all_presets;
+use waypost_core::Problem;
+use waypost_git::Repo;
+use waypost_process::Launcher;
+use waypost_process::confine::{Access, Confinement, Means};
+
+use crate::config::SandboxSettings;
+use crate::store::FOLDER;
+
+/// Each is made if one of the programs is installed, since it could not be made from inside. None
+/// holds a program that is on the user's `PATH`, or a tool's settings.
+const CACHES: [(&str, &[&str]); 10] = [
+    (
+        "sh",
+        &[
+            "${XDG_CACHE_HOME:-~/.cache}/",
+            "~/Library/Caches",
+            "$PIP_CACHE_DIR/",
+            "$UV_CACHE_DIR/",
+        ],
+    ),
+    (
+        "cargo",
+        &[
+            "${CARGO_HOME:-~/.cargo}/registry/",
+            "${CARGO_HOME:-~/.cargo}/git/",
+            "${CARGO_HOME:-~/.cargo}/.package-cache",
+            "${CARGO_HOME:-~/.cargo}/.package-cache-mutate",
+        ],
+    ),
+    ("npm", &["${npm_config_cache:-~/.npm}/"]),
+    (
+        "pnpm",
+        &[
+            "${XDG_DATA_HOME:-~/.local/share}/pnpm/store/",
+            "~/Library/pnpm/store",
+        ],
+    ),
+    ("yarn", &["~/.yarn/berry/"]),
+    ("bun", &["~/.bun/install/cache/"]),
+    ("go", &["${GOPATH:-~/go}/pkg/", "$GOMODCACHE/", "$GOCACHE/"]),
+    ("mvn", &["~/.m2/repository/", "~/.m2/wrapper"]),
+    (
+        "gradle",
+        &[
+            "~/.gradle/caches/",
+            "~/.gradle/wrapper",
+            "~/.gradle/daemon",
+            "~/.gradle/native",
+            "~/.gradle/.tmp",
+        ],
+    ),
+    ("dotnet", &["~/.nuget/packages/"]),
+];
+
+/// Hidden from agents and checks: keys, logins to forges, and the sockets of programs that would
+/// act for them outside.
+const KEYS: [&str; 21] = [
+    "~/.ssh",
+    "${GNUPGHOME:-~/.gnupg}",
+    "~/.netrc",
+    "~/.git-credentials",
+    "~/.git-credential-cache",
+    "${XDG_CONFIG_HOME:-~/.config}/git/credentials",
+    "${XDG_CONFIG_HOME:-~/.config}/gh",
+    "$GH_CONFIG_DIR",
+    "${XDG_CONFIG_HOME:-~/.config}/glab-cli",
+    "${XDG_CONFIG_HOME:-~/.config}/tea",
+    "${XDG_DATA_HOME:-~/.local/share}/keyrings",
+    "${CARGO_HOME:-~/.cargo}/credentials.toml",
+    "~/.pypirc",
+    "$SSH_AUTH_SOCK",
+    "/var/run/docker.sock",
+    "$XDG_RUNTIME_DIR/docker.sock",
+    "$XDG_RUNTIME_DIR/podman",
+    "$XDG_RUNTIME_DIR/bus",
+    "$XDG_RUNTIME_DIR/systemd",
+    "$XDG_RUNTIME_DIR/keyring",
+    "$XDG_RUNTIME_DIR/gnupg",
+];
+
+/// Hidden from checks alone: an agent may reach its model through one of these.
+const CLOUDS: [&str; 11] = [
+    "~/.aws",
+    "$AWS_SHARED_CREDENTIALS_FILE",
+    "${AZURE_CONFIG_DIR:-~/.azure}",
+    "${CLOUDSDK_CONFIG:-~/.config/gcloud}",
+    "$GOOGLE_APPLICATION_CREDENTIALS",
+    "~/.oci",
+    "~/.kube",
+    "$KUBECONFIG",
+    "~/.docker/config.json",
+    "~/.terraform.d/credentials.tfrc.json",
+    "~/.vault-token",
+];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Sandbox {
+    for_checks: Confinement,
+    /// What an agent may read and a check may not.
+    agents_read: Vec<Utf8PathBuf>,
+}
+
+impl Sandbox {
+    /// For work on the project in `root`, which is in `repo` unless agents work in `root` itself.
+    /// It is tried once, and an error says why it is not to be had.
+    pub(crate) fn new(
+        settings: &SandboxSettings,
+        root: &Utf8Path,
+        repo: Option<&Repo>,
+        launcher: &Launcher,
+    ) -> Result<Self, Problem> {
+        let sandbox = Self::by(
+            find_means(settings, launcher)?,
+            settings,
+            root,
+            repo,
+            launcher,
+        )?;
+        if repo.is_none() && !sandbox.means().can_carve_out() {
+            return Err(Problem::new(format!(
+                "without git, {} cannot keep agents out of {FOLDER}/",
+                sandbox.means().name()
+            ))
+            .with_advice("install bubblewrap, or run `waypost foreman git bootstrap`"));
+        }
+        Ok(sandbox)
+    }
+
+    fn by(
+        means: Means,
+        settings: &SandboxSettings,
+        root: &Utf8Path,
+        repo: Option<&Repo>,
+        launcher: &Launcher,
+    ) -> Result<Self, Problem> {
+        let known =
+            |paths: &[&str]| Vec::from_iter(paths.iter().filter_map(|it| launcher.expand(it)));
+        let named = |paths: &[String]| {
+            let unset = |path| {
+                Problem::new(format!(
+                    "the sandbox's path `{path}` starts with a variable that is not set"
+                ))
+                .with_advice("set it, or give a default, as in `${NAME:-~/folder}`")
+            };
+            paths
+                .iter()
+                .map(|path| {
+                    launcher
+                        .expand(path)
+                        .map(|it| root.join(it))
+                        .ok_or_else(|| unset(path))
+                })
+                .collect::<Result<Vec<_>, _>>()
+        };
+        let (hidden, written) = (named(&settings.hide)?, named(&settings.write)?);
+        let opened = [named(&settings.read)?, written.clone()].concat();
+        // These are named, since they may lie in a folder that is writable.
+        let mut users = vec![root.to_owned(), root.join(FOLDER)];
+        users.extend(
+            repo.iter()
+                .flat_map(|it| [it.top(), it.common_dir()])
+                .map(Utf8Path::to_owned),
+        );
+        let secrets = launcher
+            .vars()
+            .filter_map(|(name, _)| name.to_str())
+            .filter(|name| is_secret(name) && !settings.variables.iter().any(|it| it == name));
+        let for_checks = Confinement::new(means)
+            .with(Access::Write, caches(launcher))
+            .with(Access::Read, users)
+            // git-lfs needs it even to say whether a file has changed.
+            .with(
+                Access::Write,
+                repo.map(|it| it.common_dir().join("lfs/tmp")),
+            )
+            .with(
+                Access::Hidden,
+                [known(&KEYS), known(&CLOUDS), state_of_all_presets(launcher)].concat(),
+            )
+            .with(Access::Read, &opened)
+            .with(Access::Write, written)
+            .with(Access::Hidden, &hidden)
+            .hiding_variables(secrets)
+            .offline(!settings.network);
+        let mut agents_read = known(&CLOUDS);
+        agents_read
+            .retain(|path| !opened.contains(path) && !hidden.iter().any(|it| path.starts_with(it)));
+        Ok(Self {
+            for_checks,
+            agents_read,
+        })
+    }
+
+    pub(crate) fn means(&self) -> &Means {
+        self.for_checks.means()
+    }
+
+    /// For checks, `setup` and hooks. Their folder is yet to be made writable.
+    pub(crate) fn for_checks(&self) -> std::io::Result<Confinement> {
+        self.for_checks.clone().with_temporary_folder()
+    }
+
+    /// What `for_checks` becomes for an agent in the same folder. The agent adds its own state.
+    pub(crate) fn for_agent(&self, for_checks: Confinement) -> Confinement {
+        for_checks
+            .with(Access::Read, &self.agents_read)
+            .showing_variables()
+            .offline(false)
+    }
+}
+
+/// `launcher`, for an agent that reads the user's checkout at `top`.
+pub fn launcher_for_drafter(
+    settings: &SandboxSettings,
+    top: &Utf8Path,
+    launcher: &Launcher,
+) -> Result<Launcher, Problem> {
+    let repo = Repo::discover(top, launcher).map_err(Problem::new)?;
+    let sandbox = Sandbox::by(
+        find_means(settings, launcher)?,
+        settings,
+        top,
+        repo.as_ref(),
+        launcher,
+    )?;
+    let confinement = sandbox.for_agent(sandbox.for_checks().map_err(Problem::new)?);
+    Ok(launcher.clone().confined(Some(confinement)))
+}
+
+pub(crate) fn find_means(
+    settings: &SandboxSettings,
+    launcher: &Launcher,
+) -> Result<Means, Problem> {
+    Means::find(launcher, !settings.network).map_err(|why| {
+        Problem::new(format!("a sandbox is asked for, and there is none: {why}"))
+            .with_advice("install bubblewrap, or use Linux 6.2 or later with Landlock on (6.7 to deny the network)")
+    })
+}
+
+fn caches(launcher: &Launcher) -> Vec<Utf8PathBuf> {
+    let mut found = Vec::new();
+    for (program, paths) in CACHES {
+        let is_installed = launcher.find(program, "/".into()).is_some();
+        for path in paths
+            .iter()
+            .filter_map(|it| launcher.expand(it))
+            .filter(|it| it.is_absolute())
+        {
+            if is_installed && path.as_str().ends_with('/') {
+                // The tool will say so, if it cannot do without.
+                let _ = fs_err::create_dir_all(&path);
+            }
+            found.push(path);
+        }
+    }
+    found
+}
+
+/// Whether a variable's name says that it holds a secret: `NPM_TOKEN`, but not `GIT_CONFIG_KEY_0`.
+fn is_secret(name: &str) -> bool {
+    let name = name.to_uppercase();
+    let words = Vec::from_iter(name.split(|c: char| !c.is_alphanumeric()));
+    let is_secret_word = |word: &&str| {
+        [
+            "TOKEN",
+            "SECRET",
+            "PASSWORD",
+            "PASSWD",
+            "APIKEY",
+            "CREDENTIALS",
+        ]
+        .iter()
+        .any(|it| word.ends_with(it))
+    };
+    words.iter().any(is_secret_word)
+        || matches!(
+            words[..],
+            [.., "KEY" | "PAT" | "AUTH"] | [.., "KEY", "ID"] | ["SSH", "AUTH", "SOCK"]
+        )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_secret;
+
+    #[test]
+    fn a_secret_is_known_by_its_name() {
+        let secret = "GH_TOKEN ANTHROPIC_API_KEY AWS_ACCESS_KEY_ID AWS_BEARER_TOKEN_BEDROCK PGPASSWORD npm_config__auth";
+        let harmless =
+            "PATH GIT_CONFIG_KEY_0 GIT_AUTHOR_NAME TOKENIZERS_PARALLELISM XAUTHORITY KEYMAP";
+        assert_eq!(secret.split(' ').find(|it| !is_secret(it)), None);
+        assert_eq!(harmless.split(' ').find(|it| is_secret(it)), None);
+    }
+}
