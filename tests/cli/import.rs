@@ -92,3 +92,31 @@ fn a_list_is_found_without_its_format_and_its_plan_passes_lint() {
         sandbox.waypost(line).exits(2);
     }
 }
+
+#[test]
+fn with_no_forge_in_the_settings_only_github_com_is_asked_for_issues() {
+    let sandbox = Sandbox::repository(&[("TODO.md", "- [ ] A\n")]);
+    // The first answer is that of a server with no links between issues.
+    let gh = r#"echo "$*" > ~/asked; printf 'HTTP/2.0 200 OK\n\r\n'
+if grep -q blockedBy; then echo '{"errors": [{"message": "Field blockedBy doesn'"'"'t exist on type Issue"}]}'
+else echo '{"data": {"repository": {"issues": {"nodes": [{"number": 4, "title": "Export"}]}}}}'; fi"#;
+    sandbox.stand_in("gh", gh);
+    sandbox.git("remote add origin https://git.example.test/team/app.git");
+    sandbox
+        .waypost("import issues")
+        .exits(1)
+        .says("no forge is set");
+    assert!(!sandbox.path("../home/asked").exists());
+
+    sandbox.git("remote set-url origin git@github.com:team/app.git");
+    sandbox
+        .waypost("import issues")
+        .exits(0)
+        .says("Imported 1 task ");
+    assert!(
+        sandbox
+            .read("../home/asked")
+            .ends_with("--hostname github.com\n")
+    );
+    sandbox.waypost("import TODO.md --label x").exits(2);
+}

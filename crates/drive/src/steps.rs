@@ -114,6 +114,7 @@ pub(crate) fn goal(project: &str, step: &Step, round: u32) -> Result<Goal, Probl
         .iter()
         .filter_map(|id| id.parse().ok())
         .collect();
+    goal.closes = step.closes.iter().map(ToString::to_string).collect();
     goal.estimate = step.effort.as_ref().map(|effort| effort.minutes);
     goal.mark = Some(mark(project, step, round));
     Ok(goal)

@@ -32,6 +32,8 @@ use waypost_core::{Date, Problem};
 use waypost_plan::Plan;
 use waypost_project::{NewPlan, NewProject};
 
+const ISSUES: &str = "GitHub or Gitea";
+
 /// The tool that wrote a task list.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,6 +59,23 @@ pub enum Format {
     Gsd,
     /// Any Markdown file with checkboxes.
     Checklist,
+    /// The open issues of a GitHub or Gitea repository, saved as JSON. To ask the forge itself, see
+    /// [`Import::of_issues`].
+    Issues(IssueFilter),
+}
+
+/// Which open issues to take. Names match in any letter case.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct IssueFilter {
+    labels: Vec<String>,
+    milestone: Option<String>,
+}
+
+impl IssueFilter {
+    /// Takes those that have every one of `labels`, and are in `milestone`.
+    pub const fn new(labels: Vec<String>, milestone: Option<String>) -> Self {
+        Self { labels, milestone }
+    }
 }
 
 impl Format {
@@ -71,6 +90,7 @@ impl Format {
         Self::OpenSpec,
         Self::Gsd,
         Self::Checklist,
+        Self::Issues(IssueFilter::new(Vec::new(), None)),
     ];
 
     /// The format of the one list at `path` or in it, and that list's own path.
@@ -93,6 +113,7 @@ impl Format {
             Self::OpenSpec => "openspec",
             Self::Gsd => "gsd",
             Self::Checklist => "checklist",
+            Self::Issues(_) => "issues",
         }
     }
 
@@ -107,6 +128,7 @@ impl Format {
             Self::OpenSpec => "OpenSpec",
             Self::Gsd => "GSD",
             Self::Checklist => "Markdown",
+            Self::Issues(_) => ISSUES,
         }
     }
 }
@@ -159,6 +181,25 @@ impl Import {
     pub fn read(format: &Format, path: &Utf8Path, date: Date) -> Result<Self, Problem> {
         let (source, list) = formats::read(format, path)?;
         Self::convert(source, list, format.tool(), date)
+    }
+
+    /// Converts the issues that a forge has listed for the repository in the folder `source`. They
+    /// have the fields of `gh issue list --json`, or of either forge's API.
+    ///
+    /// # Errors
+    /// `filter` takes none of them, or they are past a limit.
+    pub fn of_issues(
+        issues: Vec<serde_json::Value>,
+        filter: &IssueFilter,
+        source: &Utf8Path,
+        date: Date,
+    ) -> Result<Self, Problem> {
+        Self::convert(
+            source.to_owned(),
+            formats::of_issues(issues, filter)?,
+            ISSUES,
+            date,
+        )
     }
 
     /// Makes a `verify` line, which a drive will run, of each of its [`checks`](Import::checks).

@@ -73,7 +73,7 @@ impl<'a> Resolver<'a> {
     fn new(tasks: &'a [Task], warnings: &'a mut Vec<Warning>) -> Self {
         let mut places = HashMap::with_capacity(tasks.len());
         for (at, task) in tasks.iter().enumerate() {
-            for (looseness, key) in task.keys.iter().enumerate() {
+            for (looseness, key) in task.keys.iter().enumerate().filter(|it| !it.1.is_empty()) {
                 let first = *places.entry(key.as_str()).or_insert(at);
                 if first != at && looseness == 0 {
                     let (id, first) = (quoted(&task.id), &tasks[first].at);

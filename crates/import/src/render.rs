@@ -79,6 +79,9 @@ fn step(at: usize, task: &Task, after: &After, f: &mut Formatter<'_>) -> fmt::Re
     let shown = if title.is_empty() { "Untitled" } else { &title };
     writeln!(f, "\n### {} {shown}\n- actor: agent", id(at))?;
     field("source-id", &task.id, f)?;
+    if let Some(issue) = &task.closes {
+        writeln!(f, "- closes: {issue}")?;
+    }
     if let Some(effort) = task.effort {
         writeln!(f, "- effort: {effort} (estimate, imported)")?;
     }

@@ -2,7 +2,7 @@
 
 use waypost_core::Minutes;
 use waypost_core::text::quoted;
-use waypost_plan::StepStatus;
+use waypost_plan::{IssueRef, StepStatus};
 
 use crate::Warning;
 
@@ -28,6 +28,7 @@ pub(crate) struct Task {
     pub(crate) keys: Vec<String>,
     pub(crate) title: String,
     pub(crate) status: StepStatus,
+    pub(crate) closes: Option<IssueRef>,
     pub(crate) effort: Option<Minutes>,
     pub(crate) acceptance: Vec<String>,
     /// The commands that the source gives as its checks, apart from those in `acceptance`.

@@ -22,6 +22,7 @@ pub mod edit;
 mod forecast;
 mod gantt;
 mod graph;
+mod issue;
 mod lint;
 mod model;
 mod parse;
@@ -33,6 +34,7 @@ pub mod value;
 pub use blocks::{Block, Blocks, FreeTime, Unplaced};
 pub use forecast::{Basis, Criticality, Forecast, Overrun};
 pub use gantt::Picture;
+pub use issue::IssueRef;
 pub use lint::PlanFinding;
 pub use model::{
     Actor, Plan, ProjectFacts, Step, StepKind, StepStatus, StepTime, TimeSource, Window,

@@ -151,6 +151,8 @@ pub struct Step {
     /// `parts`: the steps that do all of this one's work. Each is in `after` too; if one is not,
     /// this is empty. A step that has any is a parent.
     pub parts: Vec<String>,
+    /// `closes`: the issues that the commit which lands it closes.
+    pub closes: Vec<crate::IssueRef>,
     /// The step's lines that are not known fields, joined by line feeds. Setting a field never
     /// changes it.
     pub description: String,

@@ -1,13 +1,16 @@
 //! A real Gitea. waypost reaches it through a relay, which can cut it off or hold an answer back.
 
+use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::mpsc;
+use std::time::Duration;
 use std::{env, thread};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
+use super::issues::Issue;
 use super::world::hold;
 use super::{Hosted, PullRequest, Site};
 use crate::sandbox::Sandbox;
@@ -149,6 +152,53 @@ impl Hosted for Gitea {
     fn open_by_hand(&self, branch: &str) {
         let new = json!({"head": branch, "base": "main", "title": "Go on"});
         self.ask("POST", "/pulls", new);
+    }
+
+    fn open_issues(&self, issues: &[Issue]) {
+        let mut ids = HashMap::new();
+        let mut id = |path, name| {
+            let new = json!({"name": name, "title": name, "color": "#00aabb"});
+            let id = ids
+                .entry(name)
+                .or_insert_with(|| self.ask("POST", path, new)["id"].take());
+            id.clone()
+        };
+        let (owner, repo) = self.repo.split_once('/').unwrap();
+        for (issue, number) in issues.iter().zip(1..) {
+            let new = json!({
+                "title": issue.title, "body": issue.body,
+                "labels": Vec::from_iter(issue.label.map(|it| id("/labels", it))),
+                "milestone": issue.milestone.map(|it| id("/milestones", it)),
+            });
+            self.ask("POST", "/issues", new);
+            let add = |what, body| self.ask("POST", &format!("/issues/{number}/{what}"), body);
+            if let Some(body) = issue.comment {
+                add("comments", json!({"body": body}));
+            }
+            if let Some(index) = issue.blocked_by {
+                add(
+                    "dependencies",
+                    json!({"owner": owner, "repo": repo, "index": index}),
+                );
+            }
+        }
+    }
+
+    /// The server closes an issue a moment after the merge.
+    fn issues_left_open(&self) -> Vec<u64> {
+        let numbers = |state| {
+            let listed = self.ask(
+                "GET",
+                &format!("/issues?type=issues&state={state}"),
+                json!({}),
+            );
+            let newest_first = listed.as_array().unwrap().iter();
+            Vec::from_iter(newest_first.rev().filter_map(|it| it["number"].as_u64()))
+        };
+        for _ in (0..100).take_while(|_| numbers("closed").is_empty()) {
+            thread::sleep(Duration::from_millis(200));
+        }
+        numbers("open")
     }
 
     fn forbid_squash(&self) {

@@ -3,6 +3,7 @@
 
 mod gitea;
 mod github;
+mod issues;
 mod local;
 mod suite;
 mod world;
@@ -38,6 +39,10 @@ trait Hosted: Site {
     /// Opens a pull request from `branch`, as a person would.
     fn open_by_hand(&self, branch: &str);
     fn forbid_squash(&self);
+    /// They get the numbers from 1 on.
+    fn open_issues(&self, issues: &[issues::Issue]);
+    /// Their numbers, once one has been closed.
+    fn issues_left_open(&self) -> Vec<u64>;
 }
 
 #[derive(Debug)]
@@ -81,6 +86,11 @@ macro_rules! every_forge {
 macro_rules! hosted_forge {
     ($site:ty, $attribute:meta) => {
         every_forge!($site, $attribute);
+        use super::issues;
+        suite! { issues, $site, $attribute:
+            issues_are_imported_by_label_or_milestone
+            the_commit_that_lands_a_step_closes_its_issue
+        }
         suite! { suite, $site, $attribute:
             the_forges_own_checks_are_waited_for_and_repaired
             tokens_reach_no_agent_check_log_prompt_or_argv

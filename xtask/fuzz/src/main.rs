@@ -115,6 +115,7 @@ fn import(text: &str) {
         "checklist" => (Format::Checklist, "TODO.md"),
         "gsd" => (Format::Gsd, ".planning/ROADMAP.md"),
         "gsd-plan" => (Format::Gsd, ".planning/phases/01-a/01-01-PLAN.md"),
+        "issues" => (Format::Issues(Default::default()), "issues.json"),
         "kiro" => (Format::Kiro, ".kiro/specs/a/tasks.md"),
         "ralph" => (Format::Ralph, "prd.json"),
         "speckit" => (Format::SpecKit, "tasks.md"),

@@ -1,10 +1,11 @@
 //! `waypost import`.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use waypost_core::Problem;
 use waypost_core::text::{counted, quoted};
-use waypost_import::{Check, Format, Import, Warning};
+use waypost_foreman::forge;
+use waypost_import::{Check, Format, Import, IssueFilter, Warning};
 use waypost_project::Scaffolded;
 
 use super::new_project;
@@ -19,8 +20,8 @@ const WARNINGS_SHOWN: usize = 50;
 #[command(override_usage = "waypost import [OPTIONS] [FORMAT] <PATH>")]
 pub(crate) struct Args {
     // Both are read as words, since only their number tells what the first one is.
-    /// backlog, beads, taskmaster, ralph, speckit, kiro, openspec, gsd or checklist. Leave it out
-    /// to have it found out
+    /// backlog, beads, taskmaster, ralph, speckit, kiro, openspec, gsd, checklist or issues. Leave
+    /// it out to have it found out
     #[arg(value_name = "FORMAT")]
     first: Option<String>,
     /// The list's file or folder, or the repository that holds it. It is only read
@@ -38,6 +39,12 @@ pub(crate) struct Args {
     /// Which of Task Master's lists to take [default: its current tag, else master]
     #[arg(long, value_name = "NAME")]
     tag: Option<String>,
+    /// Take only the issues with this label. Repeat it to ask for several at once
+    #[arg(long, value_name = "NAME")]
+    label: Vec<String>,
+    /// Take only the issues in this milestone
+    #[arg(long, value_name = "TITLE")]
+    milestone: Option<String>,
     /// Make `verify` lines of the commands that the source gives as checks. A drive will run them
     #[arg(long)]
     with_checks: bool,
@@ -67,6 +74,7 @@ impl Args {
         let named = Format::ALL.iter().find(|it| Some(it.name()) == first);
         let (mut format, path) = match (first, named, &self.second) {
             (_, Some(format), Some(path)) => (format.clone(), context.path(path)),
+            (_, Some(format @ Format::Issues(_)), None) => (format.clone(), context.cwd.clone()),
             (Some(word), None, Some(_)) => {
                 let advice = format!("the formats are {}", Vec::from_iter(names()).join(", "));
                 return Err(usage(format!("{} is not a format", quoted(word)), &advice));
@@ -86,12 +94,35 @@ impl Args {
             _ if self.tag.is_none() => {}
             _ => return Err(usage("only taskmaster has a --tag".into(), "leave it out")),
         }
+        let filter = IssueFilter::new(self.label.clone(), self.milestone.clone());
+        match &mut format {
+            Format::Issues(own) => *own = filter,
+            _ if filter == IssueFilter::default() => {}
+            _ => {
+                return Err(usage(
+                    "only issues has a --label or a --milestone".into(),
+                    "leave it out",
+                ));
+            }
+        }
         Ok((format, path))
+    }
+
+    fn read(&self, format: &Format, path: &Utf8Path, context: &Context) -> Result<Import, Failure> {
+        let today = context.clock.today();
+        Ok(match format {
+            Format::Issues(filter) if path.is_dir() => {
+                let (labels, milestone) = (&self.label, self.milestone.as_deref());
+                let issues = forge::open_issues(path, labels, milestone, &context.launcher()?)?;
+                Import::of_issues(issues, filter, path, today)?
+            }
+            _ => Import::read(format, path, today)?,
+        })
     }
 
     pub(super) fn run(self, context: &Context) -> Outcome {
         let (format, path) = self.source(context)?;
-        let mut import = Import::read(&format, &path, context.clock.today())?;
+        let mut import = self.read(&format, &path, context)?;
         if self.with_checks {
             import = import.with_checks()?;
         }

@@ -53,6 +53,9 @@ pub struct Goal {
     /// What follows `Waypost-Goal:` in the commit that lands it. Default: the id. Under a new mark it is done anew.
     #[serde(skip)]
     pub mark: Option<String>,
+    /// The issues that the commit which lands it closes, each as `#12` or `OWNER/REPO#12`.
+    #[serde(skip)]
+    pub closes: Vec<String>,
 }
 
 impl Goal {
@@ -74,6 +77,7 @@ impl Goal {
             replaces: Vec::new(),
             human_only: false,
             mark: None,
+            closes: Vec::new(),
         }
     }
 

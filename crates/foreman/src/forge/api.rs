@@ -32,10 +32,19 @@ pub(super) trait Api: Send + Sync {
     ) -> Result<bool, Fault>;
     fn checks(&self, commit: &Oid) -> Result<Vec<Check>, Fault>;
     fn merge(&self, pr: &PullRequest, landing: &Landing<'_>) -> Result<Asked, Fault>;
+    /// Open issues, each with its `comments` and `blockedBy`.
+    fn issues(&self, wanted: Wanted<'_>) -> Result<Vec<Value>, Fault>;
     /// Takes it out of the merge queue, on a forge that has one.
     fn dequeue(&self, _: &PullRequest) -> Result<(), Fault> {
         Ok(())
     }
+}
+
+/// The issues that are asked for. A forge may answer with more.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted<'a> {
+    pub(super) labels: &'a [String],
+    pub(super) milestone: Option<&'a str>,
 }
 
 /// A request that failed.

@@ -35,6 +35,16 @@ pub(crate) fn hosted(
     root: &Utf8Path,
     launcher: &Launcher,
 ) -> Result<Box<dyn Forge>, Problem> {
+    Ok(Box::new(server(control, base, remote_url, root, launcher)?))
+}
+
+pub(super) fn server(
+    control: &VersionControl,
+    base: &str,
+    remote_url: &str,
+    root: &Utf8Path,
+    launcher: &Launcher,
+) -> Result<Server, Problem> {
     let settings = &control.forge;
     let api: Box<dyn Api> = match settings {
         ForgeSettings::Local {} => return Err(Problem::new("the local forge has no server")),
@@ -67,7 +77,7 @@ pub(crate) fn hosted(
         tokens: tokens.collect(),
         has_ci: CI_SETTINGS.iter().any(|path| root.join(path).exists()),
     };
-    Ok(Box::new(Server::new(api, usage, launcher.cancel().clone())))
+    Ok(Server::new(api, usage, launcher.cancel().clone()))
 }
 
 /// `launcher`, for a git that fetches from and pushes to the forge. A Gitea's token becomes a

@@ -9,8 +9,8 @@ use waypost_process::Launcher;
 
 use super::address::{repo_parts, server_address};
 use super::api::{
-    Api, Asked, Check, CheckState, Fault, Listed, Queue, State, View, allowed_methods, commit,
-    pull_request, subject_and_rest, text,
+    Api, Asked, Check, CheckState, Fault, Listed, Queue, State, View, Wanted, allowed_methods,
+    commit, pull_request, subject_and_rest, text,
 };
 use super::http::{Client, Response, Token};
 use super::{Landing, Merged, Proposal, PullRequest};
@@ -258,6 +258,33 @@ impl Api for Gitea {
         Ok(statuses.iter().map(check).collect())
     }
 
+    fn issues(&self, wanted: Wanted<'_>) -> Result<Vec<Value>, Fault> {
+        let repo = self.get("")?;
+        if !repo.is_object() {
+            return Err(self.not_gitea());
+        }
+        // The server would take a name with a comma for two.
+        let labels = wanted.labels.iter().filter(|it| !it.contains(','));
+        let labels = Vec::from_iter(labels.map(String::as_str)).join(",");
+        let milestone = wanted.milestone.filter(|it| !it.contains(','));
+        let query = format!(
+            "/issues?state=open&type=issues&labels={}&milestones={}&",
+            escaped(&labels),
+            escaped(milestone.unwrap_or_default())
+        );
+        let mut issues = self.all(&query, "")?;
+        for issue in issues.iter_mut().filter(|it| it.is_object()) {
+            let path = format!("/issues/{}", issue["number"].as_u64().unwrap_or_default());
+            if issue["comments"] != 0 {
+                issue["comments"] = self.get(&format!("{path}/comments"))?;
+            }
+            if repo["internal_tracker"]["enable_issue_dependencies"] == true {
+                issue["blockedBy"] = self.all(&format!("{path}/dependencies?"), "")?.into();
+            }
+        }
+        Ok(issues)
+    }
+
     fn merge(&self, pr: &PullRequest, landing: &Landing<'_>) -> Result<Asked, Fault> {
         let (subject, rest) = subject_and_rest(landing.message);
         let merge = json!({
@@ -285,9 +312,9 @@ fn state(pr: &Value) -> Result<State, Fault> {
     })
 }
 
-/// A branch's name as one part of a URL's path.
-fn escaped(branch: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(branch, NON_ALPHANUMERIC)
+/// A name as one part of a URL.
+fn escaped(name: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(name, NON_ALPHANUMERIC)
 }
 
 fn refusal(status: u16, message: &str) -> Option<Asked> {

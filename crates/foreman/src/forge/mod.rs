@@ -9,6 +9,7 @@ mod gitea;
 mod github;
 #[cfg(feature = "gitea")]
 mod http;
+mod issues;
 mod local;
 mod own_commit;
 mod retry_after;
@@ -27,6 +28,7 @@ use crate::model::Reason;
 use waypost_agent::ReviewVerdict;
 
 pub(crate) use connect::{git_access, hosted};
+pub use issues::open_issues;
 pub(crate) use local::LocalForge;
 pub(crate) use own_commit::OwnCommit;
 

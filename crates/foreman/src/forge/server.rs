@@ -11,7 +11,7 @@ use waypost_core::text::one_line;
 use waypost_git::Oid;
 
 use super::api::{
-    Api, Asked, Cause, Check, CheckState, Fault, Listed, Queue, Removal, State, View,
+    Api, Asked, Cause, Check, CheckState, Fault, Listed, Queue, Removal, State, View, Wanted,
 };
 use super::wait::{self, Pacer, Patience};
 use super::{Fate, Forge, ForgeError, Kind, Landing, Merged, Proposal, PullRequest, Work, earlier};
@@ -81,6 +81,10 @@ impl Server {
 
     fn ask<T>(&self, request: impl Fn() -> Result<T, Fault>) -> Result<T, ForgeError> {
         self.retry(wait::AT_WORK, request)
+    }
+
+    pub(super) fn issues(&self, wanted: Wanted<'_>) -> Result<Vec<serde_json::Value>, ForgeError> {
+        self.retry(wait::FIRST_CONTACT, || self.api.issues(wanted))
     }
 
     fn without_tokens(&self, text: &str) -> String {

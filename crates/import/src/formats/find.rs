@@ -6,8 +6,8 @@ use waypost_core::Problem;
 
 use super::files::{self, is_named};
 use super::json::Record;
-use super::{backlog, checklist, gsd, ralph, speckit};
-use crate::Format;
+use super::{backlog, checklist, gsd, issues, ralph, speckit};
+use crate::{Format, IssueFilter};
 
 const TASK_MASTER: Format = Format::TaskMaster { tag: None };
 /// A Markdown file with one of these in its name may be a list. A README's checkboxes are not one.
@@ -93,6 +93,7 @@ fn places(format: &Format) -> &'static [&'static str] {
         Format::Kiro => &[".kiro/specs/*/tasks.md"],
         Format::OpenSpec => &["openspec/changes/*/tasks.md outside the archive"],
         Format::Gsd => &[".planning/ROADMAP.md"],
+        Format::Issues(_) => &["issues.json"],
         Format::Checklist => &["file such as TODO.md with a `- [ ] Title`"],
     }
 }
@@ -109,7 +110,9 @@ fn lists(format: &Format, path: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> 
         Format::Backlog => Vec::from_iter(backlog::locate(path)?),
         Format::Gsd => Vec::from_iter(gsd::locate(path)),
         _ if !path.is_dir() => vec![path.to_owned()],
-        Format::Beads | Format::TaskMaster { .. } | Format::Ralph => Vec::from_iter(first_file()),
+        Format::Beads | Format::TaskMaster { .. } | Format::Ralph | Format::Issues(_) => {
+            Vec::from_iter(first_file())
+        }
         Format::SpecKit => features(path, "specs")?,
         Format::Kiro => features(path, ".kiro/specs")?,
         Format::OpenSpec => features(path, "openspec/changes")?,
@@ -180,11 +183,15 @@ fn json_format(mut document: Record) -> Option<Format> {
     if document.values().any(is_tag) {
         return Some(TASK_MASTER);
     }
-    let (key, records) = document.take_records(ralph::LIST_KEYS)?;
+    let (key, records) = document.take_records(&[ralph::LIST_KEYS, issues::LIST_KEYS].concat())?;
     let has = |key| records.iter().any(|it| it.get(key).is_some());
     Some(if has("issue_type") {
         Format::Beads
-    } else if key == "tasks" && !has("passes") {
+    } else if has("number") && !has("passes") && !has("status") {
+        Format::Issues(IssueFilter::default())
+    } else if key == "issues" {
+        return None;
+    } else if key == "tasks" && has("id") && !has("passes") {
         TASK_MASTER
     } else {
         Format::Ralph

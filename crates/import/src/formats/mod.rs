@@ -6,6 +6,7 @@ mod checklist;
 mod files;
 mod find;
 mod gsd;
+mod issues;
 mod json;
 mod kiro;
 mod openspec;
@@ -16,11 +17,12 @@ mod taskmaster;
 mod yaml;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
 use waypost_core::Problem;
 use waypost_core::file::FileError;
 
-use crate::Format;
 use crate::task::List;
+use crate::{Format, IssueFilter};
 
 pub(crate) fn detect(path: &Utf8Path) -> Result<(Format, Utf8PathBuf), Problem> {
     check_exists(path)?;
@@ -41,6 +43,7 @@ pub(crate) fn read(format: &Format, path: &Utf8Path) -> Result<(Utf8PathBuf, Lis
         Format::OpenSpec => openspec::read(&source),
         Format::Gsd => gsd::read(&source),
         Format::Checklist => checklist::read(&source),
+        Format::Issues(filter) => issues::read(&source, filter),
     }?;
     if list.tasks.is_empty() {
         let problem = no_task(format, &list).in_file(&source);
@@ -48,6 +51,15 @@ pub(crate) fn read(format: &Format, path: &Utf8Path) -> Result<(Utf8PathBuf, Lis
     }
     list.name = list.name.or_else(|| repository_name(&source));
     Ok((source, list))
+}
+
+/// The tasks among issues that a forge has listed, of which there is at least one.
+pub(crate) fn of_issues(records: Vec<Value>, filter: &IssueFilter) -> Result<List, Problem> {
+    let list = issues::list(records, "issues", filter)?;
+    match list.tasks.is_empty() {
+        true => Err(no_task(&Format::Issues(filter.clone()), &list)),
+        false => Ok(list),
+    }
 }
 
 fn check_exists(path: &Utf8Path) -> Result<(), FileError> {
@@ -66,6 +78,7 @@ fn no_task(format: &Format, list: &List) -> Problem {
         Format::SpecKit => "written `- [ ] T001 Title`, or `### T001 Title`",
         Format::Kiro | Format::OpenSpec => "written `- [ ] 1.1 Title`, or `### Task 1: Title`",
         Format::Gsd => "a `### Phase 1: Title` in ROADMAP.md, or a plan under phases/",
+        Format::Issues(_) => "a record with `number` and `title`, as from `gh issue list --json`",
         Format::Checklist => "written `- [ ] Title`, or `### Task 1: Title`",
     };
     let found = list

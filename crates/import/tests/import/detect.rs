@@ -22,6 +22,7 @@ fn each_list_is_known_from_its_repository_its_folder_and_its_file() {
         ("ralph", "tasks.json", r#"[{"id": 1, "passes": false}]"#),
         ("speckit", "specs/shop/001/tasks.md", "- [ ] T001 A"),
         ("speckit", "tasks.md", "### T001 A"),
+        ("issues", "issues.json", r#"[{"number": 1, "title": "A"}]"#),
         ("kiro", ".kiro/specs/a/tasks.md", BOXES),
         ("openspec", "openspec/changes/a/tasks.md", BOXES),
         ("gsd", ".planning/ROADMAP.md", "- [ ] Phase 1: A"),

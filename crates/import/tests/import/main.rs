@@ -12,6 +12,7 @@ mod checklist;
 mod checks;
 mod detect;
 mod gsd;
+mod issues;
 mod kiro;
 mod ralph;
 mod speckit;

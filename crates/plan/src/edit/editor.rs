@@ -120,12 +120,15 @@ impl<'a> Editor<'a> {
                 return Err(problem.with_advice(format!("did you mean `{}`?", meant.name())));
             }
             let is_step = |id: &str| before.step(id).is_some();
-            if Key::named(key) == Some(Key::Parts)
-                && !value.trim().is_empty()
-                && !Key::Parts.takes(value, is_step)
-            {
-                let problem = Problem::new(format!("{} names no step", quoted(value)));
-                return Err(problem.with_advice("`parts` takes ids, as in `s02, s03`"));
+            let unread = |key: &Key| !value.trim().is_empty() && !key.takes(value, is_step);
+            let wanted = match Key::named(key).filter(unread) {
+                Some(Key::Parts) => Some(("step", "`parts` takes ids, as in `s02, s03`")),
+                Some(Key::Closes) => Some(("issue", "write `#12`, or `OWNER/REPO#12`")),
+                _ => None,
+            };
+            if let Some((what, advice)) = wanted {
+                let problem = Problem::new(format!("{} names no {what}", quoted(value)));
+                return Err(problem.with_advice(advice));
             }
             if value.trim().contains(['\n', '\r']) {
                 let message = format!("the value of {} must be one line", quoted(key));

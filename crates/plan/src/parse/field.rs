@@ -27,13 +27,14 @@ pub(crate) enum Key {
     Tests,
     Replaces,
     Parts,
+    Closes,
     Estimated,
     Range,
     SourceId,
     Part,
 }
 
-pub(crate) const KEYS: [(&str, Key); 22] = [
+pub(crate) const KEYS: [(&str, Key); 23] = [
     ("actor", Key::Actor),
     ("effort", Key::Effort),
     ("after", Key::After),
@@ -52,6 +53,7 @@ pub(crate) const KEYS: [(&str, Key); 22] = [
     ("tests", Key::Tests),
     ("replaces", Key::Replaces),
     ("parts", Key::Parts),
+    ("closes", Key::Closes),
     ("estimated", Key::Estimated),
     ("range", Key::Range),
     ("source-id", Key::SourceId),
@@ -108,7 +110,7 @@ impl Key {
     fn is_suggested(self) -> bool {
         !matches!(
             self,
-            Self::SourceId | Self::Part | Self::Parts | Self::Replaces
+            Self::SourceId | Self::Part | Self::Parts | Self::Replaces | Self::Closes
         )
     }
 
@@ -118,6 +120,7 @@ impl Key {
         match self {
             Self::Replaces => items().all(super::value::is_id),
             Self::Parts => items().any(is_step),
+            Self::Closes => items().all(|it| crate::IssueRef::parse(it).is_some()),
             _ => true,
         }
     }

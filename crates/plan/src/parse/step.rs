@@ -122,7 +122,7 @@ impl<'a> Draft<'a> {
             Key::Verify if value.starts_with('`') && value::without_backticks(value) == value => {
                 "a `verify` that starts with a backtick must be one code span, with nothing after it".to_owned()
             }
-            Key::After | Key::Kind | Key::Parts | Key::Paths | Key::Produces | Key::Status
+            Key::After | Key::Closes | Key::Kind | Key::Parts | Key::Paths | Key::Produces | Key::Status
                 if !earlier.is_empty() && earlier != value =>
             {
                 format!("this `{name}` replaces the one above, {}; write one line", quoted(earlier))
@@ -206,6 +206,9 @@ impl<'a> Draft<'a> {
         step.actors = value::actors(values[Key::Actor as usize]);
         step.after = list(Key::After).map(str::to_owned).collect();
         step.replaces = list(Key::Replaces).map(str::to_owned).collect();
+        step.closes = list(Key::Closes)
+            .filter_map(crate::IssueRef::parse)
+            .collect();
         step.paths = paths(Key::Paths).collect();
         step.produces = paths(Key::Produces).collect();
         step.fallback = owned(Key::Fallback);

@@ -6,6 +6,7 @@
 )]
 
 mod blocks;
+mod closes;
 mod edit;
 mod forecast;
 mod gantt;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::issues::Issue;
 use super::local::bare_origin;
 use super::{Hosted, PullRequest, Site};
 use crate::sandbox::Sandbox;
@@ -82,6 +83,14 @@ impl<C: Client> Hosted for Github<C> {
 
     fn open_by_hand(&self, branch: &str) {
         self.server.state().pulls.push(Pull::new(branch, "main"));
+    }
+
+    fn open_issues(&self, issues: &[Issue]) {
+        self.server.state().issues = issues.iter().cloned().zip(1..).collect();
+    }
+
+    fn issues_left_open(&self) -> Vec<u64> {
+        self.server.state().issues.iter().map(|it| it.1).collect()
     }
 
     fn forbid_squash(&self) {

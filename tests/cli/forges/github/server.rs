@@ -9,6 +9,7 @@ use camino::Utf8PathBuf;
 use serde_json::{Value, json};
 
 use super::HOST;
+use crate::forges::issues::Issue;
 use crate::forges::world::hold;
 use crate::sandbox::Sandbox;
 
@@ -24,6 +25,8 @@ pub(super) struct State {
     /// Only its environment and its folder are used.
     git: Command,
     pub(super) pulls: Vec<Pull>,
+    /// The open ones, with their numbers.
+    pub(super) issues: Vec<(Issue, u64)>,
     /// The rollup of each commit.
     pub(super) checks: HashMap<String, Vec<Value>>,
     pub(super) needs_approval: bool,
@@ -88,6 +91,7 @@ impl Server {
         let state = State {
             git,
             pulls: Vec::new(),
+            issues: Vec::new(),
             checks: HashMap::new(),
             needs_approval: false,
             forbids_squash: false,
@@ -169,6 +173,19 @@ impl State {
                 let checks = self.checks.get(text(&variables["commit"]));
                 let rollup = checks.map(|it| json!({"contexts": page(it, variables)}));
                 json!({"object": {"statusCheckRollup": rollup}})
+            }
+            "Milestones" => {
+                let titles = self.issues.iter().filter_map(|it| it.0.milestone);
+                let rows = titles.map(|title| json!({"number": 7, "title": title}));
+                json!({"milestones": page(&Vec::from_iter(rows), variables)})
+            }
+            "Issues" => {
+                let in_any = variables["filter"]["milestoneNumber"] != "7";
+                let issues = self
+                    .issues
+                    .iter()
+                    .filter(|it| in_any || it.0.milestone.is_some());
+                json!({"issues": page(&Vec::from_iter(issues.map(issue_row)), variables)})
             }
             other => panic!("no query {other}"),
         }
@@ -293,6 +310,13 @@ impl State {
             other => panic!("no merge method {other}"),
         }?;
         self.in_clone("push")?;
+        let landed = self.in_clone("log -1 --format=%B")?;
+        let closes = |number| {
+            landed
+                .lines()
+                .any(|it| it == format!("Closes team/app#{number}"))
+        };
+        self.issues.retain(|it| !closes(it.1));
         self.pulls[index].merged_as = self.in_clone("rev-parse HEAD");
         Some(())
     }
@@ -307,6 +331,19 @@ impl State {
     fn in_clone(&self, line: &str) -> Option<String> {
         git(&self.git, &format!("-C clone {line}"))
     }
+}
+
+fn issue_row((issue, number): &(Issue, u64)) -> Value {
+    let url = |number: u64| format!("http://{HOST}/team/app/issues/{number}");
+    let nodes = |node: Option<Value>| json!({"nodes": Vec::from_iter(node)});
+    let blocker = |it| json!({"number": it, "url": url(it), "state": "OPEN"});
+    json!({
+        "number": number, "url": url(*number), "title": issue.title, "body": issue.body,
+        "milestone": issue.milestone.map(|it| json!({"title": it})),
+        "labels": nodes(issue.label.map(|it| json!({"name": it}))),
+        "comments": nodes(issue.comment.map(|it| json!({"body": it, "author": null}))),
+        "blockedBy": nodes(issue.blocked_by.map(blocker)),
+    })
 }
 
 /// What git printed, if it succeeded.

@@ -34,7 +34,7 @@ impl DoneArgs {
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Keys: actor, effort, after, status, kind, lead, target, window, fallback, skill, \
-    done-when, booked, verify, paths, produces, tests, replaces, parts, estimated, range, source-id, part. \
+    done-when, booked, verify, paths, produces, tests, replaces, parts, closes, estimated, range, source-id, part. \
     A status is todo, doing, skipped, done, or \"blocked: WHY\"."
 )]
 pub(crate) struct SetArgs {

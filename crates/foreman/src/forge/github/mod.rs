@@ -13,13 +13,14 @@ use waypost_git::Oid;
 use waypost_process::Launcher;
 
 use super::api::{
-    Api, Asked, Cause, Check, Fault, Listed, Queue, Removal, State, View, allowed_methods, commit,
-    pull_request, subject_and_rest, text,
+    Api, Asked, Cause, Check, Fault, Listed, Queue, Removal, State, View, Wanted, allowed_methods,
+    commit, pull_request, subject_and_rest, text,
 };
 use super::{Landing, Merged, Proposal, PullRequest};
 use crate::config::MergeMethod;
 use gh::Gh;
 use repository::Repository;
+pub(super) use repository::is_public;
 
 /// How far a listing is followed.
 const PAGES: usize = 50;
@@ -164,6 +165,36 @@ impl Api for Github {
         let listing = "/object/statusCheckRollup/contexts";
         let rollup = self.all(operations::CHECKS, json!({"commit": commit}), listing)?;
         Ok(checks::current(&rollup))
+    }
+
+    fn issues(&self, wanted: Wanted<'_>) -> Result<Vec<Value>, Fault> {
+        let mut filter = json!({"states": ["OPEN"]});
+        if let Some(title) = wanted.milestone {
+            let alike = self.all(
+                operations::MILESTONES,
+                json!({"title": title}),
+                "/milestones",
+            )?;
+            let is_meant = |it: &&Value| text(&it["title"]).to_lowercase() == title.to_lowercase();
+            let Some(milestone) = alike.iter().find(is_meant) else {
+                return Ok(Vec::new());
+            };
+            filter["milestoneNumber"] = milestone["number"].to_string().into();
+        }
+        if !wanted.labels.is_empty() {
+            filter["labels"] = wanted.labels.into();
+        }
+        let list = |query: &str| self.all(query, json!({"filter": filter}), "/issues");
+        match list(operations::ISSUES) {
+            // An older GitHub Enterprise Server has no links between issues.
+            Err(Fault::Lasting(said)) if said.contains("doesn't exist on type") => {
+                let is_link = |line: &&str| line.contains("blockedBy") || line.contains("parent");
+                list(&String::from_iter(
+                    operations::ISSUES.lines().filter(|it| !is_link(it)),
+                ))
+            }
+            listed => listed,
+        }
     }
 
     fn merge(&self, pr: &PullRequest, landing: &Landing<'_>) -> Result<Asked, Fault> {

@@ -53,6 +53,31 @@ query Checks($owner: String!, $name: String!, $commit: GitObjectID!, $after: Str
   }
 }";
 
+pub(super) const MILESTONES: &str = "
+query Milestones($owner: String!, $name: String!, $title: String!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    milestones(query: $title, first: 100, after: $after) {
+      nodes { number title }
+      pageInfo { hasNextPage endCursor }
+    }
+  }
+}";
+
+pub(super) const ISSUES: &str = "
+query Issues($owner: String!, $name: String!, $filter: IssueFilters!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    issues(filterBy: $filter, first: 50, after: $after) {
+      nodes {
+        number url title body milestone { title } labels(first: 100) { nodes { name } }
+        comments(first: 100) { totalCount nodes { body author { login } } }
+        blockedBy(first: 50) { nodes { number url state } }
+        parent { number url }
+      }
+      pageInfo { hasNextPage endCursor }
+    }
+  }
+}";
+
 pub(super) const CREATE: &str = "
 mutation Create($input: CreatePullRequestInput!) {
   createPullRequest(input: $input) { pullRequest { number url } }

@@ -54,6 +54,11 @@ impl Repository {
     }
 }
 
+/// Whether a remote is on github.com.
+pub(in crate::forge) fn is_public(remote_url: &str) -> bool {
+    api_host(remote_url).as_deref() == Some(GITHUB)
+}
+
 /// Of a git URL, or of an address such as `git@github.com:OWNER/REPO.git`.
 fn host_and_path(url: &str) -> Option<(&str, &str)> {
     let (authority, path) = match url.split_once("://") {

@@ -15,12 +15,19 @@ pub(crate) fn message(goal: &Goal, control: &VersionControl) -> String {
     sealed(&text.replace("{title}", &one_line(&goal.title, 200)), goal)
 }
 
-/// `message` with the trailer of `goal`, and no other goal's.
+/// `message` with the lines that close the issues of `goal`, its trailer, and no other goal's.
 pub(crate) fn sealed(message: &str, goal: &Goal) -> String {
-    if marks(message).eq([goal.mark()]) {
+    let mut closing: Vec<_> = goal
+        .closes
+        .iter()
+        .map(|it| format!("Closes {it}"))
+        .collect();
+    closing.retain(|line| !message.lines().any(|it| it == line));
+    if closing.is_empty() && marks(message).eq([goal.mark()]) {
         return message.trim_end().to_owned();
     }
-    with_mark(message, goal.mark())
+    let text = format!("{}\n\n{}", without(message).trim_end(), closing.join("\n"));
+    with_mark(&text, goal.mark())
 }
 
 pub(crate) fn with_mark(message: &str, mark: &str) -> String {

@@ -159,17 +159,8 @@ impl<'a> Entry<'a> {
         statements(&self.body)
     }
 
-    /// What follows each "depends on" or the like, in lowercase.
     pub(super) fn dependency_lists(&self) -> Vec<String> {
-        let mut lists = Vec::new();
-        for line in [self.text].into_iter().chain(self.statements()) {
-            let line = line.to_lowercase().replace('–', "-");
-            lists.extend(labelled(&line, &["depends", "dependencies"]).map(str::to_owned));
-            for phrase in ["depends on", "blocked by"] {
-                lists.extend(line.split(phrase).skip(1).map(str::to_owned));
-            }
-        }
-        lists
+        dependency_lists([self.text].into_iter().chain(self.statements()))
     }
 
     fn task(&self, at: String, list: &mut List) -> Task {
@@ -235,6 +226,19 @@ impl<'a> Entry<'a> {
             }
         }
     }
+}
+
+/// What follows each "depends on" or the like, in lowercase.
+pub(super) fn dependency_lists<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut lists = Vec::new();
+    for line in lines {
+        let line = line.to_lowercase().replace('–', "-");
+        lists.extend(labelled(&line, &["depends", "dependencies"]).map(str::to_owned));
+        for phrase in ["depends on", "blocked by"] {
+            lists.extend(line.split(phrase).skip(1).map(str::to_owned));
+        }
+    }
+    lists
 }
 
 /// `~~all of it~~`, which an id may precede and a remark in brackets or after a dash may follow.
