@@ -13,7 +13,23 @@ fn project() -> Sandbox {
 
 /// What the host is told, when the agent stops by itself or after it was sent back.
 pub(crate) fn stop(sandbox: &Sandbox, was_sent_back: bool) -> Value {
-    let message = json!({"session_id": "../s", "stop_hook_active": was_sent_back});
+    hook(
+        sandbox,
+        &json!({"session_id": "../s", "stop_hook_active": was_sent_back}),
+    )
+}
+
+fn begin(sandbox: &Sandbox) {
+    assert_eq!(
+        hook(
+            sandbox,
+            &json!({"session_id": "../s", "hook_event_name": "UserPromptSubmit"})
+        ),
+        Value::Null
+    );
+}
+
+fn hook(sandbox: &Sandbox, message: &Value) -> Value {
     sandbox.write("../message", message.to_string());
     let input = std::fs::File::open(sandbox.path("../message")).unwrap();
     let ran = sandbox
@@ -41,6 +57,11 @@ fn it_is_added_once_beside_what_the_user_has() {
 
         assert_eq!(sandbox.read(SETTINGS), first);
         let mut now: Value = serde_json::from_str(&first).unwrap();
+        now["hooks"]
+            .as_object_mut()
+            .unwrap()
+            .remove("UserPromptSubmit")
+            .unwrap();
         let added = now["hooks"]["Stop"].as_array_mut().unwrap().pop().unwrap();
         assert_eq!(now.to_string(), own.to_string());
         assert!(added.to_string().contains("waypost skill stop-hook"));
@@ -52,7 +73,7 @@ fn it_is_added_once_beside_what_the_user_has() {
 fn settings_that_cannot_be_read_are_left_alone() {
     for (saved, cause) in [
         ("{\n// mine\n}", "not plain JSON"),
-        (r#"{"hooks": []}"#, "hooks.Stop"),
+        (r#"{"hooks": []}"#, "cannot be a list"),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write(SETTINGS, saved);
@@ -100,10 +121,26 @@ fn failing_work_is_sent_back_three_times_and_then_the_person_is_told() {
 }
 
 #[test]
-fn work_that_the_agent_has_committed_on_a_branch_is_judged_too() {
+fn work_that_the_agent_has_committed_is_judged_too() {
+    for branch in ["main", "feature"] {
+        let sandbox = project();
+        sandbox.git(&format!("switch --quiet --force-create {branch}"));
+        begin(&sandbox);
+        sandbox.write("a.txt", "broken\n");
+        sandbox.commit("Break it");
+        assert_eq!(stop(&sandbox, false)["decision"], "block");
+        begin(&sandbox);
+        assert_eq!(stop(&sandbox, true)["decision"], "block");
+    }
+}
+
+#[test]
+fn what_the_user_did_between_two_turns_is_not_the_agents() {
     let sandbox = project();
-    sandbox.git("switch --quiet --create feature");
+    assert_eq!(stop(&sandbox, false), Value::Null);
     sandbox.write("a.txt", "broken\n");
     sandbox.commit("Break it");
-    assert_eq!(stop(&sandbox, false)["decision"], "block");
+    sandbox.write(".env", "KEY=1\n");
+    begin(&sandbox);
+    assert_eq!(stop(&sandbox, false), Value::Null);
 }

@@ -9,52 +9,59 @@ use super::install::FileToInstall;
 const OURS: &str = "waypost skill stop-hook";
 const TIMEOUT_SECONDS: u64 = 1800;
 
-/// How a host names the end of its agent's turn.
+/// How a host names the beginning and the end of its agent's turn.
 #[derive(Clone, Copy)]
-pub(super) struct Event {
-    name: &'static str,
+pub(super) struct Events {
+    names: [&'static str; 2],
     /// How many of its timeout's units make a second.
     per_second: u64,
 }
 
-pub(super) const CLAUDE: Event = Event {
-    name: "Stop",
+pub(super) const CLAUDE: Events = Events {
+    names: ["UserPromptSubmit", "Stop"],
     per_second: 1,
 };
-pub(super) const GEMINI: Event = Event {
-    name: "AfterAgent",
+pub(super) const GEMINI: Events = Events {
+    names: ["BeforeAgent", "AfterAgent"],
     per_second: 1000,
 };
 
+pub(super) fn is_beginning(event: &str) -> bool {
+    [CLAUDE, GEMINI].iter().any(|it| it.names[0] == event)
+}
+
 /// The settings at `path`, with the hook. One that is there already stays as the user has it.
-pub(super) fn added_to(path: Utf8PathBuf, event: Event) -> Result<FileToInstall, Problem> {
+pub(super) fn added_to(path: Utf8PathBuf, events: Events) -> Result<FileToInstall, Problem> {
     // Status 2 would send the agent back for ever, and that is what an older waypost exits with.
-    let hook = json!({"type": "command", "command": format!("{OURS} || exit 1"), "timeout": TIMEOUT_SECONDS * event.per_second});
-    let entry = json!({"hooks": [hook]});
-    let advice = format!(
-        "mend that, or add this to `hooks.{}` yourself: {entry}",
-        event.name
-    );
+    let hook = json!({"type": "command", "command": format!("{OURS} || exit 1"), "timeout": TIMEOUT_SECONDS * events.per_second});
+    let (entry, [begins, ends]) = (json!({"hooks": [hook]}), events.names);
+    let advice =
+        format!("mend that, or add this to `hooks.{begins}` and `hooks.{ends}` yourself: {entry}");
     let refusal = |why: String| Problem::new(why).in_file(&path).with_advice(&advice);
     let old = file::optional(file::read_decoded(&path))?.unwrap_or_default();
-    let mut settings = match old.trim() {
+    let before: Value = match old.trim() {
         "" => json!({}),
         _ => serde_json::from_str(&old).map_err(|why| {
             refusal(format!("this is not plain JSON: {why}")).at_line(&old, why.line())
         })?,
     };
-    let entries = member(&mut settings, "hooks", json!({}))
-        .and_then(|hooks| member(hooks, event.name, json!([]))?.as_array_mut())
-        .ok_or_else(|| refusal(format!("`hooks.{}` cannot be a list here", event.name)))?;
-    if entries.iter().any(|it| it.to_string().contains(OURS)) {
-        return Ok(FileToInstall::keeping(path, None));
+    if before["disableAllHooks"] == true {
+        return Err(refusal(
+            "`disableAllHooks` is on, so no hook would run".to_owned(),
+        ));
     }
-    entries.push(entry);
+    let mut settings = before.clone();
+    for name in events.names {
+        let entries = member(&mut settings, "hooks", json!({}))
+            .and_then(|hooks| member(hooks, name, json!([]))?.as_array_mut())
+            .ok_or_else(|| refusal(format!("`hooks.{name}` cannot be a list here")))?;
+        if !entries.iter().any(|it| it.to_string().contains(OURS)) {
+            entries.push(entry.clone());
+        }
+    }
     let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
-    Ok(FileToInstall::keeping(
-        path,
-        Some(format!("{settings:#}\n").replace('\n', newline)),
-    ))
+    let text = (settings != before).then(|| format!("{settings:#}\n").replace('\n', newline));
+    Ok(FileToInstall::keeping(path, text))
 }
 
 fn member<'a>(object: &'a mut Value, key: &str, default: Value) -> Option<&'a mut Value> {

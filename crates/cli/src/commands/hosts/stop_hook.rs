@@ -1,4 +1,4 @@
-//! `waypost skill stop-hook`: what a host runs when its agent wants to end a turn.
+//! `waypost skill stop-hook`: what a host runs when its agent begins a turn, and when it wants to end one.
 
 use std::io::Read;
 
@@ -8,10 +8,11 @@ use serde_json::json;
 use waypost_core::text::{one_line, sha256};
 use waypost_core::{Problem, file};
 use waypost_foreman::{ProveOptions, changed_tree, prove};
-use waypost_git::Repo;
+use waypost_git::{Oid, Repo};
 use waypost_kernel::phases::Run;
 use waypost_process::Launcher;
 
+use super::hook;
 use crate::commands::foreman::failure;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -31,6 +32,8 @@ pub(crate) struct Args {
 #[derive(Deserialize)]
 struct Stop {
     session_id: String,
+    #[serde(default)]
+    hook_event_name: String,
     /// The agent is only still at work because a hook sent it back.
     #[serde(default)]
     stop_hook_active: bool,
@@ -44,6 +47,8 @@ struct Memory {
     sent_back: u32,
     /// What the agent was last allowed to stop at. A turn that changes nothing is not judged again.
     settled: String,
+    /// What was checked out then, or when the turn began.
+    head: Option<Oid>,
 }
 
 impl Memory {
@@ -68,7 +73,6 @@ impl Args {
             .top()
             .join(launcher.var("SUPERGOAL_BASE").unwrap_or(".supergoal"));
         let unfinished = Run::at(runs, repo.top(), launcher.clone(), context.clock).unfinished();
-        let tree = changed_tree(repo.top(), &launcher).map_err(failure)?;
 
         let name = format!(
             "waypost-stop-{}.json",
@@ -83,12 +87,36 @@ impl Args {
         let before = stored
             .filter(|it| it.version == Memory::VERSION)
             .unwrap_or_default();
-        let now = sha256(format!("{tree:?}{unfinished:?}"));
-        let objection = match (unfinished, tree) {
-            _ if before.settled == now => return Ok(()),
-            (Some(unfinished), _) => Some(unfinished),
-            (None, Some(_)) => unproven(&repo, &launcher)?,
-            (None, None) => return Ok(()),
+        let is_beginning = hook::is_beginning(&stop.hook_event_name);
+        // A turn that begins after it was sent back is the same turn.
+        if is_beginning && before.sent_back > 0 && before.settled.is_empty() {
+            return Ok(());
+        }
+        let look = |began| changed_tree(repo.top(), began, &launcher).map_err(failure);
+        let state =
+            |(base, tree): &(Oid, Option<_>)| sha256(format!("{base}{tree:?}{unfinished:?}"));
+        let settled = || {
+            let memory = Memory {
+                version: Memory::VERSION,
+                sent_back: 0,
+                settled: state(&look(None)?),
+                head: Some(repo.head()?.id),
+            };
+            Ok::<_, Failure>(memory)
+        };
+        if is_beginning {
+            let mut memory = settled()?;
+            if unfinished.is_some() {
+                memory.settled = before.settled;
+            }
+            return Ok(file::replace(&path, json!(memory).to_string())?);
+        }
+        let now = look(before.head.as_ref())?;
+        let objection = match (&unfinished, &now) {
+            _ if before.settled == state(&now) => return Ok(()),
+            (Some(unfinished), _) => Some(unfinished.clone()),
+            (None, (base, Some(_))) => unproven(&repo, base, &launcher)?,
+            (None, (_, None)) => None,
         };
 
         let sent_back = if stop.stop_hook_active {
@@ -97,10 +125,14 @@ impl Args {
             0
         };
         let sends_back = objection.is_some() && sent_back < self.times;
-        let memory = Memory {
-            version: Memory::VERSION,
-            sent_back: sent_back + u32::from(sends_back),
-            settled: if sends_back { String::new() } else { now },
+        let memory = match sends_back {
+            true => Memory {
+                version: Memory::VERSION,
+                sent_back: sent_back + 1,
+                settled: String::new(),
+                head: Some(now.0),
+            },
+            false => settled()?,
         };
         // First, since without the count there would be no bound.
         file::replace(&path, json!(memory).to_string())?;
@@ -113,8 +145,10 @@ impl Args {
 }
 
 /// Why the working tree would be sent back, if it would.
-fn unproven(repo: &Repo, launcher: &Launcher) -> Result<Option<String>, Failure> {
-    let proved = prove(repo.top(), &ProveOptions::default(), launcher, &|_| {}).map_err(failure)?;
+fn unproven(repo: &Repo, base: &Oid, launcher: &Launcher) -> Result<Option<String>, Failure> {
+    let mut options = ProveOptions::default();
+    options.base = Some(base.to_string());
+    let proved = prove(repo.top(), &options, launcher, &|_| {}).map_err(failure)?;
     let findings = proved.findings.iter().take(FINDINGS_SHOWN).map(|it| {
         let output = it.output.iter().flat_map(|it| it.lines()).take(40);
         format!(
@@ -123,7 +157,7 @@ fn unproven(repo: &Repo, launcher: &Launcher) -> Result<Option<String>, Failure>
             String::from_iter(output.map(|line| format!("    {}\n", one_line(line, 300))))
         )
     });
-    let advice = "Mend the code, and do not weaken a test. If the user asked for just this, tell them what fails.";
+    let advice = "Mend the code, and do not weaken a test. If the user asked for just this, or it is not your doing, leave it and tell them what fails.";
     Ok((!proved.passed).then(|| {
         format!(
             "`waypost prove` fails:\n{}{advice}",
