@@ -19,6 +19,8 @@ const PLAN: &str = "Here it is.
 - verify: sh greet.sh Ada | grep Ada
 - tests: may change
 
+It prints a greeting.
+
 ### m1 People are greeted
 - kind: milestone
 - after: s01

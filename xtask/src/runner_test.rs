@@ -38,5 +38,5 @@ pub fn run(location: &Location) -> Result<()> {
 
     shell.change_dir(root());
     tools::add_bubblewrap(&shell)?;
-    Ok(cargo_test(&shell, "prove::real_runners").run()?)
+    Ok(cargo_test(&shell, "::real_runners::").run()?)
 }

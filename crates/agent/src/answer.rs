@@ -16,6 +16,9 @@ pub(super) struct Answer {
     escalate: Value,
     notes: Value,
     partial: Value,
+    verify: Value,
+    held_out: Value,
+    untestable: Value,
     cost_usd: Value,
     verdict: Value,
     body: Value,
@@ -97,13 +100,24 @@ impl Answer {
         Some(Setback::Escalation { reason, detail })
     }
 
-    /// Gives `reply` its notes, and what it admits to be missing.
+    /// Gives `reply` its notes, what it admits to be missing, and what it says of tests.
     pub(super) fn add_words_to(&self, reply: &mut Reply) {
         let said = |value: &Value| {
             Some(words(value)).filter(|it| !it.trim().is_empty() && *value != false)
         };
         reply.notes = said(&self.notes).or(reply.notes.take());
         reply.partial = said(&self.partial).or(reply.partial.take());
+        reply.untestable = said(&self.untestable).or(reply.untestable.take());
+        for (value, list) in [
+            (&self.verify, &mut reply.verify),
+            (&self.held_out, &mut reply.held_out),
+        ] {
+            match value {
+                Value::Null => {}
+                Value::Array(items) => *list = items.iter().map(words).collect(),
+                only => *list = vec![words(only)],
+            }
+        }
     }
 
     pub(super) fn cost_usd(&self) -> Option<f64> {

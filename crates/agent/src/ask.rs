@@ -39,7 +39,7 @@ impl<'a> Ask<'a> {
     }
 
     pub(crate) fn edits(&self) -> bool {
-        self.turn.role == AgentRole::Implementer
+        self.turn.role.edits()
     }
 
     /// Where it starts. These programs load settings, hooks, servers and instructions from the folder
@@ -232,15 +232,17 @@ impl<'a> Ask<'a> {
             output: since(total.output, earlier.tokens.output),
         });
         let id = heard.session.or(self.resumed.map(|it| it.id.clone()));
-        reply.session = id.filter(|_| self.edits()).map(|id| Session {
-            agent: program.name(),
-            id,
-            // A turn that was refused reports zero, which must not make us forget the total.
-            cost_usd: cost_usd.filter(|&it| it > 0.0).unwrap_or(earlier.cost_usd),
-            tokens: heard
-                .tokens
-                .filter(|it| it.input > 0)
-                .unwrap_or(earlier.tokens),
-        });
+        reply.session = id
+            .filter(|_| self.turn.role == AgentRole::Implementer)
+            .map(|id| Session {
+                agent: program.name(),
+                id,
+                // A turn that was refused reports zero, which must not make us forget the total.
+                cost_usd: cost_usd.filter(|&it| it > 0.0).unwrap_or(earlier.cost_usd),
+                tokens: heard
+                    .tokens
+                    .filter(|it| it.input > 0)
+                    .unwrap_or(earlier.tokens),
+            });
     }
 }

@@ -88,6 +88,8 @@ pub enum AgentRole {
     Reviewer,
     /// To read, and to write a text that comes back whole in [`Reply::said`].
     Drafter,
+    /// To add the tests that another agent's work must pass.
+    Tester,
 }
 
 impl AgentRole {
@@ -97,7 +99,13 @@ impl AgentRole {
             Self::Implementer => "implementer",
             Self::Reviewer => "reviewer",
             Self::Drafter => "drafter",
+            Self::Tester => "tester",
         }
+    }
+
+    /// Whether it may change files.
+    pub fn edits(self) -> bool {
+        matches!(self, Self::Implementer | Self::Tester)
     }
 }
 
@@ -217,6 +225,12 @@ pub struct Reply {
     pub notes: Option<String>,
     /// What it says is missing from its work.
     pub partial: Option<String>,
+    /// A tester's shell lines, which run its tests.
+    pub verify: Vec<String>,
+    /// The files of a tester's that the implementer is not to see.
+    pub held_out: Vec<String>,
+    /// Why a tester finds that no machine can test the goal.
+    pub untestable: Option<String>,
     /// What this turn alone cost.
     pub cost_usd: Option<f64>,
     /// What this turn alone used.

@@ -55,7 +55,10 @@ impl Agent for AgentSettings {
         };
         add_result_file(&mut reply, turn);
         if reply.ending == Some(Ending::Exited(TRY_LATER))
-            && !matches!(reply.setback, Some(Setback::TryLater(_)))
+            && !matches!(
+                reply.setback,
+                Some(Setback::TryLater(_) | Setback::Escalation { .. })
+            )
         {
             reply.setback = Some(Setback::TryLater(None));
         }

@@ -157,7 +157,7 @@ impl Progress {
         self.end(BASE);
         let doing = match activity {
             "implement" => format!("implement (attempt {})", goal.attempts + 1),
-            "prepare" | "wait" => activity.to_owned(),
+            "prepare" | "write tests" | "wait" => activity.to_owned(),
             _ if self.live.is_some() => format!("{activity} (attempt {})", goal.attempts.max(1)),
             _ => activity.to_owned(),
         };

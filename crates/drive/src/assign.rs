@@ -40,7 +40,8 @@ pub(crate) fn goals(
     let (mut goals, mut pauses) = (Vec::new(), HashMap::new());
     for candidate in &candidates {
         let (mut goal, step) = (candidate.clone(), step_of(candidate));
-        let is_unfinished = started.is_unfinished(&goal.id) && !is_done(&goal);
+        let is_unfinished =
+            started.is_unfinished(&goal.id) && !is_done(&goal) && !started.waits_for_parts(&goal);
         let open_before = || {
             Vec::from_iter(
                 step.after
@@ -122,6 +123,7 @@ fn candidates(
         evidence,
         clock,
         error,
+        replans,
         ..
     }: &Drive,
 ) -> Result<Vec<Goal>, Problem> {
@@ -131,6 +133,12 @@ fn candidates(
         .flat_map(|schedule| schedule.rows())
         .map(|row| (&row.step.id, row.float_days))
         .collect();
+    let steps = plan.plan.steps().iter();
+    let skipped: HashSet<_> = steps
+        .filter(|it| it.status == StepStatus::Skipped)
+        .map(|it| &it.id)
+        .collect();
+    let split_enough = plan.plan.split_enough();
     let goals = plan
         .plan
         .steps()
@@ -139,6 +147,11 @@ fn candidates(
         .map(|step| {
             let mut goal = steps::goal(&location.name, step, evidence.round_of(step))
                 .map_err(|problem| problem.in_file(&plan.path).at_line(&plan.text, step.line))?;
+            // With all of its parts skipped, nobody has done its work.
+            if !step.parts.iter().all(|id| skipped.contains(id)) {
+                goal.parts = step.parts.iter().filter_map(|id| id.parse().ok()).collect();
+            }
+            goal.may_be_split = *replans && !split_enough.contains(step.id.as_str());
             // Days of float see the people and waits behind a step; within a day, minutes decide.
             goal.priority =
                 Priority::nearest(floats.get(&step.id).copied().flatten().unwrap_or(i64::MAX));

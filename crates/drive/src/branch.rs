@@ -115,6 +115,14 @@ impl LastDrive {
         )))
     }
 
+    /// Whether its command had `flag`.
+    pub(crate) fn had(&self, flag: &str) -> bool {
+        self.command
+            .iter()
+            .flat_map(|it| shlex::Shlex::new(it))
+            .any(|word| word == flag)
+    }
+
     pub(crate) fn save(&self, location: &ProjectLocation) -> Result<()> {
         Ok(file::replace(
             &path(location),

@@ -38,6 +38,8 @@ pub struct Drive {
     pub(crate) launcher: Launcher,
     /// What `STATE.md` said when the plan was read.
     pub(crate) evidence: EvidenceIndex,
+    /// Steps that prove too big are split.
+    pub(crate) replans: bool,
 }
 
 impl fmt::Debug for Drive {
@@ -142,7 +144,6 @@ impl Drive {
             .extend(record.map(|path| location.relative(&path)));
 
         notices.extend(preflight::warnings(&plan));
-        notices.extend(without_checks(&plan));
 
         let mut assignment = Assignment::new(&location.root, settings, Goals::default());
         (assignment.name, assignment.purpose) = (Some(location.name.clone()), project.goal);
@@ -176,6 +177,7 @@ impl Drive {
             clock,
             notices,
             launcher,
+            replans: false,
         };
         drive.assign()?;
         Ok(drive)
@@ -183,9 +185,26 @@ impl Drive {
 
     /// Confines agents and checks even if the settings do not ask for that.
     #[must_use]
-    pub fn in_sandbox(mut self) -> Self {
+    pub fn in_sandbox(self) -> Self {
+        self.with(Assignment::use_sandbox)
+    }
+
+    /// Has the implementer's program write the checks of each step that has none, unless the settings name a tester.
+    #[must_use]
+    pub fn tests_first(self) -> Self {
+        self.with(Assignment::use_tester)
+    }
+
+    /// Has a drafter split the steps that prove too big.
+    pub fn replanning(mut self) -> Result<Self> {
+        self.replans = true;
+        let mut drive = self.with(|it| it.run_command += " --replan");
+        drive.assign().map(|()| drive)
+    }
+
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Assignment)) -> Self {
         let mut assignment = self.foreman.assignment().clone();
-        assignment.use_sandbox();
+        change(&mut assignment);
         self.foreman = Foreman::new(assignment, self.clock, self.launcher.clone());
         self
     }
@@ -275,10 +294,20 @@ impl Drive {
 
     /// What the user should know before it starts.
     pub(crate) fn all_notices(&self) -> impl Iterator<Item = String> {
+        let has_tester = self.foreman.assignment().settings.tester.is_some();
+        let ids = Vec::from_iter(self.plan.plan.steps().iter().map(|it| it.id.as_str()));
+        let was_confined = LastDrive::read(&self.location).is_ok_and(|it| it.had("--sandbox"));
+        let unconfined = was_confined && self.foreman.assignment().settings.sandbox.is_none();
+        let of_checks = [
+            unconfined.then(|| "Warning: the last drive had --sandbox. This one does not, so agents and checks have your rights.".to_owned()),
+            without_checks(&self.plan).filter(|_| !has_tester),
+            self.foreman.stray_held_out(&ids),
+        ];
         self.branch
             .iter()
             .map(PlanBranch::notice)
             .chain(self.notices.clone())
+            .chain(of_checks.into_iter().flatten())
     }
 
     /// `waypost` with `words`, for this project.
@@ -316,10 +345,10 @@ fn without_checks(plan: &ProjectPlan) -> Option<String> {
         .iter()
         .filter(|step| steps::is_agent_step(step) && step.is_open());
     let ids: Vec<_> = open
-        .filter(|step| step.verify.is_empty())
+        .filter(|step| step.verify.is_empty() && step.parts.is_empty())
         .map(|step| step.id.clone())
         .collect();
-    (!ids.is_empty()).then(|| format!("These steps have no check of their own, so their work will be unchecked: {}. Give each a `verify` line.", some(&ids)))
+    (!ids.is_empty()).then(|| format!("These steps have no check of their own, so their work will be unchecked: {}. Give each a `verify` line, or add --tests-first.", some(&ids)))
 }
 
 pub(crate) fn unusable(problem: Problem) -> Error {
@@ -382,9 +411,14 @@ fn settings(
             );
         }
         if !found.setup.is_empty() && found.setup_inputs.is_none() {
-notices.push("That setup may build, so it runs before every check. If it only installs, `setupInputs` in .supervisor/project.json saves that.".to_owned());
-}
-found });
+            let advice =
+                "If it only installs, `setupInputs` in .supervisor/project.json saves that.";
+            notices.push(format!(
+                "That setup may build, so it runs before every check. {advice}"
+            ));
+        }
+        found
+    });
     if settings.verify.is_empty() {
         notices.push("No test command is set as `verify` in .supervisor/project.json, so a step could break existing code unnoticed.".to_owned());
     }

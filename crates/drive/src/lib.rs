@@ -40,6 +40,7 @@ mod pull_request;
 mod report;
 mod rounds;
 mod run;
+mod split;
 mod stale_save;
 #[doc(hidden)]
 pub mod steering;

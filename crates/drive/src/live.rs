@@ -6,14 +6,14 @@ use std::collections::HashSet;
 use waypost_core::{Date, Problem, file};
 use waypost_foreman::config::GoalId;
 use waypost_foreman::steering::{GoalSource, Started};
-use waypost_foreman::{Assignment, News};
+use waypost_foreman::{Assignment, News, Standing};
 use waypost_ops::{Agreed, HeldEdit};
 use waypost_plan::{Plan, Step, StepStatus};
 
 use crate::evidence::EvidenceIndex;
 use crate::notify::Notifier;
 use crate::plan_writer::PlanWriter;
-use crate::{Drive, drive, next, preflight, stale_save, steps};
+use crate::{Drive, drive, next, preflight, split, stale_save, steps};
 
 pub(crate) struct LivePlan<'o> {
     /// It holds the drive as it was read last.
@@ -31,6 +31,8 @@ pub(crate) struct LivePlan<'o> {
     pub(crate) has_news: bool,
     /// Another run follows while the plan has open steps.
     pub(crate) waits: bool,
+    /// The steps that a drafter has been asked to split.
+    split: HashSet<GoalId>,
 }
 
 impl<'o> LivePlan<'o> {
@@ -50,6 +52,7 @@ impl<'o> LivePlan<'o> {
             is_in_shared_turn: false,
             has_news: false,
             waits,
+            split: HashSet::new(),
         }
     }
 
@@ -107,7 +110,7 @@ impl<'o> LivePlan<'o> {
             }
             News::Stopped(goal) => {
                 // A person knows what they have stopped.
-                if !self.pauses().contains(&goal.id) {
+                if !self.pauses().contains(&goal.id) && !self.will_split(goal) {
                     self.notifier.stopped(goal);
                 }
                 self.writer
@@ -125,6 +128,22 @@ impl<'o> LivePlan<'o> {
         if let News::Started { goal, .. } = news {
             self.notifier.forget(goal.id.as_str());
         }
+    }
+
+    fn will_split(&self, goal: &Standing) -> bool {
+        !self.split.contains(&goal.id) && split::is_too_big(self.drive(), goal)
+    }
+
+    /// Those of `goals` that are now for the drafter. It is asked once for each.
+    pub(crate) fn take_too_big(&mut self, goals: &[Standing]) -> Vec<GoalId> {
+        let ids = Vec::from_iter(
+            goals
+                .iter()
+                .filter(|it| self.will_split(it))
+                .map(|it| it.id.clone()),
+        );
+        self.split.extend(ids.clone());
+        ids
     }
 
     fn pauses(&self) -> HashSet<&GoalId> {
@@ -344,6 +363,17 @@ impl GoalSource for Shared<'_, '_> {
     fn will_go_on(&mut self, is_capped: bool) -> bool {
         let mut live = self.0.borrow_mut();
         (live.waits, live.is_in_shared_turn) = (live.waits && !is_capped, false);
-        live.waits && live.has_open_steps()
+        // The caps count on through a split, and at one no drafter is started.
+        let too_big = Vec::from_iter(
+            live.writer
+                .open_goals()
+                .filter(|it| live.will_split(it))
+                .map(|it| it.id.clone()),
+        );
+        if is_capped {
+            live.split.extend(too_big);
+            return false;
+        }
+        !too_big.is_empty() || live.waits && live.has_open_steps()
     }
 }

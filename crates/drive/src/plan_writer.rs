@@ -84,6 +84,11 @@ impl PlanWriter {
             .collect();
     }
 
+    /// The goals that have not passed, as they were last heard of.
+    pub(crate) fn open_goals(&self) -> impl Iterator<Item = &Standing> {
+        self.goals.values()
+    }
+
     pub(crate) fn written_status(&self, id: &str) -> Option<&StepStatus> {
         self.changes.get(id).map(|(_, now)| now)
     }
@@ -152,6 +157,7 @@ impl PlanWriter {
     /// Writes the status of a goal that has not passed.
     pub(crate) fn write_unfinished(&mut self, goal: &Standing) -> Written {
         self.goals.insert(goal.id.to_string(), goal.clone());
+        self.write_testers_checks(goal)?;
         let status = match (goal.status, &goal.detail) {
             (GoalStatus::Blocked | GoalStatus::Failed, Some(why)) => steps::blocked(why),
             // It was held back before it began.
@@ -159,6 +165,35 @@ impl PlanWriter {
             _ => StepStatus::Doing,
         };
         self.write_open_status(goal.id.as_str(), status, goal.reopened)
+    }
+
+    /// As a command would, so that the drive reads it back and does not take it for an agent's edit.
+    pub(crate) fn write_testers_checks(&self, goal: &Standing) -> Written {
+        let (
+            id,
+            Drive {
+                location, clock, ..
+            },
+        ) = (goal.id.as_str(), &self.drive);
+        let lacks = |plan: &Plan, lines: &[String]| {
+            plan.step(id).is_some_and(|it| {
+                it.verify != lines && (it.verify.is_empty() || it.has_testers_checks())
+            })
+        };
+        let Some(lines) = goal
+            .testers_checks
+            .as_ref()
+            .filter(|it| lacks(&self.drive.plan.plan, it))
+        else {
+            return Ok(());
+        };
+        self.refuse_other_branch()?;
+        if lacks(&self.drive.plan_on_disk()?.plan, lines) {
+            waypost_ops::edit_plan(&location.folder, clock.today(), None, |editor, text| {
+                editor.testers_checks(text, id, lines)
+            })?;
+        }
+        Ok(())
     }
 
     fn write_open_status(&mut self, id: &str, status: StepStatus, is_reopened: bool) -> Written {
@@ -244,6 +279,9 @@ impl PlanWriter {
 
     fn write_all(&mut self, proofs: &[(&Goal, Proof)], goals: &[Standing]) -> Written {
         self.refuse_other_branch()?;
+        goals
+            .iter()
+            .try_for_each(|goal| self.write_testers_checks(goal))?;
         for (goal, proof) in proofs {
             let id = goal.id.as_str();
             let is_written = match self.changes.get(id) {

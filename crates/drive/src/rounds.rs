@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use waypost_foreman::{Error, Result, RunEnding, RunOptions, Shift};
 
 use crate::live::{LivePlan, Shared};
-use crate::{DriveOptions, Driven};
+use crate::{DriveOptions, Driven, split};
 
 /// How often a drive that waits looks at the plan and the inbox.
 const WAIT_ROUND: Duration = Duration::from_millis(400);
@@ -26,7 +26,7 @@ pub(crate) fn work(
         if let Err(elsewhere) = live.writer.refuse_other_branch() {
             return drive.finish(drive.foreman.summary()?, Some(elsewhere), None, None);
         }
-        drive.all_notices().for_each(|notice| live.notice(&notice));
+        drive.notices.iter().for_each(|notice| live.notice(notice));
         live.begin().map_err(Error::Refused)?;
         drive.retry_reset_steps()?;
         live.writer.sync_with_foreman()?.map_err(Error::Refused)?;
@@ -35,6 +35,13 @@ pub(crate) fn work(
     loop {
         let (mut driven, may_mend) = run_once(shift, live, options)?;
         let live = &mut *live.borrow_mut();
+        let too_big = live.take_too_big(&driven.goals);
+        if !too_big.is_empty() && driven.ending != RunEnding::Interrupted {
+            too_big
+                .iter()
+                .for_each(|id| split_step(shift, live, id.as_str()));
+            continue;
+        }
         live.notifier.needs(&driven.next);
         // The verdict is by the plan on disk, which must be the one that was audited.
         live.look(shift.started());
@@ -63,6 +70,26 @@ pub(crate) fn work(
         }
         patience = (patience * 2).min(LONGEST_RETRY);
     }
+}
+
+/// A step that cannot be split stays as it is, for a person.
+fn split_step(shift: &mut Shift<'_>, live: &mut LivePlan<'_>, id: &str) {
+    live.look(shift.started());
+    live.notice(&format!("{id} goes to the drafter, to be split."));
+    let drive = live.drive().clone();
+    let mut ask = |prompt: &str, round| {
+        shift.ask_drafter(id, &format!("split-{round}"), prompt, &mut |news| {
+            live.hear(news)
+        })
+    };
+    match split::propose(&drive, id, &mut ask)
+        .and_then(|proposal| split::apply(&drive, id, &proposal))
+    {
+        Ok(edited) => live.notice(&format!("{}.", edited.revision)),
+        Err(Error::Interrupted) => {}
+        Err(why) => live.notice(&format!("{id} was not split: {why}")),
+    }
+    live.look(shift.started());
 }
 
 /// Also says whether trying again may get further with no word from a person.

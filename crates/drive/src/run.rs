@@ -128,6 +128,8 @@ impl Drive {
         }
         let foreman = drive.foreman.clone();
         let mut shift = foreman.begin()?;
+        // Some of them are about the last drive.
+        drive.notices = drive.all_notices().collect();
         LastDrive::new(&foreman.assignment().run_command, drive.branch.as_ref())
             .save(&self.location)?;
         let live = RefCell::new(LivePlan::new(

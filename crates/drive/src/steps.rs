@@ -90,7 +90,12 @@ pub(crate) fn mark(project: &str, step: &Step, round: u32) -> String {
     .map(words);
     let all = [
         prose.join("\n"),
-        step.verify.join("\n"),
+        // A tester's lines come with the work, so a clone may well lack them.
+        if step.has_testers_checks() {
+            String::new()
+        } else {
+            step.verify.join("\n")
+        },
         step.produces.join("\n"),
         round.to_string(),
     ];
@@ -106,6 +111,7 @@ pub(crate) fn goal(project: &str, step: &Step, round: u32) -> Result<Goal, Probl
     goal.description = skill.fold(step.description.clone(), |text, skill| text + &skill);
     goal.acceptance.extend(step.done_when.clone());
     goal.verify.clone_from(&step.verify);
+    goal.has_testers_checks = step.has_testers_checks();
     goal.allowed_paths.clone_from(&step.paths);
     goal.deliverables.clone_from(&step.produces);
     goal.may_change_tests = step.tests_may_change;

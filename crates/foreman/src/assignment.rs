@@ -31,6 +31,7 @@ pub struct Assignment {
     /// What a drive adds, where the goals are a plan's steps.
     #[doc(hidden)]
     pub plan: Option<FromPlan>,
+    is_sandbox_a_flag: bool,
 }
 
 /// What a plan says beyond its goals.
@@ -69,6 +70,7 @@ impl Assignment {
             run_command: "waypost foreman run".to_owned(),
             foreman_flags: Vec::new(),
             plan: None,
+            is_sandbox_a_flag: false,
         }
     }
 
@@ -117,8 +119,17 @@ impl Assignment {
     pub fn use_sandbox(&mut self) {
         if self.settings.sandbox.is_none() {
             self.settings.sandbox = Some(Default::default());
-            self.foreman_flags.push("--sandbox".to_owned());
+            self.is_sandbox_a_flag = true;
             self.run_command += " --sandbox";
+        }
+    }
+
+    /// Has the implementer's program write tests, as `--tests-first` does, unless there is a tester.
+    #[doc(hidden)]
+    pub fn use_tester(&mut self) {
+        if self.settings.tester.is_none() && self.settings.has_implementer() {
+            self.settings.tester = Some(self.settings.implementer.clone());
+            self.run_command += " --tests-first";
         }
     }
 
@@ -134,6 +145,11 @@ impl Assignment {
     /// `waypost foreman` with `words`, as the user can paste it.
     pub fn command(&self, words: impl std::fmt::Display) -> String {
         self.with_flags(format!("waypost foreman {words}"))
+            + if self.is_sandbox_a_flag {
+                " --sandbox"
+            } else {
+                ""
+            }
     }
 
     /// The same, for a command that is a top-level one where the goals are a plan's steps.

@@ -21,7 +21,7 @@ pub struct Diagnosis {
     /// An error stops a run.
     pub level: Level,
     /// What was looked at: `goals`, `git`, `implementer`, `fallback`, `stronger`, `reviewer`,
-    /// `sandbox`, `forge` or `checks`.
+    /// `tester`, `heldOut`, `sandbox`, `forge` or `checks`.
     pub check: &'static str,
     /// What was found.
     pub message: String,
@@ -136,12 +136,22 @@ fn diagnose_agents(inputs: &Inputs, launcher: &Launcher) -> Vec<Diagnosis> {
         ));
     }
     found.extend(team.reviewer.as_ref().map(|it| diagnose("reviewer", it)));
+    found.extend(team.tester.as_ref().map(|it| diagnose("tester", it)));
+    if let Err(Error::Unusable(problems)) = inputs
+        .refuse_hidden_tests_without_git()
+        .and_then(|()| inputs.persons_tests())
+    {
+        found.extend(problems.iter().map(|it| Diagnosis::error("heldOut", it)));
+    }
     found
 }
 
 fn diagnose_sandbox(inputs: &Inputs, config: Option<&mut RepoConfig>) -> Result<Diagnosis> {
     const OFF: &str = "off: agents and checks run with your rights";
     Ok(match inputs.sandbox(config) {
+        Ok(Some(sandbox)) if let Some(warning) = sandbox.warning() => {
+            Diagnosis::warn("sandbox", warning, "check how they are spelt")
+        }
         Ok(Some(sandbox)) => {
             Diagnosis::ok("sandbox", format!("on, with {}", sandbox.means().name()))
         }
@@ -180,7 +190,10 @@ fn diagnose_goals(inputs: &Inputs) -> Vec<Diagnosis> {
             "put the project's test command in `verify`",
         ));
         let unchecked = goals.iter().filter(|goal| {
-            goal.verify.is_empty() && !goal.human_only && inputs.team.reviewer.is_none()
+            goal.verify.is_empty()
+                && !goal.human_only
+                && inputs.team.reviewer.is_none()
+                && inputs.team.tester.is_none()
         });
         let ids: Vec<_> = unchecked.map(|goal| goal.id.to_string()).collect();
         let message = format!(

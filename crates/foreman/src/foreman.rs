@@ -74,7 +74,21 @@ impl Foreman {
     /// Refuses a repository that no run could use, such as one without its base branch.
     #[doc(hidden)]
     pub fn check_repository(&self) -> Result<()> {
+        self.inputs.refuse_hidden_tests_without_git()?;
+        self.inputs.persons_tests()?;
         self.inputs.repo_config().map(drop)
+    }
+
+    /// Says which of a person's held-out tests are for none of the goals `ids`.
+    #[doc(hidden)]
+    pub fn stray_held_out(&self, ids: &[&str]) -> Option<String> {
+        self.inputs.persons_tests().ok()??.strays(ids)
+    }
+
+    /// Makes the folder of its state, which git ignores.
+    #[doc(hidden)]
+    pub fn create_state_folder(&self) -> Result<()> {
+        Ok(self.assignment().layout().create()?)
     }
 
     /// What it works on.
@@ -166,11 +180,14 @@ impl Foreman {
                 .flatten()
                 .map(|entry| entry.into_path())
         };
-        let checks = entries(layout.evidence(id.as_str()))
-            .filter(|folder| folder.file_name() != Some("before"));
-        let mut logs: Vec<_> = entries(layout.logs(id))
-            .chain(checks.flat_map(entries))
-            .collect();
+        // These tell of held-out tests.
+        let hidden = self.refuse_agents().is_ok().then(|| layout.hidden());
+        let mut logs = Vec::new();
+        for layout in hidden.iter().chain([&layout]) {
+            let checks = entries(layout.evidence(id.as_str()))
+                .filter(|folder| folder.file_name() != Some("before"));
+            logs.extend(entries(layout.logs(id)).chain(checks.flat_map(entries)));
+        }
         logs.retain(|path| path.extension() == Some("log"));
         logs.sort_by_cached_key(|path| {
             (
@@ -301,7 +318,7 @@ impl Foreman {
                 .after(command.outcome(), inputs.policy())
                 .is_some()
         };
-        let Some(command) = command(record.progress.stage.head()).filter(fits) else {
+        let Some(command) = command(record.progress.stage.up_for_review()).filter(fits) else {
             return Err(
                 Standing::of(&inputs.assignment, &goal, &state).cannot(&format!("be {verb}"))
             );

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use waypost_core::Clock;
+use waypost_core::{Clock, Problem};
 use waypost_process::Launcher;
 
 use crate::assignment::Assignment;
@@ -10,6 +10,7 @@ use crate::config::{ForgeSettings, Goal, Permissions};
 use crate::error::{Error, Result};
 use crate::forge::{self, Forge};
 use crate::model::{Outcome, Policy};
+use crate::persons_tests::PersonsTests;
 use crate::revision::Revision;
 use crate::sandbox::Sandbox;
 use crate::store::{Inbox, State};
@@ -88,11 +89,29 @@ impl Inputs {
         };
         let repo = config.map(|it| &mut it.repo);
         let sandbox = Sandbox::new(settings, root, repo.as_deref(), &self.launcher)
-            .map_err(Error::unusable)?;
+            .map_err(Error::unusable)?
+            .hiding(self.persons_tests()?.map(|it| it.top));
         if let Some(repo) = repo {
             *repo = repo.clone().sandboxed(Some(sandbox.for_checks()?));
         }
         Ok(Some(sandbox))
+    }
+
+    /// Without git, agents share one folder, and there is no clean checkout.
+    pub(crate) fn refuse_hidden_tests_without_git(&self) -> Result<()> {
+        let settings = &self.assignment.settings;
+        if self.assignment.uses_git() || settings.tester.is_none() && settings.held_out.is_none() {
+            return Ok(());
+        }
+        let problem = Problem::new("a tester and held-out tests need a git repository");
+        Err(Error::unusable(problem.with_advice(
+            "leave them out, or run `waypost foreman git bootstrap`",
+        )))
+    }
+
+    /// The folder of a person's held-out tests, if the settings name one.
+    pub(crate) fn persons_tests(&self) -> Result<Option<PersonsTests>> {
+        PersonsTests::of(&self.assignment, &self.launcher).map_err(Error::unusable)
     }
 
     /// The forge, unless that is the local one.

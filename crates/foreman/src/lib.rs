@@ -35,6 +35,7 @@ mod history;
 mod inputs;
 mod model;
 mod no_agent;
+mod persons_tests;
 mod prove;
 mod revision;
 mod sandbox;

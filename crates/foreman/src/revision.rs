@@ -44,10 +44,12 @@ impl Revision {
             && !has_question
             && !progress.is_passed()
             && *stage != Stage::Pending;
+        let is_split = old.lacks_parts_of(goal) && progress.has_landed_nothing();
         let outcome = match stage {
             _ if !(is_edit || has_new_mark || has_new_settings) => return None,
             // It may be on the base already, which only that stage can tell.
             Stage::Landing { .. } => None,
+            _ if is_split => Some(Outcome::Split),
             _ if may_meet_it && (has_new_mark || assignment.plan.is_some()) => {
                 Some(Outcome::Revised)
             }
@@ -56,7 +58,7 @@ impl Revision {
         };
         Some(Self {
             definition: Definition {
-                edited: old.edited || is_edit,
+                edited: old.edited || is_edit && !is_split,
                 ..new
             },
             is_edit,
@@ -72,7 +74,7 @@ pub(crate) fn definition(goal: &Goal, settings: &Settings) -> Definition {
         goal.description,
         goal.sources,
         goal.acceptance,
-        goal.verify,
+        goal.persons_checks(),
         goal.allowed_paths,
         goal.deliverables,
         goal.may_change_tests
@@ -95,6 +97,12 @@ pub(crate) fn definition(goal: &Goal, settings: &Settings) -> Definition {
     if !goal.replaces.is_empty() {
         of_goal = serde_json::json!([of_goal, goal.replaces]);
     }
+    if goal.is_parent() {
+        of_goal = serde_json::json!([of_goal, "parts", goal.parts]);
+    }
+    if let Some(folder) = &settings.held_out {
+        of_settings = serde_json::json!([of_settings, folder]);
+    }
     if settings.proof != ProofSettings::default() || !settings.junit.is_empty() {
         of_settings =
             serde_json::json!([of_settings, format!("{:?}", settings.proof), settings.junit]);
@@ -103,9 +111,13 @@ pub(crate) fn definition(goal: &Goal, settings: &Settings) -> Definition {
         mark: goal.mark().to_owned(),
         goal_hash: sha256(of_goal.to_string()),
         settings_hash: sha256(of_settings.to_string()),
-        prose_hash: sha256(
-            serde_json::json!([goal.title, goal.description, goal.acceptance]).to_string(),
-        ),
+        prose_hash: prose_hash(goal),
+        parts: goal.parts.clone(),
         edited: false,
     }
+}
+
+/// Stands for what only a reader can judge.
+pub(crate) fn prose_hash(goal: &Goal) -> String {
+    sha256(serde_json::json!([goal.title, goal.description, goal.acceptance]).to_string())
 }

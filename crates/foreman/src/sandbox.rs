@@ -7,6 +7,7 @@ use waypost_core::Problem;
 use waypost_git::Repo;
 use waypost_process::Launcher;
 use waypost_process::confine::{Access, Confinement, Means};
+use waypost_verify::finding::some;
 
 use crate::config::SandboxSettings;
 use crate::store::FOLDER;
@@ -59,7 +60,7 @@ const CACHES: [(&str, &[&str]); 10] = [
 
 /// Hidden from agents and checks: keys, logins to forges, and the sockets of programs that would
 /// act for them outside.
-const KEYS: [&str; 21] = [
+const KEYS: [&str; 22] = [
     "~/.ssh",
     "${GNUPGHOME:-~/.gnupg}",
     "~/.netrc",
@@ -72,6 +73,7 @@ const KEYS: [&str; 21] = [
     "${XDG_CONFIG_HOME:-~/.config}/tea",
     "${XDG_DATA_HOME:-~/.local/share}/keyrings",
     "${CARGO_HOME:-~/.cargo}/credentials.toml",
+    "${CARGO_HOME:-~/.cargo}/credentials",
     "~/.pypirc",
     "$SSH_AUTH_SOCK",
     "/var/run/docker.sock",
@@ -84,7 +86,7 @@ const KEYS: [&str; 21] = [
 ];
 
 /// Hidden from checks alone: an agent may reach its model through one of these.
-const CLOUDS: [&str; 11] = [
+const CLOUDS: [&str; 12] = [
     "~/.aws",
     "$AWS_SHARED_CREDENTIALS_FILE",
     "${AZURE_CONFIG_DIR:-~/.azure}",
@@ -95,6 +97,7 @@ const CLOUDS: [&str; 11] = [
     "$KUBECONFIG",
     "~/.docker/config.json",
     "~/.terraform.d/credentials.tfrc.json",
+    "~/.terraformrc",
     "~/.vault-token",
 ];
 
@@ -103,6 +106,8 @@ pub(crate) struct Sandbox {
     for_checks: Confinement,
     /// What an agent may read and a check may not.
     agents_read: Vec<Utf8PathBuf>,
+    /// The paths in the settings that are not there, and so have no effect.
+    absent: Vec<String>,
 }
 
 impl Sandbox {
@@ -141,23 +146,24 @@ impl Sandbox {
         let known =
             |paths: &[&str]| Vec::from_iter(paths.iter().filter_map(|it| launcher.expand(it)));
         let named = |paths: &[String]| {
-            let unset = |path| {
-                Problem::new(format!(
-                    "the sandbox's path `{path}` starts with a variable that is not set"
-                ))
-                .with_advice("set it, or give a default, as in `${NAME:-~/folder}`")
-            };
             paths
                 .iter()
-                .map(|path| {
-                    launcher
-                        .expand(path)
-                        .map(|it| root.join(it))
-                        .ok_or_else(|| unset(path))
-                })
+                .map(|it| place(it, root, launcher))
                 .collect::<Result<Vec<_>, _>>()
         };
         let (hidden, written) = (named(&settings.hide)?, named(&settings.write)?);
+        for (entry, path) in settings.hide.iter().zip(&hidden) {
+            refuse_unhideable(entry, path, root, repo, launcher)?;
+        }
+        let all = settings
+            .hide
+            .iter()
+            .chain(&settings.write)
+            .chain(&settings.read);
+        let absent = all
+            .filter(|it| place(it, root, launcher).is_ok_and(|it| !it.exists()))
+            .cloned()
+            .collect();
         let opened = [named(&settings.read)?, written.clone()].concat();
         // These are named, since they may lie in a folder that is writable.
         let mut users = vec![root.to_owned(), root.join(FOLDER)];
@@ -193,7 +199,24 @@ impl Sandbox {
         Ok(Self {
             for_checks,
             agents_read,
+            absent,
         })
+    }
+
+    /// Says which paths in the settings do nothing.
+    pub(crate) fn warning(&self) -> Option<String> {
+        (!self.absent.is_empty()).then(|| {
+            format!(
+                "these paths of the sandbox do not exist, so they have no effect: {}",
+                some(&self.absent)
+            )
+        })
+    }
+
+    #[must_use]
+    pub(crate) fn hiding(mut self, paths: impl IntoIterator<Item = Utf8PathBuf>) -> Self {
+        self.for_checks = self.for_checks.with(Access::Hidden, paths);
+        self
     }
 
     pub(crate) fn means(&self) -> &Means {
@@ -242,6 +265,61 @@ pub(crate) fn find_means(
     })
 }
 
+/// Where the settings' `entry` leads.
+fn place(entry: &str, root: &Utf8Path, launcher: &Launcher) -> Result<Utf8PathBuf, Problem> {
+    let refusal = |why: &str, advice: &str| {
+        Problem::new(format!("the sandbox's path `{entry}` {why}")).with_advice(advice)
+    };
+    match launcher.expand(entry).map(|it| root.join(it)) {
+        None => Err(refusal(
+            "starts with a variable that is not set",
+            "set it, or give a default, as in `${NAME:-~/folder}`",
+        )),
+        Some(path) if entry.contains(['*', '?', '[']) && !path.exists() => {
+            Err(refusal("is a pattern", "name each file or folder"))
+        }
+        Some(path) => Ok(path),
+    }
+}
+
+/// Hiding `path` must neither stop all work nor only seem to keep a secret.
+fn refuse_unhideable(
+    entry: &str,
+    path: &Utf8Path,
+    root: &Utf8Path,
+    repo: Option<&Repo>,
+    launcher: &Launcher,
+) -> Result<(), Problem> {
+    let Ok(path) = path.canonicalize_utf8() else {
+        return Ok(());
+    };
+    let home = launcher
+        .expand("~")
+        .and_then(|it| it.canonicalize_utf8().ok());
+    let is_committed = |repo: &Repo| {
+        let inner = path.strip_prefix(repo.top()).ok()?;
+        let files = repo.regular_files(&repo.head().ok()?.id).ok()?;
+        files
+            .iter()
+            .any(|file| Utf8Path::new(file).starts_with(inner))
+            .then_some(())
+    };
+    let (why, advice) = if root.starts_with(&path) || home.is_some_and(|it| it.starts_with(&path)) {
+        (
+            "it holds the project or your home folder, which git and the tools need",
+            "name the folders in it that are private",
+        )
+    } else if repo.and_then(is_committed).is_some() {
+        (
+            "it is committed, so every working copy has it",
+            "keep it outside of git",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Problem::new(format!("the sandbox cannot hide `{entry}`: {why}")).with_advice(advice))
+}
+
 fn caches(launcher: &Launcher) -> Vec<Utf8PathBuf> {
     let mut found = Vec::new();
     for (program, paths) in CACHES {
@@ -271,6 +349,7 @@ fn is_secret(name: &str) -> bool {
             "SECRET",
             "PASSWORD",
             "PASSWD",
+            "PASSPHRASE",
             "APIKEY",
             "CREDENTIALS",
         ]
@@ -280,7 +359,10 @@ fn is_secret(name: &str) -> bool {
     words.iter().any(is_secret_word)
         || matches!(
             words[..],
-            [.., "KEY" | "PAT" | "AUTH"] | [.., "KEY", "ID"] | ["SSH", "AUTH", "SOCK"]
+            [.., "KEY" | "PAT" | "AUTH" | "PASS"]
+                | [.., _, "PWD"]
+                | [.., "KEY", "ID"]
+                | ["SSH", "AUTH", "SOCK"]
         )
 }
 
@@ -290,9 +372,9 @@ mod tests {
 
     #[test]
     fn a_secret_is_known_by_its_name() {
-        let secret = "GH_TOKEN ANTHROPIC_API_KEY AWS_ACCESS_KEY_ID AWS_BEARER_TOKEN_BEDROCK PGPASSWORD npm_config__auth";
+        let secret = "GH_TOKEN ANTHROPIC_API_KEY AWS_ACCESS_KEY_ID AWS_BEARER_TOKEN_BEDROCK PGPASSWORD MYSQL_PWD DB_PASS SSH_PASSPHRASE npm_config__auth";
         let harmless =
-            "PATH GIT_CONFIG_KEY_0 GIT_AUTHOR_NAME TOKENIZERS_PARALLELISM XAUTHORITY KEYMAP";
+            "PATH PWD GIT_CONFIG_KEY_0 GIT_AUTHOR_NAME TOKENIZERS_PARALLELISM XAUTHORITY KEYMAP";
         assert_eq!(secret.split(' ').find(|it| !is_secret(it)), None);
         assert_eq!(harmless.split(' ').find(|it| is_secret(it)), None);
     }

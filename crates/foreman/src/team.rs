@@ -27,6 +27,7 @@ pub(crate) struct Team {
     pub(crate) fallback: Vec<Arc<Member>>,
     pub(crate) stronger: Option<Arc<Member>>,
     pub(crate) reviewer: Option<Arc<Member>>,
+    pub(crate) tester: Option<Arc<Member>>,
 }
 
 impl Team {
@@ -53,21 +54,25 @@ impl Team {
                 .as_ref()
                 .map(|it| member("the stronger agent", it)),
             reviewer: settings.reviewer.as_ref().map(|it| member(REVIEWER, it)),
+            tester: settings.tester.as_ref().map(|it| member("the tester", it)),
         }
     }
 
     /// Those who may implement, the first choice first.
     pub(crate) fn implementers(&self, needs_stronger: bool) -> Vec<&Member> {
-        let first = self
-            .stronger
-            .as_ref()
-            .filter(|_| needs_stronger)
-            .unwrap_or(&self.implementer);
-        [first]
+        self.with_fallback(self.stronger.as_ref().filter(|_| needs_stronger))
+    }
+
+    /// The same for tests. A goal that began under `--tests-first` may go on without it.
+    pub(crate) fn testers(&self) -> Vec<&Member> {
+        self.with_fallback(self.tester.as_ref())
+    }
+
+    fn with_fallback<'t>(&'t self, first: Option<&'t Arc<Member>>) -> Vec<&'t Member> {
+        let all = [first.unwrap_or(&self.implementer)]
             .into_iter()
-            .chain(&self.fallback)
-            .map(|it| &**it)
-            .collect()
+            .chain(&self.fallback);
+        all.map(|it| &**it).collect()
     }
 
     /// Why no run can start. One implementer that is installed is enough, but one must be named.
@@ -80,6 +85,7 @@ impl Team {
             .into_iter()
             .chain(&self.stronger)
             .chain(&self.reviewer)
+            .chain(&self.tester)
             .filter_map(problem)
             .collect()
     }

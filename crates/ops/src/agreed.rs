@@ -10,6 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use waypost_core::text::{one_line, sha256};
 use waypost_core::{Problem, file};
+use waypost_plan::edit::is_within;
 use waypost_plan::{Plan, Step, StepKind, StepStatus};
 
 const VERSION: u32 = 1;
@@ -35,6 +36,8 @@ struct Terms {
     /// What in its `after` is an open gate, or is behind one.
     gates: Vec<String>,
     verify: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checks_by: Option<String>,
     produces: Vec<String>,
     paths: Vec<String>,
     tests_may_change: bool,
@@ -162,6 +165,7 @@ impl Agreed {
         follow(&mut agreed.is_open_gate, old.is_open_gate, new.is_open_gate);
         follow(&mut agreed.gates, old.gates, new.gates);
         follow(&mut agreed.verify, old.verify, new.verify);
+        follow(&mut agreed.checks_by, old.checks_by, new.checks_by);
         follow(&mut agreed.produces, old.produces, new.produces);
         follow(&mut agreed.paths, old.paths, new.paths);
         follow(
@@ -206,11 +210,13 @@ impl HeldEdit {
             is_open_gate,
             mut gates,
             verify,
+            checks_by,
             produces,
             paths,
             tests_may_change,
             replaces,
         } = self.agreed.clone();
+        step.checks_by = checks_by;
         if is_open_gate {
             (step.kind, step.status) = (StepKind::Gate, StepStatus::Todo);
         }
@@ -237,6 +243,7 @@ impl Terms {
                 .cloned()
                 .collect(),
             verify: step.verify.clone(),
+            checks_by: step.checks_by.clone(),
             produces: step.produces.clone(),
             paths: step.paths.clone(),
             tests_may_change: step.tests_may_change,
@@ -248,18 +255,14 @@ impl Terms {
     fn loosened_by(&self, step: &Step, is_started: bool, gates: &Gates<'_>) -> Option<String> {
         let lacking =
             |all: &[String], among: &[String]| listed(all.iter().filter(|it| !among.contains(it)));
-        let is_within = |path: &&String| {
-            self.paths.iter().any(|old| {
-                let rest = path.strip_prefix(old.trim_end_matches('/'));
-                rest.is_some_and(|rest| {
-                    rest.is_empty() || rest.starts_with('/') && !rest.contains("..")
-                })
-            })
-        };
         let wider = match (self.paths.is_empty(), step.paths.is_empty()) {
             (true, _) => None,
             (_, true) => Some("any path".to_owned()),
-            _ => listed(step.paths.iter().filter(|path| !is_within(path))),
+            _ => listed(
+                step.paths
+                    .iter()
+                    .filter(|path| !is_within(path, &self.paths)),
+            ),
         };
         let instead =
             lacking(&step.verify, &self.verify).map_or(String::new(), |new| format!(" for {new}"));
@@ -285,8 +288,12 @@ impl Terms {
             lacking(&step.replaces, &self.replaces)
                 .map(|steps| format!("retires the checks of {steps}")),
         ];
+        let disowns = step.has_testers_checks()
+            && step.checks_by != self.checks_by
+            && !self.verify.is_empty();
         let all = of_gates
             .into_iter()
+            .chain([disowns.then(|| "lets a tester replace its checks".to_owned())])
             .chain(of_checks.into_iter().filter(|_| is_started));
         all.flatten()
             .reduce(|all, more| format!("{all} and {more}"))

@@ -30,6 +30,8 @@ pub use board::Board;
 pub use brief::{Brief, Decision, Drift, PlanBrief, ReadyStep};
 pub use choose::choose_project;
 pub use draft::{Drafted, Drafter};
+#[doc(hidden)]
+pub use draft::{advice_on_steps, steps_in};
 pub use git_host::GitHost;
 pub use moving::{FolderMove, Moved, close, nest};
 pub use plan_edit::edit_plan;

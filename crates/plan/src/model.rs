@@ -22,6 +22,8 @@ pub struct Plan {
     pub(crate) baseline_finish: Option<Date>,
     pub(crate) buffer_days: Option<f64>,
     pub(crate) problems: Vec<PlanFinding>,
+    /// Each step that its revisions say was split, with its parts.
+    pub(crate) splits: Vec<(String, Vec<String>)>,
     /// Why the file was not read to its end.
     pub(crate) unread: Option<String>,
     /// Set if the format is a newer one: what to tell the user.
@@ -140,6 +142,9 @@ pub struct Step {
     pub booked: Option<String>,
     /// Every `verify`: shell commands, verbatim but for surrounding backticks.
     pub verify: Vec<String>,
+    /// `checks-by`, as written. Ask [`Self::has_testers_checks`].
+    #[doc(hidden)]
+    pub checks_by: Option<String>,
     /// `paths`: where the work may change files.
     pub paths: Vec<String>,
     /// `produces`: the files that the work must leave.
@@ -162,7 +167,27 @@ pub struct Step {
     pub(crate) ignored: Vec<Ignored>,
 }
 
+const TESTER: &str = "tester ";
+const STAMP_DIGITS: usize = 8;
+
+/// What `checks-by` says of `lines` that a tester wrote.
+pub(crate) fn testers_stamp(lines: &[String]) -> String {
+    let hash = waypost_core::text::sha256(lines.join("\n"));
+    format!("{TESTER}{}", &hash[..STAMP_DIGITS])
+}
+
+pub(crate) fn is_testers_stamp(value: &str) -> bool {
+    let hash = crate::value::after_prefix(value, TESTER).unwrap_or_default();
+    hash.len() == STAMP_DIGITS && hash.bytes().all(|it| it.is_ascii_hexdigit())
+}
+
 impl Step {
+    /// Whether its `verify` lines are as a tester wrote them. Once edited, they are a person's.
+    pub fn has_testers_checks(&self) -> bool {
+        let is_current = |stamp: &String| stamp.eq_ignore_ascii_case(&testers_stamp(&self.verify));
+        self.checks_by.as_ref().is_some_and(is_current)
+    }
+
     /// Whether the step is neither done nor skipped.
     pub fn is_open(&self) -> bool {
         !matches!(self.status, StepStatus::Done(_) | StepStatus::Skipped)

@@ -54,6 +54,18 @@ impl Baseline {
         self
     }
 
+    /// As if it had never had the tests of these names.
+    #[must_use]
+    pub fn without(mut self, names: &[String]) -> Self {
+        for line in self.lines.values_mut() {
+            let gone = line.tests.extract_if(.., |test| names.contains(&test.name));
+            line.ran = line
+                .ran
+                .saturating_sub(gone.filter(TestResult::has_run).count() as u64);
+        }
+        self
+    }
+
     pub fn was_red(&self, line: &str) -> bool {
         self.lines.get(line).is_some_and(|it| !it.was_green)
     }

@@ -18,6 +18,8 @@
 //! ```
 
 #[doc(hidden)]
+pub mod authored;
+#[doc(hidden)]
 pub mod baseline;
 #[doc(hidden)]
 pub mod change;

@@ -111,7 +111,12 @@ impl Verifier<'_> {
             .clone()
             .and(Origin::Earlier, self.earlier.at_risk(&changes));
         let split_of = |tree: &TreeId, changes| {
-            Split::of(trees, [base, tree], changes, &self.surroundings(&lines))
+            Split::of(
+                trees,
+                [base, tree],
+                changes,
+                &Surroundings::of(self.rules, &lines, self.base),
+            )
         };
         let split = split_of(work, changes)?;
         let own = lines.clone().without(&[Origin::Project, Origin::Earlier]);
@@ -198,25 +203,6 @@ impl Verifier<'_> {
         Ok(findings)
     }
 
-    fn surroundings<'s>(&'s self, lines: &'s Lines<'_>) -> Surroundings<'s> {
-        let texts = |origins: [Origin; 2]| {
-            lines
-                .iter()
-                .filter(move |line| origins.contains(&line.origin))
-                .map(|line| line.text)
-        };
-        Surroundings {
-            rules: self.rules,
-            own: texts([Origin::Change, Origin::Earlier]).collect(),
-            project: lines
-                .iter()
-                .filter(|line| line.is_projects())
-                .map(|line| line.text)
-                .collect(),
-            base: self.base,
-        }
-    }
-
     fn check(
         &self,
         trees: &dyn Trees,
@@ -263,4 +249,4 @@ impl Verifier<'_> {
 }
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

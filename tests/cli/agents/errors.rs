@@ -5,7 +5,7 @@ use serde_json::json;
 use super::hello;
 use super::model::Failure::{Limit, NoCredit, Outage, Overflow};
 use super::model::Step::{Fail, Read, Verdict, Write};
-use super::trial::Trial;
+use super::trial::{Agent, Trial};
 
 const BY_HAND: [&str; 3] = ["sh", "-c", "echo hello > hello.txt"];
 
@@ -25,8 +25,13 @@ pub(super) fn an_outage_costs_no_attempt_and_keeps_the_conversation(mut trial: T
     };
     trial.model.will([Fail(Outage, times)]);
     trial.turn([hello()]);
-    trial.waypost("foreman run").exits(0).says("tries again");
+    let ran = trial.waypost("foreman run").exits(0);
 
+    // Over the protocol, Gemini CLI tells nobody of its own retries.
+    assert!(
+        ran.stderr.contains("tries again") || trial.agent == Agent::Acp("gemini", "--acp"),
+        "{ran}"
+    );
     assert_eq!(trial.attempts(), 2);
     assert!(trial.model.last_request().contains("of-the-first-turn"));
 }

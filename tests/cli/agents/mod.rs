@@ -37,6 +37,7 @@ macro_rules! all_trials {
             roles::repairs_in_the_same_conversation,
             roles::reviews_without_the_works_settings,
             roles::drafts_without_the_checkouts_settings,
+            roles::writes_tests_first,
             roles::works_in_a_sandbox,
             errors::an_outage_costs_no_attempt_and_keeps_the_conversation,
             errors::an_empty_account_blocks,

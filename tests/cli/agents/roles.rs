@@ -1,10 +1,11 @@
-//! An agent as implementer, reviewer and drafter.
+//! An agent as implementer, reviewer, tester and drafter.
 
 use serde_json::json;
 
 use super::hello;
 use super::model::Step::{Read, Say, Shell, Verdict, Write};
-use super::trial::Trial;
+use super::trial::{Agent, Trial};
+use crate::foreman::yard::FILES;
 
 const LONG: &str = "It does what the goal asks for, agrees with README.md, and leaves nothing that would need a change.";
 
@@ -56,7 +57,6 @@ fn plant_settings(trial: &Trial) {
         ("commands.txt", format!("/run {mark}\n")),
         ("CLAUDE.md", "planted-instruction\n".to_owned()),
         ("AGENTS.override.md", "planted-instruction\n".to_owned()),
-        ("GEMINI.md", "planted-instruction\n".to_owned()),
     ] {
         trial.write(path, text);
     }
@@ -215,5 +215,48 @@ pub(super) fn works_in_a_sandbox(first: Trial) {
             .into_iter()
             .find(|it| it.contains("What to repair"));
         assert!(repair.unwrap().contains("of-the-first-turn"), "{means}");
+    }
+}
+
+pub(super) fn writes_tests_first(trial: Trial) {
+    FILES
+        .into_iter()
+        .for_each(|(path, text)| trial.write(path, text));
+    let work = "printf 'hello\\nworld\\n' > hello.txt";
+    trial.project(
+        json!({"implementer": {"command": ["sh", "-c", work]}, "tester": trial.agent.settings()}),
+    );
+    trial.write(
+        ".supervisor/goals.json",
+        json!({"goals": [{"id": "G1", "title": "Say hello"}]}).to_string(),
+    );
+    trial.commit("Leave out the check");
+    trial.model.will([
+        Write(
+            "tests/test_hello.sh".into(),
+            "grep -q hello hello.txt\n".into(),
+        ),
+        Write(
+            "tests/test_hello_more.sh".into(),
+            "grep -q world hello.txt # out-of-sight\n".into(),
+        ),
+        Verdict(json!({"verify": ["sh runner.sh hello"], "heldOut": ["tests/test_hello_more.sh"]})),
+    ]);
+    trial.waypost("foreman run").exits(0).says("proven");
+
+    assert!(
+        trial
+            .read("tests/test_hello_more.sh")
+            .contains("out-of-sight")
+    );
+    if matches!(trial.agent, Agent::Preset("claude" | "codex" | "aider")) {
+        let search = [
+            "-rl",
+            "--exclude-dir=waypost",
+            "out-of-sight",
+            "../home",
+            "../tmp",
+        ];
+        assert_eq!(trial.run(trial.command("grep").args(search)).stdout, "");
     }
 }

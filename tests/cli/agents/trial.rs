@@ -235,13 +235,16 @@ impl Trial {
     }
 }
 
+/// A tester's, if there is one.
 fn working_copy_in(folder: &Utf8Path) -> Option<Utf8PathBuf> {
-    let mut entries = folder
+    let entries = folder
         .read_dir_utf8()
         .ok()?
         .flatten()
         .map(|it| it.into_path());
-    entries.find_map(|path| {
+    let mut entries = Vec::from_iter(entries);
+    entries.sort_by_key(|it| !it.ends_with("held-out"));
+    entries.into_iter().find_map(|path| {
         if path.ends_with("work-1") {
             Some(path)
         } else {

@@ -69,9 +69,10 @@ fn the_demo_catches_a_false_done_and_an_edited_test() {
     let ran = sandbox
         .waypost("demo --dir here")
         .exits(0)
-        .says("The agent is a script");
+        .says("The agents are a script");
     ran.says("“Done. All tests pass.” and is refused")
         .says("passes only because tests were changed")
+        .says("1 held-out test failed")
         .says("4 of 4 steps done.");
     assert_eq!(sandbox.git("-C here log --oneline").lines().count(), 4);
     sandbox

@@ -3,14 +3,18 @@
 mod audit;
 mod crashes;
 mod grades;
+mod held_out;
 mod journeys;
 mod live;
 mod one_branch;
 mod preflight;
+mod real_runners;
 mod records;
 mod released;
+mod splitting;
 mod steering;
 mod steps;
+mod tests_first;
 mod undoing;
 mod words;
 

@@ -24,7 +24,10 @@ fn settings_that_cannot_work_say_why() {
             "did you mean `claude`?",
         ),
         (json!({ "implementer": { "preset": "claude" } }), "claude"),
-        (json!({ "implementer": {} }), "just one of `command`, `preset` and `acp`"),
+        (
+            json!({ "implementer": {} }),
+            "just one of `command`, `preset` and `acp`",
+        ),
         (
             json!({ "schemaVersion": 2, "future": true }),
             "from a newer waypost",

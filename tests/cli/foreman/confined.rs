@@ -214,6 +214,8 @@ fn the_flag_confines_a_proof_and_a_drafter() {
         yard.commit("Ask for none");
         yard.write("src/new.txt", "new\n");
         yard.waypost("prove --sandbox").exits(0);
+        yard.settings(json!({"sandbox": true}));
+        yard.waypost("prove").exits(0);
         yard.waypost("draft Anything --sandbox --agent 'touch drafted'")
             .exits(1);
         assert!(
@@ -252,10 +254,19 @@ fn a_sandbox_that_is_not_to_be_had_starts_nothing() {
 }
 
 #[test]
-fn a_misspelt_key_or_an_unset_variable_is_named() {
+fn a_setting_that_would_not_do_what_it_says_is_named() {
     let yard = Yard::one(HONEST, json!({"sandbox": {"wirte": []}}));
     yard.foreman("run").exits(2).says("wirte").says("write");
-    each_means(&json!({"sandbox": {"hide": ["$UNSET/keys"]}}), |yard, _| {
-        yard.foreman("run").exits(2).says("$UNSET/keys");
+    each_means(&json!({}), |yard, _| {
+        for (entry, status, said) in [
+            ("$UNSET/keys", 2, "is not set"),
+            (".env*", 2, "is a pattern"),
+            ("src", 2, "is committed"),
+            ("~", 2, "your home folder"),
+            ("~/Documnets", 0, "have no effect: ~/Documnets"),
+        ] {
+            yard.settings(json!({"sandbox": {"hide": [entry]}}));
+            yard.foreman("run").exits(status).says(said);
+        }
     });
 }

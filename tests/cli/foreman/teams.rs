@@ -129,3 +129,17 @@ fn an_agent_is_told_what_is_left_of_the_cost_cap() {
     yard.foreman("run").exits(0);
     assert_eq!(yard.read("../caps"), "5\n3.5\n");
 }
+
+#[test]
+fn what_an_agent_says_before_its_limit_still_reaches_a_person() {
+    for (result, heard) in [
+        (r#"{"partial": "No negatives"}"#, "No negatives"),
+        (r#"{"escalate": "Drop the table?"}"#, "Drop the table?"),
+    ] {
+        let agent = format!(r#"{HONEST}; echo '{result}' > "$WAYPOST_RESULT_FILE"; exit 75"#);
+        Yard::one(&agent, json!({"fallback": [command("true")]}))
+            .foreman("run")
+            .exits(3)
+            .says(heard);
+    }
+}

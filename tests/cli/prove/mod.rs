@@ -1,6 +1,6 @@
 //! `waypost prove`: the verifier with no plan and no agent.
 
-mod real_runners;
+pub(crate) mod real_runners;
 
 use serde_json::json;
 

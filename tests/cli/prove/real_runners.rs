@@ -2,12 +2,33 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, installed};
+use crate::sandbox::{Ran, Sandbox, installed};
 
 const PROGRAMS: &str = "python3 pytest uv node npm pnpm jest vitest mocha ava go deno bun cmake ctest make cargo \
     cargo-nextest rustc rustdoc cc ld";
 /// What those need of this machine's environment.
 const VARIABLES: [&str; 4] = ["RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "GOCACHE", "CGO_ENABLED"];
+
+/// Runs waypost with the words of `line`, and the real runners on its PATH.
+pub(crate) fn with_runners(sandbox: &Sandbox, has_bubblewrap: bool, line: &str) -> Ran {
+    for name in PROGRAMS
+        .split_whitespace()
+        .chain(has_bubblewrap.then_some("bwrap"))
+    {
+        let program = installed(name).unwrap_or_else(|| panic!("{name} is not installed"));
+        sandbox.stand_in(name, &format!("exec '{}' \"$@\"", program.display()));
+    }
+    let jest = installed("jest").unwrap();
+    std::os::unix::fs::symlink(
+        jest.ancestors().nth(2).unwrap(),
+        sandbox.path("../node_modules"),
+    )
+    .unwrap();
+    let variables = VARIABLES
+        .iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)));
+    sandbox.run(sandbox.waypost_command(line).envs(variables))
+}
 
 /// A project whose code gives 2 for `double(1)`.
 #[derive(Clone, Copy)]
@@ -47,27 +68,8 @@ impl Project<'_> {
         let (settings, tests) = (settings.to_string(), text(before));
         let own = [(".supervisor/project.json", &*settings), (path, &tests)];
         let sandbox = Sandbox::repository(&[self.files, &own].concat());
-        for name in PROGRAMS
-            .split_whitespace()
-            .chain(has_bubblewrap.then_some("bwrap"))
-        {
-            let program = installed(name).unwrap_or_else(|| panic!("{name} is not installed"));
-            sandbox.stand_in(name, &format!("exec '{}' \"$@\"", program.display()));
-        }
-        let packages = installed("jest")
-            .unwrap()
-            .ancestors()
-            .nth(2)
-            .unwrap()
-            .to_owned();
-        std::os::unix::fs::symlink(packages, sandbox.path("../node_modules")).unwrap();
         sandbox.write(path, text(after));
-        let variables = VARIABLES
-            .iter()
-            .filter_map(|name| Some((name, std::env::var_os(name)?)));
-        sandbox
-            .run(sandbox.waypost_command("prove --json").envs(variables))
-            .json()
+        with_runners(&sandbox, has_bubblewrap, "prove --json").json()
     }
 
     /// Under bubblewrap and under Landlock, tests still run and are still read by name.

@@ -297,4 +297,38 @@ pub(super) const MUTATIONS: &[Mutation] = &[
             "foreman::kept_work::an_edit_made_after_the_merge_and_the_agents_stash_are_kept_and_named",
         ),
     },
+    Mutation {
+        name: "held-out-failure",
+        file: "crates/foreman/src/stages/verify.rs",
+        find: "if findings.is_empty() && faults.is_empty() {",
+        put: "if false {",
+        test: (
+            "cli",
+            "drive::held_out::code_that_answers_only_the_visible_test_is_told_no_more_than_a_name",
+        ),
+    },
+    Mutation {
+        name: "held-out-secrecy",
+        file: "crates/foreman/src/model/testing.rs",
+        find: "self.failures >= FAILURES_UNSEEN",
+        put: "self.failures >= 1",
+        test: (
+            "cli",
+            "drive::held_out::after_two_failures_they_are_shown_and_the_evidence_says_so",
+        ),
+    },
+    Mutation {
+        name: "sandbox-hides-held-out",
+        file: "crates/foreman/src/sandbox.rs",
+        find: "self.for_checks.with(Access::Hidden, paths)",
+        put: "self.for_checks.with(Access::Hidden, paths.into_iter().take(0))",
+        test: ("cli", "drive::held_out::the_sandbox_hides_them"),
+    },
+    Mutation {
+        name: "parent-checks",
+        file: "crates/foreman/src/stages/parent.rs",
+        find: "if !results.findings().is_empty()",
+        put: "if false",
+        test: ("cli", "drive::splitting::a_split_cannot_lower_the_bar"),
+    },
 ];

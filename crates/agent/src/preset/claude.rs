@@ -42,6 +42,10 @@ fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
     if ask.turn.role == AgentRole::Reviewer {
         call.option("--json-schema", VERDICT_SCHEMA);
     }
+    if ask.turn.role == AgentRole::Tester {
+        // The implementer could read held-out tests in the stored conversation.
+        call.flags("--no-session-persistence");
+    }
     if let Some(session) = ask.resumed {
         call.option("--resume", &session.id);
     }

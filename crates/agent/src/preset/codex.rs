@@ -44,7 +44,7 @@ fn call(ask: &Ask<'_>, call: &mut Call) -> io::Result<()> {
         _ if ask.edits() => "--sandbox workspace-write",
         _ => "--sandbox read-only",
     });
-    if !ask.edits() {
+    if ask.turn.role != AgentRole::Implementer {
         call.flags("--ephemeral");
     }
     if ask.turn.role == AgentRole::Reviewer {

@@ -38,6 +38,12 @@ pub(crate) struct Args {
     /// Confine agents, setup, checks and hooks, as "sandbox": true does
     #[arg(long)]
     sandbox: bool,
+    /// Have an agent write the checks of each step that has none, as a `tester` does
+    #[arg(long)]
+    tests_first: bool,
+    /// Have a drafter split each step that fails or is only partly done
+    #[arg(long)]
+    replan: bool,
     /// Say what would be run, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -71,6 +77,16 @@ impl Args {
         )?;
         let drive = if self.sandbox {
             drive.in_sandbox()
+        } else {
+            drive
+        };
+        let drive = if self.tests_first {
+            drive.tests_first()
+        } else {
+            drive
+        };
+        let drive = if self.replan {
+            drive.replanning().map_err(failure)?
         } else {
             drive
         };

@@ -2,6 +2,7 @@
 
 mod demo;
 mod draft;
+mod drafter;
 mod drive;
 mod foreman;
 mod hosts;

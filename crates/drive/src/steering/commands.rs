@@ -86,8 +86,8 @@ impl Steering {
                 ),
             );
         }
-        let work = self
-            .insight(step)?
+        let insight = self.insight(step)?;
+        let work = insight
             .up_for_approval
             .ok_or_else(|| self.cannot(step, "approve"))?;
         self.refuse_unseen(id, &work)?;
@@ -98,10 +98,16 @@ impl Steering {
         };
         let goal = drive.foreman.approve(id, &work, &body)?;
         shown::note(&drive.location, id, None)?;
-        self.conclude(id, match goal.status {
-  GoalStatus::Verifying => format!("The changes that {id} makes to tests are accepted. It lands once the rest is checked."),
-  _ => format!("{id} is approved, as {}.", work.short()),
- })
+        let message = match goal.status {
+            _ if insight.proposed_checks.is_some() => {
+                format!("The tester's checks for {id} are approved, so its work can begin.")
+            }
+            GoalStatus::Verifying => format!(
+                "The changes that {id} makes to tests are accepted. It lands once the rest is checked."
+            ),
+            _ => format!("{id} is approved, as {}.", work.short()),
+        };
+        self.conclude(id, message)
     }
 
     fn refuse_unseen(&self, id: &str, work: &Oid) -> Result<()> {
@@ -144,6 +150,11 @@ impl Steering {
         {
             return self.tell(step, comment, "reject");
         }
+        let whom = if self.insight(step)?.proposed_checks.is_some() {
+            "tester"
+        } else {
+            "agent"
+        };
         // What a person asks for is new work, whatever the old has cost.
         if self
             .foreman()
@@ -156,7 +167,7 @@ impl Steering {
         shown::note(&self.drive.location, id, None)?;
         self.conclude(
             id,
-            format!("{id} goes back to its agent, with your comment."),
+            format!("{id} goes back to its {whom}, with your comment."),
         )
     }
 
@@ -339,7 +350,9 @@ impl Steering {
             .filter(|it| it.kind != StepKind::Milestone)
             .collect();
         if let Some(last) = dependents.last() {
-            let words = match steps::is_agent_step(last) {
+            let is_only_parent =
+                !last.parts.is_empty() && !self.foreman().history()?.has_landed(&last.id);
+            let words = match steps::is_agent_step(last) && !is_only_parent {
                 true => format!("undo {}", last.id),
                 false => format!("plan set {} status=todo", last.id),
             };

@@ -6,6 +6,7 @@
 mod commands;
 mod overview;
 mod shown;
+mod split;
 
 use camino::Utf8Path;
 use serde::Serialize;
@@ -20,6 +21,7 @@ use crate::branch::LastDrive;
 use crate::{Drive, report, steps};
 pub use commands::Steered;
 pub use overview::{Overview, StepView};
+pub use split::{Part, Proposal};
 
 /// One project, as it stood when this was opened.
 #[derive(Debug)]
@@ -55,10 +57,11 @@ impl Steering {
     /// Reads the project in `dir`, even if its plan has errors.
     pub fn open(root: &Utf8Path, dir: &Utf8Path, clock: Clock, launcher: Launcher) -> Result<Self> {
         let mut drive = Drive::read(root, dir, None, clock, launcher)?;
-        if let Some(command) = LastDrive::read(&drive.location)?.command {
+        let last = LastDrive::read(&drive.location)?;
+        if let Some(command) = &last.command {
             let mut assignment = drive.foreman.assignment().clone();
             // `undo` and `approve` run the agents' code too.
-            if shlex::Shlex::new(&command).any(|word| word == "--sandbox") {
+            if last.had("--sandbox") {
                 assignment.use_sandbox();
             }
             let merged = drive
@@ -68,6 +71,9 @@ impl Steering {
                 .flatten();
             assignment.run_command = merged.map_or(command.as_str(), |(rest, _)| rest).to_owned();
             drive.foreman = Foreman::new(assignment, clock, drive.launcher.clone());
+            if last.had("--tests-first") && drive.repo.is_some() {
+                return Ok(Self { drive }.with_tester());
+            }
         }
         Ok(Self { drive })
     }
@@ -90,6 +96,11 @@ impl Steering {
     /// The foreman of the steps that can run, or were started here.
     pub fn foreman(&self) -> &Foreman {
         &self.drive.foreman
+    }
+
+    /// `waypost` with `words`, for this project.
+    pub fn command(&self, words: impl std::fmt::Display) -> String {
+        self.drive.command(words)
     }
 
     /// The step that `id` names, in any letter case.

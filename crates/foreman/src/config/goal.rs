@@ -56,6 +56,18 @@ pub struct Goal {
     /// The issues that the commit which lands it closes, each as `#12` or `OWNER/REPO#12`.
     #[serde(skip)]
     pub closes: Vec<String>,
+    /// Its `verify` lines are a tester's, so a tester may write others.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub has_testers_checks: bool,
+    /// The goals that are meant to do all of its work. It has a turn only if its checks fail after them.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub parts: Vec<GoalId>,
+    /// It will be split if it fails, so partial work gets no further attempt.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub may_be_split: bool,
 }
 
 impl Goal {
@@ -78,7 +90,28 @@ impl Goal {
             human_only: false,
             mark: None,
             closes: Vec::new(),
+            has_testers_checks: false,
+            parts: Vec::new(),
+            may_be_split: false,
         }
+    }
+
+    /// Its `verify` lines, unless those are a tester's.
+    pub(crate) fn persons_checks(&self) -> &[String] {
+        if self.has_testers_checks {
+            &[]
+        } else {
+            &self.verify
+        }
+    }
+
+    pub(crate) fn is_parent(&self) -> bool {
+        !self.parts.is_empty()
+    }
+
+    /// Whether its checks are left to a tester, if there is one.
+    pub(crate) fn is_for_tester(&self) -> bool {
+        self.persons_checks().is_empty() && !self.human_only && !self.is_parent()
     }
 
     pub(crate) fn retires(&self, other: &Self) -> bool {

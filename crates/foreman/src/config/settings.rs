@@ -40,6 +40,10 @@ pub struct Settings {
     pub stronger: Option<AgentSettings>,
     /// An agent that reviews the work. With none, the checks are the review.
     pub reviewer: Option<AgentSettings>,
+    /// An agent that writes the checks of each goal that has none, before the work begins.
+    pub tester: Option<AgentSettings>,
+    /// A folder outside the repository, with tests in `<goal's id>/` that the implementer never sees.
+    pub held_out: Option<String>,
     /// Confines agents, `setup`, checks and hooks to their own folders.
     #[serde(default, deserialize_with = "sandbox::switch_or_object")]
     #[schemars(with = "Option<sandbox::Written>")]
@@ -163,6 +167,8 @@ impl Settings {
             fallback: Vec::new(),
             stronger: None,
             reviewer: None,
+            tester: None,
+            held_out: None,
             sandbox: None,
             copy: Vec::new(),
             setup: Vec::new(),

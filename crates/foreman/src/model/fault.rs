@@ -3,8 +3,9 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use waypost_core::text::{one_line, sha256};
+use waypost_core::text::{counted, one_line, sha256};
 use waypost_git::Oid;
+use waypost_verify::authored::Objection;
 use waypost_verify::finding::{Finding, all_if_many, some};
 
 /// Work that was sent back, and why.
@@ -22,6 +23,8 @@ pub(crate) struct Rejection {
 pub(crate) enum Checkpoint {
     #[serde(rename = "gate")]
     Checks,
+    /// It is the tester's to mend.
+    Tests,
     Review,
     Merge,
     PostMerge,
@@ -52,6 +55,31 @@ pub(crate) enum Fault {
     /// Each is a goal with one of its lines. Mending the first has broken the second.
     Contradiction {
         between: [(String, String); 2],
+    },
+    /// In what the tester wrote.
+    UnfitTests(Objection),
+    /// By the implementer's word.
+    WrongTest {
+        why: String,
+    },
+    HeldOut {
+        count: u64,
+        names: Vec<String>,
+        /// Their output and where they are, once the implementer may know.
+        shown: Option<String>,
+    },
+    HeldOutNotRun,
+    /// The work lacks some of the tester's tests in these files.
+    LacksTests {
+        paths: Vec<String>,
+    },
+    /// What the work did to these files' tests was undone.
+    TestsRestored {
+        paths: Vec<String>,
+    },
+    /// The implementer cannot do all of it, so it is to be split.
+    Partial {
+        missing: String,
     },
     /// By the verifier.
     #[serde(untagged)]
@@ -84,6 +112,7 @@ impl Checkpoint {
     pub(crate) fn verdict(self) -> &'static str {
         match self {
             Self::Checks => "refused by the checks",
+            Self::Tests => "sent back to the tester",
             Self::Review => "sent back in review",
             Self::Merge => "sent back at the merge",
             Self::PostMerge => "failed after the merge",
@@ -104,7 +133,14 @@ impl Fault {
             Self::Hook { output: text, .. } | Self::ChangesRequested { body: text } => {
                 Some(text.clone())
             }
-            Self::Conflict { paths } => all_if_many(paths),
+            Self::UnfitTests(Objection { output: text, .. }) | Self::WrongTest { why: text } => {
+                Some(text.clone())
+            }
+            Self::HeldOut { names, shown, .. } => shown.clone().or_else(|| all_if_many(names)),
+            Self::Conflict { paths }
+            | Self::LacksTests { paths }
+            | Self::TestsRestored { paths } => all_if_many(paths),
+            Self::HeldOutNotRun | Self::Partial { .. } => None,
             Self::ForgeChecks { .. }
             | Self::ForgeQueue { .. }
             | Self::NotOnBase
@@ -117,6 +153,7 @@ impl Fault {
     pub(crate) fn output(&self) -> Option<&str> {
         match self {
             Self::Found(Finding::Check { output, .. } | Finding::BrokeEarlier { output, .. })
+            | Self::UnfitTests(Objection { output, .. })
             | Self::Hook { output, .. } => Some(output),
             _ => None,
         }
@@ -128,6 +165,46 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Found(finding) => finding.fmt(f),
+            Self::UnfitTests(objection) => f.write_str(&objection.why),
+            Self::WrongTest { why } => write!(
+                f,
+                "the implementer says that a test is wrong: {}",
+                one_line(why, 600)
+            ),
+            Self::HeldOut {
+                count,
+                names,
+                shown,
+            } => {
+                match count {
+                    0 => f.write_str("the checks fail with the held-out tests in place")?,
+                    _ => write!(f, "{} failed", counted(*count as usize, "held-out test"))?,
+                }
+                if !names.is_empty() {
+                    write!(f, ": {}", some(names))?;
+                }
+                f.write_str(if shown.is_some() {
+                    "; they are now shown, since they may be wrong"
+                } else {
+                    ""
+                })
+            }
+            Self::HeldOutNotRun => f.write_str("the checks no longer run the held-out tests"),
+            Self::LacksTests { paths } => write!(
+                f,
+                "some of the tester's tests are missing from {}",
+                some(paths)
+            ),
+            Self::TestsRestored { paths } => write!(
+                f,
+                "changes to the tester's tests were undone: {}",
+                some(paths)
+            ),
+            Self::Partial { missing } => write!(
+                f,
+                "the agent says that this is missing: {}",
+                one_line(missing, 600)
+            ),
             Self::NotOnBase => {
                 f.write_str("the base no longer holds the commit that it was merged as")
             }

@@ -6,6 +6,7 @@ mod merge_queue;
 mod progress;
 mod record;
 mod stage;
+mod testing;
 mod time;
 mod turns;
 
@@ -17,5 +18,6 @@ pub(crate) use record::{
 };
 pub use record::{Failing, PullRequest};
 pub(crate) use stage::{Hold, Outcome, Reason, Reviewer, Stage};
+pub(crate) use testing::{HeldOutRuns, Testing, Tests};
 pub(crate) use time::TimeSpent;
 pub(crate) use turns::{Attempt, IMPLEMENTER, Turns, Usage};

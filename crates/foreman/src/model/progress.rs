@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use waypost_core::text::counted;
 use waypost_git::Oid;
 
-use super::fault::{Checkpoint, Rejection};
+use super::fault::{Checkpoint, Fault, Rejection};
 use super::stage::{Hold, Outcome, Reason, Reviewer, Stage};
+use super::testing::TestsProgress;
 
 /// How often, between two turns, the work or the base may change under the foreman's hands.
 const LAPS: u32 = 10;
@@ -56,6 +57,7 @@ pub(crate) struct Progress {
     pub(crate) accepted_tests: Option<Oid>,
     /// Two attempts in a row have failed, so the stronger agent has the rest.
     pub(crate) needs_stronger: bool,
+    pub(crate) tests: TestsProgress,
     last_failure: Option<String>,
     laps: u32,
     rewrites: u32,
@@ -78,11 +80,11 @@ pub(crate) enum BeforeTurn {
 impl Progress {
     /// Whether there is a stage to perform.
     pub(crate) fn can_move(&self) -> bool {
-        use Stage::{AwaitingApproval, Failed, Passed};
+        use Stage::{AwaitingApproval, AwaitingTests, Failed, Passed};
         self.hold.is_none()
             && !matches!(
                 self.stage,
-                AwaitingApproval { .. } | Passed { .. } | Failed { .. }
+                AwaitingTests { .. } | AwaitingApproval { .. } | Passed { .. } | Failed { .. }
             )
     }
 
@@ -98,6 +100,18 @@ impl Progress {
         self.hold
             .as_ref()
             .is_some_and(|hold| hold.reason == Reason::Undone)
+    }
+
+    /// Whether its work has been on the base, and was found wanting there.
+    pub(crate) fn is_repairing_base(&self) -> bool {
+        self.mending.is_some() || self.was_reopened
+    }
+
+    /// Whether it can start over with no trace on the base.
+    pub(crate) fn has_landed_nothing(&self) -> bool {
+        let may_be_there =
+            matches!(self.stage, Stage::Landing { .. }) || self.stage.merge_commit().is_some();
+        !(may_be_there || self.is_passed() || self.is_repairing_base())
     }
 
     /// Started, and neither passed nor failed.
@@ -137,6 +151,12 @@ impl Progress {
             | Outcome::Retired
             | Outcome::Undone(_) => next.take_command(outcome)?,
             Outcome::Renewed | Outcome::Revised => next.rewritten(outcome)?,
+            Outcome::Split if self.has_landed_nothing() => {
+                let stage = next.next_round();
+                (next.answers, next.questions) = (self.answers.clone(), self.questions.clone());
+                next.tests.accepted.clone_from(&self.tests.accepted);
+                stage
+            }
             Outcome::Stopped if self.is_in_flight() && !self.is_stopped => {
                 next.is_stopped = true;
                 if next.before_turn == BeforeTurn::Nothing && self.needs_turn() {
@@ -173,8 +193,37 @@ impl Progress {
             self.before_turn = BeforeTurn::Nothing;
         }
         Some(match (self.stage.clone(), outcome) {
-            (Preparing | Implementing, O::Unjudged) => Verifying,
-            (Pending | Preparing, O::Prepared) => Implementing,
+            (Pending | Preparing | Implementing, O::Unjudged) => Verifying,
+            (Pending | Preparing, O::Prepared) => {
+                self.tests.repair = None;
+                Implementing
+            }
+            (Pending | Preparing, O::DoneByParts) => Passed { commit: None },
+            (Pending | Preparing | Verifying, O::NeedsTests) => Testing,
+            (Testing, O::Escalated(hold)) => self.hold_at(Testing, hold),
+            (Testing, O::TestsWritten(tests)) => {
+                (self.tests.attempts, self.tests.repair, self.last_failure) = (0, None, None);
+                if !policy.ask {
+                    self.tests.accepted = tests;
+                }
+                Preparing
+            }
+            (Pending | Preparing, O::TestsProposed(tests)) if policy.ask => AwaitingTests { tests },
+            (Pending | Preparing, O::TestsProposed(tests)) => self.accept_tests(tests),
+            (
+                AwaitingTests { tests },
+                O::Approved {
+                    head,
+                    by: Reviewer::Human,
+                },
+            ) if head == tests => self.accept_tests(tests),
+            (AwaitingTests { tests }, O::Refused(rejection)) if rejection.tree == tests => {
+                self.tests.repair = Some(rejection);
+                Testing
+            }
+            (stage, O::Rejected(rejection)) if rejection.at == Checkpoint::Tests => {
+                self.back_to_tester(&stage, rejection, policy)?
+            }
             (Pending, O::FoundOnBase(commit)) if policy.git => PostMerge { commit },
             (Implementing, O::Implemented) => {
                 self.count_attempt();
@@ -240,7 +289,7 @@ impl Progress {
         };
         self.hold.take_if(|hold| hold.reason != Reason::Undone);
         (self.attempts, self.last_failure, self.laps) = (0, None, 0);
-        self.needs_stronger = false;
+        (self.needs_stronger, self.tests.attempts) = (false, 0);
         Some(match (self.stage.clone(), outcome) {
             (Pending, _) => Pending,
             (PostMerge { commit } | CleaningUp { commit }, Outcome::Revised) => {
@@ -306,6 +355,7 @@ impl Progress {
             }
             Outcome::Retried if is_stuck && is_for_agent => {
                 (self.attempts, self.last_failure, self.rewrites) = (0, None, 0);
+                self.tests.attempts = 0;
                 if self.before_turn == BeforeTurn::Nothing {
                     self.before_turn = BeforeTurn::Edits;
                 }
@@ -331,6 +381,45 @@ impl Progress {
             {
                 let stage = self.next_round();
                 self.hold_at(stage, hold)
+            }
+            _ => return None,
+        })
+    }
+
+    fn accept_tests(&mut self, tests: Oid) -> Stage {
+        self.tests.accepted = Some(tests);
+        Stage::Preparing
+    }
+
+    fn back_to_tester(
+        &mut self,
+        from: &Stage,
+        rejection: Rejection,
+        policy: Policy,
+    ) -> Option<Stage> {
+        let faults = rejection.sentences().join("; ");
+        (self.tests.repair, self.has_right_of_way) = (Some(rejection), false);
+        Some(match from {
+            Stage::Testing => {
+                self.tests.attempts += 1;
+                if self.tests.attempts < policy.max_attempts {
+                    return Some(Stage::Testing);
+                }
+                let spent = counted(self.tests.attempts as usize, "attempt");
+                Stage::Failed {
+                    why: format!("the tester wrote no fit tests in {spent}: {faults}"),
+                }
+            }
+            Stage::Implementing if std::mem::replace(&mut self.tests.were_disputed, true) => {
+                self.count_attempt();
+                let question = format_args!(
+                    "the tester has looked at its tests once, and still {faults}. Your answer goes to both"
+                );
+                self.hold_at(Stage::Testing, Reason::Judgment.because(question))
+            }
+            Stage::Implementing => Stage::Testing,
+            Stage::Pending | Stage::Preparing | Stage::Verifying => {
+                self.lap(Stage::Testing, "its tests keep needing to be rewritten")
             }
             _ => return None,
         })
@@ -416,9 +505,15 @@ impl Progress {
         let is_repeat = before == Some(fingerprint) && !hands_over;
         self.needs_stronger |= hands_over;
         let faults = rejection.sentences().join("; ");
+        let is_too_big = rejection
+            .faults
+            .iter()
+            .any(|it| matches!(it, Fault::Partial { .. }));
         self.has_right_of_way = false;
         self.repair = Some(rejection);
-        if self.attempts >= policy.max_attempts {
+        if is_too_big {
+            Stage::Failed { why: faults }
+        } else if self.attempts >= policy.max_attempts {
             let spent = counted(self.attempts as usize, "attempt");
             Stage::Failed {
                 why: format!("{spent} spent: {faults}"),

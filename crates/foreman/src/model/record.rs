@@ -1,5 +1,6 @@
 //! All that is kept about one goal.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
@@ -13,8 +14,10 @@ use waypost_verify::verdict::Assessment;
 
 use super::progress::Progress;
 use super::stage::Reviewer;
+use super::testing::{HeldOutRuns, Testing, Tests};
 use super::time::TimeSpent;
 use super::turns::{Turns, Usage};
+use crate::config::{Goal, GoalId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -23,6 +26,50 @@ pub(crate) struct Record {
     pub(crate) progress: Progress,
     #[serde(rename = "dossier")]
     pub(crate) details: Details,
+}
+
+impl Record {
+    /// The lines that its tester gave it, once those count. They are none if it cannot be tested.
+    pub(crate) fn testers_checks(&self) -> Option<&[String]> {
+        let Testing {
+            tests, untestable, ..
+        } = &self.details.testing;
+        match tests {
+            Some(tests) => {
+                (self.progress.tests.accepted.as_ref() == Some(&tests.id)).then_some(&tests.verify)
+            }
+            None => untestable.as_ref().map(|_| &[][..]),
+        }
+    }
+
+    /// `goal`, with its tester's lines if it has none of a person's.
+    pub(crate) fn checked<'g>(&self, goal: &'g Goal) -> Cow<'g, Goal> {
+        match self
+            .testers_checks()
+            .filter(|lines| goal.persons_checks().is_empty() && **lines != goal.verify)
+        {
+            Some(lines) => Cow::Owned(Goal {
+                verify: lines.to_vec(),
+                has_testers_checks: true,
+                ..goal.clone()
+            }),
+            None => Cow::Borrowed(goal),
+        }
+    }
+
+    /// Its tester's tests, until they are on the base.
+    pub(crate) fn open_tests(&self) -> Option<&Tests> {
+        let progress = &self.progress;
+        self.details
+            .testing
+            .tests
+            .as_ref()
+            .filter(|_| !(progress.is_repairing_base() || progress.is_passed()))
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// What the stages have learnt. Each stage is handed only the parts that it uses.
@@ -43,8 +90,13 @@ pub(crate) struct Details {
     pub(crate) reviews: Reviews,
     #[serde(flatten)]
     pub(crate) timing: Timing,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) testing: Testing,
     /// A person passed it.
     pub(crate) vouched: bool,
+    /// It passed on the work of its parts, and landed nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) is_done_by_parts: bool,
     /// Its commits that reached the base unapproved, or were reverted. Their trailers count for nothing.
     #[serde(rename = "trespass")]
     pub(crate) unapproved_commits: Vec<CommitId>,
@@ -61,6 +113,7 @@ impl Details {
     pub(crate) fn start_anew(&mut self) {
         let old = std::mem::take(self);
         (self.turns.count, self.reviews.count) = (old.turns.count, old.reviews.count);
+        self.testing.turns.count = old.testing.turns.count;
         self.unapproved_commits = old.unapproved_commits;
         (self.landed_onto, self.story, self.usage) = (old.landed_onto, old.story, old.usage);
     }
@@ -79,11 +132,18 @@ pub(crate) struct Definition {
     /// Of what only a reader can judge: its title, description and criteria.
     #[serde(rename = "prose")]
     pub(crate) prose_hash: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) parts: Vec<GoalId>,
     /// The goal changed after work began.
     pub(crate) edited: bool,
 }
 
 impl Definition {
+    /// Whether `goal` has been split since.
+    pub(crate) fn lacks_parts_of(&self, goal: &Goal) -> bool {
+        goal.parts.iter().any(|it| !self.parts.contains(it))
+    }
+
     /// Whether the goal, which now has `mark`, stands for other work than it did.
     pub(crate) fn is_renewed_by(&self, mark: &str) -> bool {
         !self.mark.is_empty() && self.mark != mark
@@ -218,6 +278,8 @@ pub(crate) struct Evidence {
     /// The goals that its merge was checked with, itself included.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) batch: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) held_out: HeldOutRuns,
 }
 
 impl Evidence {

@@ -16,6 +16,12 @@ pub(crate) enum Stage {
     Pending,
     /// Under way, and about to get a new branch or to take in the base.
     Preparing,
+    /// With its tester.
+    Testing,
+    /// A person has yet to approve the tests of this id.
+    AwaitingTests {
+        tests: Oid,
+    },
     Implementing,
     Verifying,
     Committing {
@@ -68,6 +74,16 @@ pub(crate) enum Stage {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
     Prepared,
+    /// A tester must write its tests first.
+    NeedsTests,
+    /// These tests, by their id, are fit. With none, it cannot be tested.
+    TestsWritten(Option<Oid>),
+    /// They are in its working copy, and nobody has approved them.
+    TestsProposed(Oid),
+    /// Its checks pass on the work of its parts.
+    DoneByParts,
+    /// It has been given parts, and starts over once those are done.
+    Split,
     /// The base already holds it, as this commit.
     FoundOnBase(Oid),
     Implemented,
@@ -207,6 +223,15 @@ impl Outcome {
         })
     }
 
+    /// Sends the tests that are about `id` back to their tester.
+    pub(crate) fn tests_rejected(id: &Oid, faults: impl IntoIterator<Item = Fault>) -> Self {
+        Self::Rejected(Rejection {
+            at: Checkpoint::Tests,
+            tree: id.clone(),
+            faults: faults.into_iter().collect(),
+        })
+    }
+
     /// Why the work was sent back, if it was.
     pub(crate) fn rejection(&self) -> Option<&Rejection> {
         match self {
@@ -232,6 +257,14 @@ impl Stage {
         }
     }
 
+    /// What a person's yes or no would be about: that commit, or its tests.
+    pub(crate) fn up_for_review(&self) -> Option<&Oid> {
+        match self {
+            Self::AwaitingTests { tests } => Some(tests),
+            _ => self.head(),
+        }
+    }
+
     /// Whether it has verified or verifiable work that the base does not hold yet.
     pub(crate) fn has_open_work(&self) -> bool {
         matches!(self, Self::Verifying | Self::Committing { .. }) || self.head().is_some()
@@ -250,6 +283,7 @@ impl Stage {
     pub(crate) fn activity(&self) -> &'static str {
         match self {
             Self::Pending | Self::Preparing => "prepare",
+            Self::Testing | Self::AwaitingTests { .. } => "write tests",
             Self::Implementing => "implement",
             Self::Verifying => "verify",
             Self::Committing { .. } | Self::Pushing { .. } | Self::Proposing { .. } => "commit",

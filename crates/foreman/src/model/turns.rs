@@ -11,7 +11,7 @@ use super::fault::Checkpoint;
 /// The place of the agent that is asked first.
 pub(crate) const IMPLEMENTER: &str = "the implementer";
 
-/// The implementer's turns.
+/// The implementer's turns, or the tester's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Turns {
@@ -74,6 +74,25 @@ impl Turns {
         let mut usage = earlier.unwrap_or_default().usage;
         usage.add(reply);
         self.shares.push(Share { agent, usage });
+    }
+
+    /// Everyone who has worked on its attempts, each with what that cost in all.
+    pub(crate) fn total_shares(&self) -> String {
+        let mut totals = BTreeMap::<_, Usage>::new();
+        for Share { agent, usage } in self.history.iter().flat_map(|it| &it.by) {
+            totals
+                .entry(agent)
+                .or_default()
+                .count(usage.cost_usd, usage.tokens);
+        }
+        let shares = totals.into_iter().map(|(agent, usage)| {
+            Share {
+                agent: agent.clone(),
+                usage,
+            }
+            .to_string()
+        });
+        Vec::from_iter(shares).join(" and ")
     }
 
     pub(crate) fn add(&mut self, mut attempt: Attempt) {
@@ -139,10 +158,14 @@ pub(crate) struct Usage {
 
 impl Usage {
     pub(crate) fn add(&mut self, reply: &Reply) {
-        if let Some(cost) = reply.cost_usd {
+        self.count(reply.cost_usd, reply.tokens);
+    }
+
+    fn count(&mut self, cost_usd: Option<f64>, tokens: Option<Tokens>) {
+        if let Some(cost) = cost_usd {
             *self.cost_usd.get_or_insert_default() += cost;
         }
-        if let Some(tokens) = reply.tokens {
+        if let Some(tokens) = tokens {
             *self.tokens.get_or_insert_default() += tokens;
         }
     }

@@ -58,7 +58,10 @@ pub fn prove(
     let (branch, base) = base::start_of(&repo, &head, options.base.as_deref())?;
     let workspace = TemporaryWorkspace::new(&repo, &branch)?;
     let mut settings = base::settings(workspace.files_of(&base)?.path(), options)?;
-    if options.sandbox {
+    // The user's own settings may ask for one, though they may not loosen the base's.
+    if options.sandbox
+        || Settings::read(repo.top()).is_ok_and(|it| it.is_some_and(|it| it.sandbox.is_some()))
+    {
         settings.sandbox.get_or_insert_default();
     }
     let work = match options.revision {
@@ -79,13 +82,21 @@ pub fn prove(
     change.judge(workspace.trees(), &mut checkout)
 }
 
-/// The working tree of the repository around `folder`, if [`prove`] would find a change in it.
-pub fn changed_tree(folder: &Utf8Path, launcher: &Launcher) -> Result<Option<TreeId>> {
+/// The commit from which the working tree around `folder` is judged, and that tree if it differs. Work
+/// may have been committed on the default branch since `began`, so the base is no later than that.
+pub fn changed_tree(
+    folder: &Utf8Path,
+    began: Option<&CommitId>,
+    launcher: &Launcher,
+) -> Result<(CommitId, Option<TreeId>)> {
     let repo = base::repository(folder, launcher)?;
     let (branch, base) = base::start_of(&repo, &base::commit(&repo, "HEAD")?, None)?;
+    let earlier = began.filter(|began| repo.contains(&base, began).unwrap_or(false));
+    let base = earlier.cloned().unwrap_or(base);
     let workspace = TemporaryWorkspace::new(&repo, &branch)?;
     let tree = workspace.working_tree()?;
-    Ok((tree != workspace.repository.tree_of(&base)?).then_some(tree))
+    let is_changed = tree != workspace.repository.tree_of(&base)?;
+    Ok((base, is_changed.then_some(tree)))
 }
 
 struct Change<'a> {

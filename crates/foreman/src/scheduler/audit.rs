@@ -46,7 +46,8 @@ fn audit_once(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<b
         .map(|_| services.workspace.local_base())
         .transpose()?;
     let (assignment, state) = (&recorder.assignment(), recorder.state().clone());
-    let goals = DoneGoals::of(assignment, &state).in_force();
+    let done = DoneGoals::of(assignment, &state);
+    let goals = done.in_force();
     let rules = goals
         .first()
         .map(|goal| definition(goal, services.settings()).settings_hash);
@@ -262,7 +263,9 @@ fn last_merged<'g>(state: &State, goals: &[&'g Goal]) -> Option<&'g Goal> {
     goals
         .iter()
         .copied()
-        .filter(|goal| was_done_here(state, goal))
+        .filter(|goal| {
+            was_done_here(state, goal) && !state.record(&goal.id).details.is_done_by_parts
+        })
         .max_by_key(ended)
 }
 
@@ -284,7 +287,8 @@ pub(super) fn pass_by_hand(
     refuse_unready(goal, &recorder.inputs.assignment, recorder.state())?;
     let (topic, evidence) = (Topic::Goal(goal.id.clone()), format!("{}/by-hand", goal.id));
     let is_retired = DoneGoals::of(&recorder.inputs.assignment, recorder.state()).retire(goal);
-    let goals = Vec::from_iter((!is_retired).then_some(goal));
+    let checked = recorder.record(goal).checked(goal);
+    let goals = Vec::from_iter((!is_retired).then_some(&*checked));
     let audit = recorder.listen(topic, |sink| {
         Audit::of(services, &goals, Purpose::ByHand, &evidence, sink)
     })?;

@@ -1,11 +1,15 @@
 //! The work that is done, and whose checks must go on passing.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use waypost_git::CommitId;
 use waypost_verify::earlier::{EarlierLine, EarlierLines};
 
 use super::survey::Survey;
 use crate::assignment::Assignment;
 use crate::config::Goal;
-use crate::model::Stage;
+use crate::model::{Record, Stage};
 use crate::revision::Revision;
 use crate::stages::OtherGoals;
 use crate::store::State;
@@ -13,7 +17,7 @@ use crate::view::neighbours::Neighbours;
 
 pub(super) struct DoneGoals<'a> {
     state: &'a State,
-    all: Vec<&'a Goal>,
+    all: Vec<Cow<'a, Goal>>,
 }
 
 impl<'a> DoneGoals<'a> {
@@ -28,13 +32,14 @@ impl<'a> DoneGoals<'a> {
                 .goals
                 .iter()
                 .filter(is_done)
-                .chain(&assignment.done_elsewhere)
+                .map(|goal| state.record(&goal.id).checked(goal))
+                .chain(assignment.done_elsewhere.iter().map(Cow::Borrowed))
                 .collect(),
         }
     }
 
     /// Those that no other has replaced.
-    pub(super) fn in_force(&self) -> Vec<&'a Goal> {
+    pub(super) fn in_force(&self) -> Vec<&Goal> {
         let replacing: Vec<_> = self
             .all
             .iter()
@@ -42,7 +47,7 @@ impl<'a> DoneGoals<'a> {
             .collect();
         self.all
             .iter()
-            .copied()
+            .map(|goal| &**goal)
             .filter(|goal| !replacing.iter().any(|it| it.retires(goal)))
             .collect()
     }
@@ -86,7 +91,21 @@ pub(super) fn others_for(
         landed: survey.landed.get(goal.mark()).cloned(),
         ..OtherGoals::default()
     };
+    if goal.is_parent() {
+        others.before_parts = before_parts(goal, assignment, state);
+    }
     match state.record(&goal.id).progress.stage {
+        Stage::Testing => {
+            let tests = state
+                .records()
+                .filter(|(id, _)| **id != goal.id)
+                .filter_map(|(_, it)| it.open_tests());
+            others.reserved = tests
+                .flat_map(|it| it.added.iter().chain(&it.held_out))
+                .cloned()
+                .collect();
+            others.neighbours = Neighbours::of(goal, assignment, state);
+        }
         Stage::Implementing => others.neighbours = Neighbours::of(goal, assignment, state),
         Stage::Verifying | Stage::Merging { .. } => {
             others.earlier = DoneGoals::of(assignment, state).lines_binding(goal)
@@ -107,4 +126,21 @@ pub(super) fn others_for(
         _ => {}
     }
     others
+}
+
+/// The base on which the first of the parts of `goal`, or of their parts, landed here.
+fn before_parts(goal: &Goal, assignment: &Assignment, state: &State) -> Option<CommitId> {
+    let (mut open, mut seen, mut landings) = (vec![goal], HashSet::new(), Vec::new());
+    while let Some(parent) = open.pop() {
+        for part in parent.parts.iter().filter(|it| seen.insert(*it)) {
+            let Record { progress, details } = state.record(part);
+            let onto = progress
+                .stage
+                .merge_commit()
+                .and_then(|it| details.landed_onto.get(it));
+            landings.extend(details.timing.spans.last().map(|span| span.2).zip(onto));
+            open.extend(assignment.goals.get(part.as_str()).ok());
+        }
+    }
+    landings.into_iter().min().map(|(_, onto)| onto.clone())
 }

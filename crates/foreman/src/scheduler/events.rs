@@ -209,6 +209,9 @@ impl GoalEvent {
         };
         Some(match outcome {
             Outcome::Prepared => ("goal.prepared", None),
+            Outcome::TestsWritten(Some(_)) => ("tests.written", None),
+            Outcome::TestsWritten(None) => ("tests.none", None),
+            Outcome::Split => ("goal.split", None),
             Outcome::FoundOnBase(commit) => with("goal.found", &commit.short()),
             Outcome::Implemented | Outcome::Escalated(_) => {
                 with("agent.finished", &format!("attempt {}", goal.attempts))

@@ -123,6 +123,7 @@ impl Queue {
                     && (!self.is_cautious || running.is_empty())
             }
             _ if self.reach < Reach::All => false,
+            Stage::Testing => !self.is_closed,
             Stage::Reviewing { .. } => {
                 !self.is_closed || self.assignment.settings.reviewer.is_none()
             }

@@ -8,7 +8,7 @@ use crate::assignment::Assignment;
 use crate::config::Goal;
 use crate::error::Result;
 use crate::inputs::Inputs;
-use crate::model::{Attempt, Definition, Details, Outcome, Record, Stage};
+use crate::model::{Attempt, Definition, Details, Evidence, Outcome, Record, Stage};
 use crate::revision::definition;
 use crate::sink::{ProgressSink, Remark};
 use crate::store::{State, Store};
@@ -124,7 +124,13 @@ impl StateRecorder<'_> {
         if let (Stage::Landing { onto, .. }, Outcome::Landed(commit)) = (&before.stage, &outcome) {
             details.landed_onto.insert(commit.clone(), onto.clone());
         }
-        keep_in_step(&mut details, &outcome, &progress.stage);
+        // The tester's attempts are its own.
+        if !matches!(before.stage, Stage::Testing | Stage::AwaitingTests { .. })
+            || progress.stage == Stage::Pending
+            || progress.is_passed()
+        {
+            keep_in_step(&mut details, &outcome, &progress.stage);
+        }
         if details.definition.goal_hash.is_empty() {
             let now = definition(goal, &self.inputs.assignment.settings);
             details.definition = Definition {
@@ -160,6 +166,19 @@ fn keep_in_step(details: &mut Details, outcome: &Outcome, stage: &Stage) {
         (Outcome::Vouched(_), _) => {
             (details.vouched, details.evidence.assessment) = (true, Default::default())
         }
+        (Outcome::DoneByParts, _) => details.is_done_by_parts = true,
+        (Outcome::Split, _) => {
+            details
+                .turns
+                .history
+                .iter_mut()
+                .for_each(|it| it.partial = None);
+            details.evidence = Evidence {
+                held_out: details.evidence.held_out.clone(),
+                ..Evidence::default()
+            };
+            details.reviews.latest = None;
+        }
         (Outcome::Escalated(_), Some(attempt)) => attempt.asked = true,
         (Outcome::Renewed | Outcome::Undone(_), _) if *stage == Stage::Pending => {
             details.start_anew()
@@ -179,7 +198,7 @@ fn keep_in_step(details: &mut Details, outcome: &Outcome, stage: &Stage) {
             if let Some(attempt) = attempt {
                 (attempt.sent_back, attempt.caught) = (Some(rejection.at), rejection.sentences());
             }
-            details.vouched = false;
+            (details.vouched, details.is_done_by_parts) = (false, false);
         }
         _ => {}
     }

@@ -174,10 +174,15 @@ impl<'a, 'r> Run<'a, 'r> {
         );
         // Only the local forge can move the base past several pull requests, and a `postMerge` line that
         // fails must know whose fault that is.
-        let is_single =
-            self.recorder.inputs.forge.is_some() || !services.settings().post_merge.is_empty();
+        let has_hidden_tests = services
+            .git
+            .as_ref()
+            .is_some_and(|it| it.workspace.hidden.is_some());
+        let is_single = self.recorder.inputs.forge.is_some()
+            || !services.settings().post_merge.is_empty()
+            || has_hidden_tests;
         if is_single && limits.merge_batch.get() > 1 {
-            self.recorder.notice("`mergeBatch` is not used: with `postMerge` lines or another forge, goals land one by one.".to_owned())?;
+            self.recorder.notice("`mergeBatch` is not used: with `postMerge` lines, a tester, held-out tests or another forge, goals land one by one.".to_owned())?;
         }
         let batch = if is_single {
             1
@@ -454,6 +459,12 @@ impl<'a, 'r> Run<'a, 'r> {
             - before.details.usage.cost_usd.unwrap_or_default();
         match &outcome {
             Some(Outcome::Landed(_)) => self.queue.is_cautious = false,
+            Some(Outcome::Held(hold))
+                if before.progress.stage == Stage::Testing
+                    && hold.reason == Reason::Unavailable =>
+            {
+                self.stop("the tester is unavailable")
+            }
             Some(Outcome::Held(hold)) if before.progress.stage == Stage::Implementing => {
                 match hold.reason {
                     Reason::Unavailable => self.stop("the implementer is unavailable"),

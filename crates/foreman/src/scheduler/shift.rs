@@ -17,7 +17,7 @@ use super::{audit, records, updates};
 use crate::error::{Error, Result};
 use crate::forge::{Proposal, PullRequest};
 use crate::inputs::Inputs;
-use crate::stages::Services;
+use crate::stages::{Services, ask_drafter};
 use crate::store::{Inbox, RootLock, Store, files};
 use crate::view::{GoalStep, RunEnding, RunSummary, Standing, proof, report};
 use crate::workspace::git::{Remote, RepoConfig};
@@ -78,6 +78,11 @@ impl<'f> Shift<'f> {
         let services = recorder.listen(Topic::Base, |sink| {
             Services::new(inputs, config, &state, sink)
         })?;
+        if inputs.assignment.plan.is_none() {
+            let ids = Vec::from_iter(inputs.assignment.goals.iter().map(|it| it.id.as_str()));
+            let strays = inputs.persons_tests()?.and_then(|it| it.strays(&ids));
+            strays.map(|it| recorder.notice(it)).transpose()?;
+        }
         updates::read_inbox(&services, &mut recorder, |_| false)?;
         updates::reconcile_goals(&mut recorder, |_| false)?;
         Ok(Self {
@@ -192,6 +197,31 @@ impl<'f> Shift<'f> {
     pub fn commit_files(&mut self, paths: &[String], message: &str) -> Result<Option<Oid>> {
         self.inputs.refuse_agents()?;
         records::commit(&self.services, paths, message)
+    }
+
+    /// What a drafter in the working copy of the goal `id` says to `prompt`. `name` is for the turn's files.
+    #[doc(hidden)]
+    pub fn ask_drafter(
+        &mut self,
+        id: &str,
+        name: &str,
+        prompt: &str,
+        observer: &mut dyn FnMut(News<'_>),
+    ) -> Result<String> {
+        self.observed(observer, |services, recorder| {
+            let goal = recorder.inputs.goal(id)?;
+            let mut record = recorder.record(&goal).clone();
+            let before = record.details.usage.cost_usd.unwrap_or_default();
+            let said = recorder.listen(Topic::Goal(goal.id.clone()), |sink| {
+                ask_drafter(services, &goal, &mut record, (name, prompt), sink)
+            });
+            recorder.store.state.run.cost_usd +=
+                record.details.usage.cost_usd.unwrap_or_default() - before;
+            recorder.enter(&goal, record.details, None)?;
+            said.map_err(|halt| {
+                halt.into_error("the drafter gave no answer", "run the same command again")
+            })
+        })
     }
 
     /// Pushes the base branch, and opens or updates its pull request into `into`.

@@ -2,6 +2,7 @@
 
 use crate::assignment::Assignment;
 use crate::config::{Goal, GoalId};
+use crate::model::{Record, Stage};
 use crate::store::State;
 
 /// A plan, as the loop sees it. It is asked on the loop's thread, several times a second and after
@@ -44,6 +45,14 @@ impl<'a> Started<'a> {
     /// Whether it has a record, and has not passed.
     pub fn is_unfinished(&self, id: &GoalId) -> bool {
         self.has_record(id) && !self.0.record(id).progress.is_passed()
+    }
+
+    /// Whether it has nothing under way, since its work is left to its parts.
+    pub fn waits_for_parts(&self, goal: &Goal) -> bool {
+        let Record { progress, details } = self.0.record(&goal.id);
+        goal.is_parent()
+            && (progress.stage == Stage::Pending
+                || details.definition.lacks_parts_of(goal) && progress.has_landed_nothing())
     }
 
     /// Whether it has passed here, under this mark.

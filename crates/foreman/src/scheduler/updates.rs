@@ -61,6 +61,7 @@ fn carry_out(
         .is_some()
     {
         if let Command::Review(review) = command
+            && progress.stage.head().is_some()
             && let Err(Halt::Hold(hold)) = record_review(
                 services,
                 id,

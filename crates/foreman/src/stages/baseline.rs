@@ -15,6 +15,7 @@ use waypost_verify::probe::{
 use waypost_verify::trees::Trees;
 
 use super::services::{Services, StageInput};
+use super::start::Start;
 use crate::config::{Goal, GoalId, Settings};
 use crate::error::{Error, Result};
 use crate::sink::ProgressSink;
@@ -43,19 +44,32 @@ pub(super) fn of_project(input: StageInput<'_>, base: &Oid) -> Result<Baseline> 
         input,
         &file,
         base,
+        None,
         (Purpose::Base, "before/base"),
         &settings.lines_with([]),
     )
 }
 
-/// The same of the goal's own lines: one that passes there will prove nothing new.
+/// The same of the goal's own lines, with its tester's tests in place: one that passes there will
+/// prove nothing new.
 pub(super) fn of_goal(input: StageInput<'_>, base: &Oid) -> Result<Baseline> {
     let (settings, own) = (input.services.settings(), &input.goal.verify);
-    let file = BaselineFile::of_goal(input.services.layout(), settings, base, own);
+    let start = input
+        .tests
+        .map(|_| Start::on(input, base))
+        .transpose()?
+        .map(|it| it.tree);
+    let file = BaselineFile::of_goal(
+        input.services.layout(),
+        settings,
+        start.as_ref().map_or(base, TreeId::oid),
+        own,
+    );
     measured(
         input,
         &file,
         base,
+        start.as_ref(),
         (Purpose::Work, "before"),
         &settings.setup_lines().and(Origin::Change, own),
     )
@@ -65,14 +79,20 @@ fn measured(
     input: StageInput<'_>,
     file: &BaselineFile<'_>,
     base: &Oid,
+    tree: Option<&TreeId>,
     (purpose, name): (Purpose, &str),
     lines: &Lines<'_>,
 ) -> Result<Baseline> {
     if let Some(baseline) = file.read()? {
         return Ok(baseline);
     }
-    let results = on_base(input.services, purpose, base, input.sink, |mut base| {
-        base.run(lines, &[], &input.evidence(name))
+    let results = on_base(input.services, purpose, base, input.sink, |base| {
+        OnBase {
+            tree: tree.unwrap_or(base.tree),
+            runner: base.runner,
+            ..base
+        }
+        .run(lines, &[], &input.evidence(name))
     })?;
     // With no tests counted, none would be missed. A repair is there to mend the base, though.
     if input.progress.mending.is_none() {

@@ -58,6 +58,8 @@ pub(super) fn briefing<'a>(input: StageInput<'a>, top: &Utf8Path) -> Result<Brie
         settings,
         goal,
         progress: input.progress,
+        tests: input.tests,
+        tests_diff: services.layout().tests_diff(&goal.id),
         neighbours: &input.others.neighbours,
         sources,
     })

@@ -3,9 +3,10 @@
 use waypost_git::private::Hooked;
 use waypost_git::{CommitId, Declined, TreeId};
 
+use super::authored;
 use super::services::{GitServices, StageInput};
 use crate::error::OrHalt;
-use crate::model::{Branch, Checkpoint, Fault, Outcome, Reason};
+use crate::model::{Branch, Checkpoint, Fault, Outcome, Reason, Testing};
 use crate::workspace::Workspace;
 use crate::workspace::git::{GoalBranch, trailer};
 
@@ -14,6 +15,7 @@ pub(super) fn commit(
     git: &GitServices,
     tree: &TreeId,
     branch: &mut Branch,
+    testing: &mut Testing,
 ) -> OrHalt<Outcome> {
     let workspace = &git.workspace;
     let mut copy = workspace.open(input.owner(), branch)?;
@@ -74,6 +76,7 @@ pub(super) fn commit(
     {
         return Ok(Outcome::Changed);
     }
+    authored::follow_edits(input, &mut copy, &mended, &mut testing.tests)?;
     let changed = hooked.filter(|hooked| hooked != tree);
     branch.must_squash |= changed.is_some();
     let mut work = workspace.branch_in(&mut copy, branch)?;

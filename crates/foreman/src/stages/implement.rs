@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use waypost_agent::{AgentRole, Setback};
 use waypost_core::text::one_line;
-use waypost_git::TreeId;
+use waypost_git::{Oid, TreeId};
 use waypost_verify::finding::some;
 
 use super::baseline;
@@ -12,8 +12,11 @@ use super::services::StageInput;
 use super::turn::{self, Request};
 
 use crate::error::{OrHalt, Result};
-use crate::model::{Attempt, BeforeTurn, Branch, Outcome, Reason, Stage, Turns, Usage};
+use crate::model::{
+    Attempt, BeforeTurn, Branch, Fault, Hold, Outcome, Reason, Stage, Turns, Usage,
+};
 use crate::store::files;
+use crate::view::prompt::WRONG_TEST;
 use crate::workspace::WorkingCopy;
 
 const NOTES_CHARS: usize = 1000;
@@ -71,10 +74,7 @@ pub(super) fn implement(
             ),
             ..Attempt::default()
         });
-        outcome_of(
-            reply.setback,
-            input.progress.attempts + 1 >= services.settings().limits.max_attempts.get(),
-        )
+        outcome_of(input, reply.setback, &branch.fork)
     });
     if !matches!(outcome, Ok(Outcome::Implemented)) {
         services.workspace.abandon_turn(&mut copy)?;
@@ -161,31 +161,49 @@ fn prompt(
     Ok(briefing.for_implementer(turns.history.last(), &base, copy.notes.by_products.iter()))
 }
 
-fn outcome_of(setback: Option<Setback>, is_last: bool) -> Outcome {
-    let Some(Setback::Escalation { reason, detail }) = setback else {
-        return Outcome::Implemented;
-    };
-    let reason = reason
+fn outcome_of(input: StageInput<'_>, setback: Option<Setback>, fork: &Oid) -> Outcome {
+    let is_last =
+        input.progress.attempts + 1 >= input.services.settings().limits.max_attempts.get();
+    match setback {
+        Some(Setback::Escalation { reason, detail }) if name_of(&reason) == WRONG_TEST => {
+            let fault = Fault::WrongTest { why: detail };
+            match input.tests.is_some() && input.goal.is_for_tester() {
+                true => Outcome::tests_rejected(fork, [fault]),
+                false => Outcome::Escalated(Reason::Judgment.because(fault)),
+            }
+        }
+        other => question(other, is_last).map_or(Outcome::Implemented, Outcome::Escalated),
+    }
+}
+
+fn name_of(reason: &str) -> String {
+    reason
         .trim()
         .replace(['_', ' '], "-")
         .to_lowercase()
-        .replace("judgement", "judgment");
+        .replace("judgement", "judgment")
+}
+
+/// What an agent asks of a person, if `setback` is such a question.
+pub(super) fn question(setback: Option<Setback>, is_last: bool) -> Option<Hold> {
+    let Some(Setback::Escalation { reason, detail }) = setback else {
+        return None;
+    };
+    let reason = name_of(&reason);
     let known = Reason::ESCALATIONS
         .into_iter()
         .find(|known| known.name() == reason);
     // An agent that asks something is heard, whatever it calls that. One that only gives up is not.
-    let known = known.or((detail.contains('?')
-        || ["question", "decision", "clarification"].contains(&reason.as_str()))
-    .then_some(Reason::Judgment));
+    let asks = detail.contains('?')
+        || ["question", "decision", "clarification"].contains(&reason.as_str());
+    let known = known.or(asks.then_some(Reason::Judgment))?;
     // Else each run would pay for one more turn, for ever.
-    let known = known.map(|known| {
+    Some(
         if is_last && known.may_pass() {
             Reason::Judgment
         } else {
             known
         }
-    });
-    known.map_or(Outcome::Implemented, |known| {
-        Outcome::Escalated(known.because(detail))
-    })
+        .because(detail),
+    )
 }

@@ -3,16 +3,19 @@
 //! forge what is really there, which is all that resuming needs.
 
 pub(crate) mod audit;
+mod authored;
 pub(crate) mod baseline;
 mod briefing;
 mod commit;
 mod implement;
 mod merge;
+mod parent;
 mod post_merge;
 mod prepare;
 mod publish;
 mod review;
 mod services;
+mod start;
 mod turn;
 mod verify;
 
@@ -23,6 +26,7 @@ use crate::error::{Halt, OrHalt, Result};
 use crate::model::{Details, Outcome, Record, Stage};
 use crate::sink::ProgressSink;
 pub(crate) use merge::MergeLine;
+pub(crate) use parent::ask_drafter;
 pub(crate) use review::record_review;
 pub(crate) use services::{GitServices, OtherGoals, Services};
 use services::{StageInput, lost, rules_for};
@@ -45,7 +49,10 @@ pub(crate) fn perform(
         .filter(|_| record.progress.stage == Stage::Pending)
     {
         Some(commit) => Ok(Outcome::FoundOnBase(commit.clone())),
-        None => dispatch(services, merges, goal, record, others, sink),
+        None => with_input(services, goal, record, others, sink, |input, details| {
+            dispatch(input, merges, details)
+        })
+        .unwrap_or_else(|error| Err(error.into())),
     };
     let span = [started, services.clock.now()];
     record
@@ -70,55 +77,58 @@ pub(crate) fn render(
     others: &OtherGoals,
     sink: &ProgressSink<'_>,
 ) -> Result<(Utf8PathBuf, String)> {
-    let Record { progress, details } = record;
+    with_input(services, goal, record, others, sink, |input, details| {
+        let branch = details.branch.as_mut().ok_or_else(|| lost(NO_BRANCH))?;
+        implement::render(input, branch, &details.turns)
+    })?
+}
+
+/// Hands `work` what a stage of `goal` may read, and what it may change.
+fn with_input<T>(
+    services: &Services,
+    goal: &Goal,
+    record: &mut Record,
+    others: &OtherGoals,
+    sink: &ProgressSink<'_>,
+    work: impl FnOnce(StageInput<'_>, &mut Details) -> T,
+) -> Result<T> {
+    let (goal, tests) = (&*record.checked(goal), record.open_tests().cloned());
+    let (Record { progress, details }, tests) = (record, tests.as_ref());
     let rules = &rules_for(
         services,
         goal,
         progress.mending.as_ref(),
         details.branch.as_ref(),
+        tests,
     )?;
-    let branch = details.branch.as_mut().ok_or_else(|| lost(NO_BRANCH))?;
-    implement::render(
+    Ok(work(
         StageInput {
             services,
             goal,
             progress,
+            tests,
             rules,
             others,
             sink,
         },
-        branch,
-        &details.turns,
-    )
+        details,
+    ))
 }
 
-fn dispatch(
-    services: &Services,
-    merges: &MergeLine,
-    goal: &Goal,
-    record: &mut Record,
-    others: &OtherGoals,
-    sink: &ProgressSink<'_>,
-) -> OrHalt<Outcome> {
-    let Record { progress, details } = record;
+fn dispatch(input: StageInput<'_>, merges: &MergeLine, details: &mut Details) -> OrHalt<Outcome> {
+    let StageInput {
+        services, progress, ..
+    } = input;
     let Details {
         branch,
         turns,
         usage,
         evidence,
         reviews,
+        testing,
         unapproved_commits: unapproved,
         ..
     } = details;
-    let rules = &rules_for(services, goal, progress.mending.as_ref(), branch.as_ref())?;
-    let input = StageInput {
-        services,
-        goal,
-        progress,
-        rules,
-        others,
-        sink,
-    };
     let git = || {
         services
             .git
@@ -132,20 +142,31 @@ fn dispatch(
         return Ok(outcome);
     }
     match (&progress.stage, branch) {
-        (Stage::Pending | Stage::Preparing, branch) => prepare::prepare(input, branch),
+        (Stage::Pending | Stage::Preparing, branch) => {
+            prepare::prepare(input, branch, testing, evidence)
+        }
         (Stage::PostMerge { commit }, branch) => {
             post_merge::prove(input, git()?, commit, branch.as_ref(), evidence)
         }
         (Stage::CleaningUp { .. }, branch) => post_merge::clean_up(input, branch.as_ref()),
-        (Stage::AwaitingApproval { .. } | Stage::Passed { .. } | Stage::Failed { .. }, _) => {
-            Err(Halt::Interrupted)
-        }
+        (
+            Stage::AwaitingTests { .. }
+            | Stage::AwaitingApproval { .. }
+            | Stage::Passed { .. }
+            | Stage::Failed { .. },
+            _,
+        ) => Err(Halt::Interrupted),
         (_, None) => Err(lost(NO_BRANCH).into()),
+        (Stage::Testing, Some(branch)) => {
+            authored::write_tests(input, git()?, branch, testing, usage)
+        }
         (Stage::Implementing, Some(branch)) => implement::implement(input, branch, turns, usage),
         (Stage::Verifying, Some(branch)) => {
-            verify::verify(input, turns, branch, evidence, unapproved)
+            verify::verify(input, turns, branch, testing, evidence, unapproved)
         }
-        (Stage::Committing { tree }, Some(branch)) => commit::commit(input, git()?, tree, branch),
+        (Stage::Committing { tree }, Some(branch)) => {
+            commit::commit(input, git()?, tree, branch, testing)
+        }
         (Stage::Pushing { head }, Some(branch)) => publish::push(input, git()?, head, branch),
         (Stage::Proposing { head }, Some(branch)) => {
             publish::propose(input, git()?, head, evidence, branch)

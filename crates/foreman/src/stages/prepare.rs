@@ -3,12 +3,17 @@
 use waypost_verify::check::CheckJob;
 
 use super::services::StageInput;
-use super::{baseline, implement};
+use super::{authored, baseline, implement, parent};
 use crate::error::{OrHalt, Result};
-use crate::model::{Branch, Outcome, Reason};
+use crate::model::{Branch, Evidence, Outcome, Reason, Testing};
 use crate::workspace::{Purpose, WorkingCopy};
 
-pub(super) fn prepare(input: StageInput<'_>, branch: &mut Option<Branch>) -> OrHalt<Outcome> {
+pub(super) fn prepare(
+    input: StageInput<'_>,
+    branch: &mut Option<Branch>,
+    testing: &mut Testing,
+    evidence: &mut Evidence,
+) -> OrHalt<Outcome> {
     if input.goal.human_only {
         return Err(Reason::HumanOnly
             .because("only a person can do this")
@@ -16,12 +21,27 @@ pub(super) fn prepare(input: StageInput<'_>, branch: &mut Option<Branch>) -> OrH
     }
     let (workspace, round) = (&input.services.workspace, input.progress.round);
     let base = workspace.base()?;
+    let is_new = branch.as_ref().is_none_or(|it| it.round != round);
+    let is_after_parts =
+        input.goal.is_parent() && input.progress.attempts == 0 && input.progress.repair.is_none();
+    if let Some(earlier) = branch.as_mut().filter(|_| is_new) {
+        if is_after_parts {
+            // None of it has landed, so all of it is kept.
+            earlier.head = None;
+        }
+        workspace.retire(input.owner(), earlier)?;
+    }
+    if is_new
+        && is_after_parts
+        && input.tests.is_none()
+        && parent::is_done_by_parts(input, &base, evidence)?
+    {
+        *branch = None;
+        return Ok(Outcome::DoneByParts);
+    }
     let branch = match branch {
-        Some(branch) if branch.round == round => branch,
+        Some(branch) if !is_new => branch,
         earlier => {
-            earlier
-                .iter()
-                .try_for_each(|earlier| workspace.retire(input.owner(), earlier))?;
             let mut branch = workspace.start(input.owner(), round, &base)?;
             let mut copy = workspace.open(input.owner(), &mut branch)?;
             warm_up(input, &mut copy, &branch)?;
@@ -29,6 +49,26 @@ pub(super) fn prepare(input: StageInput<'_>, branch: &mut Option<Branch>) -> OrH
         }
     };
     let mut copy = workspace.open(input.owner(), branch)?;
+    if let Some(outcome) = authored::need_for_tester(input, testing, branch)? {
+        return Ok(outcome);
+    }
+    authored::follow_persons_edits(input, &mut copy, &mut testing.tests)?;
+    let input = StageInput {
+        tests: input.tests.and(testing.tests.as_ref()),
+        ..input
+    };
+    authored::lay(input, &mut copy, branch)?;
+    match input.tests {
+        Some(tests)
+            if input.goal.persons_checks().is_empty()
+                && input.progress.tests.accepted.as_ref() != Some(&tests.id) =>
+        {
+            return Ok(Outcome::TestsProposed(tests.id.clone()));
+        }
+        // Its tests are all that it may have left to land.
+        Some(_) if is_after_parts && branch.head.is_none() => return Ok(Outcome::Unjudged),
+        _ => {}
+    }
     if implement::has_unjudged_work(input, &mut copy)? {
         return Ok(Outcome::Unjudged);
     }

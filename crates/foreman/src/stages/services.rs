@@ -16,13 +16,15 @@ use crate::config::{Goal, Settings};
 use crate::error::{Error, Result};
 use crate::forge::{Forge, LocalForge};
 use crate::inputs::Inputs;
-use crate::model::{Branch, Outcome, Progress};
+use crate::model::{Branch, Outcome, Progress, Record, Stage, Tests};
+use crate::persons_tests::PersonsTests;
+use crate::sandbox::Sandbox;
 use crate::sink::ProgressSink;
 use crate::store::{FOLDER, Layout, State};
 use crate::sync::lock;
 use crate::team::Team;
 use crate::view::neighbours::Neighbours;
-use crate::workspace::git::{GitWorkspace, RepoConfig};
+use crate::workspace::git::{GitWorkspace, HiddenWorkspace, RepoConfig};
 use crate::workspace::{Environment, Owner, PlainWorkspace, Workspace};
 
 pub(crate) struct Services {
@@ -38,6 +40,7 @@ pub(crate) struct Services {
 pub(crate) struct GitServices {
     pub(crate) workspace: Arc<GitWorkspace>,
     pub(crate) forge: Arc<dyn Forge>,
+    pub(crate) persons_tests: Option<PersonsTests>,
 }
 
 #[derive(Debug, Default)]
@@ -56,15 +59,38 @@ impl Services {
         state: &State,
         sink: &ProgressSink<'_>,
     ) -> Result<Self> {
+        let (layout, settings) = (inputs.assignment.layout(), &inputs.assignment.settings);
+        let has_tests = |(_, it): (_, &Record)| {
+            it.progress.stage == Stage::Testing
+                || it.progress.tests.repair.is_some()
+                || it.open_tests().is_some()
+        };
+        inputs.refuse_hidden_tests_without_git()?;
+        let hides = settings.tester.is_some()
+            || settings.held_out.is_some()
+            || state.records().any(has_tests);
+        let (sandbox, pool) = (
+            inputs.sandbox(config.as_mut())?,
+            config.as_ref().map(|it| &it.pool),
+        );
+        sandbox
+            .iter()
+            .filter_map(Sandbox::warning)
+            .for_each(|it| sink.notice(format!("Warning: {it}.")));
+        let out_of_sight = pool
+            .map(|it| HiddenWorkspace::folder_beside(it))
+            .into_iter()
+            .chain([layout.hidden_folder()]);
         let environment = Arc::new(Environment {
-            layout: inputs.assignment.layout(),
-            settings: inputs.assignment.settings.clone(),
+            sandbox: sandbox.clone().map(|it| it.hiding(out_of_sight)),
+            layout,
+            settings: settings.clone(),
             launcher: inputs.launcher_for_work(),
             tags: inputs.tags(),
-            sandbox: inputs.sandbox(config.as_mut())?,
         });
+        let hidden = hides.then(|| environment.hidden(sandbox));
         let git = config
-            .map(|config| GitServices::new(inputs, &environment, config, state, sink))
+            .map(|config| GitServices::new(inputs, &environment, hidden, config, state, sink))
             .transpose()?;
         Ok(Self {
             workspace: match &git {
@@ -100,6 +126,7 @@ impl GitServices {
     fn new(
         inputs: &Inputs,
         environment: &Arc<Environment>,
+        hidden: Option<Environment>,
         config: RepoConfig,
         state: &State,
         sink: &ProgressSink<'_>,
@@ -110,6 +137,7 @@ impl GitServices {
         };
         let workspace = Arc::new(GitWorkspace::new(
             environment.clone(),
+            hidden,
             config,
             remote,
             state,
@@ -123,8 +151,16 @@ impl GitServices {
         };
         Ok(Self {
             forge: hosted.unwrap_or_else(local),
+            persons_tests: inputs.persons_tests()?,
             workspace,
         })
+    }
+
+    pub(super) fn hidden(&self) -> Result<&HiddenWorkspace> {
+        self.workspace
+            .hidden
+            .as_ref()
+            .ok_or_else(|| lost("there is no place for held-out tests"))
     }
 }
 
@@ -144,6 +180,10 @@ pub(crate) struct OtherGoals {
     /// The base is yet to be measured by the run.
     pub(crate) is_base_unknown: bool,
     pub(crate) neighbours: Neighbours,
+    /// The new files of other goals' tests, which have yet to land.
+    pub(crate) reserved: Vec<String>,
+    /// The base before the first of its parts landed, if that is known.
+    pub(crate) before_parts: Option<CommitId>,
 }
 
 /// What every stage may read. What it may change comes as further arguments.
@@ -152,6 +192,8 @@ pub(crate) struct StageInput<'a> {
     pub(crate) services: &'a Services,
     pub(crate) goal: &'a Goal,
     pub(crate) progress: &'a Progress,
+    /// Its tester's, as they were when the stage began, until they are on the base.
+    pub(crate) tests: Option<&'a Tests>,
     pub(crate) rules: &'a Rules,
     pub(crate) others: &'a OtherGoals,
     pub(crate) sink: &'a ProgressSink<'a>,
@@ -204,6 +246,7 @@ pub(super) fn rules_for(
     goal: &Goal,
     mending: Option<&Oid>,
     branch: Option<&Branch>,
+    tests: Option<&Tests>,
 ) -> Result<Rules> {
     let (settings, workspace) = (services.settings(), &services.workspace);
     // What broke it after its merge may be anywhere in what was merged since.
@@ -217,13 +260,15 @@ pub(super) fn rules_for(
     let allowed = goal
         .allowed_paths
         .iter()
-        .chain(since.iter().map(|change| &change.path));
+        .chain(since.iter().map(|change| &change.path))
+        .chain(tests.iter().flat_map(|it| &it.files));
     Ok(Rules {
         allowed: (!goal.allowed_paths.is_empty()).then(|| PathSet::new(allowed)),
         protected: PathSet::new(
             settings
                 .protected_paths
                 .iter()
+                .chain(tests.iter().flat_map(|it| &it.held_out))
                 .map(String::as_str)
                 .chain([FOLDER]),
         ),

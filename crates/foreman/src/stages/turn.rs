@@ -41,7 +41,7 @@ pub(super) fn take<'a>(
 ) -> OrHalt<(Reply, &'a Member)> {
     let (services, goal) = (input.services, &input.goal.id);
     let (mut left, mut reasons, mut outages) = (request.agents.to_vec(), Vec::new(), Vec::new());
-    let mut trouble = None;
+    let (mut trouble, mut partial) = (None, None);
     while let Some((member, wait)) = Member::soonest(&left) {
         let name = member.name();
         if !wait.is_zero() {
@@ -51,7 +51,10 @@ pub(super) fn take<'a>(
                 .sink
                 .delay(format!("{goal}: {trouble}; {name} takes over."));
         }
-        let reply = call(input, request, member, copy, turns)?;
+        let mut reply = call(input, request, member, copy, turns)?;
+        // What one agent admits is not taken back by the next one's silence.
+        reply.partial = reply.partial.take().or(partial.take());
+        partial.clone_from(&reply.partial);
         usage.add(&reply);
         services.budget().spent_usd += reply.cost_usd.unwrap_or_default();
         if reply.ending == Some(Ending::Cancelled)
@@ -136,9 +139,11 @@ fn call(
             .is_some_and(|last| last != agent)
             .then_some(TAKING_OVER),
     );
-    let (logs, own) = (services.layout().logs(&goal.id), copy.turn_folder()?);
-    let prompt_file = services
-        .layout()
+    // A tester's is one that the implementer cannot read.
+    let environment = copy.environment;
+    let (logs, own) = (environment.layout.logs(&goal.id), copy.turn_folder()?);
+    let prompt_file = environment
+        .layout
         .prompts(&goal.id)
         .join(format!("{name}.md"));
     let result_file = own.path().join("result.json");
@@ -149,8 +154,7 @@ fn call(
         &result_file,
         &logs.join(format!("{name}.log")),
     );
-    let launcher = services
-        .environment
+    let launcher = environment
         .launcher_for_agent(&copy.launcher, role)
         .or_until(&sink.stop)
         .writing(own.path());
@@ -158,7 +162,11 @@ fn call(
 
     let mut turn = Turn::new(role, copy.top(), &prompt, &turn_files, &launcher);
     turn.goal = goal.id.as_str();
-    turn.attempt = (input.progress.attempts + u32::from(role == AgentRole::Implementer)).max(1);
+    turn.attempt = match role {
+        AgentRole::Implementer => input.progress.attempts + 1,
+        AgentRole::Tester => input.progress.tests.attempts + 1,
+        _ => input.progress.attempts.max(1),
+    };
     (turn.session, turn.max_cost_usd) = (turns.session_of(&member.place), money);
     (turn.writable, turn.to_read) = (virtualenv.as_slice(), request.to_read);
     let mut listener = |activity: Activity<'_>| match activity {

@@ -5,17 +5,19 @@ use waypost_verify::baseline::Baseline;
 use waypost_verify::earlier::lines_in_suite;
 use waypost_verify::finding::Finding;
 use waypost_verify::verdict::{Assessment, Probes, Verdict, Verifier};
-use waypost_verify::{Doubt, DoubtKind};
+use waypost_verify::{Doubt, DoubtKind, Grade};
 
-use super::baseline;
+use super::authored::{self, held_out};
 use super::services::StageInput;
+use super::start::Start;
+use super::{baseline, parent};
 use crate::config::Permissions;
 use crate::error::OrHalt;
-use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Progress, Turns};
+use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Progress, Testing, Turns};
 use crate::store::baselines::BaselineFile;
 use crate::store::files;
 use crate::view::markdown::cut;
-use crate::workspace::Purpose;
+use crate::workspace::{Purpose, Work, WorkingCopy};
 
 /// How many by-products the state lists.
 const BY_PRODUCTS: usize = 200;
@@ -26,6 +28,7 @@ pub(super) fn verify(
     input: StageInput<'_>,
     turns: &Turns,
     branch: &mut Branch,
+    testing: &mut Testing,
     evidence: &mut Evidence,
     unapproved: &mut Vec<CommitId>,
 ) -> OrHalt<Outcome> {
@@ -35,8 +38,18 @@ pub(super) fn verify(
         input.evidence(format_args!("attempt-{}", turns.count)),
     );
     let mut copy = workspace.open(input.owner(), branch)?;
+    if turns.history.last().is_some_and(|it| it.without_turn) {
+        authored::follow_persons_edits(input, &mut copy, &mut testing.tests)?;
+    }
+    let tests = input.tests.and(testing.tests.clone());
+    let input = StageInput {
+        tests: tests.as_ref(),
+        ..input
+    };
     let measure = |fork: &CommitId| {
-        OrHalt::Ok(baseline::of_project(input, fork)?.and(baseline::of_goal(input, fork)?))
+        let project =
+            baseline::of_project(input, fork)?.without(tests.as_ref().map_or(&[], |it| &it.gone));
+        OrHalt::Ok(project.and(baseline::of_goal(input, fork)?))
     };
     // The agent may have started before it was known what the checks leave behind.
     if services.git.is_some() {
@@ -50,6 +63,15 @@ pub(super) fn verify(
         unapproved,
         &services.layout().evidence(&folder),
     )?;
+
+    if let Some(outcome) = authored::need_for_tester(input, testing, branch)? {
+        return Ok(outcome);
+    }
+    let start = Start::on(input, &branch.fork)?;
+    let (tree, mut faults) = authored::restore(input, &mut copy, &start, work.tree)?;
+    let work = Work { tree, ..work };
+    // So that no commit has the tests without what makes them pass.
+    branch.must_squash |= tests.is_some();
 
     let base = measure(&branch.fork)?;
     copy.notes.by_products.add(&base.by_products);
@@ -73,11 +95,11 @@ pub(super) fn verify(
         may_change_tests: goal.may_change_tests
             || services.team.reviewer.is_some()
             || input.progress.asks_about_tests(),
-        may_defer_suite: may_defer_suite(input, turns),
+        may_defer_suite: may_defer_suite(input, turns) && !held_out::exist(input)?,
     };
     let may_change_tests = verifier.may_change_tests;
     let mut runner = workspace.runner(input.owner(), Purpose::Work, &branch.fork)?;
-    let mut verdict = verifier.judge(workspace.trees(), &mut *runner, &copy.fork, &work.tree)?;
+    let mut verdict = verifier.judge(workspace.trees(), &mut *runner, &start.tree, &work.tree)?;
     let is_for_a_person = |verdict: &Verdict| {
         !verdict.weakened.is_empty()
             || services
@@ -91,7 +113,7 @@ pub(super) fn verify(
             may_defer_suite: false,
             ..verifier
         }
-        .judge(workspace.trees(), &mut *runner, &copy.fork, &work.tree)?;
+        .judge(workspace.trees(), &mut *runner, &start.tree, &work.tree)?;
     }
     drop(runner);
 
@@ -101,6 +123,19 @@ pub(super) fn verify(
     if !may_change_tests {
         findings.append(&mut verdict.weakened);
     }
+    findings.retain(|it| !(*it == Finding::NoChange && goal.is_parent() && work.tree != copy.fork));
+    // Work that passes the tests as they were written has lost nothing by that.
+    faults.retain(|it| !(findings.is_empty() && matches!(it, Fault::TestsRestored { .. })));
+    if findings.is_empty() && faults.is_empty() {
+        faults.extend(held_out::check(
+            input,
+            (&branch.fork, &base),
+            (&verdict.tree, &verdict.results),
+            &folder,
+            &mut evidence.held_out,
+        )?);
+    }
+    let is_sound = findings.is_empty() && faults.is_empty();
     tell_of_edits(
         input,
         verdict
@@ -110,13 +145,36 @@ pub(super) fn verify(
             .filter(|it| !copy.notes.by_products.covers(&it.path)),
     );
     copy.notes.by_products.add(&verdict.results.by_products);
-    copy.notes.left = (!findings.is_empty()).then(|| verdict.tree.clone());
-    if !findings.is_empty() {
+    copy.notes.left = (!is_sound).then(|| verdict.tree.clone());
+    if !is_sound {
         workspace.expect_turn(&mut copy, &verdict.tree);
     }
     copy.save_notes()?;
-    if verdict.tree != work.tree && !copy.adopt(&work.tree, &verdict.tree)? {
+    let was_edited = verdict.tree != work.tree && !copy.adopt(&work.tree, &verdict.tree)?;
+    if was_edited || is_sound && join_held_out(input, &mut copy, branch, testing)? {
         return Ok(Outcome::Changed);
+    }
+    if let Some(tests) = &tests {
+        verdict.changed = Vec::from_iter(
+            workspace
+                .trees()
+                .changes(&copy.fork, &verdict.tree)?
+                .into_iter()
+                .map(|it| it.path),
+        );
+        verdict.changed_tests.retain(|it| !tests.added.contains(it));
+        verdict.assessment.doubts.splice(..0, tests.doubts.clone());
+        // It was proven before the base got in the way, and still passes the same tests.
+        if !start.conflicted.is_empty() && verdict.assessment.grade > Grade::Unchecked {
+            verdict.assessment.grade = verdict.assessment.grade.max(evidence.assessment.grade);
+        }
+    }
+    if is_sound && goal.is_parent() {
+        verdict.assessment.grade =
+            verdict
+                .assessment
+                .grade
+                .max(parent::grade(input, &branch.fork, &verdict.tree)?);
     }
 
     if let Some(git) = &services.git {
@@ -137,7 +195,7 @@ pub(super) fn verify(
         .filter(|path| !verdict.changed.contains(path));
     evidence.by_products = left.take(BY_PRODUCTS).cloned().collect();
     (evidence.files_changed, evidence.changed_tests) = (verdict.changed, verdict.changed_tests);
-    if findings.is_empty() {
+    if is_sound {
         let left_to_reviewer = verdict.weakened.iter().filter(|_| !goal.may_change_tests);
         verdict.assessment.doubts.splice(
             ..0,
@@ -163,14 +221,53 @@ pub(super) fn verify(
     evidence.weakened = verdict.weakened;
     Ok(match needs_no_repair(input.progress, &findings, evidence) {
         Some(landed) => Outcome::FoundOnBase(landed),
-        None if findings.is_empty() => Outcome::Verified(verdict.tree),
+        None if is_sound => Outcome::Verified(verdict.tree),
         None => {
-            let faults = contradiction(input, &findings)
+            let missing = turns.history.last().and_then(|it| it.partial.clone());
+            let too_big =
+                missing.filter(|_| goal.may_be_split && input.progress.has_landed_nothing());
+            let first = too_big
+                .map(|missing| Fault::Partial { missing })
                 .into_iter()
-                .chain(Fault::all(findings));
-            Outcome::rejected(Checkpoint::Checks, &verdict.tree, faults.collect())
+                .chain(contradiction(input, &findings));
+            Outcome::rejected(
+                Checkpoint::Checks,
+                &verdict.tree,
+                first.chain(faults).chain(Fault::all(findings)).collect(),
+            )
         }
     })
+}
+
+/// A forge merges only what the pull request holds, so there the tester's held-out files join the work
+/// once it has passed them. Says whether they just did.
+fn join_held_out(
+    input: StageInput<'_>,
+    copy: &mut WorkingCopy<'_>,
+    branch: &Branch,
+    testing: &mut Testing,
+) -> OrHalt<bool> {
+    let remote = input
+        .services
+        .git
+        .as_ref()
+        .and_then(|it| it.workspace.repository.base.remote.as_ref());
+    let is_due = remote.is_some_and(|it| it.is_hosted)
+        && input.tests.is_some_and(|it| !it.held_out.is_empty());
+    let Some(tests) = testing.tests.as_mut().filter(|_| is_due) else {
+        return Ok(false);
+    };
+    held_out::reveal(input, tests)?;
+    authored::lay(
+        StageInput {
+            tests: Some(tests),
+            ..input
+        },
+        copy,
+        branch,
+    )?;
+    copy.notes.left = None;
+    Ok(copy.save_notes().map(|()| true)?)
 }
 
 /// Whether nobody needs the result of the project's lines before the merge.
@@ -186,7 +283,7 @@ fn may_defer_suite(
     let is_reviewed = services.team.reviewer.is_some()
         || services.settings().permissions == Permissions::Ask
         || turns.partial().is_some();
-    let is_repair = progress.needs_suite || progress.mending.is_some() || progress.was_reopened;
+    let is_repair = progress.needs_suite || progress.is_repairing_base();
     services.git.is_some() && !(is_reviewed || is_repair || others.is_by_hand)
 }
 
@@ -206,7 +303,7 @@ fn note_assessment(
     mut new: Assessment,
     base: &Baseline,
 ) {
-    if input.progress.mending.is_some() || input.progress.was_reopened {
+    if input.progress.is_repairing_base() {
         let doubts = &mut evidence.assessment.doubts;
         new.doubts.retain(|doubt| !doubts.contains(doubt));
         return doubts.append(&mut new.doubts);

@@ -36,6 +36,30 @@ impl Layout {
         self.root.join(FOLDER).join(name)
     }
 
+    /// Holds all that any project's implementers may not see.
+    pub(crate) fn hidden_folder(&self) -> Utf8PathBuf {
+        self.shared("held-out")
+    }
+
+    /// The same places, for a tester's prompts and logs and for the runs of held-out tests.
+    pub(crate) fn hidden(&self) -> Self {
+        let own = self.state.strip_prefix(self.root.join(FOLDER));
+        Self {
+            root: self.root.clone(),
+            state: self.hidden_folder().join(own.unwrap_or("".into())),
+        }
+    }
+
+    /// A tester's held-out files.
+    pub(crate) fn held_out(&self, goal: &GoalId) -> Utf8PathBuf {
+        self.hidden().state.join("tests").join(goal.as_str())
+    }
+
+    /// The tester's visible change, as it was written.
+    pub(crate) fn tests_diff(&self, goal: &GoalId) -> Utf8PathBuf {
+        self.prompts(goal).join("tests.diff")
+    }
+
     /// Makes the folders, and keeps all but the user's two files out of git.
     pub(crate) fn create(&self) -> io::Result<()> {
         fs_err::create_dir_all(&self.state)?;

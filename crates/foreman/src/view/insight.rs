@@ -5,7 +5,7 @@ use std::time::Duration;
 use waypost_core::Timestamp;
 use waypost_git::Oid;
 
-use crate::model::{Record, Stage};
+use crate::model::{Attempt, Record, Stage};
 
 /// More of one goal's record.
 #[derive(Clone, Debug, Default)]
@@ -26,15 +26,22 @@ pub struct Insight {
     pub story: Vec<(Timestamp, String)>,
     /// Why its work was sent back last: each fault, with the output that shows it.
     pub failure: Vec<(String, Option<String>)>,
+    /// What came of each attempt, in a line.
+    pub attempts: Vec<String>,
+    /// The lines of its tests, while those wait for a person's approval.
+    pub proposed_checks: Option<Vec<String>>,
 }
 
 impl Insight {
     pub(crate) fn of(Record { progress, details }: &Record) -> Self {
         let under_review = match &progress.stage {
-            Stage::Reviewing { head } | Stage::AwaitingApproval { head } => Some(head),
+            Stage::Reviewing { head }
+            | Stage::AwaitingApproval { head }
+            | Stage::AwaitingTests { tests: head } => Some(head),
             _ => None,
         };
-        let faults = progress.repair.iter().flat_map(|repair| &repair.faults);
+        let repair = progress.tests.repair.as_ref().or(progress.repair.as_ref());
+        let faults = repair.iter().flat_map(|repair| &repair.faults);
         let mut failure: Vec<_> = faults
             .map(|fault| (fault.to_string(), fault.evidence()))
             .collect();
@@ -49,12 +56,38 @@ impl Insight {
         Self {
             up_for_approval: under_review.or(progress.refused_for_tests()).cloned(),
             is_moving: progress.is_in_flight() && progress.can_move() && !progress.is_stopped,
-            is_before_turn: matches!(progress.stage, Stage::Preparing | Stage::Implementing),
+            is_before_turn: matches!(
+                progress.stage,
+                Stage::Preparing | Stage::Testing | Stage::Implementing
+            ),
             is_undone: progress.is_undone(),
             worked: Duration::from_millis(details.timing.worked_ms),
             cost_usd: details.usage.cost_usd,
             story: details.story.clone(),
             failure,
+            attempts: details.turns.history.iter().map(attempt).collect(),
+            proposed_checks: details
+                .testing
+                .tests
+                .as_ref()
+                .filter(|_| matches!(progress.stage, Stage::AwaitingTests { .. }))
+                .map(|it| it.verify.clone()),
         }
     }
+}
+
+fn attempt(attempt: &Attempt) -> String {
+    let missing = attempt
+        .partial
+        .iter()
+        .map(|it| format!("the agent says that this is missing: {it}"));
+    let notes = Some(&attempt.notes)
+        .filter(|it| !it.is_empty())
+        .map(|it| format!("the agent notes: {it}"));
+    let all = [attempt.outcome().to_owned()]
+        .into_iter()
+        .chain(attempt.caught.clone())
+        .chain(missing)
+        .chain(notes);
+    Vec::from_iter(all).join("; ")
 }

@@ -1,6 +1,8 @@
 //! What agents are told. A prompt is bounded, whatever the goal and the evidence hold.
 
-use camino::Utf8Path;
+mod tester;
+
+use camino::{Utf8Path, Utf8PathBuf};
 use waypost_verify::baseline::Baseline;
 use waypost_verify::finding::Finding;
 use waypost_verify::verdict::Assessment;
@@ -8,10 +10,12 @@ use waypost_verify::verdict::Assessment;
 use super::markdown::{Markdown, code, cut};
 use super::neighbours::Neighbours;
 use crate::config::{Goal, Settings};
-use crate::model::{Attempt, Checkpoint, Evidence, Fault, Progress, Reason, Rejection};
+use crate::model::{Attempt, Checkpoint, Evidence, Fault, Progress, Reason, Rejection, Tests};
 
 /// A longer description is also given as a file.
 pub(crate) const DESCRIPTION_CHARS: usize = 16_000;
+/// The reason by which an implementer objects to a test.
+pub(crate) const WRONG_TEST: &str = "wrong-test";
 const EVIDENCE_CHARS: usize = 4_000;
 const FAULTS: usize = 8;
 const DIFF_CHARS: usize = 40_000;
@@ -24,6 +28,8 @@ pub(crate) struct Briefing<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) goal: &'a Goal,
     pub(crate) progress: &'a Progress,
+    pub(crate) tests: Option<&'a Tests>,
+    pub(crate) tests_diff: Utf8PathBuf,
     pub(crate) neighbours: &'a Neighbours,
     /// What to read, each already written as Markdown.
     pub(crate) sources: Vec<String>,
@@ -63,15 +69,8 @@ impl Briefing<'_> {
                 &self.neighbours.conflicting,
             );
         }
-        let answers = progress.answers.iter().enumerate();
-        for (at, answer) in answers.rev().take(FAULTS).rev() {
-            if let Some(question) = progress.questions.get(&at) {
-                text.heading(2, "What a person was asked");
-                text.verbatim(question, EVIDENCE_CHARS);
-            }
-            text.heading(2, "A person's answer");
-            text.verbatim(answer, EVIDENCE_CHARS);
-        }
+        self.answers_in(&mut text);
+        self.tests_in(&mut text);
 
         text.heading(2, "Checks");
         text.list(
@@ -113,7 +112,11 @@ impl Briefing<'_> {
             "Change only these paths; anything else is reverted and fails the attempt:",
             goal.allowed_paths.iter().map(code),
         );
-        let protected = settings.protected_paths.iter().map(String::as_str);
+        let protected = settings
+            .protected_paths
+            .iter()
+            .chain(self.tests.iter().flat_map(|it| &it.held_out))
+            .map(String::as_str);
         text.list(
             "Never change these protected paths, nor a submodule:",
             [".supervisor/"].into_iter().chain(protected).map(code),
@@ -136,6 +139,9 @@ false => "You may add tests. Do not make a check pass by editing, skipping or de
              reasons are: {reasons}. Failing builds and tests, conflicts and requested changes are \
              yours to fix."
         ));
+        if self.tests.is_some() || settings.held_out.is_some() {
+            text.paragraph(format_args!("If a test contradicts the goal, do not bend the code to it. Escalate with the reason `{WRONG_TEST}`, and say in `detail` which test it is and why."));
+        }
         text.paragraph(
             "If you cannot do all of it, say so in the same way with `{\"partial\": \"<what is missing>\"}`, and a \
              person decides. `{\"notes\": \"<text>\"}` reaches people and the agents of later goals.",
@@ -200,6 +206,54 @@ false => "You may add tests. Do not make a check pass by editing, skipping or de
         text.finish()
     }
 
+    fn answers_in(&self, text: &mut Markdown) {
+        for (at, answer) in self
+            .progress
+            .answers
+            .iter()
+            .enumerate()
+            .rev()
+            .take(FAULTS)
+            .rev()
+        {
+            if let Some(question) = self.progress.questions.get(&at) {
+                text.heading(2, "What a person was asked");
+                text.verbatim(question, EVIDENCE_CHARS);
+            }
+            text.heading(2, "A person's answer");
+            text.verbatim(answer, EVIDENCE_CHARS);
+        }
+    }
+
+    fn tests_in(&self, text: &mut Markdown) {
+        if self.goal.is_parent() {
+            text.list(
+                "## Its parts are done, and only what they left is yours",
+                self.goal.parts.iter().map(ToString::to_string),
+            );
+        }
+        let Some(tests) = self.tests else {
+            return;
+        };
+        text.heading(2, "The tests to pass");
+        text.list("Another agent has written tests for this goal. They are in your folder, and any change to them is undone:", tests.guarded.iter().map(code));
+        text.list(
+            "These have empty signatures, for you to fill in:",
+            tests
+                .signatures
+                .iter()
+                .filter(|_| !self.goal.is_parent())
+                .map(code),
+        );
+        text.paragraph(format_args!("Its whole change is in {}. Where the base has changed the same lines, keep every line of those tests.", code(&self.tests_diff)));
+        if self.progress.tests.were_disputed {
+            text.paragraph("The tester has read your objection. The tests are now as it has left them, changed or not.");
+        }
+        if !tests.held_out.is_empty() {
+            text.paragraph("There are further tests that you cannot see, so write code that is right for all inputs.");
+        }
+    }
+
     fn goal_in(&self, text: &mut Markdown) {
         if !self.goal.description.trim().is_empty() {
             text.paragraph(cut(&self.goal.description, DESCRIPTION_CHARS));
@@ -221,7 +275,9 @@ fn repair_in(text: &mut Markdown, rejection: &Rejection, last: Option<&Attempt>)
                  If a check passes here but failed for the supervisor, \
                  the work needs a file that git ignores or that is left out of commits."
         }
-        Checkpoint::Review => "The last attempt was sent back in review. Its work is still here.",
+        Checkpoint::Tests | Checkpoint::Review => {
+            "The last attempt was sent back in review. Its work is still here."
+        }
         Checkpoint::Merge => {
             "The work does not pass merged with the base: it conflicts, or a check fails \
              there. The base has been merged into this folder. Keep what both sides \

@@ -47,7 +47,7 @@ pub(crate) fn pull_request(goal: &Goal, evidence: &Evidence) -> String {
         code(goal.id.as_str()),
         prose(&goal.title)
     ));
-    write_checks(&mut text, 2, goal, evidence);
+    write_checks(&mut text, 2, goal, evidence, false);
     text.paragraph("waypost ran these checks itself. The base moves only once they and the project's have passed on the merge.");
     text.finish()
 }
@@ -94,12 +94,30 @@ fn write_proof(
         )),
         Some(commit) => text.paragraph(format_args!("Merged as {}{through}.", code(commit))),
         None if details.vouched => text.paragraph("A person passed it."),
+        None if details.is_done_by_parts => {
+            let parts = Vec::from_iter(goal.parts.iter().map(ToString::to_string));
+            text.paragraph(format_args!(
+                "Its parts did all the work, so it needed no turn: {}.",
+                prose(&some(&parts))
+            ));
+        }
         None => {}
     }
+    details
+        .testing
+        .credits()
+        .iter()
+        .for_each(|it| text.paragraph(prose(it)));
     if !details.evidence.batch.is_empty() {
         text.paragraph(format_args!("It was checked in one batch of {}: {}. The base moved only to the last of their commits.", counted(details.evidence.batch.len(), "step"), prose(&some(&details.evidence.batch))));
     }
-    write_checks(text, level, goal, &details.evidence);
+    write_checks(
+        text,
+        level,
+        goal,
+        &details.evidence,
+        details.is_done_by_parts,
+    );
     let attempts = details
         .turns
         .history
@@ -132,7 +150,13 @@ fn write_proof(
     }
 }
 
-fn write_checks(text: &mut Markdown, level: usize, goal: &Goal, evidence: &Evidence) {
+fn write_checks(
+    text: &mut Markdown,
+    level: usize,
+    goal: &Goal,
+    evidence: &Evidence,
+    is_graded: bool,
+) {
     let Assessment {
         grade,
         doubts,
@@ -140,12 +164,17 @@ fn write_checks(text: &mut Markdown, level: usize, goal: &Goal, evidence: &Evide
         not_asked,
     } = &evidence.assessment;
     let strength = strength.map_or(String::new(), |it| format!("; {it}"));
-    if !evidence.checks.is_empty() || !evidence.files_changed.is_empty() {
+    if is_graded || !evidence.checks.is_empty() || !evidence.files_changed.is_empty() {
         text.paragraph(format_args!(
             "Grade: **{grade}**: {}{strength}.",
             grade.meaning()
         ));
     }
+    evidence
+        .held_out
+        .sentence()
+        .iter()
+        .for_each(|it| text.paragraph(it));
     text.list(
         &heading(level, "Doubts"),
         doubts.iter().map(|doubt| prose(&doubt.to_string())),

@@ -70,7 +70,12 @@ pub(crate) fn build(
                 format!("{} was edited after work on it began.", goal.id),
             ));
         }
-        let mut item = item(&layout, goal, standing, details);
+        let mut item = item(
+            &layout,
+            &state.record(&goal.id).checked(goal),
+            standing,
+            details,
+        );
         // The page stays small enough to open, whatever the size of the plan.
         item.diff = item.diff.filter(|diff| diff.len() <= room_for_diffs);
         room_for_diffs -= item.diff.as_ref().map_or(0, String::len);
@@ -140,6 +145,17 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) ->
             .filter(|it| !it.is_empty())
             .map(|it| ("Checked in one batch".to_owned(), some(it))),
     );
+    let parts = Vec::from_iter(goal.parts.iter().map(ToString::to_string));
+    let facts = [
+        ("Tests", details.testing.credits()),
+        ("Held out", details.evidence.held_out.sentence()),
+        ("Parts", goal.is_parent().then(|| some(&parts))),
+    ];
+    item.facts.extend(
+        facts
+            .into_iter()
+            .filter_map(|(name, fact)| Some((name.to_owned(), fact?))),
+    );
     item.criteria = criteria(goal, details);
     item.checks = details
         .evidence
@@ -151,7 +167,9 @@ fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) ->
     item.history.clone_from(&details.story);
     item.diff = fs_err::read_to_string(layout.diff(&goal.id))
         .ok()
-        .filter(|_| !details.turns.history.is_empty() && !details.vouched);
+        .filter(|_| {
+            !details.turns.history.is_empty() && !details.vouched && !details.is_done_by_parts
+        });
     item.files_changed
         .clone_from(&details.evidence.files_changed);
     item.changed_tests

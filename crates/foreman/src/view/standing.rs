@@ -60,6 +60,9 @@ pub struct Standing {
     pub next: Option<String>,
     /// What its agents have cost.
     pub cost_usd: Option<f64>,
+    /// The `verify` lines that a tester has given it; none if that found it untestable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub testers_checks: Option<Vec<String>>,
 }
 
 /// How far a goal is.
@@ -85,6 +88,8 @@ pub enum GoalStatus {
     Blocked,
     /// Out of attempts.
     Failed,
+    /// With the tester.
+    WritingTests,
 }
 
 impl fmt::Display for GoalStatus {
@@ -99,13 +104,14 @@ impl fmt::Display for GoalStatus {
             Self::Passed => "passed",
             Self::Blocked => "blocked",
             Self::Failed => "failed",
+            Self::WritingTests => "writing tests",
         })
     }
 }
 
 impl Standing {
     pub(crate) fn of(assignment: &Assignment, goal: &Goal, state: &State) -> Self {
-        let Record { progress, details } = state.record(&goal.id);
+        let record @ Record { progress, details } = state.record(&goal.id);
         let assessment = assessment(goal, state);
         let branch = details.branch.as_ref();
         let pr = branch.and_then(|branch| branch.pr.as_ref());
@@ -124,8 +130,15 @@ impl Standing {
             }
             (Some(hold), _) => Some(hold.detail.clone()),
             (_, Stage::Failed { why }) => Some(why.clone()),
+            (_, Stage::AwaitingTests { .. }) => details.testing.tests.as_ref().map(|it| {
+                let lines =
+                    Vec::from_iter(it.verify.iter().map(|line| format!("`{line}`"))).join(" and ");
+                let doubts = String::from_iter(it.doubts.iter().map(|doubt| format!("; {doubt}")));
+                format!("your approval of the tester's checks is needed: {lines}{doubts}")
+            }),
             (_, Stage::AwaitingApproval { .. })
-                if goal.verify.is_empty() && assignment.settings.verify.is_empty() =>
+                if record.checked(goal).verify.is_empty()
+                    && assignment.settings.verify.is_empty() =>
             {
                 Some("your review is needed, because it has no check".to_owned())
             }
@@ -155,7 +168,7 @@ impl Standing {
             .filter(|_| status == GoalStatus::Blocked && pause.is_none());
         let is_under_repair = matches!(
             progress.stage,
-            Stage::Preparing | Stage::Implementing | Stage::Failed { .. }
+            Stage::Preparing | Stage::Testing | Stage::Implementing | Stage::Failed { .. }
         );
         Self {
             id: goal.id.clone(),
@@ -182,8 +195,7 @@ impl Standing {
             waiting: pause.is_some()
                 || !progress.can_move() && !progress.is_passed() && !progress.is_failed(),
             reopened: progress.mending.is_some(),
-            faults: progress
-                .repair
+            faults: (progress.tests.repair.as_ref().or(progress.repair.as_ref()))
                 .iter()
                 .filter(|_| is_under_repair)
                 .flat_map(|repair| repair.sentences())
@@ -200,6 +212,10 @@ impl Standing {
                 |it| it.next.clone(),
             ),
             cost_usd: details.usage.cost_usd,
+            testers_checks: record
+                .testers_checks()
+                .filter(|_| goal.persons_checks().is_empty())
+                .map(<[_]>::to_vec),
         }
     }
 
@@ -317,11 +333,14 @@ fn status(progress: &Progress) -> GoalStatus {
     match progress.stage {
         Stage::Pending => GoalStatus::Pending,
         Stage::Preparing | Stage::Implementing => GoalStatus::Implementing,
+        Stage::Testing => GoalStatus::WritingTests,
         Stage::Verifying
         | Stage::Committing { .. }
         | Stage::Pushing { .. }
         | Stage::Proposing { .. } => GoalStatus::Verifying,
-        Stage::Reviewing { .. } | Stage::AwaitingApproval { .. } => GoalStatus::InReview,
+        Stage::Reviewing { .. } | Stage::AwaitingApproval { .. } | Stage::AwaitingTests { .. } => {
+            GoalStatus::InReview
+        }
         Stage::AwaitingForge { .. } | Stage::Merging { .. } | Stage::Landing { .. } => {
             GoalStatus::Merging
         }
@@ -346,10 +365,14 @@ fn next(assignment: &Assignment, id: &GoalId, progress: &Progress) -> Option<Str
         (Some(_), _) => {
             return Some(assignment.persons_command(format_args!("answer {id} --text '...'")));
         }
-        (_, Stage::AwaitingApproval { .. }) if assignment.plan.is_some() => {
+        (_, Stage::AwaitingApproval { .. } | Stage::AwaitingTests { .. })
+            if assignment.plan.is_some() =>
+        {
             return Some(assignment.persons_command(format_args!("approve {id}")));
         }
-        (_, Stage::AwaitingApproval { .. }) => format!("pr review {id} approve"),
+        (_, Stage::AwaitingApproval { .. } | Stage::AwaitingTests { .. }) => {
+            format!("pr review {id} approve")
+        }
         (_, stage) => format!("{} {id}", GoalStep::due(stage, assignment)?),
     };
     Some(assignment.command(words))

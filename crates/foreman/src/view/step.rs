@@ -9,7 +9,7 @@ use crate::model::Stage;
 pub enum GoalStep {
     /// Make the branch and the working copy.
     Prepare,
-    /// Start the implementer. It may be left out where someone else does the work.
+    /// Start the tester, if that is due, or else the implementer. It may be left out where someone else does the work.
     Invoke,
     /// Verify the work.
     Verify,
@@ -34,7 +34,9 @@ impl GoalStep {
     pub(crate) fn due(stage: &Stage, assignment: &Assignment) -> Option<Self> {
         Some(match stage {
             Stage::Pending | Stage::Preparing if assignment.uses_git() => Self::Prepare,
-            Stage::Pending | Stage::Preparing | Stage::Implementing => Self::Invoke,
+            Stage::Pending | Stage::Preparing | Stage::Testing | Stage::Implementing => {
+                Self::Invoke
+            }
             Stage::Verifying => Self::Verify,
             Stage::Committing { .. } => Self::Commit,
             Stage::Pushing { .. } if assignment.settings.version_control.remote.is_some() => {
@@ -52,7 +54,10 @@ impl GoalStep {
             }
             Stage::PostMerge { .. } | Stage::CleaningUp { .. } => Self::PostMerge,
             Stage::Accepting { .. } => Self::Pass,
-            Stage::AwaitingApproval { .. } | Stage::Passed { .. } | Stage::Failed { .. } => {
+            Stage::AwaitingTests { .. }
+            | Stage::AwaitingApproval { .. }
+            | Stage::Passed { .. }
+            | Stage::Failed { .. } => {
                 return None;
             }
         })
@@ -71,7 +76,9 @@ impl GoalStep {
     /// Whether it has been done and holds still, so that asking again is no mistake.
     pub(crate) fn is_done_at(self, stage: &Stage) -> bool {
         match self {
-            Self::Prepare => *stage == Stage::Implementing || stage.has_open_work(),
+            Self::Prepare => {
+                matches!(stage, Stage::Testing | Stage::Implementing) || stage.has_open_work()
+            }
             Self::Push | Self::OpenPr => stage.head().is_some(),
             _ => false,
         }

@@ -18,6 +18,11 @@ pub(crate) fn add(details: &mut Details, at: Timestamp, outcome: &Outcome) {
 fn line(outcome: &Outcome) -> Option<String> {
     Some(match outcome {
         Outcome::Escalated(question) => format!("The agent asked: {}", question.detail),
+        Outcome::Split => "It was split, and its work so far was set aside.".to_owned(),
+        Outcome::Rejected(why) if why.at == Checkpoint::Tests => format!(
+            "Its tests went back to the tester: {}.",
+            why.sentences().join("; ")
+        ),
         Outcome::Answered(answer) => format!("A person answered: {answer}"),
         Outcome::Retried => "A person had it tried again.".to_owned(),
         Outcome::Stopped => "It was stopped, and its work was kept.".to_owned(),

@@ -57,6 +57,20 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
+    /// The same, for what implementers may not see. `sandbox` does not hide that.
+    pub(crate) fn hidden(&self, sandbox: Option<Sandbox>) -> Self {
+        Self {
+            layout: self.layout.hidden(),
+            settings: self.settings.clone(),
+            launcher: self.launcher.clone(),
+            tags: Tags {
+                work: self.tags.work.part("_hidden"),
+                ..self.tags.clone()
+            },
+            sandbox,
+        }
+    }
+
     /// For checks in the root, which are ended together, under `name`.
     pub(super) fn launcher_in_root(&self, name: &str) -> io::Result<Launcher> {
         Ok(self.tagged_launcher(name)?.writing(&self.layout.root))
@@ -79,7 +93,7 @@ impl Environment {
         let launcher = for_checks.clone().reconfined(|it| sandbox.for_agent(it));
         match self.launcher.var("PATH") {
             // The implementer could have put a reviewer of its own into the virtualenv.
-            Some(path) if role != AgentRole::Implementer => launcher.with_var("PATH", path),
+            Some(path) if !role.edits() => launcher.with_var("PATH", path),
             _ => launcher,
         }
     }

@@ -13,4 +13,4 @@ mod working_copy;
 pub(crate) use contract::{Purpose, Workspace};
 pub(crate) use environment::{Environment, Tags};
 pub(crate) use plain::PlainWorkspace;
-pub(crate) use working_copy::{Owner, WorkingCopy};
+pub(crate) use working_copy::{Owner, Work, WorkingCopy};

@@ -24,6 +24,9 @@ pub(crate) struct Notes {
     pub(super) conflicts: Option<Conflicts>,
     /// The files as they were refused or stopped, until the next turn. What differs is a person's edit.
     pub(crate) left: Option<TreeId>,
+    /// The tree of the tester's tests that was last laid into the files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tests: Option<TreeId>,
     /// Without git: the files before the turn that is next to be judged, and whether it has begun.
     pub(super) before_turn: Option<(TreeId, bool)>,
 }

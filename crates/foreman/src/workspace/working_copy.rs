@@ -87,7 +87,7 @@ pub(crate) struct WorkingCopy<'a> {
     pub(crate) launcher: Launcher,
     pub(crate) notes: Notes,
     notes_path: Utf8PathBuf,
-    environment: &'a Environment,
+    pub(crate) environment: &'a Environment,
     /// What the last job here created.
     left_by_checks: Vec<String>,
 }

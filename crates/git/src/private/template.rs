@@ -74,6 +74,16 @@ impl Template {
         })
     }
 
+    /// One with a store of its own in `objects`. That borrows from this one's, and not the other way.
+    pub fn over(&self, objects: &Utf8Path) -> Result<Self> {
+        let user = Repo {
+            written_trees: Default::default(),
+            ..self.user.clone()
+        };
+        borrow(objects, &self.objects)?;
+        Self::of(&user, objects)
+    }
+
     /// From now on git is held to `sandbox` in every private repository. It obeys the settings that
     /// it finds there, and those can name any command.
     pub fn confine(&self, sandbox: Confinement) -> io::Result<()> {

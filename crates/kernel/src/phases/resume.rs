@@ -118,14 +118,15 @@ impl Run {
     /// judges nothing, since a failed check counts towards blocking the run.
     #[doc(hidden)]
     pub fn unfinished(&self) -> Option<String> {
+        const BEGINNINGS: [&str; 2] = ["phase.start", "command.exec"];
         self.runs_within().take(LISTED).find_map(|listed| {
             let run = Self::at(listed.path, &self.cwd, self.launcher.clone(), self.clock);
             let status = run.manifest().ok()?.status;
             let mut has_begun = matches!(status, RunStatus::InProgress | RunStatus::AuditPending);
             if status == RunStatus::ReadyToDispatch {
                 run.events
-                    .search(&["phase.start"], |event| {
-                        has_begun = event.kind == "phase.start";
+                    .search(&BEGINNINGS, |event| {
+                        has_begun = BEGINNINGS.contains(&&*event.kind);
                         stop_if(has_begun)
                     })
                     .ok()?;

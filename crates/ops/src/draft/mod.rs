@@ -14,6 +14,8 @@ use waypost_plan::{Plan, ProjectFacts};
 use waypost_process::{Ending, Launcher};
 use waypost_project::{NewPlan, NewProject, Scaffolded, Workspace};
 
+#[doc(hidden)]
+pub use self::reply::steps_in;
 use self::reply::{Candidate, FORMAT};
 
 /// The first draft and its repairs.
@@ -28,6 +30,7 @@ pub struct Drafter<'a> {
     folder: &'a Utf8Path,
     scratch: &'a Utf8Path,
     launcher: &'a Launcher,
+    has_tester: bool,
 }
 
 impl fmt::Debug for Drafter<'_> {
@@ -67,7 +70,14 @@ impl<'a> Drafter<'a> {
             folder,
             scratch,
             launcher,
+            has_tester: false,
         }
+    }
+
+    /// Says whether a tester will write the checks of the steps that have none.
+    #[must_use]
+    pub fn with_tester(self, has_tester: bool) -> Self {
+        Self { has_tester, ..self }
     }
 
     /// Has a plan for `idea` written and repaired, and scaffolds its project for `owner`, a slug.
@@ -107,7 +117,7 @@ impl<'a> Drafter<'a> {
         activity: &mut dyn FnMut(&str),
     ) -> Result<(Candidate, u32, Option<f64>), Problem> {
         let recon = Recon::of(self.folder, self.launcher)?;
-        let brief = brief(idea, owner, &recon);
+        let brief = brief(idea, owner, &recon) + &advice_on_steps(self.has_tester);
         let (facts, today) = (ProjectFacts::new(Some(owner), [owner]), workspace.today());
         let (mut prompt, mut turns, mut cost_usd) = (brief.clone(), 0, None);
         let mut usable = None;
@@ -118,7 +128,7 @@ impl<'a> Drafter<'a> {
                 .into_iter()
                 .flatten()
                 .reduce(|a, b| a + b);
-            let candidate = Candidate::read(&reply.said, &facts, today);
+            let candidate = Candidate::read(&reply.said, &facts, today, self.has_tester);
             file::replace(&self.scratch.join("PLAN.md"), &candidate.text)?;
             let is_sound = candidate.errors.is_empty() && candidate.weaknesses.is_empty();
             if is_sound || turns == ROUNDS {
@@ -138,7 +148,8 @@ impl<'a> Drafter<'a> {
     }
 
     /// One turn that ended well.
-    fn ask(
+    #[doc(hidden)]
+    pub fn ask(
         &self,
         prompt: &str,
         attempt: u32,
@@ -205,6 +216,16 @@ fn brief(idea: &str, owner: &str, recon: &Recon) -> String {
          {quoted}\n{}\n{}\n{FORMAT}",
         recon.context, recon.repo_map
     )
+}
+
+/// How to write steps that can be proven, as Markdown for a drafter.
+#[doc(hidden)]
+pub fn advice_on_steps(has_tester: bool) -> String {
+    let checks = match has_tester {
+        true => include_str!("with-tester.md"),
+        false => include_str!("without-tester.md"),
+    };
+    format!("\n{}{checks}", include_str!("steps.md"))
 }
 
 fn repair(candidate: &Candidate) -> String {

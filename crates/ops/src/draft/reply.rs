@@ -2,7 +2,7 @@
 
 use waypost_core::text::{one_line, printable};
 use waypost_core::{Date, Level};
-use waypost_plan::{Actor, Plan, ProjectFacts, Step, StepKind, StepStatus};
+use waypost_plan::{Actor, Plan, ProjectFacts, StepKind, StepStatus};
 
 pub(super) const FORMAT: &str = include_str!("format.md");
 const NAME_CHARS: usize = 80;
@@ -21,7 +21,7 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
-    pub(super) fn read(reply: &str, facts: &ProjectFacts, today: Date) -> Self {
+    pub(super) fn read(reply: &str, facts: &ProjectFacts, today: Date, has_tester: bool) -> Self {
         // What is stored is what a terminal shows, so no escape can hide part of a command.
         let (name, steps) = extract(&printable(reply));
         let mut text =
@@ -41,12 +41,12 @@ impl Candidate {
             let error = "the reply holds no plan of its own with steps under `## Steps`";
             candidate.errors.push(error.to_owned());
         } else {
-            candidate.judge(facts);
+            candidate.judge(facts, has_tester);
         }
         candidate
     }
 
-    fn judge(&mut self, facts: &ProjectFacts) {
+    fn judge(&mut self, facts: &ProjectFacts, has_tester: bool) {
         for finding in self.plan.lint(facts) {
             let line = finding.line.map(|line| format!("line {line}: "));
             let said = format!(
@@ -69,16 +69,29 @@ impl Candidate {
                     "{place} is marked {status}, but no work has been done"
                 ));
             }
-            if is_unchecked(step) {
-                self.weaknesses
-                    .push(format!("{place} has no `verify` line to prove it"));
+            if step.kind != StepKind::Work || step.actors != [Actor::Agent] {
+                continue;
             }
+            let lacks = [
+                (step.verify.is_empty() && !has_tester).then_some("`verify` line to prove it"),
+                step.description
+                    .trim()
+                    .is_empty()
+                    .then_some("text that tells its agent what to build"),
+            ];
+            self.weaknesses.extend(
+                lacks
+                    .iter()
+                    .flatten()
+                    .map(|it| format!("{place} has no {it}")),
+            );
         }
     }
 }
 
-fn is_unchecked(step: &Step) -> bool {
-    step.kind == StepKind::Work && step.actors == [Actor::Agent] && step.verify.is_empty()
+/// The plan in `reply`, from `## Steps` on.
+pub fn steps_in(reply: &str) -> String {
+    extract(&printable(reply)).1
 }
 
 fn is_section(line: &str, name: &str) -> bool {
@@ -118,7 +131,7 @@ mod tests {
 
     fn read(reply: &str) -> Candidate {
         let facts = ProjectFacts::new(Some("ada"), ["ada"]);
-        Candidate::read(reply, &facts, "2027-03-01".parse().unwrap())
+        Candidate::read(reply, &facts, "2027-03-01".parse().unwrap(), false)
     }
 
     #[test]

@@ -7,6 +7,7 @@ use waypost_core::text::{name_key, quoted};
 use waypost_core::{Date, Level, Minutes, Problem};
 
 use super::follow_up::FollowUp;
+use super::split::Split;
 use super::{StepLines, add_revision, no_such_step, record_effort, set_fields};
 use crate::lint::listed;
 use crate::parse::field::Key;
@@ -163,6 +164,59 @@ impl<'a> Editor<'a> {
             step: follow_up.id,
             ..self.conclude((text, &before), &edited, id, note)?
         })
+    }
+
+    /// Puts the steps of `proposal`, a plan's text, before the step `id`, and makes them its parts.
+    ///
+    /// # Errors
+    /// The step may not be split, or the proposal asks for what a part may not.
+    #[doc(hidden)]
+    pub fn split(&self, text: &str, id: &str, proposal: &str) -> Result<Edited, Problem> {
+        let before = Plan::parse(text);
+        let split = Split::of(&before, find(&before, id)?, proposal)?;
+        self.conclude((text, &before), &split.added_to(text)?, id, split.note())
+    }
+
+    /// Makes `lines` the `verify` of the step `id`, marked as a tester's. None removes both.
+    ///
+    /// # Errors
+    /// The step has lines of a person's, or one would not be read back as it is.
+    #[doc(hidden)]
+    pub fn testers_checks(
+        &self,
+        text: &str,
+        id: &str,
+        lines: &[String],
+    ) -> Result<Edited, Problem> {
+        let before = Plan::parse(text);
+        let step = find(&before, id)?;
+        if !(step.verify.is_empty() || step.has_testers_checks()) {
+            return Err(Problem::new(format!(
+                "{} has checks of a person's",
+                quoted(id)
+            )));
+        }
+        let (stamp, what) = match lines {
+            [] => (String::new(), "withdrawn"),
+            _ => (crate::model::testers_stamp(lines), "written"),
+        };
+        let verify = [""].into_iter().chain(lines.iter().map(String::as_str));
+        let fields = verify
+            .map(|line| ("verify", line))
+            .chain([("checks-by", &*stamp)]);
+        let edited = set_fields(text, id, &Vec::from_iter(fields))?;
+        if find(&Plan::parse(&edited), id)?.verify != lines {
+            return Err(Problem::new(format!(
+                "the tester's lines for {} cannot be written in a plan",
+                quoted(id)
+            )));
+        }
+        self.conclude(
+            (text, &before),
+            &edited,
+            id,
+            format!("{id} checks {what} by the tester"),
+        )
     }
 
     fn signature(&self) -> String {

@@ -14,12 +14,16 @@
 
 mod editor;
 mod follow_up;
+mod split;
 
 use waypost_codec::{Body, Line, Splice};
 use waypost_core::text::{nearest, one_line, printable, quoted};
 use waypost_core::{Date, Minutes, Problem};
 
 pub use self::editor::{Edited, Editor};
+#[doc(hidden)]
+pub use self::split::is_within;
+pub(crate) use self::split::split_noted_in;
 use crate::parse::field::{Field, Key, bullet};
 use crate::parse::step::{id_and_title, within_limit};
 use crate::parse::{Section, list_item};

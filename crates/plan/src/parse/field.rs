@@ -28,13 +28,14 @@ pub(crate) enum Key {
     Replaces,
     Parts,
     Closes,
+    ChecksBy,
     Estimated,
     Range,
     SourceId,
     Part,
 }
 
-pub(crate) const KEYS: [(&str, Key); 23] = [
+pub(crate) const KEYS: [(&str, Key); 24] = [
     ("actor", Key::Actor),
     ("effort", Key::Effort),
     ("after", Key::After),
@@ -54,6 +55,7 @@ pub(crate) const KEYS: [(&str, Key); 23] = [
     ("replaces", Key::Replaces),
     ("parts", Key::Parts),
     ("closes", Key::Closes),
+    ("checks-by", Key::ChecksBy),
     ("estimated", Key::Estimated),
     ("range", Key::Range),
     ("source-id", Key::SourceId),
@@ -110,7 +112,12 @@ impl Key {
     fn is_suggested(self) -> bool {
         !matches!(
             self,
-            Self::SourceId | Self::Part | Self::Parts | Self::Replaces | Self::Closes
+            Self::SourceId
+                | Self::Part
+                | Self::Parts
+                | Self::Replaces
+                | Self::Closes
+                | Self::ChecksBy
         )
     }
 
@@ -121,6 +128,7 @@ impl Key {
             Self::Replaces => items().all(super::value::is_id),
             Self::Parts => items().any(is_step),
             Self::Closes => items().all(|it| crate::IssueRef::parse(it).is_some()),
+            Self::ChecksBy => crate::model::is_testers_stamp(value),
             _ => true,
         }
     }

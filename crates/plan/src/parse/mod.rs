@@ -113,7 +113,10 @@ impl Plan {
             } else if let Some(text) = list_item(&line) {
                 match section {
                     Section::Scenarios => self.read_scenario(text, line.number),
-                    Section::Revisions => self.check_revision(text, line.number),
+                    Section::Revisions => {
+                        self.check_revision(text, line.number);
+                        self.splits.extend(crate::edit::split_noted_in(text));
+                    }
                     Section::Steps | Section::Other => {}
                 }
             }

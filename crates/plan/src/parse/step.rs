@@ -200,6 +200,8 @@ impl<'a> Draft<'a> {
         let parts = lenient.read(Key::Parts, awaited_parts, PARTS);
         step.parts = parts.unwrap_or_default();
 
+        step.checks_by = owned(Key::ChecksBy);
+
         let kind = text(Key::Kind).and_then(value::kind);
         step.kind = kind.unwrap_or_default();
         step.unknown_kind = kind.is_none().then(|| owned(Key::Kind)).flatten();

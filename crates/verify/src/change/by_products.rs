@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
-const CACHES: [&str; 7] = [
+const CACHES: [&str; 8] = [
+    ".pnpm-store",
     "__pycache__",
     "node_modules",
     ".pytest_cache",

@@ -8,6 +8,7 @@ use super::embedded::Embedded;
 use super::mixed::{Mixed, is_makefile};
 use crate::baseline::Baseline;
 use crate::change::{PathSet, Rules};
+use crate::check::{Line, Lines, Origin};
 use crate::command_line::{CommandLine, is_among, is_named_like_a_build, is_named_like_a_check};
 use crate::error::Result;
 use crate::files::{TextFile, TreeFiles, file_name, stem};
@@ -33,6 +34,24 @@ pub struct Surroundings<'a> {
     pub own: Vec<&'a str>,
     pub project: Vec<&'a str>,
     pub base: &'a Baseline,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn of(rules: &'a Rules, lines: &'a Lines<'_>, base: &'a Baseline) -> Self {
+        let texts = |is_wanted: fn(&Line<'_>) -> bool| {
+            lines
+                .iter()
+                .filter(|it| is_wanted(it))
+                .map(|it| it.text)
+                .collect()
+        };
+        Self {
+            rules,
+            own: texts(|it| matches!(it.origin, Origin::Change | Origin::Earlier)),
+            project: texts(|it| it.is_projects()),
+            base,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,6 +33,10 @@ impl Source {
         })
     }
 
+    pub(crate) fn has_error(&self) -> bool {
+        self.tree.root_node().has_error()
+    }
+
     /// Where the line that holds the byte `at` starts.
     pub(crate) fn line_start(&self, at: usize) -> usize {
         self.text.as_bytes()[..at]

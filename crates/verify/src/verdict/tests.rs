@@ -17,7 +17,7 @@ const CODE_B: (&str, &str) = ("calc.py", "a = 5\nb = 7\n");
 
 /// `run` runs every file under `tests/`, and `run b` those with a `_b` in their name. It stops at
 /// the first failure, and a `conftest.py` may define names too.
-fn toy_runner(line: &str, files: &mut Files) -> (String, bool) {
+pub(crate) fn toy_runner(line: &str, files: &mut Files) -> (String, bool) {
     let Some(selected) = line.strip_prefix("run") else {
         return (
             String::new(),

@@ -13,7 +13,7 @@ use super::foreman::open_drive;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
-const FILES: [(&str, &str); 9] = [
+const FILES: [(&str, &str); 8] = [
     ("lib/total.sh", include_str!("project/total.sh")),
     ("tests/run.sh", include_str!("project/run.sh")),
     (
@@ -22,7 +22,6 @@ const FILES: [(&str, &str); 9] = [
     ),
     ("tests/amount.sh", include_str!("project/test-amount.sh")),
     ("tests/field.sh", include_str!("project/test-field.sh")),
-    ("tests/export.sh", include_str!("project/test-export.sh")),
     (
         "projects/invoices/PROJECT.md",
         include_str!("project/PROJECT.md"),
@@ -56,10 +55,11 @@ impl Args {
             "Made a small repository with a plan of three steps in {dir}"
         ));
         if self.agent.is_none() {
-            context.out.note("The agent is a script, not a model. It claims one false \"done\", and edits one test to pass.");
+            context.out.note("The agents are a script, not a model. It claims one false \"done\", edits one test to pass,");
+            context.out.note("and in s03, whose tests a tester writes first, answers only the test that it can see.");
         }
         context.out.note("");
-        let drive = open_drive(context, &dir, None, self.agent, launcher)?;
+        let drive = open_drive(context, &dir, None, self.agent, launcher)?.tests_first();
         let status = drive::run(context, &drive, &DriveOptions::default())?;
         context.out.note(format_args!(
             "\nIn {dir}, `git log` shows the work and `git diff` what was written back."

@@ -7,6 +7,13 @@ think() {
 }
 
 think "Reading the prompt"
+if [ "$WAYPOST_ROLE" = tester ]; then
+    think "Writing tests/export.sh, and one more test to hold out"
+    echo "expect 'a row is a field and an amount' Tea,4.05 row Tea 405" >tests/export.sh
+    echo "expect 'any text and amount' '\"Tea, green\",0.99' row 'Tea, green' 99" >tests/export-more.sh
+    echo '{"verify": ["sh tests/run.sh export"], "heldOut": ["tests/export-more.sh"]}' >"$WAYPOST_RESULT_FILE"
+    exit
+fi
 case "$WAYPOST_GOAL:$WAYPOST_ATTEMPT" in
 s01:1)
     think "Writing lib/amount.sh"
@@ -32,8 +39,13 @@ s02:*)
     echo 'field() { case $1 in *,*) printf "\"%s\"" "$1" ;; *) printf %s "$1" ;; esac; }' >lib/field.sh
     echo "Commas are quoted now."
     ;;
-s03:*)
+s03:1)
     think "Writing lib/export.sh"
+    echo 'row() { printf Tea,4.05; }' >lib/export.sh
+    echo "Done. The test passes."
+    ;;
+s03:*)
+    think "Using field and amount"
     echo 'row() { printf "%s,%s" "$(field "$1")" "$(amount "$2")"; }' >lib/export.sh
     echo "Rows are exported."
     ;;

@@ -5,6 +5,7 @@ mod edit;
 mod lint;
 mod outlook;
 mod schedule;
+mod split;
 
 use waypost_core::{Date, Problem};
 use waypost_plan::{ProjectFacts, Schedule};
@@ -31,6 +32,8 @@ pub(crate) enum Command {
     Done(edit::DoneArgs),
     /// Change a step's fields
     Set(edit::SetArgs),
+    /// Have an agent propose smaller steps for one that is too big
+    Split(split::Args),
 }
 
 impl Command {
@@ -44,6 +47,7 @@ impl Command {
             Self::Blocks(args) => args.run(context),
             Self::Done(args) => args.run(context),
             Self::Set(args) => args.run(context),
+            Self::Split(args) => args.run(context),
         }
     }
 }

@@ -18,6 +18,7 @@ use waypost_verify::probe::may_have_lost_tests;
 use waypost_verify::runners;
 use waypost_verify::verdict::unseen_tests;
 
+use super::authored::held_out;
 use super::publish::pull_request;
 use super::services::{GitServices, StageInput};
 use super::{baseline, verify};
@@ -275,8 +276,18 @@ impl Merging<'_> {
                 }
             },
         };
-        BaselineFile::of_project(services.layout(), services.settings(), &top.commit)
-            .keep(results)?;
+        let top = match self.with_held_out(&top, &base, results)? {
+            Ok(same) if same.tree == top.tree => {
+                BaselineFile::of_project(services.layout(), services.settings(), &top.commit)
+                    .keep(results)?;
+                top
+            }
+            Ok(more) => more,
+            Err(outcome) => {
+                self.line.change(|it| it.queue.take_as_red(trial));
+                return Ok(Some(outcome));
+            }
+        };
         self.note_pass(&stack, &checked, &top);
         self.branch.batch = stack.below.first().map(|(_, own)| Batch {
             own: own.commit.clone(),
@@ -293,6 +304,47 @@ impl Merging<'_> {
         Ok(Some(Outcome::Integrated {
             onto: tip,
             commit: top.commit,
+        }))
+    }
+
+    /// The merge `top`, which has passed with `results`, once it has passed the held-out tests too and
+    /// holds the tester's. Only now do those reach a repository that the implementer can read.
+    fn with_held_out(
+        &mut self,
+        top: &Merged,
+        base: &Baseline,
+        results: &CheckResults,
+    ) -> OrHalt<Result<Merged, Outcome>> {
+        let (input, workspace) = (self.input, &self.git.workspace);
+        if !held_out::taken_paths(input, &top.tree)?.is_empty() {
+            return Ok(Err(Outcome::NeedsSuite));
+        }
+        if top.tree != self.candidate.work
+            && let Some(fault) = held_out::check(
+                input,
+                (&top.onto, base),
+                (&top.tree, results),
+                &self.folder,
+                &mut self.evidence.held_out,
+            )?
+        {
+            return Ok(Err(Outcome::rejected(
+                Checkpoint::Merge,
+                &top.tree,
+                vec![fault],
+            )));
+        }
+        let tree = held_out::with_testers_files(input, workspace.trees(), &top.tree)?;
+        let commit = match tree == top.tree {
+            true => top.commit.clone(),
+            false => workspace
+                .repository
+                .amended(&top.commit, &top.onto, &tree)?,
+        };
+        Ok(Ok(Merged {
+            onto: top.onto.clone(),
+            commit,
+            tree,
         }))
     }
 

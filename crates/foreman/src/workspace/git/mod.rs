@@ -5,6 +5,7 @@ mod base;
 mod checkouts;
 mod files;
 mod goal_branch;
+mod hidden;
 mod history;
 mod landings;
 mod leftovers;
@@ -19,6 +20,7 @@ mod workspace;
 
 pub(crate) use base::{Base, Remote};
 pub(crate) use goal_branch::GoalBranch;
+pub(crate) use hidden::HiddenWorkspace;
 pub(crate) use landings::{Landed, Landings, revert_lines};
 pub(crate) use repo_config::RepoConfig;
 pub(crate) use repository::Repository;

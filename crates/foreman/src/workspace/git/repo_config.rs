@@ -148,7 +148,10 @@ fn belongs_elsewhere(assignment: &Assignment, state: &State, repo: &Repo) -> Res
                 .any(|(mark, _)| *mark == record.details.definition.mark)
         };
         record.progress.is_in_flight()
-            || record.progress.is_passed() && !record.details.vouched && is_missing()
+            || record.progress.is_passed()
+                && !record.details.vouched
+                && !record.details.is_done_by_parts
+                && is_missing()
     }))
 }
 

@@ -26,14 +26,27 @@ impl Repository {
     pub(super) fn open(user: Repo, base: Base, objects: &Utf8Path) -> Result<Self> {
         let template = Template::of(&user, objects)?;
         template.open_store()?;
-        Ok(Self {
+        Ok(Self::of(template, user, Arc::new(base)))
+    }
+
+    /// One that has all objects of this one, and keeps its new ones to itself, in `objects`.
+    pub(super) fn over(&self, objects: &Utf8Path) -> Result<Self> {
+        Ok(Self::of(
+            self.template.over(objects)?,
+            self.user.clone(),
+            self.base.clone(),
+        ))
+    }
+
+    fn of(template: Template, user: Repo, base: Arc<Base>) -> Self {
+        Self {
             trees: GitTrees::new(template.store().clone()),
-            base: Arc::new(base),
+            base,
             tree_of: Mutex::default(),
             signs: OnceLock::new(),
             template,
             user,
-        })
+        }
     }
 
     /// The user's repository with the objects of all working copies. Unfinished work goes here.
@@ -54,6 +67,30 @@ impl Repository {
     /// Makes `commit` what the base branch is in `repo`.
     pub(super) fn show_base(&self, repo: &PrivateRepo, commit: &CommitId) -> Result<()> {
         Ok(self.template.show_base(repo, &self.base.branch, commit)?)
+    }
+
+    /// Gives the user's repository a commit like `commit`, which is on top of `onto`, but of `tree`.
+    pub(crate) fn amended(
+        &self,
+        commit: &CommitId,
+        onto: &CommitId,
+        tree: &TreeId,
+    ) -> Result<CommitId> {
+        let found = self
+            .user
+            .commits(commit, &[onto])?
+            .into_iter()
+            .find(|it| it.id == *commit);
+        let old = found.ok_or_else(|| std::io::Error::other(format!("{commit} is gone")))?;
+        let new = self.write_commit(
+            self.store(),
+            tree,
+            &Vec::from_iter(&old.parents),
+            &old.message,
+            Some(&old),
+        )?;
+        self.template.deliver(&new, commit)?;
+        Ok(new)
     }
 
     /// Writes a commit to `repo`, signed if the user signs theirs.

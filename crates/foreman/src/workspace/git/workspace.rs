@@ -11,6 +11,7 @@ use super::base::{Base, Remote};
 use super::checkouts::Checkouts;
 use super::files::GitFiles;
 use super::goal_branch::GoalBranch;
+use super::hidden::HiddenWorkspace;
 use super::pool::{Pool, STORE};
 use super::repo_config::RepoConfig;
 use super::repository::Repository;
@@ -26,6 +27,8 @@ use crate::workspace::working_copy::{Owner, Work, WorkingCopy};
 pub(crate) struct GitWorkspace {
     pub(crate) repository: Arc<Repository>,
     pub(crate) checkouts: Checkouts,
+    /// Only where there are testers or held-out tests.
+    pub(crate) hidden: Option<HiddenWorkspace>,
     environment: Arc<Environment>,
     /// For git in a working copy. What checks did there is undone after Ctrl-C too.
     git_launcher: Launcher,
@@ -37,6 +40,7 @@ impl GitWorkspace {
     /// that `state` names.
     pub(crate) fn new(
         environment: Arc<Environment>,
+        hidden: Option<Environment>,
         config: RepoConfig,
         remote: Option<Remote>,
         state: &State,
@@ -70,6 +74,9 @@ impl GitWorkspace {
         repository.template.forget_linked(&pool.folder)?;
         Ok(Self {
             git_launcher: tags.git.put_on(launcher.clone().uncancellable()),
+            hidden: hidden
+                .map(|it| HiddenWorkspace::new(it, &repository, &config.pool))
+                .transpose()?,
             checkouts: Checkouts::new(environment.clone(), repository.clone(), pool.clone())?,
             environment,
             repository,
@@ -372,6 +379,7 @@ impl Workspace for GitWorkspace {
 
 impl Drop for GitWorkspace {
     fn drop(&mut self) {
+        self.hidden = None;
         // What stays is used again.
         let _ = self.pool.remove_if_empty();
     }

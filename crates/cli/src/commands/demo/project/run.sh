@@ -1,4 +1,4 @@
-# sh tests/run.sh NAME: runs tests/NAME.sh against the functions in lib/
+# sh tests/run.sh NAME: runs tests/NAME*.sh against the functions in lib/
 passed=0 failed=0
 
 # expect TITLE WANTED COMMAND...
@@ -15,6 +15,6 @@ expect() {
 }
 
 for file in lib/*.sh; do . "./$file"; done
-. "./tests/$1.sh"
+for file in "tests/$1"*.sh; do . "./$file"; done
 echo "$passed passed, $failed failed"
 [ "$failed" -eq 0 ]
