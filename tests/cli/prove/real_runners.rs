@@ -169,7 +169,7 @@ runner_tests! {
     cargo: RUST.assert_named("cargo test --offline");
     nextest: RUST.assert_named("cargo nextest run --offline");
     go: GO.assert_named("go test ./...");
-    confined_python: PYTHON.assert_confined("uv venv --offline --quiet", "python3 -m pytest");
+    confined_python: PYTHON.assert_confined("python3 -m venv --without-pip build/env", "python3 -m pytest");
     confined_node: with_script("jest", |it| it.assert_confined("npm install --offline", "npm test"));
     confined_rust: RUST.assert_confined("cargo fetch --offline", "cargo test --offline");
     confined_go: GO.assert_confined("go build ./...", "go test ./...");

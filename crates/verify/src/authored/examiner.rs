@@ -101,49 +101,66 @@ impl Examiner<'_> {
             return Ok(Err(objections));
         }
 
-        let mut run = |tree, origin: &[Origin], old, name| {
-            let (lines, evidence) = (
-                self.lines.clone().without(origin).without_reruns(),
-                format!("{}/{name}", self.evidence),
-            );
+        let lines = self.lines.clone().without_reruns();
+        let (own_lines, suite_lines) = (
+            lines.clone().without(&[Origin::Project]),
+            lines.of_project(),
+        );
+        let mut run = |tree, lines, old, name: &str| {
+            let evidence = format!("{}/{name}", self.evidence);
             let mut runner = Excusing {
                 runner: &mut *runner,
                 trees,
                 tests: &self.rules.tests,
                 old,
             };
-            CheckJob::new(tree, &lines, &evidence).run_on(&mut runner)
+            CheckJob::new(tree, lines, &evidence).run_on(&mut runner)
         };
-        let mut results = run(tree, &[Origin::Project], OldFailures::Of(self.base), "own")?;
+        let own = run(tree, &own_lines, OldFailures::Of(self.base), "own")?;
         objections.extend(
-            results
-                .lines
+            own.lines
                 .iter()
                 .filter_map(|line| self.objection_to_own_line(line, &split)),
         );
         if !objections.is_empty() {
             return Ok(Err(objections));
         }
-        let has_suite = self.lines.iter().any(|it| it.origin == Origin::Project);
-        if has_suite {
-            results
-                .lines
-                .extend(run(tree, &[Origin::Change], OldFailures::All, "project")?.lines);
-        }
+        // The new failures are set aside there, so that they hide no old test.
+        let suite = suite_lines
+            .has_checks()
+            .then(|| run(tree, &suite_lines, OldFailures::All, "project"))
+            .transpose()?;
+        let mut results = suite.clone().unwrap_or_default();
+        let others = own.lines.iter().filter(|it| {
+            suite
+                .as_ref()
+                .is_none_or(|suite| suite.line(&it.run.command).is_none())
+        });
+        results.lines.extend(others.cloned());
         let edited = split.paths(|file| {
             file.may_sway_old_tests && (!file.change.is_addition() || file.role == Role::Settings)
         });
-        objections.extend(self.objection_to_old_tests(&split, &edited, &results));
+        objections.extend(self.objection_to_old_tests(&split, &edited, &own, &results));
 
         let mut missed = Vec::from_iter(held_out.iter().map(|it| it.path.clone()));
         let rounds = [
-            (Origin::Project, OldFailures::Of(self.base), "held-out"),
-            (Origin::Change, OldFailures::All, "held-out-project"),
+            (
+                &own_lines,
+                Some(&own),
+                OldFailures::Of(self.base),
+                "held-out",
+            ),
+            (
+                &suite_lines,
+                suite.as_ref(),
+                OldFailures::All,
+                "held-out-project",
+            ),
         ];
-        for (others, old, name) in rounds.into_iter().take(1 + usize::from(has_suite)) {
-            if objections.is_empty() && !missed.is_empty() {
-                let with = run(written, &[others], old, name)?;
-                let unseen = not_run(trees, &held_out, &with, &results)?;
+        for (lines, without, old, name) in rounds {
+            if let Some(without) = without.filter(|_| objections.is_empty() && !missed.is_empty()) {
+                let with = run(written, lines, old, name)?;
+                let unseen = not_run(trees, &held_out, &with, without)?;
                 let is_telling = with.lines.iter().any(|it| it.report.reported);
                 // A file that cannot be loaded yet was found all the same.
                 let is_found = |path: &String| {
@@ -269,6 +286,7 @@ impl Examiner<'_> {
         &self,
         split: &Split,
         edited: &[String],
+        own: &CheckResults,
         results: &CheckResults,
     ) -> Vec<Objection> {
         let [old_cases, _] = split.test_cases();
@@ -286,7 +304,7 @@ impl Examiner<'_> {
                 && file.role == Role::Tests
                 && !is_source_code(file.path())
         });
-        let own = results
+        let own = own
             .lines
             .iter()
             .filter(|it| it.origin == Origin::Change && has_new_data);

@@ -111,6 +111,16 @@ impl<'a> Lines<'a> {
         self
     }
 
+    /// The lines that set up and the project's, even those that came in as the change's own.
+    pub(crate) fn of_project(mut self) -> Self {
+        self.lines
+            .retain(|line| line.origin == Origin::Setup || line.is_projects());
+        for line in self.lines.iter_mut().filter(|it| it.is_projects()) {
+            line.origin = Origin::Project;
+        }
+        self
+    }
+
     /// For a run whose failure is looked into in another way.
     #[must_use]
     pub fn without_reruns(self) -> Self {

@@ -83,7 +83,7 @@ impl LineResult {
 }
 
 /// What came of a job.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct CheckResults {
     /// Every line that ran, but for `setup` lines that passed.
     pub lines: Vec<LineResult>,
