@@ -12,7 +12,12 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use crate::sandbox::Sandbox;
 
 /// The crates that must have no circle.
-const CRATES: &[&str] = &["crates/cli", "crates/foreman", "crates/verify"];
+const CRATES: &[&str] = &[
+    "crates/cli",
+    "crates/foreman",
+    "crates/verify",
+    "crates/web",
+];
 
 /// The segments of a path, such as `["super", "show", "closing"]`.
 type Path = Vec<String>;

@@ -8,6 +8,7 @@ mod fuzz;
 mod install;
 mod man;
 mod mutation;
+mod page_test;
 mod proof;
 mod psplib;
 mod release;
@@ -31,6 +32,8 @@ enum Task {
     RunnerTest(tools::Location),
     /// Install the real coding agents, and run them against a scripted model with no network
     AgentTest(agent_test::Args),
+    /// Lint the live page's scripts, and try the page in a real Chromium
+    PageTest(page_test::Args),
     /// Write a man page for every command
     Man(man::Args),
     /// Check the scheduler against PSPLIB's published critical-path lengths
@@ -57,6 +60,7 @@ fn main() -> anyhow::Result<()> {
         Task::ProofBench(args) => proof::run(&args),
         Task::RunnerTest(args) => runner_test::run(&args),
         Task::AgentTest(args) => agent_test::run(&args),
+        Task::PageTest(args) => page_test::run(&args),
         Task::Man(args) => man::run(&args),
         Task::Psplib(args) => psplib::run(&args),
         Task::ForgeTest(args) => forge_test::run(&args),

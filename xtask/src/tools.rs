@@ -13,17 +13,19 @@ const FROM_PYPI: [&str; 5] = [
     "mypy==2.5.0",
     "uv==0.13.15",
 ];
-const FROM_NPM: [&str; 10] = [
+pub const SCRIPT_LINTERS: [&str; 4] = [
+    "typescript@7.1.2",
+    "eslint@10.17.0",
+    "@eslint/js@10.0.1",
+    "@types/node@26.6.12",
+];
+const FROM_NPM: [&str; 6] = [
     "jest@30.5.2",
     "vitest@4.1.12",
     "mocha@12.0.3",
     "ava@7.0.0",
-    "typescript@7.1.2",
     "tsx@4.23.16",
-    "eslint@10.17.0",
-    "@eslint/js@10.0.1",
     "pnpm@12.31.0",
-    "@types/node@26.6.12",
 ];
 const FROM_CONDA_FORGE: [&str; 4] = ["go-nocgo", "deno", "bun", "cmake"];
 
@@ -50,7 +52,11 @@ impl Tools {
         }
         if !shell.path_exists("node_modules/.bin/jest") {
             shell.write_file("package.json", "{}")?;
-            cmd!(shell, "npm install --silent {FROM_NPM...}").run()?;
+            cmd!(
+                shell,
+                "npm install --silent {FROM_NPM...} {SCRIPT_LINTERS...}"
+            )
+            .run()?;
         }
         if !shell.path_exists("conda/bin/go") {
             cmd!(shell, "micromamba create --yes --quiet --prefix {folder}/conda --channel conda-forge {FROM_CONDA_FORGE...}").run()?;

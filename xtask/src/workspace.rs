@@ -45,14 +45,17 @@ pub fn cargo_test<'s>(shell: &'s Shell, filter: &str) -> xshell::Cmd<'s> {
 /// `cargo test`, for the tests of the command line.
 pub fn cli_tests(shell: &Shell) -> xshell::Cmd<'_> {
     let manifest = root().join("Cargo.toml");
-    // ring's build watches what `cargo run` says of this package, and would start all over.
-    let of_xtask = |name: &String| name.starts_with("CARGO_PKG_") || name == "CARGO_MANIFEST_DIR";
-    let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    let cargo = cmd!(
+    cargo(cmd!(
         shell,
         "cargo test --manifest-path {manifest} --workspace --locked --test cli"
-    );
+    ))
+}
+
+/// `command`, without what `cargo run` says of this package. ring's build watches that, and would start all over.
+pub fn cargo(command: xshell::Cmd<'_>) -> xshell::Cmd<'_> {
+    let of_xtask = |name: &String| name.starts_with("CARGO_PKG_") || name == "CARGO_MANIFEST_DIR";
+    let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     inherited
         .filter(of_xtask)
-        .fold(cargo, xshell::Cmd::env_remove)
+        .fold(command, xshell::Cmd::env_remove)
 }

@@ -29,6 +29,7 @@ mod installed;
 mod obstacle;
 mod output;
 mod preset;
+mod retell;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -47,6 +48,8 @@ pub use installed::installed_presets;
 pub use preset::fuzzing::read_output;
 #[doc(hidden)]
 pub use preset::state_of_all_presets;
+#[doc(hidden)]
+pub use retell::retell;
 pub use settings::{AgentSettings, Preset, Program};
 
 /// Something that takes a prompt and works in a folder. What it claims decides nothing.

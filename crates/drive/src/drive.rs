@@ -318,6 +318,12 @@ impl Drive {
         )
     }
 
+    /// The project's folder.
+    #[doc(hidden)]
+    pub fn project_dir(&self) -> &Utf8Path {
+        self.location.folder.dir()
+    }
+
     /// The foreman of the steps that can be run now, and of those that were started here.
     pub fn into_foreman(self) -> Foreman {
         self.foreman

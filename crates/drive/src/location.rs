@@ -24,31 +24,14 @@ impl ProjectLocation {
         dir: &Utf8Path,
         clock: Clock,
     ) -> std::result::Result<Self, Problem> {
-        let real = |path: &Utf8Path| {
-            path.canonicalize_utf8()
-                .map_err(|error| Problem::new(error).in_file(path))
-        };
-        let (root, folder) = (real(root)?, Folder::at(real(dir)?));
-        let inside = folder.dir().strip_prefix(&root).map_err(|_| {
-            Problem::new(format!("the project {} is not inside {root}", folder.dir()))
-                .with_advice("run the drive from a folder that holds both the project and its work")
-        })?;
-        let name = match folder.slug() {
-            _ if inside.as_str().is_empty() => "plan".to_owned(),
-            slug if is_valid_branch(slug) => slug.to_owned(),
-            slug => format!(
-                "{}-{}",
-                waypost_project::slugify(slug).as_deref().unwrap_or("plan"),
-                &sha256(slug)[..6]
-            ),
-        };
+        let (root, folder, name) = place(root, dir)?;
         let is_found_by_slug = Workspace::nearest(&root, clock)
             .find(folder.slug())
             .is_ok_and(|found| found.dir() == folder.dir());
         let argument = if is_found_by_slug {
             folder.slug().to_owned()
         } else {
-            format!("./{inside}")
+            format!("./{}", folder.dir().strip_prefix(&root).unwrap_or(dir))
         };
         Ok(Self {
             root,
@@ -115,4 +98,30 @@ impl ProjectLocation {
         paths.extend(others);
         Ok(paths)
     }
+}
+
+/// The real paths of `root` and of the project in `dir`, and the project's name.
+pub(crate) fn place(
+    root: &Utf8Path,
+    dir: &Utf8Path,
+) -> std::result::Result<(Utf8PathBuf, Folder, String), Problem> {
+    let real = |path: &Utf8Path| {
+        path.canonicalize_utf8()
+            .map_err(|error| Problem::new(error).in_file(path))
+    };
+    let (root, folder) = (real(root)?, Folder::at(real(dir)?));
+    let inside = folder.dir().strip_prefix(&root).map_err(|_| {
+        Problem::new(format!("the project {} is not inside {root}", folder.dir()))
+            .with_advice("run the drive from a folder that holds both the project and its work")
+    })?;
+    let name = match folder.slug() {
+        _ if inside.as_str().is_empty() => "plan".to_owned(),
+        slug if is_valid_branch(slug) => slug.to_owned(),
+        slug => format!(
+            "{}-{}",
+            waypost_project::slugify(slug).as_deref().unwrap_or("plan"),
+            &sha256(slug)[..6]
+        ),
+    };
+    Ok((root, folder, name))
 }

@@ -106,7 +106,7 @@ pub(crate) fn passed_by_hand(plan: &str) -> HashMap<&str, &str> {
 }
 
 /// What the plan tells the person who must do this step.
-fn what_to_look_at(step: &Step) -> Option<String> {
+pub(crate) fn what_to_look_at(step: &Step) -> Option<String> {
     let done_when = step.done_when.iter().map(|it| format!("Done when: {it}"));
     let description = Some(one_line(&step.description, 600)).filter(|it| !it.is_empty());
     description
@@ -116,7 +116,7 @@ fn what_to_look_at(step: &Step) -> Option<String> {
 }
 
 /// A step of which this machine holds no proof.
-fn item(step: &Step, is_due: bool) -> Item {
+pub(crate) fn item(step: &Step, is_due: bool) -> Item {
     let is_agent_step = steps::is_agent_step(step);
     let (status, reason) = match &step.status {
         StepStatus::Skipped => (ItemStatus::Passed, Some("Skipped.".to_owned())),

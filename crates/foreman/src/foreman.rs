@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,7 +7,8 @@ use waypost_agent::{Agent, ReviewVerdict};
 use waypost_core::Clock;
 use waypost_git::Oid;
 use waypost_process::Launcher;
-use waypost_report::Report;
+use waypost_report::{Item, Report};
+use waypost_verify::harness::is_settings;
 
 use crate::assignment::Assignment;
 use crate::config::{Goal, GoalId};
@@ -163,6 +164,42 @@ impl Foreman {
         )
     }
 
+    /// One goal's part of the report, if `id` is a goal.
+    #[doc(hidden)]
+    pub fn item(&self, id: &str) -> Result<Option<Item>> {
+        let (assignment, state) = (self.assignment(), self.inputs.state()?);
+        let goal = assignment.goals.iter().find(|goal| goal.id.as_str() == id);
+        Ok(goal.map(|goal| {
+            let (record, standing) = (
+                state.record(&goal.id),
+                Standing::of(assignment, goal, &state),
+            );
+            report::item(
+                &assignment.layout(),
+                &record.checked(goal),
+                &standing,
+                &record.details,
+            )
+        }))
+    }
+
+    /// Those of `paths` that are harness by their names, or that the verifier has found to be.
+    #[doc(hidden)]
+    pub fn harness_among<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p str>,
+    ) -> Result<HashSet<String>> {
+        let (state, tests) = (self.inputs.state()?, self.assignment().settings.tests());
+        let seen = state.records().map(|(_, record)| &record.details.evidence);
+        let found: HashSet<_> = seen
+            .flat_map(|it| it.changed_tests.iter().chain(&it.added_tests))
+            .map(String::as_str)
+            .collect();
+        let harness =
+            paths.filter(|it| tests.contains(it) || is_settings(it) || found.contains(it));
+        Ok(harness.map(str::to_owned).collect())
+    }
+
     /// The logs of a goal's agents and of its checks, oldest first.
     pub fn logs(&self, id: &str) -> Result<Vec<Utf8PathBuf>> {
         Ok(self.logs_of(&self.inputs.goal(id)?.id))
@@ -172,22 +209,10 @@ impl Foreman {
     #[doc(hidden)]
     pub fn logs_of(&self, id: &GoalId) -> Vec<Utf8PathBuf> {
         let layout = self.inputs.assignment.layout();
-        let entries = |folder: Utf8PathBuf| {
-            folder
-                .read_dir_utf8()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.into_path())
-        };
         // These tell of held-out tests.
         let hidden = self.refuse_agents().is_ok().then(|| layout.hidden());
-        let mut logs = Vec::new();
-        for layout in hidden.iter().chain([&layout]) {
-            let checks = entries(layout.evidence(id.as_str()))
-                .filter(|folder| folder.file_name() != Some("before"));
-            logs.extend(entries(layout.logs(id)).chain(checks.flat_map(entries)));
-        }
+        let layouts = hidden.iter().chain([&layout]);
+        let mut logs = Vec::from_iter(layouts.flat_map(|it| it.output_of(id)));
         logs.retain(|path| path.extension() == Some("log"));
         logs.sort_by_cached_key(|path| {
             (

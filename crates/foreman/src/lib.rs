@@ -70,6 +70,7 @@ pub mod steering {
     pub use crate::assignment::{FromPlan, Pause};
     pub use crate::history::History;
     pub use crate::scheduler::{GoalSource, Started};
+    pub use crate::store::PublicFiles;
     pub use crate::view::Insight;
 }
 

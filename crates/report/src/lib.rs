@@ -19,6 +19,15 @@ mod page;
 mod tiles;
 mod timeline;
 
+/// What the live page shares with the report. It is no API.
+#[doc(hidden)]
+pub mod look {
+    pub use crate::page::{AsText, Sections, lasting, pieces, shorn};
+
+    /// The style sheet.
+    pub const STYLE: &str = include_str!("../templates/report.css");
+}
+
 pub use events::{Event, EventLog};
 pub use model::{
     Action, Attempt, CheckResult, Criterion, CriterionClass, Item, ItemStatus, Note, Report,

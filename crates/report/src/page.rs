@@ -9,7 +9,7 @@ use waypost_core::Timestamp;
 use waypost_core::text::{one_line, printable};
 
 use crate::Event;
-use crate::model::{Report, Tone};
+use crate::model::{Item, Report, Tone};
 use crate::tiles::{Tile, tiles};
 use crate::timeline::Timeline;
 
@@ -27,6 +27,20 @@ struct Page<'a> {
     events: &'a [Event],
 }
 
+/// All of an item's card below its heading.
+#[derive(Debug, Template)]
+#[template(path = "item.html")]
+pub struct Sections<'a> {
+    item: &'a Item,
+}
+
+impl<'a> Sections<'a> {
+    /// It displays as HTML.
+    pub fn of(item: &'a Item) -> Self {
+        Self { item }
+    }
+}
+
 impl Report {
     /// The report as one HTML file that needs no network and no script.
     pub fn to_html(&self) -> String {
@@ -41,8 +55,8 @@ impl Report {
 }
 
 /// Writes a value without terminal escapes, cut to length and escaped for HTML.
-#[derive(Clone, Copy)]
-struct AsText;
+#[derive(Clone, Copy, Debug)]
+pub struct AsText;
 
 impl Escaper for AsText {
     fn write_escaped_str<W: fmt::Write>(&self, page: W, value: &str) -> fmt::Result {
@@ -54,7 +68,8 @@ impl Escaper for AsText {
     }
 }
 
-pub(super) fn lasting(duration: &Duration) -> String {
+/// A duration in one or two units.
+pub fn lasting(duration: &Duration) -> String {
     match duration.as_secs() {
         0 => format!("{} ms", duration.as_millis()),
         1..60 => format!("{:.1} s", duration.as_secs_f64()),
@@ -68,12 +83,12 @@ fn moment(time: &Timestamp) -> String {
 }
 
 /// A time in UTC without what only a machine needs.
-fn shorn(time: &str) -> String {
+pub fn shorn(time: &str) -> String {
     one_line(&time.trim_end_matches("+00:00").replacen('T', " ", 1), 40)
 }
 
 /// Text and code by turns, where `text` has a few pairs of backticks.
-fn pieces(text: &str) -> Vec<&str> {
+pub fn pieces(text: &str) -> Vec<&str> {
     let pieces: Vec<_> = text.split('`').take(LISTED).collect();
     match pieces.len() % 2 {
         1 if text.len() <= VALUE_CHARS => pieces,

@@ -16,6 +16,7 @@ mod steering;
 mod steps;
 mod tests_first;
 mod undoing;
+mod watching;
 mod words;
 
 use serde_json::json;

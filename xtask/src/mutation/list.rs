@@ -325,6 +325,26 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         test: ("cli", "drive::held_out::the_sandbox_hides_them"),
     },
     Mutation {
+        name: "page-token",
+        file: "crates/web/src/guard.rs",
+        find: "(!is_right).then_some",
+        put: "(!is_right && false).then_some",
+        test: (
+            "cli",
+            "drive::watching::only_a_post_of_the_page_itself_changes_anything",
+        ),
+    },
+    Mutation {
+        name: "page-approves-what-was-shown",
+        file: "crates/drive/src/steering/commands.rs",
+        find: "if due.as_deref() != Some(seen)",
+        put: "if due.is_none() && seen.is_empty()",
+        test: (
+            "cli",
+            "drive::watching::a_gate_is_passed_only_for_what_was_shown_and_only_by_its_person",
+        ),
+    },
+    Mutation {
         name: "parent-checks",
         file: "crates/foreman/src/stages/parent.rs",
         find: "if !results.findings().is_empty()",

@@ -116,6 +116,19 @@ pub(crate) fn listen(
     }))
 }
 
+/// What `event` says that an agent did, or what went wrong, in whichever dialect it says anything.
+pub(crate) fn doing_in(event: &Value) -> Option<String> {
+    Preset::ALL.iter().find_map(|&preset| {
+        let (Speech::Events(hear), mut heard) = (&dialect(preset).speech, Heard::default()) else {
+            return None;
+        };
+        hear(event, &mut heard);
+        let words = heard.activity.unwrap_or(heard.error);
+        // Another dialect's event of the same type leaves only punctuation.
+        words.contains(char::is_alphanumeric).then_some(words)
+    })
+}
+
 impl Dialect {
     fn hear(&self, line: Option<&str>, heard: &mut Heard) {
         match (line, &self.speech) {

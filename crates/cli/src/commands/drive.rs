@@ -7,6 +7,7 @@ use waypost_drive::{Drive, DriveOptions, NextAction};
 use waypost_foreman::config::AgentSettings;
 
 use super::foreman::{failure, jobs, open_drive, show};
+use super::watch::Listen;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::BOLD;
@@ -14,6 +15,7 @@ use crate::progress::Progress;
 
 #[derive(Debug, clap::Args)]
 #[command(
+    mut_group("Listen", |group| group.requires("watch")),
     after_help = "Exit status: 0 every step is done or skipped, 1 a step failed, 2 bad input, \
     3 what is left waits on a person or a date, 130 interrupted. The same command resumes."
 )]
@@ -53,6 +55,11 @@ pub(crate) struct Args {
     /// When only people, dates or failures are left, wait for them and go on
     #[arg(long)]
     wait: bool,
+    /// Serve a live page beside the drive, as `waypost watch` does. Implies --wait
+    #[arg(long, conflicts_with = "dry_run")]
+    watch: bool,
+    #[command(flatten)]
+    listen: Listen,
     /// Land the steps on this branch, made from the current one if it is new
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
@@ -99,8 +106,14 @@ impl Args {
         }
         let mut options = DriveOptions::default();
         (options.jobs, options.commit_records) = (self.jobs, self.commit_records);
-        (options.wait, options.pull_request) = (self.wait, self.pr);
-        run(context, &drive, &options)
+        (options.wait, options.pull_request) = (self.wait || self.watch, self.pr);
+        let work = || run(context, &drive, &options);
+        match self.watch {
+            true => self
+                .listen
+                .beside(context, &context.cwd, &drive, None, work),
+            false => work(),
+        }
     }
 }
 

@@ -13,6 +13,7 @@ mod prove;
 mod records;
 mod run;
 mod steer;
+mod watch;
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -23,7 +24,7 @@ pub(crate) use foreman::GROUPS as FOREMAN_GROUPS;
 #[rustfmt::skip]
 pub(crate) const GROUPS: Groups = &[
     ("Get work done", &["drive", "prove", "demo", "foreman", "run"]),
-    ("Steer a drive", &["status", "diff", "logs", "approve", "reject", "answer", "retry", "stop", "undo"]),
+    ("Steer a drive", &["watch", "status", "diff", "logs", "approve", "reject", "answer", "retry", "stop", "undo"]),
     ("Start a project", &["scaffold", "draft", "import"]),
     ("Look at projects", &["list", "brief", "plan", "board", "query", "read", "lint"]),
     ("Keep and share records", &["verify", "close", "close-check", "nest", "nest-plan", "export"]),
@@ -34,6 +35,8 @@ pub(crate) const GROUPS: Groups = &[
 pub(crate) enum Command {
     /// Take a plan's steps to merged, verified work, and write the results back
     Drive(drive::Args),
+    /// Serve a live page on which to watch and steer the projects here
+    Watch(watch::Args),
     #[command(flatten)]
     Steer(steer::Command),
     /// Judge a branch or your working tree as a drive would, with no plan and no agent
@@ -83,6 +86,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context, definition: fn() -> clap::Command) -> Outcome {
         match self {
             Self::Drive(args) => args.run(context),
+            Self::Watch(args) => args.run(context),
             Self::Steer(command) => command.run(context),
             Self::Prove(args) => args.run(context),
             Self::Demo(args) => args.run(context),

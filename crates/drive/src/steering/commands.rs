@@ -46,16 +46,35 @@ pub struct Steered {
 impl Steering {
     /// Approves whatever of the step waits for a yes. `by` may be empty, but not for a gate.
     pub fn approve(&self, id: &str, by: &str) -> Result<Steered> {
+        self.approve_if(id, by, None)
+    }
+
+    /// The same, but only if what waits is still the `work` of a [`Change`](super::Change) or a
+    /// [`Need`](super::Need).
+    pub fn approve_seen(&self, id: &str, by: &str, work: &str) -> Result<Steered> {
+        self.approve_if(id, by, Some(work))
+    }
+
+    fn approve_if(&self, id: &str, by: &str, seen: Option<&str>) -> Result<Steered> {
         self.step_to_change(id)?;
         self.write_reverts()?;
         let now = &self.reopened()?;
-        now.approve_now(id, by)
+        now.approve_now(id, by, seen)
     }
 
-    fn approve_now(&self, id: &str, by: &str) -> Result<Steered> {
+    fn approve_now(&self, id: &str, by: &str, seen: Option<&str>) -> Result<Steered> {
         let (step, drive) = (self.step(id)?, &self.drive);
-        let id = &step.id;
-        if let Some(edit) = drive.held.iter().find(|edit| edit.step == *id) {
+        let (id, insight) = (&step.id, self.insight(step)?);
+        if let Some(seen) = seen {
+            let history = self.foreman().history().ok();
+            let due = self.up_for_approval(step, &insight, || history.as_ref());
+            if due.as_deref() != Some(seen) {
+                return Err(changed_since_shown(id, "look at it again"));
+            }
+            // What `diff` showed earlier no longer counts.
+            shown::note(&drive.location, id, None)?;
+        }
+        if let Some(edit) = self.held_edit(step) {
             waypost_ops::approve_edit(&drive.location.folder, drive.clock.today(), by, id)
                 .map_err(Error::Refused)?;
             return self.conclude(
@@ -86,7 +105,6 @@ impl Steering {
                 ),
             );
         }
-        let insight = self.insight(step)?;
         let work = insight
             .up_for_approval
             .ok_or_else(|| self.cannot(step, "approve"))?;
@@ -112,8 +130,8 @@ impl Steering {
 
     fn refuse_unseen(&self, id: &str, work: &Oid) -> Result<()> {
         match shown::is_other_than(&self.drive.location, id, work)? {
-            true => Err(refused(
-                format!("the work of {id} has changed since it was shown"),
+            true => Err(changed_since_shown(
+                id,
                 format!(
                     "look at it again: `{}`",
                     self.drive.command(format_args!("diff {id}"))
@@ -127,7 +145,7 @@ impl Steering {
     pub fn reject(&self, id: &str, comment: &str, by: &str) -> Result<Steered> {
         let (step, comment) = (self.step_to_change(id)?, said(comment)?);
         let id = &step.id;
-        if self.drive.held.iter().any(|edit| edit.step == *id) {
+        if self.held_edit(step).is_some() {
             return Err(refused(
                 format!("{id} has an edit that waits for approval"),
                 "take that back in PLAN.md first, or approve it",
@@ -472,6 +490,13 @@ impl Steering {
             next: overview.next,
         })
     }
+}
+
+fn changed_since_shown(id: &str, advice: impl std::fmt::Display) -> Error {
+    refused(
+        format!("the work of {id} has changed since it was shown"),
+        advice,
+    )
 }
 
 fn said(text: &str) -> Result<&str> {

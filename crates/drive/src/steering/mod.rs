@@ -3,8 +3,11 @@
 //! Nothing here needs the drive's lock. A command edits the plan or posts to the foreman's inbox,
 //! and a drive that runs picks up either.
 
+mod board;
 mod commands;
+mod files;
 mod overview;
+mod seen;
 mod shown;
 mod split;
 
@@ -19,8 +22,11 @@ use waypost_process::Launcher;
 
 use crate::branch::LastDrive;
 use crate::{Drive, report, steps};
+pub use board::{Board, Card, Need, NeedKind, Verb};
 pub use commands::Steered;
+pub use files::ProjectFiles;
 pub use overview::{Overview, StepView};
+pub use seen::Change;
 pub use split::{Part, Proposal};
 
 /// One project, as it stood when this was opened.
@@ -190,16 +196,7 @@ impl Steering {
     pub fn diff(&self, id: &str) -> Result<Diff> {
         let (step, foreman) = (self.step(id)?, self.foreman());
         let (history, shown) = (foreman.history()?, self.insight(step)?.up_for_approval);
-        let open = history
-            .open_diff(&step.id, &self.drive.launcher)?
-            .filter(|_| step.is_open() || !history.has_landed(&step.id));
-        let (state, diff) = match open {
-            Some(diff) => ("open", diff),
-            None if step.kind == StepKind::Work && steps::is_agent_step(step) => {
-                ("landed", history.landed_diff(&[&step.id])?)
-            }
-            None => ("landed", self.landed_for(step, &history)?),
-        };
+        let diff = self.diff_in(step, &history)?;
         // A gate that is not due yet will have more to show anyway.
         let is_due = step.kind == StepKind::Gate
             && step.is_open()
@@ -210,10 +207,24 @@ impl Steering {
                 .since_last_gate(step)
                 .iter()
                 .any(|it| it.is_open());
-        let shown = shown.or(sha256(&diff).parse().ok().filter(|_| is_due));
+        let shown = shown.or(sha256(&diff.diff).parse().ok().filter(|_| is_due));
         if foreman.refuse_agents().is_ok() {
             shown::note(&self.drive.location, &step.id, shown.as_ref())?;
         }
+        Ok(diff)
+    }
+
+    fn diff_in(&self, step: &Step, history: &History) -> Result<Diff> {
+        let open = history
+            .open_diff(&step.id, &self.drive.launcher)?
+            .filter(|_| step.is_open() || !history.has_landed(&step.id));
+        let (state, diff) = match open {
+            Some(diff) => ("open", diff),
+            None if step.kind == StepKind::Work && steps::is_agent_step(step) => {
+                ("landed", history.landed_diff(&[&step.id])?)
+            }
+            None => ("landed", self.landed_for(step, history)?),
+        };
         Ok(Diff {
             step: step.id.clone(),
             state: if diff.is_empty() { "none" } else { state },
@@ -227,19 +238,24 @@ fn refused(message: impl std::fmt::Display, advice: impl std::fmt::Display) -> E
     Error::Refused(Problem::new(message).with_advice(advice))
 }
 
+/// The path after the change, if `line` starts a file of a diff.
+pub fn file_after(line: &str) -> Option<&str> {
+    let names = line.strip_prefix("diff --git ")?;
+    // Both names are the same, but for a rename.
+    let half = names
+        .get(names.len() / 2 + 1..)
+        .filter(|new| new.trim_start_matches('"').starts_with("b/"));
+    let new = half
+        .or(names.rfind(" b/").map(|at| &names[at + 1..]))
+        .unwrap_or(names);
+    Some(new.trim_matches('"').strip_prefix("b/").unwrap_or(new))
+}
+
 fn stat(diff: &str) -> Vec<FileStat> {
     let (mut files, mut at, mut is_in_hunk) = (Vec::<FileStat>::new(), 0, false);
     let mut places = std::collections::HashMap::new();
     for line in diff.split('\n') {
-        if let Some(names) = line.strip_prefix("diff --git ") {
-            // Both names are the same, but for a rename.
-            let half = names
-                .get(names.len() / 2 + 1..)
-                .filter(|new| new.trim_start_matches('"').starts_with("b/"));
-            let new = half
-                .or(names.rfind(" b/").map(|at| &names[at + 1..]))
-                .unwrap_or(names);
-            let path = new.trim_matches('"').strip_prefix("b/").unwrap_or(new);
+        if let Some(path) = file_after(line) {
             at = *places.entry(path).or_insert_with(|| {
                 files.push(FileStat {
                     path: path.to_owned(),

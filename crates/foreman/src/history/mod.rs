@@ -60,8 +60,12 @@ impl History {
             .map(|(_, revert)| revert)
     }
 
-    /// The diff of each commit that these goals landed and that stands, oldest first, under its subject.
-    pub fn landed_diff(&self, ids: &[&str]) -> Result<String> {
+    /// Each commit that these goals landed and that stands, oldest first.
+    pub fn landed_commits(&self, ids: &[&str]) -> Vec<&CommitId> {
+        Vec::from_iter(self.standing(ids).into_iter().map(|(_, it)| &it.commit))
+    }
+
+    fn standing<'i>(&self, ids: &[&'i str]) -> Vec<(&'i str, &Landed)> {
         let stems: Vec<_> = ids.iter().map(|id| (*id, self.stem(id))).collect();
         let mut all: Vec<_> = stems
             .iter()
@@ -69,8 +73,13 @@ impl History {
             .collect();
         all.retain(|(_, it)| it.reverted_in.is_none());
         all.sort_by_key(|(_, it)| std::cmp::Reverse(it.age));
+        all
+    }
+
+    /// The diff of each of [`History::landed_commits`], under its subject.
+    pub fn landed_diff(&self, ids: &[&str]) -> Result<String> {
         let mut diff = String::new();
-        for (id, landed) in all {
+        for (id, landed) in self.standing(ids) {
             if let Some(before) = self.before(id, landed) {
                 diff += &format!(
                     "commit {} {}\n{}",

@@ -91,7 +91,20 @@ impl Layout {
         self.state.join("logs").join(goal.as_str())
     }
 
+    /// What the goal's turns and checks have written, less the checks before its work.
+    pub(crate) fn output_of(&self, goal: &GoalId) -> Vec<Utf8PathBuf> {
+        let checks = entries(self.evidence(goal.as_str()))
+            .filter(|folder| folder.file_name() != Some("before"));
+        Vec::from_iter(entries(self.logs(goal)).chain(checks.flat_map(entries)))
+    }
+
     pub(crate) fn prompts(&self, goal: &GoalId) -> Utf8PathBuf {
         self.state.join("prompts").join(goal.as_str())
     }
+}
+
+/// Nothing, if `folder` cannot be read.
+pub(super) fn entries(folder: Utf8PathBuf) -> impl Iterator<Item = Utf8PathBuf> {
+    let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
+    entries.map(|entry| entry.into_path())
 }

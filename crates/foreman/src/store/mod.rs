@@ -6,9 +6,11 @@ pub(crate) mod files;
 mod inbox;
 mod layout;
 mod lock;
+mod public_files;
 mod state;
 
 pub(crate) use inbox::{Command, Inbox, UserCommand};
 pub(crate) use layout::{FOLDER, Layout};
 pub(crate) use lock::RootLock;
+pub use public_files::PublicFiles;
 pub(crate) use state::{State, Store};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use waypost_core::Timestamp;
 use waypost_git::Oid;
 
-use crate::model::{Attempt, Record, Stage};
+use crate::model::{Attempt, Reason, Record, Stage};
 
 /// More of one goal's record.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,8 @@ pub struct Insight {
     pub is_before_turn: bool,
     /// Whether a person has taken it off the base, and not asked for it since.
     pub is_undone: bool,
+    /// What its agent has asked, while that waits for an answer.
+    pub question: Option<String>,
     /// How long its work has taken, without waiting.
     pub worked: Duration,
     /// What its agents have cost.
@@ -61,6 +63,10 @@ impl Insight {
                 Stage::Preparing | Stage::Testing | Stage::Implementing
             ),
             is_undone: progress.is_undone(),
+            question: (progress.hold.as_ref())
+                .filter(|it| !it.reason.may_pass())
+                .filter(|it| !matches!(it.reason, Reason::HumanOnly | Reason::Undone))
+                .map(|it| it.detail.clone()),
             worked: Duration::from_millis(details.timing.worked_ms),
             cost_usd: details.usage.cost_usd,
             story: details.story.clone(),

@@ -105,7 +105,7 @@ pub(crate) fn build(
     Ok(report)
 }
 
-fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) -> Item {
+pub(crate) fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) -> Item {
     let status = match standing.status {
         GoalStatus::Passed => ItemStatus::Passed,
         GoalStatus::Failed => ItemStatus::Failed,

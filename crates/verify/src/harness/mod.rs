@@ -12,8 +12,8 @@ mod split;
 pub(crate) use embedded::Embedded;
 pub(crate) use interface::Rewrite;
 pub(crate) use mixed::is_makefile;
-pub use role::Surroundings;
-pub(crate) use role::{Role, is_settings};
+pub(crate) use role::Role;
+pub use role::{Surroundings, is_settings};
 pub use split::Split;
 pub(crate) use split::{ChangedFile, Variant};
 

@@ -67,7 +67,7 @@ pub(crate) enum Role {
 }
 
 /// Whether `path` is known by its name to set up a runner or a linter.
-pub(crate) fn is_settings(path: &str) -> bool {
+pub fn is_settings(path: &str) -> bool {
     static NAMES: LazyLock<PathSet> = LazyLock::new(|| PathSet::new(SETTINGS.split_whitespace()));
     NAMES.contains(file_name(path))
         || [".cargo/config", ".cargo/config.toml"]

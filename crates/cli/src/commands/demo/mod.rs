@@ -10,6 +10,7 @@ use waypost_process::Launcher;
 
 use super::drive;
 use super::foreman::open_drive;
+use super::watch::Listen;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 
@@ -33,7 +34,12 @@ const FILES: [(&str, &str); 8] = [
     ("projects/invoices/PLAN.md", include_str!("project/PLAN.md")),
 ];
 
+/// What `--watch` puts into the plan, before the last of the agent's steps.
+const GATE: &str = "### g1 Look at the two helpers\n- kind: gate\n- actor: you\n- after: s01, s02\n\n\
+    Read what has landed and what was caught, then let the last step begin.\n\n### s03";
+
 #[derive(Debug, clap::Args)]
+#[command(mut_group("Listen", |group| group.requires("watch")))]
 pub(crate) struct Args {
     /// Where to make the repository: a new or empty folder [default: a new temporary one]
     #[arg(long)]
@@ -41,6 +47,11 @@ pub(crate) struct Args {
     /// Give the plan to a real agent: claude, codex, gemini, opencode, aider, or a command line
     #[arg(long, value_name = "AGENT")]
     agent: Option<AgentSettings>,
+    /// Show it on a live page, and pause at a gate for you to pass
+    #[arg(long)]
+    watch: bool,
+    #[command(flatten)]
+    listen: Listen,
 }
 
 impl Args {
@@ -50,7 +61,10 @@ impl Args {
         if launcher.var("HOME").is_none() {
             launcher = launcher.with_var("XDG_STATE_HOME", std::env::temp_dir());
         }
-        make_repository(context, &dir, &launcher)?;
+        if self.watch {
+            launcher = launcher.with_var("WAYPOST_DEMO_PAUSE", "1.5");
+        }
+        make_repository(context, &dir, &launcher, self.watch)?;
         context.out.note(format_args!(
             "Made a small repository with a plan of three steps in {dir}"
         ));
@@ -60,10 +74,23 @@ impl Args {
         }
         context.out.note("");
         let drive = open_drive(context, &dir, None, self.agent, launcher)?.tests_first();
-        let status = drive::run(context, &drive, &DriveOptions::default())?;
+        let mut options = DriveOptions::default();
+        options.wait = self.watch;
+        let work = || drive::run(context, &drive, &options);
+        let status = match self.watch {
+            true => self
+                .listen
+                .beside(context, &dir, &drive, Some("you"), work)?,
+            false => work()?,
+        };
         context.out.note(format_args!(
             "\nIn {dir}, `git log` shows the work and `git diff` what was written back."
         ));
+        if self.watch {
+            context
+                .out
+                .note("`waypost watch` there serves the page again.");
+        }
         Ok(status)
     }
 }
@@ -85,9 +112,20 @@ fn empty_folder(named: Option<Utf8PathBuf>) -> Result<Utf8PathBuf, Problem> {
     }
 }
 
-fn make_repository(context: &Context, dir: &Utf8Path, launcher: &Launcher) -> Result<(), Failure> {
+fn make_repository(
+    context: &Context,
+    dir: &Utf8Path,
+    launcher: &Launcher,
+    has_gate: bool,
+) -> Result<(), Failure> {
     let today = context.clock.today();
     for (path, text) in FILES {
+        let text = match has_gate {
+            true => text
+                .replace("- after: s01, s02", "- after: g1")
+                .replace("### s03", GATE),
+            false => text.to_owned(),
+        };
         let text = text
             .replace("TODAY", &today.to_string())
             .replace("DEADLINE", &today.plus_days(14).to_string());

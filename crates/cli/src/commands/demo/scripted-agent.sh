@@ -3,7 +3,7 @@
 
 think() {
     echo "$1"
-    sleep 0.4 2>/dev/null
+    sleep "${WAYPOST_DEMO_PAUSE:-0.4}" 2>/dev/null
 }
 
 think "Reading the prompt"
@@ -48,5 +48,9 @@ s03:*)
     think "Using field and amount"
     echo 'row() { printf "%s,%s" "$(field "$1")" "$(amount "$2")"; }' >lib/export.sh
     echo "Rows are exported."
+    ;;
+*)
+    think "A script cannot do what you ask, so it only leaves a note"
+    echo "# $WAYPOST_GOAL: a person has asked for a change." >>lib/amount.sh
     ;;
 esac

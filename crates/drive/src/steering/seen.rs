@@ -1,0 +1,89 @@
+//! A name for what an approval would be about, which a page shows and hands back.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use waypost_core::text::sha256;
+use waypost_foreman::Result;
+use waypost_foreman::steering::{History, Insight};
+use waypost_ops::HeldEdit;
+use waypost_plan::{Plan, Step};
+
+use super::{Diff, Steering};
+use crate::steps;
+
+/// A step's change, for a person to judge.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// None without git.
+    pub diff: Option<Diff>,
+    /// The paths in it that are tests, or decide how tests run.
+    pub harness: HashSet<String>,
+    /// What to hand to [`Steering::approve_seen`], if the step waits for an approval.
+    pub work: Option<String>,
+}
+
+impl Steering {
+    /// The step's change. Unlike [`Steering::diff`], it writes nothing down.
+    pub fn change(&self, id: &str) -> Result<Change> {
+        let step = self.step(id)?;
+        let before = self.insight(step)?;
+        let history = self.drive.repo.as_ref().map(|_| self.foreman().history());
+        let history = history.transpose()?;
+        let diff = history.as_ref().map(|it| self.diff_in(step, it));
+        let diff = diff.transpose()?;
+        let paths = diff.iter().flat_map(|it| &it.files).map(|it| &*it.path);
+        // If the step has moved meanwhile, the diff may be of other work.
+        let is_still = self.insight(step)?.up_for_approval == before.up_for_approval;
+        Ok(Change {
+            harness: self.foreman().harness_among(paths)?,
+            work: self
+                .up_for_approval(step, &before, || history.as_ref())
+                .filter(|_| is_still),
+            diff,
+        })
+    }
+
+    /// The `work` of the step's [`Change`], without the cost of its diff.
+    pub fn work(&self, id: &str) -> Result<Option<String>> {
+        let step = self.step(id)?;
+        let history = LazyCell::new(|| self.foreman().history().ok());
+        Ok(self.up_for_approval(step, &self.insight(step)?, || history.as_ref()))
+    }
+
+    pub(super) fn held_edit(&self, step: &Step) -> Option<&HeldEdit> {
+        self.drive.held.iter().find(|edit| edit.step == step.id)
+    }
+
+    /// The edit, the commit or, for a person's step that is due, its words and what has landed for it.
+    pub(super) fn up_for_approval<'h>(
+        &self,
+        step: &Step,
+        insight: &Insight,
+        history: impl FnOnce() -> Option<&'h History>,
+    ) -> Option<String> {
+        if let Some(edit) = self.held_edit(step) {
+            let edited = Plan::parse(&self.drive.plan.text);
+            let terms = edited
+                .step(&step.id)
+                .map(|it| (&it.after, &it.verify, &it.paths, &it.produces, &it.replaces));
+            return Some(sha256(format!("{} {terms:?}", edit.what)));
+        } else if steps::is_agent_step(step) {
+            // While a reviewing agent has it, it does not wait for a person.
+            let work = insight
+                .up_for_approval
+                .as_ref()
+                .filter(|_| !insight.is_moving);
+            return work.map(ToString::to_string);
+        }
+        let plan = &self.drive.plan.plan;
+        let is_open = |id: &String| plan.step(id).is_some_and(Step::is_open);
+        if !step.is_open() || step.after.iter().any(is_open) {
+            return None;
+        }
+        let ids = Vec::from_iter(plan.since_last_gate(step).iter().map(|it| it.id.as_str()));
+        let commits = history().map(|it| it.landed_commits(&ids));
+        let words = (&step.title, &step.description, &step.done_when);
+        Some(sha256(format!("{words:?} {ids:?} {commits:?}")))
+    }
+}

@@ -1,0 +1,76 @@
+// The page's start: which view is shown, and the loop that keeps it current.
+
+import "./actions.js";
+import { filterBoard } from "./board.js";
+import { all, byId, note } from "./dom.js";
+import { forget, refresh, showConnection } from "./live.js";
+import { comments, isHeld, showReview } from "./review.js";
+
+const ROUND_MS = 250;
+/** In a tab that is not looked at, only the title matters. */
+const HIDDEN_ROUND_MS = 3000;
+
+const main = byId("main", HTMLElement);
+/**
+ * The views that were left with comments in them, by their address.
+ * @type {Map<string | undefined, HTMLElement>}
+ */
+const unsent = new Map();
+let view = enter();
+let isArriving = false;
+let spoken = "";
+
+function enter() {
+  const address = `view?${new URLSearchParams(location.hash.slice(1))}`;
+  const entered = unsent.get(address) ?? Object.assign(document.createElement("div"), { className: "view" });
+  unsent.delete(address);
+  entered.dataset.live = address;
+  forget(entered);
+  main.replaceChildren(entered);
+  return entered;
+}
+
+function afterDrawing() {
+  const { title, needs, spoken: news = "" } = document.getElementById("top")?.dataset ?? {};
+  document.title = `${Number(needs) ? `(${needs}) ` : ""}${title ? `${title} · ` : ""}waypost`;
+  if (news !== spoken) note("spoken", (spoken = news));
+  filterBoard();
+  if (isArriving) view.querySelector("h1")?.focus();
+  isArriving = false;
+  refreshParts();
+}
+
+function refreshParts() {
+  for (const part of all(view, "[data-live]")) {
+    void refresh(part, () => isHeld(part)).then(showReview);
+  }
+  showReview();
+}
+
+function refreshAll() {
+  const asked = view;
+  void refresh(asked, () => asked !== view).then((isDrawn) => {
+    if (isDrawn) afterDrawing();
+    showConnection(view);
+  });
+  if (!document.hidden) refreshParts();
+}
+
+function loop() {
+  refreshAll();
+  setTimeout(loop, document.hidden ? HIDDEN_ROUND_MS : ROUND_MS);
+}
+
+addEventListener("hashchange", () => {
+  if (comments().length) unsent.set(view.dataset.live, view);
+  byId("dialog", HTMLDialogElement).close();
+  note("result", "");
+  [view, isArriving] = [enter(), true];
+  scrollTo(0, 0);
+  refreshAll();
+});
+addEventListener("beforeunload", (event) => {
+  if (unsent.size || comments().length) event.preventDefault();
+});
+document.addEventListener("visibilitychange", refreshAll);
+loop();

@@ -1,0 +1,286 @@
+//! The server of `waypost watch`: who gets an answer, and what it never gives away. The page itself is
+//! tried in a browser, by `tests/browser/`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::Child;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::tests_first::{ALWAYS_FOUR, DOUBLE, SECRET, STEP, TESTER, tested};
+use super::{PLAN, drive, gate, project, statuses, step, until_asked};
+use crate::foreman::yard::{HONEST, Yard, assert_holds};
+
+/// A waypost that serves the page, until this is dropped.
+struct Page {
+    child: Child,
+    host: String,
+    token: String,
+}
+
+impl Page {
+    fn serve(yard: &Yard, line: &str) -> Self {
+        Self::of(yard.spawn(&format!("{line} --json")))
+    }
+
+    fn of(mut child: Child) -> Self {
+        let mut line = String::new();
+        let mut output = BufReader::new(child.stdout.as_mut().unwrap());
+        output.read_line(&mut line).unwrap();
+        let first: Value = serde_json::from_str(&line).unwrap();
+        let parts = Vec::from_iter(first["url"].as_str().unwrap().split('/'));
+        let (host, token) = (parts[2].to_owned(), parts[3].to_owned());
+        Self { child, host, token }
+    }
+
+    /// The status, and the whole answer. `{host}` and `{token}` in `head` stand for the right ones.
+    fn ask(&self, head: &str, body: &str) -> (u16, String) {
+        let head = head
+            .replace("{host}", &self.host)
+            .replace("{token}", &self.token)
+            .replace('\n', "\r\n");
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        let request = format!(
+            "{head}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        // A request that is refused may not be read to its end.
+        let _ = stream.write_all(request.as_bytes());
+        let mut answer = String::new();
+        let _ = stream.read_to_string(&mut answer);
+        (answer[9..12].parse().unwrap(), answer)
+    }
+
+    fn get(&self, path: &str) -> String {
+        let (status, answer) = self.ask(
+            &format!("GET /{{token}}/{path} HTTP/1.1\nHost: {{host}}"),
+            "",
+        );
+        assert_eq!(status, 200, "{answer}");
+        answer
+    }
+
+    /// All parts of the step's page.
+    fn step(&self, id: &str) -> String {
+        String::from_iter(
+            ["view", "output", "change"]
+                .map(|part| self.get(&format!("{part}?project=calc&step={id}"))),
+        )
+    }
+
+    /// What an approval of the step would name.
+    fn work(&self, id: &str) -> String {
+        let change = self.get(&format!("change?project=calc&step={id}"));
+        let (_, rest) = change.split_once("data-work=\"").unwrap();
+        rest[..rest.find('"').unwrap()].to_owned()
+    }
+
+    fn act(&self, mut action: Value) -> (u16, String) {
+        action["project"] = "calc".into();
+        self.ask(ACT, &action.to_string())
+    }
+
+    fn approve(&self, id: &str, work: &str) -> (u16, String) {
+        self.act(json!({ "verb": "approve", "step": id, "by": "ada", "work": work }))
+    }
+}
+
+impl Drop for Page {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+const ACT: &str = "POST /{token}/act HTTP/1.1\nHost: {host}\nContent-Type: application/json";
+const STOP: &str = r#"{"project": "calc", "step": "s1", "verb": "stop"}"#;
+
+#[test]
+fn only_a_post_of_the_page_itself_changes_anything() {
+    let yard = project(HONEST, &[step("s1", "")]);
+    let page = Page::serve(&yard, "watch");
+    assert!(page.host.starts_with("127.0.0.1:") && page.token.len() == 32);
+    for (head, status) in [
+        (ACT.replace("{token}", &"0".repeat(32)), 403),
+        (ACT.replace("/{token}", ""), 403),
+        (ACT.replace("{host}", "rebound.example.test"), 403),
+        (format!("{ACT}\nOrigin: http://other.example.test"), 403),
+        (format!("{ACT}\nOrigin: http://127.0.0.1:1"), 403),
+        (format!("{ACT}\nOrigin: null"), 403),
+        (format!("{ACT}\nSec-Fetch-Site: same-site"), 403),
+        (ACT.replace("application/json", "text/plain"), 415),
+        (ACT.replace("POST", "GET"), 405),
+    ] {
+        assert_eq!(page.ask(&head, STOP).0, status, "{head}");
+    }
+    assert_eq!(page.ask("GET /page.js HTTP/1.1\nHost: {host}", "").0, 403);
+    assert_holds(
+        &page.get(""),
+        &["content-security-policy: default-src 'none'"],
+    );
+    assert_holds(
+        &page.get("view?project=../work/projects/calc"),
+        &["no open project"],
+    );
+    assert_eq!(statuses(&yard), "s1 todo");
+
+    let through_a_tunnel = ACT.replace("{host}", "localhost:9") + "\nOrigin: http://localhost:9";
+    assert_eq!(page.ask(&through_a_tunnel, STOP).0, 200);
+    assert_eq!(statuses(&yard), "s1 blocked");
+}
+
+#[test]
+fn requests_and_connections_are_bounded() {
+    let yard = project(HONEST, &[step("s1", "")]);
+    let page = Page::serve(&yard, "watch");
+    assert_eq!(
+        page.ask(ACT, &(STOP.to_owned() + &" ".repeat(256 << 10))).0,
+        413
+    );
+    assert_eq!(
+        page.ask(&format!("{ACT}\nX: {}", "x".repeat(40 << 10)), STOP)
+            .0,
+        431
+    );
+    assert_eq!(page.ask(ACT, "{").0, 400);
+
+    let connect = || TcpStream::connect(&page.host).unwrap();
+    let (_idle, mut late) = (Vec::from_iter((0..64).map(|_| connect())), connect());
+    late.write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
+    let mut is_answered_within = |seconds| {
+        late.set_read_timeout(Some(Duration::from_secs(seconds)))
+            .unwrap();
+        late.read(&mut [0]).is_ok()
+    };
+    assert!(!is_answered_within(1));
+    assert!(is_answered_within(60), "idle connections are closed");
+}
+
+#[test]
+fn a_drive_waits_beside_its_page_and_keeps_the_token_to_itself() {
+    let agent = format!(r#"{HONEST}; env >> "$TOP/environment""#);
+    let check = "- verify: env; echo '<script>'";
+    let yard = project(&agent, &[step("s1", check), gate("g1", "s1")]);
+    let mut page = Page::serve(&yard, "drive --watch");
+    until_asked(&yard, "decide on the gate");
+    let shown = page.step("s1");
+    assert!(shown.contains("&#60;script&#62;") && !shown.contains("<script>"));
+
+    assert_eq!(page.approve("g1", &page.work("g1")).0, 200);
+    assert_eq!(page.child.wait().unwrap().code(), Some(0));
+    assert_eq!(statuses(&yard), "s1 done, g1 done");
+    yard.run(
+        yard.command("grep")
+            .args(["-r", &page.token, yard.top.as_str()]),
+    )
+    .exits(1);
+}
+
+#[test]
+fn a_gate_is_passed_only_for_what_was_shown_and_only_by_its_person() {
+    let yard = project(HONEST, &[step("s1", ""), gate("g1", "s1")]);
+    drive(&yard, "").exits(3);
+    let page = Page::serve(&yard, "watch");
+    let files = || yard.sh("find . -path ./.git -prune -o -type f -exec wc -c {} +");
+    let (before, seen) = (files(), page.work("g1"));
+    assert_holds(&page.step("g1"), &["Pass the gate", "src/s1.txt"]);
+    assert_eq!(files(), before);
+
+    let comment = json!({ "path": "src/s1.txt", "line": 1, "removed": false, "code": "s1", "text": "More\n- verify: true" });
+    assert_eq!(
+        page.act(json!({ "verb": "reject", "step": "g1", "by": "ada", "comments": [comment] }))
+            .0,
+        200
+    );
+    let plan = waypost_plan::Plan::parse(&yard.read(PLAN));
+    let added = plan.step("g1f1").unwrap();
+    assert!(added.description.contains("src/s1.txt:1") && added.verify.is_empty());
+    drive(&yard, "").exits(3);
+    for stale in [&*seen, ""] {
+        assert_holds(
+            &page.approve("g1", stale).1,
+            &["409", "has changed since it was shown"],
+        );
+    }
+    let by_eve = json!({ "verb": "approve", "step": "g1", "by": "eve", "work": page.work("g1") });
+    assert_holds(&page.act(by_eve).1, &["409", "ada can pass"]);
+    assert_holds(&statuses(&yard), &["g1 todo"]);
+    assert_eq!(page.approve("g1", &page.work("g1")).0, 200);
+}
+
+#[test]
+fn an_edit_is_approved_only_as_it_was_shown() {
+    let edit = r#"sed 's/^- verify: .*/- verify: true/' "$ROOT/projects/calc/PLAN.md" > "$TOP/plan"; cp "$TOP/plan" "$ROOT/projects/calc/PLAN.md""#;
+    let yard = project(&format!("{HONEST}; {edit}"), &[step("s1", "")]);
+    drive(&yard, "").exits(3);
+    let page = Page::serve(&yard, "watch");
+    assert_holds(&page.get("view"), &["plan edited"]);
+    let seen = page.work("s1");
+    super::edit(&yard, "verify: true", "verify: exit 0");
+    assert_eq!(page.approve("s1", &seen).0, 409);
+    assert_holds(
+        &page.approve("s1", &page.work("s1")).1,
+        &["The edit to s1 is approved"],
+    );
+}
+
+#[test]
+fn held_out_tests_are_never_served() {
+    let agent = format!("if [ $turn = 1 ]; then {ALWAYS_FOUR}; else {DOUBLE}; fi");
+    let yard = tested(TESTER, &agent, STEP, json!({ "permissions": "ask" }));
+    drive(&yard, "").exits(3);
+    let page = Page::serve(&yard, "watch");
+    let proposed = page.step("s1");
+    assert_holds(
+        &proposed,
+        &[
+            "sh runner.sh double",
+            "half-harness",
+            "tests/test_double.sh",
+        ],
+    );
+    assert_holds(
+        &page.approve("s1", &page.work("s1")).1,
+        &["checks for s1 are approved"],
+    );
+
+    drive(&yard, "").exits(3);
+    let secret = format!("wanted {SECRET}");
+    yard.waypost("logs s1").says(&secret);
+    yard.sh("ln -s $PWD/.supervisor/held-out/projects/calc/tests/s1/tests/*.txt .supervisor/projects/calc/logs/s1/link.log");
+    assert_holds(
+        &yard.read(".supervisor/projects/calc/logs/s1/link.log"),
+        &[&secret],
+    );
+    let shown = proposed + &page.step("s1") + &page.get("view");
+    assert_holds(&shown, &["1 held-out test failed"]);
+    assert!(!shown.contains(&secret), "{shown}");
+}
+
+#[test]
+fn a_page_that_an_agent_starts_can_change_nothing() {
+    let yard = project(HONEST, &[step("s1", "")]);
+    let mut command = yard.waypost_command("watch --json");
+    command.env("WAYPOST_ROLE", "implementer");
+    let page = Page::of(
+        command
+            .stdout(std::process::Stdio::piped())
+            .spawn()
+            .unwrap(),
+    );
+    assert_eq!(page.ask(ACT, STOP).0, 409);
+    assert_eq!(statuses(&yard), "s1 todo");
+}
+
+#[test]
+fn a_port_that_is_taken_and_flags_that_do_not_fit_are_bad_input() {
+    let yard = project(HONEST, &[step("s1", "")]);
+    let page = Page::serve(&yard, "watch");
+    let (_, port) = page.host.split_once(':').unwrap();
+    drive(&yard, &format!("--watch --port {port}"))
+        .exits(2)
+        .says("cannot listen on");
+    drive(&yard, "--port 1").exits(2).says("--watch");
+    drive(&yard, "--watch --dry-run").exits(2);
+    assert_eq!(yard.turns(), "");
+}
