@@ -130,6 +130,7 @@ fn brief(drive: &Drive, step: &Step, tried: &Insight) -> String {
     [
         format!("# Split step {}: {}\n\nThis step is too big for one agent. Propose smaller steps that together do all of it. Read what you need of the code. Change no file, and do none of the work.\n\n{}", step.id, step.title, quoted(&step.description)),
         list("Its fields:", &mut fields),
+        list("What a person has said, which holds for the new steps too:", &mut tried.persons_words.iter().cloned()),
         list("## What was tried\n\nThe new steps start without that work, and without any tests that were written for it.", &mut tried.attempts.iter().cloned()),
         list("Why it was sent back last:", &mut tried.failure.iter().map(|(why, _)| why.clone())),
         output.unwrap_or_default(),

@@ -1,5 +1,7 @@
 //! Parents and their subtasks: what each takes from the other.
 
+use std::collections::BTreeSet;
+
 use waypost_core::Problem;
 use waypost_core::text::one_line;
 use waypost_plan::StepStatus;
@@ -101,6 +103,9 @@ impl Families {
             {
                 after[parent].parts.clone_from(children);
             }
+        }
+        for (_, after) in tasks.iter().zip(after).filter(|(task, _)| task.only_checks) {
+            after.parts = BTreeSet::from_iter(after.all()).into_iter().collect();
         }
     }
 }

@@ -41,6 +41,8 @@ pub(crate) struct Task {
     pub(crate) parent: Option<Parent>,
     /// Whether it has things to do that are in none of its subtasks.
     pub(crate) has_own_work: bool,
+    /// Whether it only checks what it waits on, and so is the parent of that.
+    pub(crate) only_checks: bool,
     /// The tasks, by their place in the list, that it is taken to wait on though it does not say so.
     pub(crate) inferred: Vec<usize>,
 }

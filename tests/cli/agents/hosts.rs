@@ -50,12 +50,14 @@ pub(super) fn the_stop_hook_sends_it_back(trial: Trial) {
     );
     assert!(trial.model.last_request().contains("`waypost prove` fails"));
 
-    trial.write("hello.txt", "broken\n");
+    trial
+        .model
+        .will([Write("more.txt".into(), "broken\n".into())]);
     trial
         .model
         .will(std::iter::repeat_n(Say("It is fine.".into()), 9));
     talk();
-    assert_eq!(trial.model.requests().len(), 4 + 1 + 3);
+    assert_eq!(trial.model.requests().len(), 4 + 2 + 3);
 }
 
 pub(super) fn the_doctor_accepts_its_own_provider(trial: Trial) {

@@ -146,6 +146,7 @@ pub(super) fn drafts_without_the_checkouts_settings(trial: Trial) {
         "- done-when: it says hello",
         &verify,
         "- status: todo",
+        "Write a greeting.",
     ];
     trial
         .model

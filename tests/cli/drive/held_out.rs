@@ -137,3 +137,29 @@ echo '{"verify": ["sh runner.sh double"], "heldOut": ["tests/test_double_more.sh
         }
     }
 }
+
+#[test]
+fn a_linter_that_minds_a_persons_file_is_not_the_implementers_fault() {
+    let yard = with_persons(DOUBLE, "s1/tests/test_double_mine.sh");
+    yard.settings(json!({ "heldOut": "../mine", "verify": ["! grep -rq wanted tests"] }));
+    yard.commit("Add a linter");
+    drive(&yard, "")
+        .exits(3)
+        .says("your held-out tests pass, but");
+    assert_eq!(yard.turns(), "s1");
+}
+
+#[test]
+fn a_repair_that_forgets_to_name_them_does_not_show_them() {
+    let tester =
+        format!(r#"{TESTER}; [ $turn = 1 ] || result '{{"verify": ["sh runner.sh double"]}}'"#);
+    let objects = r#"result '{"escalate": {"reason": "wrong-test", "detail": "No."}}'"#;
+    let yard = tested(
+        &tester,
+        &format!("{LOOKS}; {DOUBLE}; [ $turn != 1 ] || {objects}"),
+        STEP,
+        json!({}),
+    );
+    drive(&yard, "").exits(0);
+    assert!(!has_seen(&yard));
+}

@@ -51,6 +51,21 @@ fn partial_work_is_split_at_once() {
 }
 
 #[test]
+fn a_persons_answer_reaches_the_drafter_and_the_parts() {
+    let asks = r#"[ -e "$TOP/asked" ] || { touch "$TOP/asked"; echo '{"escalate": {"reason": "ambiguity", "detail": "Which?"}}' > "$WAYPOST_RESULT_FILE"; }"#;
+    let yard = project(
+        &drafting(PARTS, &format!("{HONEST}; {asks}")),
+        &[BIG.to_owned()],
+    );
+    drive(&yard, "--replan").exits(3);
+    yard.waypost("answer s1 --text 'The short one'").exits(0);
+    drive(&yard, "--replan").exits(0);
+    for prompt in [yard.read("../brief.md"), yard.prompt("s1b", 1)] {
+        assert_holds(&prompt, &["The short one"]);
+    }
+}
+
+#[test]
 fn a_split_cannot_lower_the_bar() {
     let too_little = PARTS.replace("s1b", "s1c");
     let yard = project(&drafting(&too_little, HONEST), &[BIG.to_owned()]);
@@ -106,6 +121,14 @@ fn plan_split_shows_first_and_then_puts_in_what_it_showed() {
     assert_eq!(yard.read(PLAN), before);
 
     yard.agent("agent", &drafting("nothing", HONEST));
+    let kept = ".supervisor/projects/calc/splits/s1.md";
+    yard.write(kept, yard.read(kept).replace("Second", "Mine"));
+    yard.waypost("plan split s1").exits(0).says("s1b Mine");
+    edit(&yard, "Write both", "Write two");
+    yard.waypost("plan split s1 --yes")
+        .exits(1)
+        .says("before s1 was last changed");
+    yard.write(kept, yard.read(kept).split_once('\n').unwrap().1);
     let split = yard.waypost("plan split s1 --yes --json").exits(0).json();
     assert_eq!(
         (&split["applied"], &split["parts"][1]["paths"]),
@@ -129,6 +152,7 @@ fn only_a_parent_passes_without_a_turn() {
     drive(&yard, "").exits(1).says("no change was made");
     assert_eq!(statuses(&yard), "s1 done, p1 done, p2 done, s2 blocked");
     assert!(!yard.turns().contains("p1"));
+    assert_holds(&yard.prompt("p2", 1), &["src/p2.txt: No such file"]);
     assert_holds(&evidence(&yard, "p1"), &["unchecked"]);
 
     edit(&yard, "### s2 All", "### s2 All of it");

@@ -286,3 +286,31 @@ git show main:src/calc.sh > "$TMPDIR/$n"; grep -v '^[<|=>]\{7\}' src/calc.sh | c
     assert_eq!(statuses(&yard), "s2 done, s3 done, s4 done");
     assert_holds(&yard.sh("sh runner.sh"), &["# pass 8"]);
 }
+
+#[test]
+fn what_a_person_asks_in_review_reaches_the_tester_and_every_later_turn() {
+    let agent = format!("{DOUBLE}; case $turn in 2) {ALWAYS_FOUR} ;; 3) {OBJECTS} ;; esac");
+    let yard = tested(TESTER, &agent, STEP, json!({ "permissions": "ask" }));
+    drive(&yard, "").exits(3).says("held out, under");
+    yard.waypost("approve s1").exits(0);
+    drive(&yard, "").exits(3);
+    yard.waypost("reject s1 --text 'Round down'").exits(0);
+    drive(&yard, "").exits(3);
+    for (who, turn) in [("agent", 2), ("agent", 3), ("tester", 2)] {
+        assert_holds(&prompt(&yard, who, "s1", turn), &["Round down"]);
+    }
+}
+
+#[test]
+fn an_edit_to_the_tests_is_kept_when_the_tester_rewrites_them() {
+    let tester = format!("if [ $turn = 1 ]; then {WRONG}; else {TESTER}; fi");
+    let agent = format!(
+        "{DOUBLE}; [ $turn != 1 ] || {{ echo ': mine' >> tests/test_double.sh; {OBJECTS}; }}"
+    );
+    let yard = tested(&tester, &agent, STEP, json!({}));
+    drive(&yard, "").exits(0).says("are kept in");
+    assert_holds(
+        &yard.sh("find .supervisor -name 'before-tests-*' -exec cat {} +"),
+        &[": mine"],
+    );
+}

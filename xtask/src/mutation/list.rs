@@ -347,7 +347,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     Mutation {
         name: "parent-checks",
         file: "crates/foreman/src/stages/parent.rs",
-        find: "if !results.findings().is_empty()",
+        find: "if !faults.is_empty()",
         put: "if false",
         test: ("cli", "drive::splitting::a_split_cannot_lower_the_bar"),
     },

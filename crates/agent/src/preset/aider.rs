@@ -7,11 +7,12 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use super::{Dialect, Speech};
-use crate::Tokens;
+use crate::answer::Answer;
 use crate::ask::Ask;
 use crate::call::{Call, Ran};
 use crate::heard::Heard;
 use crate::output::Tail;
+use crate::{AgentRole, Tokens};
 
 pub(super) const DIALECT: Dialect = Dialect {
     install: "python -m pip install aider-install && aider-install",
@@ -119,9 +120,15 @@ fn conclude(ask: &Ask<'_>, ran: &Ran, heard: &mut Heard) {
     let until_usage = printed
         .rsplit_once(&usage)
         .map_or(&*printed, |(before, _)| before);
-    let after_earlier = until_usage
-        .rsplit_once(&usage)
-        .and_then(|(_, rest)| rest.split_once('\n'));
-    heard.said = Tail::from(after_earlier.map_or(until_usage, |(_, reply)| reply));
+    let mut replies = Vec::from_iter(until_usage.split(&usage));
+    for later in replies.iter_mut().skip(1) {
+        *later = later.split_once('\n').map_or("", |(_, reply)| reply);
+    }
+    // A tester's result names files, which is just what makes Aider ask again.
+    let has_result = |reply: &&&str| {
+        ask.turn.role == AgentRole::Tester && Answer::ending(reply, ask.turn.prompt).is_some()
+    };
+    let reply = replies.iter().rfind(has_result).or(replies.last());
+    heard.said = Tail::from(reply.copied().unwrap_or_default());
     heard.session = Some(history(ask).into());
 }

@@ -3,7 +3,7 @@
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
-use waypost_core::file;
+use waypost_core::{Problem, file};
 use waypost_foreman::{Error, Result};
 use waypost_plan::Step;
 use waypost_plan::edit::Edited;
@@ -11,6 +11,8 @@ use waypost_plan::edit::Edited;
 use super::Steering;
 use crate::split::{self, Ask};
 use crate::steps;
+
+const STAMP: &str = "<!-- waypost split ";
 
 /// Smaller steps for one, which are not in the plan yet.
 #[derive(Clone, Debug, Serialize)]
@@ -75,15 +77,25 @@ impl Steering {
         self.proposal(step, text)
     }
 
-    /// What was last proposed for the step `id`, unless that has changed since.
+    /// What was last proposed for the step `id`. A person may have edited it, so one for an earlier
+    /// form of the step is refused, and not replaced.
     pub fn proposed_split(&self, id: &str) -> Result<Option<Proposal>> {
         let step = self.step(id)?;
-        let kept = file::optional(file::read_decoded(&self.proposal_file(step)))?;
-        let text = kept
-            .as_deref()
-            .and_then(|it| it.trim_start().strip_prefix(&self.stamp(step)));
-        text.map(|it| self.proposal(step, it.to_owned()))
-            .transpose()
+        let (file, stamp) = (self.proposal_file(step), self.stamp(step));
+        let Some(kept) = file::optional(file::read_decoded(&file))? else {
+            return Ok(None);
+        };
+        let text = kept.trim_start().strip_prefix(&stamp).unwrap_or(&kept);
+        if text.trim_start().starts_with(STAMP) {
+            let problem = Problem::new(format!(
+                "this was proposed before {} was last changed",
+                step.id
+            ));
+            let advice =
+                "remove its first line to use it all the same, or the file to get a new one";
+            return Err(Error::Refused(problem.in_file(file).with_advice(advice)));
+        }
+        self.proposal(step, text.to_owned()).map(Some)
     }
 
     /// Puts the parts into the plan.
@@ -96,9 +108,8 @@ impl Steering {
 
     fn proposal(&self, step: &Step, text: String) -> Result<Proposal> {
         let file = self.proposal_file(step);
-        let plan = split::preview(&self.drive, &step.id, &text).map_err(|why| {
-            Error::Refused(waypost_core::Problem::new(why.message()).in_file(&file))
-        })?;
+        let plan = split::preview(&self.drive, &step.id, &text)
+            .map_err(|why| Error::Refused(Problem::new(why.message()).in_file(&file)))?;
         let new = plan
             .steps()
             .iter()
@@ -130,7 +141,7 @@ impl Steering {
     /// The first line of that file: the version of its format, and the step as it was.
     fn stamp(&self, step: &Step) -> String {
         format!(
-            "<!-- waypost split 1: {} -->",
+            "{STAMP}1: {} -->",
             steps::mark(&self.drive.location.name, step, 0)
         )
     }

@@ -87,6 +87,14 @@ pub(crate) enum Fault {
 }
 
 impl Rejection {
+    /// The words of those who asked for changes.
+    pub(crate) fn requests(&self) -> impl Iterator<Item = String> {
+        self.faults.iter().filter_map(|fault| match fault {
+            Fault::ChangesRequested { body } => Some(body.clone()),
+            _ => None,
+        })
+    }
+
     /// Equal for two attempts that got nowhere. Output is left out: it holds times and paths.
     pub(crate) fn fingerprint(&self) -> String {
         let faults = self.faults.iter().map(|fault| match fault {
@@ -189,7 +197,9 @@ impl fmt::Display for Fault {
                     ""
                 })
             }
-            Self::HeldOutNotRun => f.write_str("the checks no longer run the held-out tests"),
+            Self::HeldOutNotRun => {
+                f.write_str("the work keeps held-out tests from running, or skips them")
+            }
             Self::LacksTests { paths } => write!(
                 f,
                 "some of the tester's tests are missing from {}",

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use waypost_core::text::counted;
+use waypost_core::text::{counted, one_line};
 use waypost_git::Oid;
 
 use super::fault::{Checkpoint, Fault, Rejection};
@@ -53,6 +53,8 @@ pub(crate) struct Progress {
     pub(crate) needs_suite: bool,
     /// A person has asked for changes.
     has_persons_review: bool,
+    /// The changes that people have asked for. They hold for every later turn.
+    pub(crate) requests: Vec<String>,
     /// The tree whose changes to tests a person has accepted.
     pub(crate) accepted_tests: Option<Oid>,
     /// Two attempts in a row have failed, so the stronger agent has the rest.
@@ -107,6 +109,21 @@ impl Progress {
         self.mending.is_some() || self.was_reopened
     }
 
+    /// What people have answered or asked for, a line for each.
+    pub(crate) fn persons_words(&self) -> impl Iterator<Item = String> {
+        let answers =
+            self.answers
+                .iter()
+                .enumerate()
+                .map(|(at, answer)| match self.questions.get(&at) {
+                    Some(question) => format!("{answer} (asked: {question})"),
+                    None => answer.clone(),
+                });
+        answers
+            .chain(self.requests.clone())
+            .map(|it| one_line(&it, 2000))
+    }
+
     /// Whether it can start over with no trace on the base.
     pub(crate) fn has_landed_nothing(&self) -> bool {
         let may_be_there =
@@ -154,6 +171,7 @@ impl Progress {
             Outcome::Split if self.has_landed_nothing() => {
                 let stage = next.next_round();
                 (next.answers, next.questions) = (self.answers.clone(), self.questions.clone());
+                next.requests.clone_from(&self.requests);
                 next.tests.accepted.clone_from(&self.tests.accepted);
                 stage
             }
@@ -218,6 +236,7 @@ impl Progress {
                 },
             ) if head == tests => self.accept_tests(tests),
             (AwaitingTests { tests }, O::Refused(rejection)) if rejection.tree == tests => {
+                self.tests.requests.extend(rejection.requests());
                 self.tests.repair = Some(rejection);
                 Testing
             }
@@ -268,7 +287,8 @@ impl Progress {
                 self.conflict(conflict, policy)
             }
             (stage, O::Refused(rejection)) if stage.head() == Some(&rejection.tree) => {
-                self.has_persons_review = true;
+                (self.has_persons_review, self.tests.were_disputed) = (true, false);
+                self.requests.extend(rejection.requests());
                 self.reject(rejection, Implementing, policy)
             }
             (stage, O::Rejected(rejection)) => self.rejected_at(stage, rejection, policy)?,
@@ -484,6 +504,8 @@ impl Progress {
                     Stage::Preparing
                 }
             }
+            // A parent whose parts have not done it all.
+            (Stage::Pending | Stage::Preparing, Checkpoint::Checks) => Stage::Preparing,
             (stage, _) if stage.has_open_work() => Stage::Implementing,
             _ => return None,
         };

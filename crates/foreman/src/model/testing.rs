@@ -18,6 +18,8 @@ pub(crate) struct TestsProgress {
     pub(crate) attempts: u32,
     /// What the tester's next turn has to mend.
     pub(crate) repair: Option<Rejection>,
+    /// The changes to them that people have asked for.
+    pub(crate) requests: Vec<String>,
     /// The implementer has had them sent back once. The next time, a person decides.
     pub(crate) were_disputed: bool,
     /// The id of the tests that count.
@@ -92,6 +94,8 @@ pub(crate) struct HeldOutRuns {
     pub(crate) passed_files: Option<[usize; 2]>,
     /// How many tests those were, if a runner said.
     pub(crate) tests: Option<u64>,
+    /// A hash of the files and lines that last failed, and the most of their tests that ran.
+    pub(crate) ran: Option<(String, u64)>,
 }
 
 impl HeldOutRuns {

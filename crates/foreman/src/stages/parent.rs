@@ -15,20 +15,20 @@ use super::start::Start;
 use super::turn::{self, Request};
 use crate::config::Goal;
 use crate::error::{OrHalt, Result};
-use crate::model::{Evidence, Record, Turns};
+use crate::model::{Checkpoint, Evidence, Fault, Outcome, Record, Turns};
 use crate::sink::ProgressSink;
 use crate::workspace::Purpose;
 
-/// Whether the goal's checks pass on `base`, where its parts have landed. `evidence` then says so.
-pub(super) fn is_done_by_parts(
+/// Runs the goal's checks on `base`, where its parts have landed. It is done if they pass.
+pub(super) fn judge_parts(
     input: StageInput<'_>,
     base: &CommitId,
     evidence: &mut Evidence,
-) -> OrHalt<bool> {
+) -> OrHalt<Outcome> {
     let (StageInput { services, goal, .. }, folder) = (input, input.evidence("after-parts"));
     let (workspace, has_held_out) = (&services.workspace, held_out::exist(input)?);
     if goal.verify.is_empty() && goal.deliverables.is_empty() && !has_held_out {
-        return Ok(true);
+        return Ok(Outcome::DoneByParts);
     }
     // The project's lines have passed at the last merge, so only held-out tests need them again.
     let needless: &[_] = if has_held_out {
@@ -46,22 +46,22 @@ pub(super) fn is_done_by_parts(
         .expecting(&goal.deliverables)
         .run_on(&mut input.excusing(&mut *runner, &old))?;
     drop(runner);
-    let mut held_out = evidence.held_out.clone();
-    if !results.findings().is_empty()
-        || held_out::check(
+    let mut faults = Vec::from_iter(Fault::all(results.findings()));
+    if faults.is_empty() {
+        faults.extend(held_out::check(
             input,
             (base, &old),
             (&tree, &results),
             &folder,
-            &mut held_out,
-        )?
-        .is_some()
-    {
-        return Ok(false);
+            &mut evidence.held_out,
+        )?);
+    }
+    if !faults.is_empty() {
+        return Ok(Outcome::rejected(Checkpoint::Checks, &tree, faults));
     }
     evidence.note(results.runs(), &results.flaky);
-    (evidence.held_out, evidence.assessment.grade) = (held_out, grade(input, base, &tree)?);
-    Ok(true)
+    evidence.assessment.grade = grade(input, base, &tree)?;
+    Ok(Outcome::DoneByParts)
 }
 
 /// What the goal's own lines show of all that was done since its parts began, up to `work` on `base`.

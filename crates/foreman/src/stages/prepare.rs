@@ -31,13 +31,9 @@ pub(super) fn prepare(
         }
         workspace.retire(input.owner(), earlier)?;
     }
-    if is_new
-        && is_after_parts
-        && input.tests.is_none()
-        && parent::is_done_by_parts(input, &base, evidence)?
-    {
+    if is_new && is_after_parts && input.tests.is_none() {
         *branch = None;
-        return Ok(Outcome::DoneByParts);
+        return parent::judge_parts(input, &base, evidence);
     }
     let branch = match branch {
         Some(branch) if !is_new => branch,
@@ -49,10 +45,11 @@ pub(super) fn prepare(
         }
     };
     let mut copy = workspace.open(input.owner(), branch)?;
-    if let Some(outcome) = authored::need_for_tester(input, testing, branch)? {
+    let to_tester = authored::need_for_tester(input, testing, branch)?;
+    authored::follow_persons_edits(input, &mut copy, &mut testing.tests)?;
+    if let Some(outcome) = to_tester {
         return Ok(outcome);
     }
-    authored::follow_persons_edits(input, &mut copy, &mut testing.tests)?;
     let input = StageInput {
         tests: input.tests.and(testing.tests.as_ref()),
         ..input

@@ -30,6 +30,8 @@ pub struct Insight {
     pub failure: Vec<(String, Option<String>)>,
     /// What came of each attempt, in a line.
     pub attempts: Vec<String>,
+    /// What people have answered or asked for, a line for each.
+    pub persons_words: Vec<String>,
     /// The lines of its tests, while those wait for a person's approval.
     pub proposed_checks: Option<Vec<String>>,
 }
@@ -72,6 +74,7 @@ impl Insight {
             story: details.story.clone(),
             failure,
             attempts: details.turns.history.iter().map(attempt).collect(),
+            persons_words: progress.persons_words().collect(),
             proposed_checks: details
                 .testing
                 .tests

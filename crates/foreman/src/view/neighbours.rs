@@ -16,6 +16,8 @@ const PURPOSE_CHARS: usize = 2000;
 #[derive(Debug, Default)]
 pub(crate) struct Neighbours {
     purpose: Option<String>,
+    /// What people have said of the goals that this one is a part of.
+    of_parents: Vec<String>,
     built_on: Vec<String>,
     beside: Vec<String>,
     later: Vec<String>,
@@ -68,9 +70,18 @@ impl Neighbours {
         let has_begun = |record: &Record| {
             !record.details.definition.goal_hash.is_empty() && record.progress.hold.is_none()
         };
-        let beside = others().filter(|(_, record)| {
-            record.progress.is_in_flight()
-                || record.progress.stage == Stage::Pending && has_begun(record)
+        let mut family = vec![&goal.id];
+        while let Some((parent, _)) = others().find(|(it, _)| {
+            !family.contains(&&it.id) && it.parts.iter().any(|part| family.contains(&part))
+        }) {
+            family.push(&parent.id);
+        }
+        let of_parents = family[1..]
+            .iter()
+            .flat_map(|id| state.record(id).progress.persons_words());
+        let beside = others().filter(|(other, record)| {
+            let is_begun = record.progress.stage == Stage::Pending && has_begun(record);
+            !family.contains(&&other.id) && (record.progress.is_in_flight() || is_begun)
         });
         let mut later =
             Vec::from_iter(others().filter(|(_, record)| {
@@ -79,6 +90,7 @@ impl Neighbours {
         later.sort_by_key(|(other, _)| !other.depends_on.contains(&goal.id));
         Self {
             purpose: assignment.purpose.clone(),
+            of_parents: of_parents.take(MOST).collect(),
             built_on: built_on.take(MOST).collect(),
             beside: beside.take(MOST).map(|(it, _)| title(it)).collect(),
             later: later
@@ -95,6 +107,10 @@ impl Neighbours {
             text.heading(2, "What the whole project is for");
             text.paragraph(cut(purpose, PURPOSE_CHARS));
         }
+        text.list(
+            "## What a person said of the goal that this is a part of",
+            &self.of_parents,
+        );
         text.list("## Done, and yours to build on", &self.built_on);
         text.list("## Being done by others now, so not yours", &self.beside);
         text.list("## Coming later, so not yours", &self.later);

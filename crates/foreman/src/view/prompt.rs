@@ -70,6 +70,11 @@ impl Briefing<'_> {
             );
         }
         self.answers_in(&mut text);
+        requests_in(
+            &mut text,
+            progress.requests.iter(),
+            progress.repair.as_ref(),
+        );
         self.tests_in(&mut text);
 
         text.heading(2, "Checks");
@@ -140,7 +145,7 @@ false => "You may add tests. Do not make a check pass by editing, skipping or de
              yours to fix."
         ));
         if self.tests.is_some() || settings.held_out.is_some() {
-            text.paragraph(format_args!("If a test contradicts the goal, do not bend the code to it. Escalate with the reason `{WRONG_TEST}`, and say in `detail` which test it is and why."));
+            text.paragraph(format_args!("If a test contradicts the goal or a person's words, neither edit it nor bend the code to it. Escalate with the reason `{WRONG_TEST}`, and say in `detail` which test it is and why."));
         }
         text.paragraph(
             "If you cannot do all of it, say so in the same way with `{\"partial\": \"<what is missing>\"}`, and a \
@@ -264,6 +269,20 @@ false => "You may add tests. Do not make a check pass by editing, skipping or de
             "## Frozen decisions, not to be reopened",
             &self.settings.frozen_decisions,
         );
+    }
+}
+
+/// Leaves out those that the prompt has as its `repair`.
+fn requests_in<'a>(
+    text: &mut Markdown,
+    requests: impl DoubleEndedIterator<Item = &'a String>,
+    repair: Option<&Rejection>,
+) {
+    let said = Vec::from_iter(repair.into_iter().flat_map(Rejection::requests));
+    let latest = Vec::from_iter(requests.rev().filter(|it| !said.contains(it)).take(FAULTS));
+    for request in latest.into_iter().rev() {
+        text.heading(2, "What a person asked for earlier, and still holds");
+        text.verbatim(request, EVIDENCE_CHARS);
     }
 }
 

@@ -134,7 +134,14 @@ impl Standing {
                 let lines =
                     Vec::from_iter(it.verify.iter().map(|line| format!("`{line}`"))).join(" and ");
                 let doubts = String::from_iter(it.doubts.iter().map(|doubt| format!("; {doubt}")));
-                format!("your approval of the tester's checks is needed: {lines}{doubts}")
+                let held_out = match &it.held_out[..] {
+                    [] => String::new(),
+                    paths => format!(
+                        "; held out, under .supervisor/held-out/: {}",
+                        paths.join(", ")
+                    ),
+                };
+                format!("your approval of the tester's checks is needed: {lines}{held_out}{doubts}")
             }),
             (_, Stage::AwaitingApproval { .. })
                 if record.checked(goal).verify.is_empty()

@@ -51,7 +51,7 @@ fn subtasks_run_in_turn_and_optional_ones_are_skipped() {
         "Checkpoint todo <s2",
     ];
     assert_eq!(imported.outline()[..6], expected);
-    assert_eq!(imported.parents(), ["s2=s3 s4 s5"]);
+    assert_eq!(imported.parents(), ["s2=s3 s4 s5", "s6=s2"]);
     assert_eq!(imported.import.name, "basket");
     imported.warns(&[
         ("tasks.md:8", "optional"),
@@ -123,13 +123,12 @@ fn waves_replace_the_order_of_the_file() {
 }
 
 #[test]
-fn a_task_made_only_of_optional_ones_is_optional() {
-    let tasks = "- [ ] 1. A\n  - [ ]* 1.1 B\n- [ ] 2. C\n  - [ ] 2.1 D\n  - [ ]* 2.2 E\n";
+fn a_task_with_only_optional_subtasks_is_work_and_a_checkpoint_is_none() {
+    let tasks = "- [ ] 1. A\n  - [ ]* 1.1 B\n- [ ] 2. C\n  - [ ] 2.1 D\n  - [ ]* 2.2 E\n\
+        - [ ] 3. Checkpoint - Ensure all tests pass\n  - Ensure all tests pass, ask the user if questions arise.\n\
+        - [ ] 4. Add a checkpoint file\n";
     let imported = import(&Kiro, &[(".kiro/specs/a/tasks.md", tasks)]);
-    imported.warns(&[
-        ("tasks.md:1", "`1`, `1.1`, `2.2`"),
-        ("tasks.md", "inferred"),
-    ]);
-    assert_eq!(imported.step("s1").status.word(), "skipped");
-    assert_eq!(imported.parents(), ["s3=s4 s5"]);
+    imported.warns(&[("tasks.md:2", "`1.1`, `2.2`"), ("tasks.md", "inferred")]);
+    assert_eq!(imported.step("s1").status.word(), "todo");
+    assert_eq!(imported.parents(), ["s3=s4 s5", "s6=s3"]);
 }

@@ -158,7 +158,8 @@ impl Examiner<'_> {
             ),
         ];
         for (lines, without, old, name) in rounds {
-            if let Some(without) = without.filter(|_| objections.is_empty() && !missed.is_empty()) {
+            if let Some(without) = without.filter(|_| objections.is_empty() && !held_out.is_empty())
+            {
                 let with = run(written, lines, old, name)?;
                 let unseen = not_run(trees, &held_out, &with, without)?;
                 let is_telling = with.lines.iter().any(|it| it.report.reported);
@@ -170,11 +171,9 @@ impl Examiner<'_> {
                         .any(|it| is_in(&it.place, "", path))
                 };
                 missed.retain(|path| !is_telling || unseen.contains(path) && !is_found(path));
-                if with.lines.iter().any(|it| !it.report.unloaded.is_empty())
-                    && !may_wait_for_its_code(&hidden)
-                {
-                    objections.push("the held-out tests cannot be loaded or compiled; run them, and add the empty signatures that they need".to_owned().into());
-                }
+                objections.extend(with.lines.iter().find_map(|line| {
+                    objection_with_held_out(line, without.line(&line.run.command)?, &hidden)
+                }));
             }
         }
         if objections.is_empty() && !missed.is_empty() {
@@ -337,11 +336,12 @@ impl Examiner<'_> {
                     line,
                     format_args!("now fails in old tests: {}", some(&broken)),
                 )),
+                Some((failure, _)) if !line.report.reported => objections.push(Objection::to(
+                    line,
+                    format_args!("{failure}; it must pass with the tests and signatures in place"),
+                )),
                 // Its failures could not be set aside by name, so only counts are left.
-                Some((failure, before))
-                    if !line.report.reported
-                        || edited.is_empty() && line.report.passed < before.ran =>
-                {
+                Some((failure, before)) if edited.is_empty() && line.report.passed < before.ran => {
                     objections.push(Objection::to(
                         line,
                         format_args!("{failure}, and not only in the new tests"),
@@ -393,6 +393,26 @@ impl Examiner<'_> {
             .into_iter()
             .collect()
     }
+}
+
+/// `line` ran with the `hidden` files. What it printed may quote them, so it is left out.
+fn objection_with_held_out(
+    line: &LineResult,
+    without: &LineResult,
+    hidden: &Split,
+) -> Option<Objection> {
+    let is_linter = !line.report.reported && !without.report.reported;
+    let why = if is_linter && without.run.passed() && !line.run.passed() {
+        "fails once the held-out files are there; run it, and mend them"
+    } else if without.report.unloaded.is_empty()
+        && !line.report.unloaded.is_empty()
+        && !may_wait_for_its_code(hidden)
+    {
+        "cannot load or compile the held-out tests; add the empty signatures that they need"
+    } else {
+        return None;
+    };
+    Some(format!("`{}` {why}", one_line(&line.run.command, 200)).into())
 }
 
 /// A runner of scripts names each test after its file.

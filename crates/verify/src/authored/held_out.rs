@@ -12,6 +12,20 @@ use crate::files::TextFile;
 use crate::runners::{Outcome, TestResult};
 use crate::trees::Trees;
 
+/// What runners' ways to leave a test out have in their names.
+const SKIPS: [&str; 10] = [
+    "skip",
+    "ignore",
+    "xfail",
+    "todo",
+    "pending",
+    "disabled",
+    "assume",
+    "xit(",
+    "xdescribe(",
+    "runif",
+];
+
 /// What came of held-out tests.
 #[derive(Debug, PartialEq, Eq)]
 pub enum HeldOut {
@@ -19,29 +33,42 @@ pub enum HeldOut {
     Passed(Option<u64>),
     Failed {
         count: u64,
-        /// Without their parameters, which may be the very values that they hide.
+        /// As their files spell them: a parameter, or a title that is put together, may give an answer away.
         names: Vec<String>,
         output: String,
+        /// How many more tests ran.
+        ran: u64,
+        /// The failing line, if it runs no tests, and others passed the held-out ones.
+        linter: Option<String>,
     },
+    /// Fewer ran than before, or some were skipped though none asks for that.
+    Dodged,
     /// No line runs the tests in these files.
     NotRun(Vec<String>),
 }
 
 /// Runs `job` with `files` laid over its tree. `without` is what its lines did on that tree as it is,
-/// and what `base` has as failing is not blamed.
+/// and what `base` has as failing is not blamed. `ran_before` of their tests have run on earlier work.
 pub fn try_held_out(
     trees: &dyn Trees,
     runner: &mut dyn CheckRunner,
     job: CheckJob<'_>,
     files: &[Difference],
     (base, without): (&Baseline, &CheckResults),
+    ran_before: u64,
 ) -> Result<HeldOut> {
     let tree = &trees.apply(job.tree, files)?;
     let with = CheckJob { tree, ..job }.run_on(runner)?;
     let red = Vec::from_iter(with.lines.iter().filter(|it| !it.run.passed()));
+    let (ran, texts) = (
+        more_tests(&with, without),
+        Vec::from_iter(TextFile::read_all(trees, files)?.into_iter().flatten()),
+    );
     if red.is_empty() {
+        let has_more_skips = skipped(&with) > skipped(without) && !texts.iter().any(may_skip);
         return Ok(match not_run(trees, files, &with, without)? {
-            paths if paths.is_empty() => HeldOut::Passed(more_tests(&with, without)),
+            _ if ran.unwrap_or_default() < ran_before || has_more_skips => HeldOut::Dodged,
+            paths if paths.is_empty() => HeldOut::Passed(ran),
             paths => HeldOut::NotRun(paths),
         });
     }
@@ -54,6 +81,12 @@ pub fn try_held_out(
             .map(TestResult::identity)
             .filter(|it| !old.contains(it)),
     );
+    let runs_no_tests = |line: &&LineResult| {
+        !line.report.reported
+            && without
+                .line(&line.run.command)
+                .is_some_and(|it| !it.report.reported)
+    };
     let counted = red.iter().map(|line| line.report.failed).max();
     Ok(HeldOut::Failed {
         count: if failed.is_empty() {
@@ -61,11 +94,40 @@ pub fn try_held_out(
         } else {
             failed.len() as u64
         },
-        names: BTreeSet::from_iter(failed.iter().map(|[_, name, _]| name.to_string()))
-            .into_iter()
-            .collect(),
+        names: as_written(failed.iter().map(|[_, name, _]| *name), &texts),
         output: red[0].output.clone(),
+        ran: ran.unwrap_or_default(),
+        linter: (ran > Some(0) && red.iter().all(runs_no_tests))
+            .then(|| red[0].run.command.clone()),
     })
+}
+
+fn as_written<'a>(names: impl Iterator<Item = &'a str>, files: &[TextFile]) -> Vec<String> {
+    let cases = Vec::from_iter(files.iter().flat_map(TextFile::test_cases));
+    let has_unparsed = files
+        .iter()
+        .any(|it| it.source().is_none() && is_source_code(it.path()));
+    let written = names.filter_map(|name| {
+        let case = cases.iter().find(|it| it.answers_to(name));
+        case.map(|it| it.name).or(has_unparsed.then_some(name))
+    });
+    BTreeSet::from_iter(written)
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
+}
+
+fn skipped(results: &CheckResults) -> usize {
+    results
+        .lines
+        .iter()
+        .map(|it| it.report.with(Outcome::Skipped).count())
+        .sum()
+}
+
+fn may_skip(file: &TextFile) -> bool {
+    let text = file.text.to_lowercase();
+    SKIPS.iter().any(|word| text.contains(word))
 }
 
 /// Those of `files` that hold tests of which none ran.

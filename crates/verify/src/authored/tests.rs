@@ -107,7 +107,7 @@ fn what_would_prove_nothing_or_does_the_work_is_refused() {
 fn held_out_tests_must_run_and_pass() {
     let (trees, own) = (MemoryTrees::default(), ["run b".to_owned()]);
     let lines = Lines::default().and(Origin::Change, &own);
-    let try_with = |code: &str, hidden| {
+    let try_after = |ran_before, code: &str, hidden| {
         let (mut runner, work) = (
             FakeRunner::new(&trees, toy_runner),
             trees.tree(&[("calc.py", code), TEST_B]),
@@ -123,9 +123,12 @@ fn held_out_tests_must_run_and_pass() {
             job,
             &files,
             (&Baseline::default(), &without),
+            ran_before,
         )
         .unwrap()
     };
+    let try_with = |code, hidden| try_after(0, code, hidden);
+    assert_eq!(try_after(2, "b = 7\nc = 9\n", MORE_B), HeldOut::Dodged);
     assert_eq!(try_with("b = 7\nc = 9\n", MORE_B), HeldOut::Passed(Some(1)));
     assert!(
         matches!(try_with("b = 7\n", MORE_B), HeldOut::Failed { count: 1, names, .. } if names == ["test_more"])

@@ -270,7 +270,10 @@ impl Names {
                 self.awaited = Some(Awaited::PlacesOfGoErrors);
                 return None;
             }
-            _ if line.trim_start().starts_with("Exception during run:") => {
+            // An older mocha has no heading of its own.
+            _ if line.trim_start().starts_with("Exception during run:")
+                || line == "Require stack:" && !report.reported && report.tests.is_empty() =>
+            {
                 self.awaited = Some(Awaited::StackOfMocha);
                 line.rsplit_once("imported from ")
                     .map(|(_, path)| (path.to_owned(), None))?

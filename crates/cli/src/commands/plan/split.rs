@@ -17,7 +17,7 @@ use crate::output::BOLD;
 pub(crate) struct Args {
     /// The step's id
     step: String,
-    /// Put the steps into the plan: those that were shown last, if there are any
+    /// Put the steps into the plan: those that were shown, if there are any
     #[arg(long)]
     yes: bool,
     #[command(flatten)]
@@ -36,12 +36,7 @@ impl Args {
             steering = steering.with_tester();
         }
         steering.check_splittable(&self.step).map_err(failure)?;
-        let kept = self
-            .yes
-            .then(|| steering.proposed_split(&self.step))
-            .transpose()
-            .map_err(failure)?;
-        let proposal = match kept.flatten() {
+        let proposal = match steering.proposed_split(&self.step).map_err(failure)? {
             Some(kept) => kept,
             None => {
                 Drafting::new(context, root, self.drafter)?.run(context, |drafter, doing| {
@@ -72,7 +67,7 @@ impl Args {
         context.out.line(match edited {
             Some(edited) => format!("{}.", edited.revision),
             None => format!(
-                "The plan is unchanged. You may edit these steps in {}.\nTo put them in: {again}",
+                "The plan is unchanged. You may edit these steps in {}, or remove that file to get others.\nTo put them in: {again}",
                 context.shown(&proposal.file)
             ),
         })?;

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::file;
+use waypost_core::text::sha256;
 use waypost_git::{Blob, CommitId, Difference, Entry, TreeId};
 use waypost_verify::authored::{HeldOut, try_held_out};
 use waypost_verify::baseline::Baseline;
@@ -179,6 +180,16 @@ pub(in crate::stages) fn check(
         input.services.settings().lines_with(&input.goal.verify),
     );
     let edits = laid_over(trees, tree, &all)?;
+    let written = sha256(
+        String::from_iter(
+            edits
+                .iter()
+                .filter_map(|it| Some(it.after.as_ref()?.id.to_string())),
+        ) + &input.goal.verify.concat()
+            + &input.services.settings().verify.concat(),
+    );
+    runs.ran.take_if(|(earlier, _)| *earlier != written);
+    let ran_before = runs.ran.as_ref().map_or(0, |(_, count)| *count);
     let tried = match lines.has_checks() {
         _ if edits.is_empty() => return Ok(None),
         false => HeldOut::NotRun(all.iter().map(|(path, _)| path.clone()).collect()),
@@ -191,6 +202,7 @@ pub(in crate::stages) fn check(
                 CheckJob::new(tree, &lines, evidence),
                 &edits,
                 (old, results),
+                ran_before,
             )
         })?,
     };
@@ -200,11 +212,22 @@ pub(in crate::stages) fn check(
             None
         }
         HeldOut::Failed {
+            linter: Some(line), ..
+        } if !persons.is_empty() => {
+            let logs = input.services.layout().hidden_folder();
+            let why = format_args!(
+                "your held-out tests pass, but `{line}` fails with them in place; mend them, or tell the agent what to change. Its log is under {logs}"
+            );
+            return Err(Reason::Waiting.because(why).into());
+        }
+        HeldOut::Failed {
             count,
             names,
             output,
+            ran,
+            ..
         } => {
-            runs.failures += 1;
+            (runs.failures, runs.ran) = (runs.failures + 1, Some((written, ran.max(ran_before))));
             let shown = runs
                 .are_shown()
                 .then(|| show(input, &all, &output))
@@ -222,7 +245,7 @@ pub(in crate::stages) fn check(
             );
             return Err(Reason::Waiting.because(why).into());
         }
-        HeldOut::NotRun(_) => Some(Fault::HeldOutNotRun),
+        HeldOut::NotRun(_) | HeldOut::Dodged => Some(Fault::HeldOutNotRun),
     })
 }
 

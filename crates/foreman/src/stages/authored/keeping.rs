@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use waypost_git::{Difference, TreeId};
+use waypost_git::{Difference, Merge, Repo, TreeId};
 use waypost_verify::authored;
 use waypost_verify::baseline::Baseline;
 use waypost_verify::finding::some;
@@ -33,13 +33,19 @@ pub(in crate::stages) fn lay(
     );
     let mut work = before.clone();
     let is_revision = copy.notes.tests.is_some() && tests.onto == branch.fork;
-    for earlier in [
+    let merged = match input.services.git.as_ref().filter(|_| is_revision) {
+        Some(git) => merge(
+            git.workspace.repository.store(),
+            &tests.replaces,
+            [&work, &start.tree],
+        )?,
+        None => None,
+    };
+    let earlier = [
         Some(&tests.replaces).filter(|_| is_revision),
         Some(&copy.fork),
-    ]
-    .into_iter()
-    .flatten()
-    {
+    ];
+    for earlier in earlier.into_iter().flatten().filter(|_| merged.is_none()) {
         let touched =
             HashSet::<_>::from_iter(trees.changes(earlier, &work)?.into_iter().map(|it| it.path));
         let mut new = trees.changes(earlier, &start.tree)?;
@@ -48,8 +54,15 @@ pub(in crate::stages) fn lay(
             work = trees.apply(&work, &new)?;
         }
     }
-    let work = restored(input, &start, &work)?;
-    if copy.adopt(&before, &work)? {
+    let laid = merged.unwrap_or(work);
+    if copy.adopt(&before, &laid)? {
+        let work = restored(input, &start, &laid)?;
+        if work != laid
+            && let Some(patch) =
+                copy.discard(&work, &format!("before-tests-{}", tests.id.short()))?
+        {
+            input.sink.notice(format!("The new tests of {} take the place of edits to the old ones. Those are kept in {patch}.", input.goal.id));
+        }
         // What differs from here on, until the next turn, is a person's edit.
         copy.notes.left = copy
             .notes
@@ -60,6 +73,16 @@ pub(in crate::stages) fn lay(
         copy.notes.tests = Some(tests.tree.clone());
     }
     copy.save_notes()
+}
+
+/// Both `sides` of `base` in one tree, unless they conflict.
+fn merge(store: &Repo, base: &TreeId, sides: [&TreeId; 2]) -> Result<Option<TreeId>> {
+    let base = store.write_commit(base.oid(), &[], "-", None, false)?;
+    let [ours, theirs] = sides.map(|it| store.write_commit(it.oid(), &[&base], "-", None, false));
+    Ok(match store.merge(&ours?, &theirs?)? {
+        Merge::Clean(tree) => Some(TreeId::new(tree)),
+        Merge::Conflict(_) => None,
+    })
 }
 
 /// Undoes what `work` does to the tests. Gives the work as it is then, and what was wrong with it.
@@ -138,7 +161,10 @@ pub(in crate::stages) fn follow_persons_edits(
     copy: &mut WorkingCopy<'_>,
     tests: &mut Option<Tests>,
 ) -> Result<()> {
-    let Some(left) = copy.notes.left.clone().filter(|_| input.tests.is_some()) else {
+    let has_them = input
+        .tests
+        .is_some_and(|it| copy.notes.tests.as_ref() == Some(&it.tree));
+    let Some(left) = copy.notes.left.clone().filter(|_| has_them) else {
         return Ok(());
     };
     let edits = input

@@ -162,6 +162,13 @@ pub(in crate::stages) fn write_tests(
             .map(|it| Objection::from(it.to_string())),
     );
     objections.extend(tidy(&mut reply));
+    // What was held out stays so, though a repair's result forgets to say it.
+    let written = hidden.trees().changes(&copy.fork, &work.tree)?;
+    let forgotten = written.into_iter().map(|it| it.path).filter(|path| {
+        !reply.held_out.contains(path) && input.tests.is_some_and(|it| it.held_out.contains(path))
+    });
+    let forgotten = Vec::from_iter(forgotten);
+    reply.held_out.extend(forgotten);
     if objections.is_empty() {
         let examiner = Examiner {
             rules: &rules_for(services, goal, None, None, None)?,
@@ -267,7 +274,8 @@ fn tidy(reply: &mut Reply) -> Option<Objection> {
             && !line.contains("<!--")
     };
     let why = match reply.verify.len() {
-        0 => r#"its result has no `verify` line, as in {"verify": ["..."]}"#.to_owned(),
+        0 => r#"its result is no valid JSON, or has no `verify` line as in {"verify": ["..."]}"#
+            .to_owned(),
         ..=LINES if reply.verify.iter().all(is_plain) => return None,
         _ => format!(
             "`verify` must be at most {LINES} plain shell lines, each on one line of at most {LINE_CHARS} characters"

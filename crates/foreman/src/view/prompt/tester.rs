@@ -2,15 +2,15 @@
 
 use waypost_verify::baseline::Baseline;
 
-use super::{Briefing, LIMITS, faults_in};
+use super::{Briefing, LIMITS, faults_in, requests_in};
 use crate::view::markdown::{Markdown, code};
 
 const RULES: [&str; 6] = [
     "Test what the goal promises, through the interface that it names, with exact expected values. Leave open what it leaves open: any right implementation must pass.",
     "Each of your lines must run tests, with the project's runner, and fail now because the work is missing. It must pass once the goal is done, and after later goals too.",
-    "Change only tests, their helpers and their data. Prefer new files, named for this goal. In the code, add only the empty signatures that your tests need to load or compile, with a body that just fails.",
+    "Change only tests, their helpers and their data. Prefer new files, named for this goal. In the code, add only the empty signatures that your tests need to load or compile, with a body that just fails. Mark their unused parameters as the linters want, such as by a leading `_`.",
     "Change an old test only where this goal changes what it expects. All others must still pass, and so must the project's linters.",
-    "Put a few more cases, with other values, into new files that you list as `heldOut`. The implementer never sees those, so they catch code that only answers your visible tests. Their names are shown when they fail.",
+    "Put a few more cases, with other values, into new files that you list as `heldOut`. The implementer never sees those, so they catch code that only answers your visible tests. Their names are shown when they fail, so put no values in those.",
     "A held-out file is absent while the implementer works. So no line may name it and no visible file may need it: one of your lines or of the project's must find it by its folder or a pattern.",
 ];
 
@@ -44,10 +44,15 @@ impl Briefing<'_> {
         }
         if let Some(rejection) = &progress.tests.repair {
             text.heading(2, "What to repair");
-            text.paragraph("What you wrote is still here. If someone objects to a test, change it only if the goal bears them out.");
+            text.paragraph("What you wrote is still here. If someone objects to a test, change it only if the goal or a person's words bear them out.");
             faults_in(&mut text, &rejection.faults);
         }
         self.answers_in(&mut text);
+        requests_in(
+            &mut text,
+            progress.requests.iter().chain(&progress.tests.requests),
+            progress.tests.repair.as_ref(),
+        );
 
         text.list("## Rules", RULES);
         text.list(

@@ -14,7 +14,7 @@ use self::requirements::Requirements;
 use super::outline::{self, Outline};
 use super::{checklist, files, json};
 use crate::links::check_count;
-use crate::task::{List, named};
+use crate::task::{List, Task, named};
 
 pub(super) fn read(path: &Utf8Path) -> Result<List, Problem> {
     let (text, spec) = (outline::read(path)?, files::folder_of(path));
@@ -33,6 +33,9 @@ pub(super) fn read(path: &Utf8Path) -> Result<List, Problem> {
     }
     let mut list = checklist::tasks(&outline, path);
     skip_optional(&outline, &mut list);
+    for task in &mut list.tasks {
+        task.only_checks = is_checkpoint(task);
+    }
     let requirements = files::read_in(spec, "requirements.md")?;
     Requirements::parse(requirements.as_deref().unwrap_or_default())
         .hand_out(&outline, &mut list)
@@ -43,17 +46,11 @@ pub(super) fn read(path: &Utf8Path) -> Result<List, Problem> {
     Ok(list)
 }
 
-/// Kiro runs these only when it is asked to. A task that is made of nothing else is optional too.
+/// Kiro runs these only when it is asked to. A task that has no other subtasks is left with its own work.
 fn skip_optional(outline: &Outline<'_>, list: &mut List) {
     let (mut first, mut names) = (None, Vec::new());
-    // For each parent, whether all of its subtasks so far are optional.
-    let mut all_below = HashMap::new();
-    for (at, entry) in outline.entries.iter().enumerate().rev() {
-        let task = &mut list.tasks[at];
-        let is_optional = entry.checkbox.is_some_and(|it| it.is_optional)
-            || all_below.get(&Some(at)) == Some(&true) && !task.has_own_work;
-        *all_below.entry(entry.parent).or_insert(true) &= is_optional;
-        if is_optional && task.status == StepStatus::Todo {
+    for (entry, task) in outline.entries.iter().zip(&mut list.tasks).rev() {
+        if entry.checkbox.is_some_and(|it| it.is_optional) && task.status == StepStatus::Todo {
             task.status = StepStatus::Skipped;
             first = Some(task.at.clone());
             names.push(task.name());
@@ -64,6 +61,20 @@ fn skip_optional(outline: &Outline<'_>, list: &mut List) {
         let message = "optional tasks are skipped; remove a step's `status` to have it done";
         list.warn(&at, format!("{message}: {}", named(&names)));
     }
+}
+
+/// Whether it says no more than Kiro's stock words for a pause to run the tests.
+fn is_checkpoint(task: &Task) -> bool {
+    const STOCK: &str = "final checkpoint ensure make sure all tests pass are passing and ask the user if questions arise";
+    let text = [&task.title]
+        .into_iter()
+        .chain(&task.body)
+        .chain(&task.acceptance);
+    let text = Vec::from_iter(text.map(|it| it.to_lowercase())).join(" ");
+    let mut words = text
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|it| !it.is_empty());
+    text.contains("checkpoint") && words.all(|word| STOCK.split(' ').any(|it| it == word))
 }
 
 /// Tasks run from top to bottom, unless the file has waves. Then each waits on the wave before its

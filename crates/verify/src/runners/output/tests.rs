@@ -208,6 +208,11 @@ fn what_could_not_load_is_placed() {
             None,
         ),
         (
+            "Error: Cannot find module './a'\nRequire stack:\n- /x/a.test.js",
+            "/x/a.test.js",
+            None,
+        ),
+        (
             " Exception during run: Error: no module\nRequire stack:\n- /x/b.test.js",
             "/x/b.test.js",
             None,
