@@ -44,6 +44,7 @@ impl Foreman {
         let inputs = Inputs {
             team: Team::of(&assignment.settings, &assignment.root),
             forge: None,
+            snapshot: None,
             assignment: Arc::new(assignment),
             clock,
             launcher,
@@ -70,6 +71,13 @@ impl Foreman {
     pub fn with_forge(mut self, forge: impl Forge + 'static) -> Self {
         self.inputs.forge = Some(Arc::new(forge));
         self
+    }
+
+    /// Reads the state once, and answers every later question from that. It is only for looking.
+    #[doc(hidden)]
+    pub fn frozen(mut self) -> Result<Self> {
+        self.inputs.snapshot = Some(self.inputs.state()?);
+        Ok(self)
     }
 
     /// Refuses a repository that no run could use, such as one without its base branch.
@@ -109,7 +117,7 @@ impl Foreman {
 
     /// Every goal, in the order listed.
     pub fn status(&self) -> Result<Vec<Standing>> {
-        Ok(Standing::all(self.assignment(), &self.inputs.state()?))
+        Ok(Standing::all(self.assignment(), &*self.inputs.state()?))
     }
 
     /// One goal.
@@ -118,7 +126,7 @@ impl Foreman {
         Ok(Standing::of(
             &self.inputs.assignment,
             &goal,
-            &self.inputs.state()?,
+            &*self.inputs.state()?,
         ))
     }
 
@@ -158,7 +166,7 @@ impl Foreman {
     pub fn report(&self, summary: &RunSummary) -> Result<Report> {
         report::build(
             &self.inputs.assignment,
-            &self.inputs.state()?,
+            &*self.inputs.state()?,
             summary,
             self.inputs.clock,
         )
@@ -287,7 +295,7 @@ impl Foreman {
     /// Hands `look` which goals have been worked on.
     #[doc(hidden)]
     pub fn with_started<T>(&self, look: impl FnOnce(Started<'_>) -> T) -> Result<T> {
-        Ok(look(Started::of(&self.inputs.state()?)))
+        Ok(look(Started::of(&*self.inputs.state()?)))
     }
 
     /// Whether a shift of this project is going.

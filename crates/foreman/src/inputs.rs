@@ -29,6 +29,8 @@ pub(crate) struct Inputs {
     pub(crate) team: Team,
     /// In place of the one that the settings name.
     pub(crate) forge: Option<Arc<dyn Forge>>,
+    /// In place of the state on disk, for a foreman that only looks.
+    pub(crate) snapshot: Option<Arc<State>>,
 }
 
 impl Inputs {
@@ -77,7 +79,8 @@ impl Inputs {
 
     /// The repository, if goals go through one. It reads, and changes nothing.
     pub(crate) fn repo_config(&self) -> Result<Option<RepoConfig>> {
-        let find = || RepoConfig::find(&self.assignment, &self.state()?, &self.launcher_for_work());
+        let find =
+            || RepoConfig::find(&self.assignment, &*self.state()?, &self.launcher_for_work());
         self.assignment.uses_git().then(find).transpose()
     }
 
@@ -151,7 +154,10 @@ impl Inputs {
     }
 
     /// The state as the next shift will find it, once it has read its inbox.
-    pub(crate) fn state(&self) -> Result<State> {
+    pub(crate) fn state(&self) -> Result<Arc<State>> {
+        if let Some(snapshot) = &self.snapshot {
+            return Ok(Arc::clone(snapshot));
+        }
         let layout = self.assignment.layout();
         let commands = Inbox::of(&layout)
             .read()?
@@ -173,6 +179,6 @@ impl Inputs {
                 state.set(&id, record);
             }
         }
-        Ok(state)
+        Ok(Arc::new(state))
     }
 }

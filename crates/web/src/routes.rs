@@ -130,7 +130,7 @@ async fn change(
     part(move || {
         let project = site.project(&place.project)?;
         if_changed(&headers, &project.signs_of_change(), || {
-            Ok(views::change(&project.steering()?.change(&place.step)?))
+            Ok(views::change(&project.snapshot()?.change(&place.step)?))
         })
     })
     .await

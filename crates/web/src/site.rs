@@ -94,6 +94,11 @@ impl Project<'_> {
         Steering::open(self.root(), &self.dir, clock, launcher)
     }
 
+    /// For looking only.
+    pub(crate) fn snapshot(&self) -> Result<Steering> {
+        self.steering()?.frozen()
+    }
+
     pub(crate) fn files(&self) -> Result<ProjectFiles> {
         ProjectFiles::open(self.root(), &self.dir).map_err(Error::Refused)
     }

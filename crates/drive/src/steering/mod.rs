@@ -84,6 +84,12 @@ impl Steering {
         Ok(Self { drive })
     }
 
+    /// Has all answers be of this one moment, which is also much faster for a large plan. Give no command after it.
+    pub fn frozen(mut self) -> Result<Self> {
+        self.drive.foreman = self.drive.foreman.frozen()?;
+        Ok(self)
+    }
+
     fn reopened(&self) -> Result<Self> {
         let Drive {
             location,

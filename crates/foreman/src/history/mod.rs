@@ -3,6 +3,8 @@
 
 mod undo;
 
+use std::sync::Arc;
+
 use waypost_git::{CommitId, Oid, Repo};
 use waypost_verify::change::cache_of;
 
@@ -18,7 +20,7 @@ pub(crate) use undo::undo;
 pub struct History {
     repo: Repo,
     landings: Landings,
-    state: State,
+    state: Arc<State>,
     /// What the marks of this project's goals begin with.
     prefix: String,
 }

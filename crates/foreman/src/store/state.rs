@@ -3,8 +3,8 @@
 //! A change is one appended line, so its cost does not grow with the number of goals, and a kill
 //! can tear only the last line.
 
-use std::collections::BTreeMap;
-use std::io::{ErrorKind, Write};
+use std::collections::{BTreeMap, HashSet};
+use std::io::{BufRead, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 
@@ -62,7 +62,18 @@ struct Change<R, G> {
 
 impl State {
     /// Safe beside a running foreman: the journal is read first, so nothing falls between the two.
+    /// A long run's journal has a dozen lines for each goal, of which this parses only the last.
     pub(crate) fn read(layout: &Layout) -> Result<Self> {
+        Self::from_lines(layout, |lines| {
+            let mut seen = HashSet::new();
+            lines.reverse();
+            lines.retain(|(line, _)| goal_of(line).is_none_or(|id| seen.insert(id)));
+            lines.reverse();
+        })
+    }
+
+    /// `choose` may drop lines of the journal. Each has its number.
+    fn from_lines(layout: &Layout, choose: fn(&mut Vec<(&[u8], usize)>)) -> Result<Self> {
         let journal = match fs_err::read(journal_path(layout)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             journal => journal?,
@@ -75,7 +86,12 @@ impl State {
                 ..files::read_json(&copy_path(layout))?.unwrap_or_default()
             },
         };
-        for (line, number) in journal.split_inclusive(|&byte| byte == b'\n').zip(1..) {
+        let (mut lines, mut rest) = (Vec::new(), journal.as_slice());
+        while let start @ [_, ..] = rest {
+            lines.push((&start[..rest.skip_until(b'\n')?], lines.len() + 1));
+        }
+        choose(&mut lines);
+        for (line, number) in lines {
             let change: Change<RunState, (GoalId, Record)> = match serde_json::from_slice(line) {
                 Ok(change) => change,
                 // Only the last line can lack its end, and nothing was done on its account.
@@ -115,7 +131,8 @@ pub(crate) struct Store {
 
 impl Store {
     pub(crate) fn open(layout: &Layout, _: &RootLock) -> Result<Self> {
-        let state = State::read(layout)?;
+        // Every line, so that damage is found before the journal is folded away.
+        let state = State::from_lines(layout, |_| {})?;
         let journal = fs_err::OpenOptions::new()
             .append(true)
             .create(true)
@@ -186,6 +203,12 @@ impl Store {
     }
 }
 
+/// The goal that a whole line of the journal is about. No string can hold the mark, as its quotes would be escaped.
+fn goal_of(line: &[u8]) -> Option<&str> {
+    let line = str::from_utf8(line.strip_suffix(b"]}\n")?).ok()?;
+    Some(line.split_once(r#"},"goal":[""#)?.1.split_once('"')?.0)
+}
+
 fn damaged(layout: &Layout, journal: &[u8], line: usize) -> Error {
     let problem = Problem::new("this line of the journal is damaged").in_file(journal_path(layout));
     Error::unusable(problem.at_line(&String::from_utf8_lossy(journal), line).with_advice(
@@ -204,4 +227,36 @@ fn state_path(layout: &Layout) -> Utf8PathBuf {
 
 fn journal_path(layout: &Layout) -> Utf8PathBuf {
     layout.state.join("state.journal")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn skipping_a_goals_earlier_lines_gives_the_same_state() -> Result<()> {
+        let folder = camino_tempfile::tempdir()?;
+        let layout = Layout::new(folder.path(), None);
+        let mut store = Store::open(&layout, &RootLock::take(&layout)?)?;
+        store.state.run.notices.push(r#"},"goal":["b"#.to_owned());
+        for (id, attempts) in [("a", 1), ("b", 2), ("a", 3), ("a", 4)] {
+            let mut record = Record::default();
+            record.progress.attempts = attempts;
+            store.save(&id.parse().expect("an id"), record)?;
+        }
+        // As a kill leaves it.
+        store.journal.set_len(store.journal.metadata()?.len() - 9)?;
+        let state = State::read(&layout)?;
+        let attempts = state
+            .records()
+            .map(|(id, it)| (id.as_str(), it.progress.attempts));
+        assert_eq!(Vec::from_iter(attempts), [("a", 3), ("b", 2)]);
+        let journal = fs_err::read(journal_path(&layout))?;
+        let goals = journal.split_inclusive(|&byte| byte == b'\n').map(goal_of);
+        assert_eq!(
+            Vec::from_iter(goals),
+            [Some("a"), Some("b"), Some("a"), None]
+        );
+        Ok(())
+    }
 }

@@ -98,7 +98,7 @@ impl<'a> Summary<'a> {
     fn of(project: &'a Project<'_>) -> Result<Self> {
         Ok(Self {
             key: &project.key,
-            board: project.steering()?.board()?,
+            board: project.snapshot()?.board()?,
         })
     }
 

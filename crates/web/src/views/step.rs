@@ -22,7 +22,7 @@ struct StepPage<'a> {
 }
 
 pub(crate) fn step(project: &Project<'_>, id: &str) -> Result<String> {
-    let steering = project.steering()?;
+    let steering = project.snapshot()?;
     let (board, mut proof) = (steering.board()?, steering.proof(id)?);
     // The whole of it has a part of its own.
     proof.diff = None;
