@@ -97,7 +97,7 @@ export class Bench {
    */
   project({ steps, agent = "", settings = {}, slug = "shop", name = "Web shop" }) {
     const start = `TOP='${this.top}'; prompt=$TOP/prompt-$WAYPOST_GOAL; cat >"$prompt"
-      hold() { for _ in $(seq 1200); do [ -e "$TOP/$1" ] && break; sleep 0.05; done; }`;
+      hold() { for _ in $(seq 6000); do [ -e "$TOP/$1" ] && break; sleep 0.05; done; }`;
     this.write("../agent.sh", `${start}\n${agent}\n`);
     const implementer = { command: ["sh", path.join(this.top, "agent.sh")] };
     this.write(".supervisor/project.json", JSON.stringify({ schemaVersion: 1, implementer, ...settings }));

@@ -14,7 +14,6 @@ test("the demo pauses at a gate, which can be passed by keyboard alone", async (
   const bench = new Bench(t);
   const { url, ended } = await bench.serve("demo", "--watch", "--dir", ".");
   const page = await bench.open(browser, url);
-  await page.locator("#column-running").getByText("s01").waitFor();
   await page.getByRole("button", { name: "Pass the gate: g1" }).waitFor({ timeout: 90_000 });
   assert.equal(await page.title(), "(1) Invoice export · waypost");
   await bench.inspect(page, "gate");

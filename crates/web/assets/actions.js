@@ -12,6 +12,9 @@ const ABOUT = {
   undo: "Its commits are reverted, if the other checks pass without them. That takes as long as the checks do.",
 };
 
+/** How long good news covers the foot of the page. */
+const RESULT_MS = 10_000;
+
 const dialog = byId("dialog", HTMLDialogElement);
 const text = byId("text", HTMLTextAreaElement);
 const by = byId("by", HTMLInputElement);
@@ -24,6 +27,7 @@ const confirmButton = byId("confirm", HTMLButtonElement);
 const drafts = new Map();
 /** @type {{ id: string, label: string, project: string, step: string, verb: string, work: string } | null} */
 let asked = null;
+let fading = 0;
 
 /** @param {string} verb */
 function takesText(verb) {
@@ -88,6 +92,8 @@ async function send() {
   byId("result", HTMLElement).className = `note ${isDone ? "good" : "bad"}`;
   note("result", message);
   note("spoken", message);
+  clearTimeout(fading);
+  if (isDone) fading = setTimeout(() => note("result", ""), RESULT_MS);
 }
 
 on("click", "[data-verb]", open);

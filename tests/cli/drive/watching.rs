@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::tests_first::{ALWAYS_FOUR, DOUBLE, SECRET, STEP, TESTER, tested};
 use super::{PLAN, drive, gate, project, statuses, step, until_asked};
 use crate::foreman::yard::{HONEST, Yard, assert_holds};
+use crate::sandbox::Sandbox;
 
 /// A waypost that serves the page, until this is dropped.
 struct Page {
@@ -258,10 +259,38 @@ fn held_out_tests_are_never_served() {
 }
 
 #[test]
+fn without_git_work_is_still_shown_and_approved() {
+    let settings = json!({ "permissions": "ask" });
+    let yard = Yard::without_git(Sandbox::new(), HONEST, settings, Vec::new());
+    super::add_records(&yard, &[step("s1", "")]);
+    drive(&yard, "").exits(3);
+    let page = Page::serve(&yard, "watch");
+    assert_holds(
+        &page.step("s1"),
+        &["there is no diff", "src/s1.txt", "Approve"],
+    );
+    assert_holds(&page.approve("s1", &page.work("s1")).1, &["s1 is approved"]);
+}
+
+#[test]
+fn changes_to_tests_can_be_accepted() {
+    let agent = format!(
+        "{HONEST}; echo 'exit 0' > tests/test_add.sh; echo 'add() {{ echo 1; }}' > src/calc.sh"
+    );
+    let yard = project(&agent, &[step("s1", "")]);
+    drive(&yard, "").exits(1);
+    let page = Page::serve(&yard, "watch");
+    assert_holds(&page.step("s1"), &["Accept its changes to tests"]);
+    assert_eq!(page.approve("s1", &page.work("s1")).0, 200);
+    drive(&yard, "").exits(0);
+}
+
+#[test]
 fn a_page_that_an_agent_starts_can_change_nothing() {
     let yard = project(HONEST, &[step("s1", "")]);
     let mut command = yard.waypost_command("watch --json");
     command.env("WAYPOST_ROLE", "implementer");
+    command.stderr(std::process::Stdio::null());
     let page = Page::of(
         command
             .stdout(std::process::Stdio::piped())

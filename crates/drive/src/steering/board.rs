@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
+use waypost_core::Date;
 use waypost_foreman::steering::Insight;
 use waypost_foreman::{GoalStatus, Result, Standing};
 use waypost_plan::{Plan, Step, StepKind, StepStatus};
@@ -135,12 +136,8 @@ impl Steering {
                 verbs,
             });
         }
-        let schedule = plan.schedule(self.drive.clock.today(), None).ok();
-        let critical = schedule.iter().flat_map(|it| it.critical_path());
         Ok(Board {
-            critical_path: Vec::from_iter(
-                critical.filter(|it| it.is_open()).map(|it| it.id.clone()),
-            ),
+            critical_path: critical_path(plan, self.drive.clock.today()),
             purpose: foreman.assignment().purpose.clone(),
             overview,
             cards,
@@ -245,6 +242,34 @@ impl Steering {
     }
 }
 
+/// The open part of the schedule's critical path. The schedule counts days, so its path may start
+/// after steps that are still to be done today. The longest chain of those goes in front.
+fn critical_path(plan: &Plan, today: Date) -> Vec<String> {
+    let mut path = plan
+        .schedule(today, None)
+        .map(|it| it.critical_path())
+        .unwrap_or_default();
+    path.retain(|it| it.is_open());
+    // For each open step, the minutes of work up to its end, and the step before it on that chain.
+    let mut chains = HashMap::<&str, (u64, &Step, Option<&Step>)>::new();
+    for step in steps::in_order(plan).into_iter().filter(|it| it.is_open()) {
+        let earlier = step.after.iter().filter_map(|id| chains.get(id.as_str()));
+        let longest = earlier.max_by_key(|(minutes, ..)| minutes);
+        let own = step.effort.map_or(1, |it| u64::from(it.minutes.get()));
+        let chain = (
+            own + longest.map_or(0, |it| it.0),
+            step,
+            longest.map(|it| it.1),
+        );
+        chains.insert(&step.id, chain);
+    }
+    path.reverse();
+    while let Some(earlier) = path.last().and_then(|it| chains.get(it.id.as_str())?.2) {
+        path.push(earlier);
+    }
+    Vec::from_iter(path.iter().rev().map(|it| it.id.clone()))
+}
+
 /// The steps that a passed gate comes after, directly or not.
 fn before_passed_gates(plan: &Plan) -> HashSet<&str> {
     let is_passed_gate =
@@ -257,4 +282,35 @@ fn before_passed_gates(plan: &Plan) -> HashSet<&str> {
         open.extend(new.filter_map(|id| by_id.get(id)));
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan() -> Plan {
+        let step = |id, more| format!("### {id} Work\n- actor: agent\n- {more}\n");
+        let gate = |id, more| format!("### {id} Look\n- kind: gate\n- actor: ada\n- {more}\n");
+        let steps = [
+            step("a", "status: done"),
+            gate("g1", "after: a\n- status: done"),
+            step("b", "status: done"),
+            step("short", "effort: 5m"),
+            step("first", "effort: 10m"),
+            step("second", "effort: 10m\n- after: first"),
+            gate("g2", "after: b, short, second, g1"),
+        ];
+        Plan::parse(&format!("## Steps\n{}", steps.concat()))
+    }
+
+    #[test]
+    fn the_critical_path_starts_with_work_that_can_begin() {
+        let today = "2027-03-02".parse().expect("a date");
+        assert_eq!(critical_path(&plan(), today), ["first", "second", "g2"]);
+    }
+
+    #[test]
+    fn only_a_passed_gate_settles_the_doubts_before_it() {
+        assert_eq!(before_passed_gates(&plan()), HashSet::from(["a"]));
+    }
 }

@@ -24,22 +24,19 @@ pub struct Change {
 }
 
 impl Steering {
-    /// The step's change. Unlike [`Steering::diff`], it writes nothing down.
+    /// The step's change. Unlike [`Steering::diff`], it writes nothing down. Only if this is
+    /// [`Steering::frozen`] are the diff and its `work` sure to agree.
     pub fn change(&self, id: &str) -> Result<Change> {
         let step = self.step(id)?;
-        let before = self.insight(step)?;
+        let insight = self.insight(step)?;
         let history = self.drive.repo.as_ref().map(|_| self.foreman().history());
         let history = history.transpose()?;
         let diff = history.as_ref().map(|it| self.diff_in(step, it));
         let diff = diff.transpose()?;
         let paths = diff.iter().flat_map(|it| &it.files).map(|it| &*it.path);
-        // If the step has moved meanwhile, the diff may be of other work.
-        let is_still = self.insight(step)?.up_for_approval == before.up_for_approval;
         Ok(Change {
             harness: self.foreman().harness_among(paths)?,
-            work: self
-                .up_for_approval(step, &before, || history.as_ref())
-                .filter(|_| is_still),
+            work: self.up_for_approval(step, &insight, || history.as_ref()),
             diff,
         })
     }
@@ -77,8 +74,17 @@ impl Steering {
             return work.map(ToString::to_string);
         }
         let plan = &self.drive.plan.plan;
-        let is_open = |id: &String| plan.step(id).is_some_and(Step::is_open);
-        if !step.is_open() || step.after.iter().any(is_open) {
+        // Between drives, a milestone may still be open though all before it is done.
+        let is_in_the_way = |earlier: &Step| {
+            earlier.is_open()
+                && (!steps::is_automatic_milestone(earlier)
+                    || plan
+                        .since_last_gate(earlier)
+                        .iter()
+                        .any(|it| it.is_open() && !steps::is_automatic_milestone(it)))
+        };
+        let mut before = step.after.iter().filter_map(|id| plan.step(id));
+        if !step.is_open() || before.any(is_in_the_way) {
             return None;
         }
         let ids = Vec::from_iter(plan.since_last_gate(step).iter().map(|it| it.id.as_str()));
