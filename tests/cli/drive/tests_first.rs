@@ -314,3 +314,20 @@ fn an_edit_to_the_tests_is_kept_when_the_tester_rewrites_them() {
         &[": mine"],
     );
 }
+
+#[test]
+fn a_persons_edit_to_the_tests_counts_though_it_is_made_during_a_question() {
+    let asks = r#"result '{"escalate": {"reason": "ambiguity", "detail": "Which?"}}'"#;
+    let yard = tested(
+        WRONG,
+        &format!("{DOUBLE}; [ $turn != 1 ] || {asks}"),
+        STEP,
+        json!({}),
+    );
+    drive(&yard, "").exits(3);
+    let test = format!("{}/tests/test_double.sh", yard.working_copy("s1"));
+    yard.write(&test, yard.read(&test).replace('5', "4"));
+    yard.waypost("answer s1 --text 'I have mended the test'")
+        .exits(0);
+    drive(&yard, "").exits(0).says("1 proven");
+}

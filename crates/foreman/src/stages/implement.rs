@@ -79,7 +79,8 @@ pub(super) fn implement(
     if !matches!(outcome, Ok(Outcome::Implemented)) {
         services.workspace.abandon_turn(&mut copy)?;
     }
-    if outcome.is_err() && input.sink.stop.is_requested() {
+    let asks = matches!(outcome, Ok(Outcome::Escalated(_)));
+    if asks || outcome.is_err() && input.sink.stop.is_requested() {
         copy.notes.left = Some(copy.tree()?);
         copy.save_notes()?;
     }
