@@ -179,6 +179,15 @@ fn local_free_time_follows_summer_time_into_the_calendar() {
 }
 
 #[test]
+fn a_calendar_with_no_block_still_has_a_component() {
+    let sandbox = shed();
+    sandbox.write("free.json", "[]");
+    plan(&sandbox, "blocks --actor ada-moss --free free.json --ics")
+        .exits(0)
+        .says("END:VTIMEZONE\r\nEND:VCALENDAR\r\n");
+}
+
+#[test]
 fn done_records_the_effort_and_says_how_the_finish_moved() {
     let sandbox = shed();
     let ran = plan(&sandbox, "done s1 --by 'Ada Moss' --took '5 hours'").exits(0);

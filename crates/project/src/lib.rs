@@ -52,6 +52,8 @@ pub use people::{Person, Role};
 pub use progress::{Progress, Recorded};
 pub use project::{Project, ProjectKind, ProjectPlan};
 pub use query::{Matches, QueryRow, RecordKind, Unreadable};
+#[doc(hidden)]
+pub use record::cadence_days;
 pub use scaffold::{NewContext, NewPerson, NewPlan, NewProject, Scaffolded, slugify};
 pub use waypost_codec::Policy;
 pub use workspace::Workspace;

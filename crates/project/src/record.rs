@@ -146,7 +146,7 @@ pub(crate) fn is_done(status: &str) -> bool {
 }
 
 /// The days between runs that a `cadence` stands for.
-pub(crate) fn cadence_days(cadence: &str) -> Option<i64> {
+pub fn cadence_days(cadence: &str) -> Option<i64> {
     let cadence = cadence.to_lowercase();
     match cadence.split_whitespace().collect::<Vec<_>>()[..] {
         ["daily"] => Some(1),

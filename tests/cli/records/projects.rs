@@ -268,3 +268,28 @@ fn lint_does_not_pass_on_a_mistyped_root() {
     let ran = crate::sandbox::Sandbox::new().waypost("lint --root projcts");
     assert_eq!(ran.exits(2).says("no such folder").stdout, "");
 }
+
+#[test]
+fn a_key_that_no_record_has_and_a_cadence_that_is_unknown_draw_a_note() {
+    let sandbox = with_shed();
+    sandbox
+        .waypost("query --where onwer=ada")
+        .exits(0)
+        .says("no record has the key `onwer`; did you mean `owner`?");
+    assert_eq!(
+        sandbox.waypost("query --where owner=sam").exits(0).stderr,
+        ""
+    );
+    for (name, cadence, is_known) in [("a", "wekly", false), ("b", "Every 3 Days", true)] {
+        let made = sandbox
+            .waypost(&format!(
+                "scaffold {name} --goal Mow --kind ongoing --cadence '{cadence}'"
+            ))
+            .exits(0);
+        assert_eq!(
+            made.stderr.contains("cannot tell when"),
+            !is_known,
+            "{made}"
+        );
+    }
+}

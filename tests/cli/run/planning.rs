@@ -237,3 +237,13 @@ fn a_command_out_of_order_says_what_comes_first() {
         .exits(1)
         .says("- write it, with a `## Phase 1");
 }
+
+#[test]
+fn an_event_for_a_phase_that_does_not_exist_draws_a_note() {
+    let project = Project::planned();
+    project.kernel("compile ROOT").exits(0);
+    project
+        .kernel("record-event ROOT --type phase.start --phase 7")
+        .exits(0)
+        .says("has no phase 7");
+}

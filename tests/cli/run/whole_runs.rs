@@ -56,8 +56,8 @@ impl<Work: Fn(&Project, Job)> Agent<Work> {
             return false;
         };
         let number = next[..1].parse().unwrap();
-        self.follow("record-event ROOT --type phase.start --phase N", number)
-            .exits(0);
+        let started = self.follow("record-event ROOT --type phase.start --phase N", number);
+        assert_eq!(started.exits(0).stderr, "");
         let spec = self.project.get(&format!("phases/phase-{number}.md"));
         assert!(spec.starts_with("SUPERGOAL_PHASE_START\n"));
         for attempt in 1..=3 {

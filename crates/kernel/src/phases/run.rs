@@ -92,6 +92,13 @@ impl Run {
         Ok(())
     }
 
+    /// Whether it has a manifest, and that has no phase `id`.
+    #[doc(hidden)]
+    pub fn lacks_phase(&self, id: i64) -> bool {
+        self.manifest()
+            .is_ok_and(|it| it.phases.iter().all(|phase| phase.id != id))
+    }
+
     /// Waits for other writers. The lock dies with its process.
     pub(super) fn lock(&self) -> Result<EditLock> {
         self.check_folder()?;

@@ -102,6 +102,8 @@ impl<'p> Engine<'p> {
             let dependencies = self.plan.graph.dependencies(at);
             let start = dependencies.fold(self.today, |day, it| day.max(self.days[it].finish));
             let earliest = self.earliest(at, start).min(self.end_of_calendar);
+            // A step that is done cannot have started later.
+            let start = start.min(earliest);
             let finish = earliest.max(self.tasks[at].held_until.unwrap_or(earliest));
             self.days[at] = Days {
                 start,

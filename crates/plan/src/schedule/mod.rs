@@ -36,7 +36,7 @@ pub struct Schedule<'p> {
 pub struct ScheduleRow<'p> {
     /// The step.
     pub step: &'p Step,
-    /// The later of today and the day its dependencies finish.
+    /// The later of today and the day its dependencies finish, but never after `earliest`.
     pub start: Date,
     /// The first day on which it can be done.
     pub earliest: Date,

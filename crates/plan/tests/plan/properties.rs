@@ -67,7 +67,7 @@ fn replay(schedule: &Schedule<'_>, order: &[String]) {
             .after
             .iter()
             .fold(day(TODAY), |day, id| day.max(finished[id]));
-        assert_eq!(row.start, start);
+        assert_eq!(row.start, start.min(row.earliest));
         finished.insert(&step.id, row.finish);
         if step.is_open()
             && step.kind == StepKind::Work

@@ -11,6 +11,10 @@ use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::Output;
 
+/// A calendar must have a component, and this one adds nothing to it.
+const UTC: &str = "BEGIN:VTIMEZONE\r\nTZID:UTC\r\nBEGIN:STANDARD\r\nDTSTART:19700101T000000\r\n\
+    TZOFFSETFROM:+0000\r\nTZOFFSETTO:+0000\r\nEND:STANDARD\r\nEND:VTIMEZONE\r\n";
+
 #[derive(Debug, clap::Args)]
 #[command(after_help = crate::help::PIPED)]
 pub(crate) struct Args {
@@ -63,7 +67,11 @@ impl Args {
             let today = Timestamp::from_unix_millis(context.clock.today().epoch_day() * 86_400_000);
             let owner = format!("{}.{}", self.actor, project.unwrap_or_default());
             let events = blocks.proposals.iter().map(|it| event(it, &owner, today));
-            out.document(&events.collect::<Calendar>().to_string())?;
+            let calendar = events.collect::<Calendar>().to_string();
+            out.document(&match blocks.proposals.is_empty() {
+                true => calendar.replace("END:VCALENDAR", &format!("{UTC}END:VCALENDAR")),
+                false => calendar,
+            })?;
             unplaced(&blocks).for_each(|line| out.note(line));
         } else if out.wants_json_or_is_piped() {
             out.json(&blocks)?;

@@ -1,6 +1,9 @@
 //! `waypost list` and `waypost query`.
 
+use std::collections::BTreeSet;
+
 use waypost_core::Problem;
+use waypost_core::text::{nearest, quoted};
 use waypost_project::{Listing, Matches, ProjectSummary, RecordKind};
 
 use super::Root;
@@ -85,7 +88,12 @@ impl QueryArgs {
             .iter()
             .map(|(key, value)| (&**key, &**value))
             .collect();
-        let matches = self.root.workspace(context).query(kind, &filters);
+        let workspace = self.root.workspace(context);
+        let matches = workspace.query(kind, &filters);
+        // Only a key that no match has is worth a second look at all records.
+        if unknown_keys(&matches, &filters).next().is_some() {
+            unknown_keys(&workspace.query(kind, &[]), &filters).for_each(|it| context.out.note(it));
+        }
         if context.out.wants_json_or_is_piped() {
             context.out.json(&matches)?;
         } else {
@@ -101,6 +109,27 @@ impl QueryArgs {
         }
         Ok(Status::findings_if(!matches.problems.is_empty()))
     }
+}
+
+/// A note for each key of `filters` that none of `records` has.
+fn unknown_keys(records: &Matches, filters: &[(&str, &str)]) -> impl Iterator<Item = String> {
+    let unknown = filters
+        .iter()
+        .filter(|(key, _)| records.rows.iter().all(|row| row.data.get(key).is_none()));
+    unknown.map(|(key, _)| {
+        let known = records
+            .rows
+            .iter()
+            .flat_map(|row| row.data.iter())
+            .map(|(key, _)| key);
+        let hint = nearest(key, BTreeSet::from_iter(known))
+            .map(|it| format!("; did you mean {}?", quoted(it)));
+        format!(
+            "note: no record has the key {}{}",
+            quoted(key),
+            hint.unwrap_or_default()
+        )
+    })
 }
 
 fn show_matches(out: Output, matches: &Matches, keys: &[&str]) -> Result<(), Failure> {

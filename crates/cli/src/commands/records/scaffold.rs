@@ -130,6 +130,19 @@ impl Args {
                 .out
                 .note(format!("note: {misfit}, so it is left out"));
         }
+        let is_unknown = |cadence: &&str| waypost_project::cadence_days(cadence).is_none();
+        if let Some(cadence) = self
+            .cadence
+            .as_deref()
+            .filter(is_unknown)
+            .filter(|_| self.kind == "ongoing")
+        {
+            context.out.note(format_args!(
+                "note: waypost cannot tell when {} is due; it knows daily, weekly, fortnightly, monthly, \
+                 quarterly, \"every N days\" and \"every N weeks\"",
+                waypost_core::text::quoted(cadence)
+            ));
+        }
         let root = self
             .root
             .root

@@ -141,6 +141,11 @@ fn record(context: &Context, run: &Run, given: args::Event) -> Outcome {
         event.data = serde_json::from_str(&data).map_err(refusal)?;
     }
     run.record(&event)?;
+    if let Some(phase) = event.phase.filter(|it| run.lacks_phase(*it)) {
+        context.out.note(format_args!(
+            "note: this run has no phase {phase}; the event is recorded all the same"
+        ));
+    }
     context.out.document(&format!("{event}\n"))?;
     Ok(Status::Success)
 }
