@@ -63,7 +63,16 @@ jobs:
       # CI's install proof has built these packages, so no build script runs beside the token.
       - uses: rust-lang/crates-io-auth-action@v1
         id: auth
-      - run: cargo publish --workspace --locked --no-verify
+      - name: Publish the crates that are not out yet
+        run: |
+          exclude=()
+          for crate in $(cargo metadata --no-deps --format-version 1 | jq -r '.packages[].name'); do
+            if (cd "$RUNNER_TEMP" && cargo info --quiet "$crate@${GITHUB_REF_NAME#v}" > /dev/null 2>&1); then
+              exclude+=(--exclude "$crate")
+              test "$crate" != waypost || exit 0 # It is published last.
+            fi
+          done
+          cargo publish --workspace --locked --no-verify "${exclude[@]}"
         env:
           CARGO_REGISTRY_TOKEN: ${{ steps.auth.outputs.token }}
 

@@ -109,6 +109,10 @@ fn check_crate(it: &Crate, version: &Version) -> Result<()> {
         it.license.is_some() && has_text,
         "{name} needs `license` and a LICENSE file"
     );
+    ensure!(
+        it.manifest_path.with_file_name("README.md").is_file(),
+        "{name} has no README.md"
+    );
     Ok(())
 }
 
@@ -123,7 +127,7 @@ mod tests {
         let manifest = "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\
             description = \"0.1.0\"\nlicense = \"MIT\"\n[workspace]\n";
         shell.write_file("Cargo.toml", manifest)?;
-        for file in ["src/lib.rs", "LICENSE", ".gitignore"] {
+        for file in ["src/lib.rs", "LICENSE", "README.md", ".gitignore"] {
             shell.write_file(file, "target\n")?;
         }
         let script = "cargo generate-lockfile && git init -b main && git config user.name A \
