@@ -1,4 +1,4 @@
-//! The manual is true: the README's commands work, and the crates depend as the map says.
+//! The manual is true: its first commands work, and the crates depend as the map says.
 
 use std::collections::BTreeSet;
 
@@ -10,23 +10,35 @@ fn read(path: &str) -> String {
     fs_err::read_to_string(Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
-/// The README's fenced blocks, each with its language.
-fn blocks(readme: &str) -> impl Iterator<Item = (&str, &str)> {
-    readme
-        .split("```")
+/// A page's fenced blocks, each with its language.
+fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("```")
         .skip(1)
         .step_by(2)
         .filter_map(|block| block.split_once('\n'))
 }
 
 #[test]
-fn the_readmes_commands_work_as_it_says() {
+fn the_readmes_step_is_that_of_the_first_plan_and_its_command_works() {
+    let readme = read("README.md");
+    let block = |language| blocks(&readme).find(|it| it.0 == language).unwrap().1;
+    assert!(read("docs/getting-started.md").contains(block("markdown")));
+    let words = block("sh")
+        .lines()
+        .next()
+        .unwrap()
+        .strip_prefix("cargo run -- ");
+    Sandbox::new().waypost(words.unwrap()).exits(0);
+}
+
+#[test]
+fn the_first_plan_goes_as_the_manual_says() {
     let sandbox =
         Sandbox::repository(&[("package.json", r#"{"scripts": {"test": "node --test"}}"#)]);
-    sandbox.stand_in("npm", r#"[ -z "$3" ] || test -f src/export.js"#);
-    sandbox.stand_in("claude", r#"mkdir -p src; echo code > src/export.js; echo '{"type":"result","is_error":false,"result":"Done."}'"#);
+    sandbox.stand_in("npm", "true");
+    sandbox.stand_in("claude", r#"echo 'echo "Hello, $1!"' > greet.sh; echo '{"type":"result","is_error":false,"result":"Done."}'"#);
     let mut statuses = Vec::new();
-    for (language, block) in blocks(&read("README.md")) {
+    for (language, block) in blocks(&read("docs/getting-started.md")) {
         if language == "markdown" {
             let project = sandbox
                 .path("projects")
@@ -41,24 +53,21 @@ fn the_readmes_commands_work_as_it_says() {
             sandbox.write(path.as_str(), plan.replace(&plan[steps], block));
             continue;
         }
-        let words = |line: &'_ str| {
-            Some(
-                line.strip_prefix("waypost ")
-                    .or(line.strip_prefix("cargo run --release -- "))?
-                    .to_owned(),
-            )
-        };
         statuses.extend(
             block
                 .lines()
-                .filter_map(words)
-                .map(|words| sandbox.waypost(&words).status.unwrap()),
+                .filter_map(|line| line.strip_prefix("waypost "))
+                .map(|words| sandbox.waypost(words).status.unwrap()),
         );
     }
-    assert_eq!(statuses, [0, 0, 0, 3, 0, 0, 0]);
+    assert_eq!(statuses, [0, 0, 3, 0, 0, 0, 0]);
+    assert_eq!(
+        sandbox.waypost("status --json").json()["steps"][0]["grade"],
+        "proven"
+    );
     assert_eq!(
         sandbox.git("log --format=%s"),
-        "s01: Export invoices as CSV\nStart"
+        "s01: Greet a person by name\nStart"
     );
 }
 

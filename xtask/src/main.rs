@@ -14,6 +14,7 @@ mod psplib;
 mod release;
 mod runner_test;
 mod schemas;
+mod site;
 mod snapshot;
 mod soak;
 mod tools;
@@ -36,6 +37,8 @@ enum Task {
     PageTest(page_test::Args),
     /// Write a man page for every command
     Man(man::Args),
+    /// Build the manual as a static site, and check its links
+    Site,
     /// Check the scheduler against PSPLIB's published critical-path lengths
     Psplib(psplib::Args),
     /// Drive goals through the real gh and a real Gitea, with servers on loopback
@@ -62,6 +65,7 @@ fn main() -> anyhow::Result<()> {
         Task::AgentTest(args) => agent_test::run(&args),
         Task::PageTest(args) => page_test::run(&args),
         Task::Man(args) => man::run(&args),
+        Task::Site => site::run(),
         Task::Psplib(args) => psplib::run(&args),
         Task::ForgeTest(args) => forge_test::run(&args),
         Task::Schemas => schemas::run(),
