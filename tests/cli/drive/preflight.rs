@@ -67,3 +67,11 @@ fn the_settings_need_no_implementer_and_an_empty_list_of_goals_hides_no_plan() {
     assert_eq!(yard.foreman("status --json").json()["goals"][0]["id"], "s1");
     yard.foreman("doctor").says("no coding agent is set");
 }
+
+#[test]
+fn the_doctor_finds_the_only_plan_before_its_first_drive() {
+    let yard = project("", &[step("s1", "")]);
+    yard.git("rm --quiet .supervisor/goals.json");
+    yard.commit("Keep only the plan");
+    yard.foreman("doctor").exits(0).says("sandbox");
+}

@@ -60,6 +60,18 @@ fn has_goals(root: &Utf8Path) -> bool {
         && Goals::read(root).map_or(true, |goals| goals.iter().next().is_some())
 }
 
+/// Where only drives have run, or there is nothing but a plan, that project is the one that is meant.
+fn is_for_a_plan(context: &Context, root: &Utf8Path) -> bool {
+    let state = root.join(".supervisor");
+    let has_one = || {
+        waypost_ops::choose_project(&Workspace::nearest(root, context.clock), root, None).is_ok()
+    };
+    match state.join("projects").is_dir() {
+        true => !has_goals(root),
+        false => !state.join("goals.json").exists() && has_one(),
+    }
+}
+
 impl Target {
     fn root(&self, context: &Context) -> Utf8PathBuf {
         self.root.as_ref().map_or_else(
@@ -70,11 +82,7 @@ impl Target {
 
     fn open(&self, context: &Context) -> Result<Foreman, Failure> {
         let (agent, launcher) = (self.agent.clone(), context.launcher()?);
-        // Where only drives have run, their project is the one that is meant.
-        let state = self.root(context).join(".supervisor");
-        if self.project.is_some()
-            || state.join("projects").is_dir() && !has_goals(&self.root(context))
-        {
+        if self.project.is_some() || is_for_a_plan(context, &self.root(context)) {
             let is_here = self.root.is_none()
                 || self
                     .project
