@@ -7,7 +7,10 @@ think() {
 }
 
 think "Reading the prompt"
-if [ "$WAYPOST_ROLE" = tester ]; then
+if [ "$WAYPOST_ROLE" = tester ] && [ "$WAYPOST_GOAL" != s03 ]; then
+    echo '{"untestable": "A script cannot tell what a person has asked for."}' >"$WAYPOST_RESULT_FILE"
+    exit
+elif [ "$WAYPOST_ROLE" = tester ]; then
     think "Writing tests/export.sh, and one more test to hold out"
     echo "expect 'a row is a field and an amount' Tea,4.05 row Tea 405" >tests/export.sh
     echo "expect 'any text and amount' '\"Tea, green\",0.99' row 'Tea, green' 99" >tests/export-more.sh
