@@ -33,6 +33,24 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(clean)
 }
 
+/// `text` with a visible mark for each character that [`printable`] would drop, for code that a person
+/// is to judge: a lone carriage return can make a statement look like part of a comment.
+#[doc(hidden)]
+pub fn revealed(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '\r' if chars.peek() == Some(&'\n') => {}
+            c if is_unprintable(c) || matches!(c, '\u{2028}' | '\u{2029}') => {
+                shown += &format!("<U+{:04X}>", c as u32)
+            }
+            c => shown.push(c),
+        }
+    }
+    shown
+}
+
 fn is_unprintable(c: char) -> bool {
     let overrides_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     (c.is_control() && c != '\n' && c != '\t') || overrides_direction

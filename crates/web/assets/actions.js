@@ -25,7 +25,7 @@ const confirmButton = byId("confirm", HTMLButtonElement);
  * @type {Map<string, string>}
  */
 const drafts = new Map();
-/** @type {{ id: string, label: string, project: string, step: string, verb: string, work: string } | null} */
+/** @type {{ id: string, label: string, project: string, step: string, verb: string, work: string, question: string } | null} */
 let asked = null;
 let fading = 0;
 
@@ -38,11 +38,12 @@ function takesText(verb) {
 function open(button) {
   const { project = "", step = "", verb = "", title = "", question } = button.dataset;
   const label = button.textContent;
-  asked = { id: button.id, label, project, step, verb, work: workFor(button) };
+  asked = { id: button.id, label, project, step, verb, work: workFor(button), question: question ?? "" };
   const count = takesText(verb) ? comments().length : 0;
   const carried = count ? `\nYour ${count === 1 ? "comment goes" : `${count} comments go`} with it.` : "";
   note("dialog-heading", `${label}: ${step} ${title}`);
-  note("dialog-about", (question ?? ABOUT[verb] ?? "") + carried);
+  const unsent = verb === "approve" && comments().length ? "\nYour comments are not sent with an approval. To send them, ask for changes." : "";
+  note("dialog-about", (question ?? ABOUT[verb] ?? "") + carried + unsent);
   note("refusal", "");
   byId("text-field", HTMLElement).hidden = !takesText(verb);
   byId("by-field", HTMLElement).hidden = verb !== "approve" && verb !== "reject";

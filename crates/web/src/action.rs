@@ -20,6 +20,9 @@ pub(crate) struct Action {
     /// The work that was on the screen. An approval without it is refused.
     #[serde(default)]
     work: String,
+    /// The question that was on the screen.
+    #[serde(default)]
+    question: String,
     #[serde(default)]
     comments: Vec<Comment>,
 }
@@ -44,7 +47,7 @@ impl Action {
         let steered = match self.verb {
             Verb::Approve => steering.approve_seen(id, &by, &self.work),
             Verb::Reject => steering.reject(id, &self.words(), &by),
-            Verb::Answer => steering.answer(id, &self.words()),
+            Verb::Answer => steering.answer_seen(id, &self.words(), &self.question),
             Verb::Retry => steering.retry(id),
             Verb::Stop => steering.stop(id),
             Verb::Undo => steering.undo(id, &|_| {}),

@@ -313,3 +313,51 @@ fn a_port_that_is_taken_and_flags_that_do_not_fit_are_bad_input() {
     drive(&yard, "--watch --dry-run").exits(2);
     assert_eq!(yard.turns(), "");
 }
+
+#[test]
+fn a_diff_shows_the_characters_that_would_hide_code() {
+    let hides = r"printf '# note\rrun()\342\200\256\r\n' > src/more.py";
+    let yard = project(&format!("{HONEST}; {hides}"), &[step("s1", "")]);
+    yard.waypost("drive").exits(0);
+    yard.waypost("diff s1")
+        .says("+# note<U+000D>run()<U+202E>\n");
+    assert_holds(
+        &Page::serve(&yard, "watch").step("s1"),
+        &["U+000D", "U+202E"],
+    );
+}
+
+#[test]
+fn an_answer_counts_only_for_the_question_on_the_screen() {
+    let asks = r#"echo '{"escalate": {"reason": "ambiguity", "detail": "Drop the table?"}}' > "$WAYPOST_RESULT_FILE""#;
+    let yard = project(asks, &[step("s1", "")]);
+    yard.waypost("drive").exits(3);
+    let page = Page::serve(&yard, "watch");
+    let answer = |question| {
+        page.act(json!({ "verb": "answer", "step": "s1", "text": "Yes", "question": question }))
+            .0
+    };
+    assert_eq!(
+        [answer("Keep the table?"), answer("Drop the table?")],
+        [409, 200]
+    );
+}
+
+#[test]
+fn work_that_follows_a_rejection_must_be_looked_at_again() {
+    let yard = project(
+        &format!("{HONEST}; echo more >> src/more.txt"),
+        &[step("s1", "")],
+    );
+    yard.settings(json!({ "permissions": "ask" }));
+    yard.commit("Ask");
+    yard.waypost("drive").exits(3);
+    yard.waypost("diff s1").exits(0);
+    yard.waypost("reject s1 --text More").exits(0);
+    yard.waypost("drive").exits(3);
+    yard.waypost("approve s1")
+        .exits(1)
+        .says("changed since it was shown");
+    yard.waypost("diff s1").exits(0);
+    yard.waypost("approve s1").exits(0);
+}

@@ -156,7 +156,6 @@ impl Steering {
             let added = self
                 .edit(|editor, text| editor.by(by).follow_up(text, id, comment))?
                 .step;
-            shown::note(&self.drive.location, id, None)?;
             let steered = self.conclude(id, format!("{added} is added to the plan, with your comment. It has no `verify` of its own yet."))?;
             return Ok(Steered {
                 follow_up: Some(added),
@@ -182,7 +181,6 @@ impl Steering {
         {
             self.foreman().retry(id)?;
         }
-        shown::note(&self.drive.location, id, None)?;
         self.conclude(
             id,
             format!("{id} goes back to its {whom}, with your comment."),
@@ -193,6 +191,19 @@ impl Steering {
     pub fn answer(&self, id: &str, text: &str) -> Result<Steered> {
         let step = self.step_to_change(id)?;
         self.tell(step, said(text)?, "answer")
+    }
+
+    /// The same, unless the agent now asks something else than `question`.
+    #[doc(hidden)]
+    pub fn answer_seen(&self, id: &str, text: &str, question: &str) -> Result<Steered> {
+        let asked = self.insight(self.step(id)?)?.question;
+        if asked.is_some_and(|it| !it.split_whitespace().eq(question.split_whitespace())) {
+            return Err(refused(
+                format!("{id} now has another question"),
+                "close this, and read the new one",
+            ));
+        }
+        self.answer(id, text)
     }
 
     /// Gives the step's agent `text` in its next turn, if it is sure to have one.

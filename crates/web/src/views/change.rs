@@ -58,10 +58,8 @@ impl Kind {
 }
 
 pub(crate) fn change(change: &Change) -> String {
-    let files = files(
-        change.diff.as_ref().map_or("", |it| &it.diff),
-        limits::DIFF_LINES,
-    );
+    let diff = waypost_core::text::revealed(change.diff.as_ref().map_or("", |it| &it.diff));
+    let files = files(&diff, limits::DIFF_LINES);
     let is_cut = files.iter().any(|it| it.left_out > 0);
     let (harness, code) = files
         .into_iter()

@@ -1,7 +1,7 @@
 //! `waypost diff` and `waypost logs`.
 
 use serde_json::json;
-use waypost_core::text::{counted, printable};
+use waypost_core::text::{counted, printable, revealed};
 use waypost_drive::steering::Steering;
 
 use crate::commands::foreman::{failure, logs};
@@ -29,7 +29,7 @@ pub(super) fn diff(context: &Context, steering: &Steering, id: &str, stat: bool)
         }
         out.line(counted(diff.files.len(), "file"))?;
     } else {
-        for line in diff.diff.lines() {
+        for line in revealed(&diff.diff).lines() {
             let style = match line.as_bytes().first() {
                 Some(b'+') => GOOD,
                 Some(b'-') => BAD,
