@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 use xshell::{Shell, cmd};
 
 use crate::tools::SCRIPT_LINTERS;
-use crate::workspace::{cargo, root};
+use crate::workspace::{debug_binary, root};
 
 const FROM_NPM: [&str; 2] = ["playwright-core@1.66.1", "axe-core@4.14.1"];
 /// `tsc` knows which names are defined where.
@@ -36,12 +36,10 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(folder) = &args.screenshots {
         shell.set_var("SCREENSHOTS", shell.create_dir(folder)?);
     }
-    let (manifest, target) = (root().join("Cargo.toml"), root().join("target"));
-    cargo(cmd!(shell, "cargo build --manifest-path {manifest} --target-dir {target} --workspace --locked --bin waypost")).run()?;
-    shell.set_var("WAYPOST", target.join("debug/waypost"));
+    shell.set_var("WAYPOST", debug_binary()?);
 
     // The scripts are copied to beside the packages, so that the checkout needs no `node_modules`.
-    shell.change_dir(shell.create_dir(target.join("page-test"))?);
+    shell.change_dir(shell.create_dir(root().join("target/page-test"))?);
     shell.write_file("package.json", r#"{"type": "module"}"#)?;
     shell.write_file("eslint.config.js", ESLINT_CONFIG)?;
     cmd!(

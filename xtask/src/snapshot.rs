@@ -1,5 +1,6 @@
 //! A disposable copy of the checkout, with a build folder that outlives it.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 
 use anyhow::{Context, Result};
@@ -65,6 +66,34 @@ impl Snapshot {
             build: folder.join("build"),
             lock,
         })
+    }
+
+    /// Starts an empty build folder with what `root` has built of other people's crates. Cargo
+    /// uses those that have the features that it needs. Ours are always built from the copy.
+    pub fn borrow_dependencies(&self, root: &Utf8Path) -> Result<()> {
+        let (from, to) = (root.join("target/debug"), self.build.join("debug"));
+        if to.exists() || !from.exists() {
+            return Ok(());
+        }
+        let shell = Shell::new()?;
+        let names = |folder| -> Result<Vec<String>> {
+            let entries = from.join(folder).read_dir_utf8()?;
+            entries.map(|it| Ok(it?.file_name().to_owned())).collect()
+        };
+        // Cargo's names are like `serde-HASH` and `libserde-HASH.rlib`.
+        let hash = |name: &str| Some(name.split('.').next()?.rsplit_once('-')?.1.to_owned());
+        let mut units = names(".fingerprint")?;
+        units.retain(|it| !it.starts_with("waypost") && !it.starts_with("xtask"));
+        let theirs = BTreeSet::from_iter(units.iter().filter_map(|it| hash(it)));
+        for folder in ["build", "deps", ".fingerprint"] {
+            let mut files = names(folder)?;
+            files.retain(|it| hash(it).is_some_and(|it| theirs.contains(&it)));
+            let target = shell.create_dir(to.join(folder))?;
+            shell.change_dir(from.join(folder));
+            // With their times, by which cargo tells that they are up to date.
+            cmd!(shell, "cp -pR {files...} {target}").quiet().run()?;
+        }
+        Ok(())
     }
 
     /// A shell in the copy, whose cargo uses the build folder.

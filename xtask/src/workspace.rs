@@ -22,6 +22,20 @@ pub fn release_binary() -> Result<Utf8PathBuf> {
     Ok(target.join("release/waypost"))
 }
 
+/// Builds the debug binary and returns its path.
+pub fn debug_binary() -> Result<Utf8PathBuf> {
+    let shell = Shell::new()?;
+    shell.change_dir(root());
+    let target = root().join("target");
+    // With a test among the targets, the dependencies have the features of `cargo test`, and so its build is used.
+    cargo(cmd!(
+        shell,
+        "cargo build --quiet --locked --workspace --bin waypost --test released --target-dir {target}"
+    ))
+    .run()?;
+    Ok(target.join("debug/waypost"))
+}
+
 /// A shell in `folder` whose children get a HOME and a git identity of their own under `scratch`.
 pub fn isolated_shell(scratch: &Utf8Path, folder: &Utf8Path) -> Result<Shell> {
     let shell = Shell::new()?;

@@ -26,14 +26,14 @@ pub struct EarlierLine {
 
 impl EarlierLines {
     /// Those that `changes` could break without a project's line noticing.
-    pub fn at_risk<'a>(&'a self, changes: &[Difference]) -> impl Iterator<Item = &'a String> {
+    pub fn at_risk(&self, changes: &[Difference]) -> Vec<&String> {
         let is_at_risk = |line: &&EarlierLine| {
             let command = CommandLine::new(&line.text);
             !line.is_in_suite
                 && (!command.only_inspects()
                     || changes.iter().any(|change| command.may_name(&change.path)))
         };
-        self.lines.iter().filter(is_at_risk).map(|line| &line.text)
+        Vec::from_iter(self.lines.iter().filter(is_at_risk).map(|line| &line.text))
     }
 
     /// Those that fail in `results`, which are of `job`, and that pass on `base`. The failing ones

@@ -1,4 +1,6 @@
-//! A library's first doc example, as a program of someone else's.
+//! Each library's first doc example, as a program of someone else's.
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use camino::Utf8Path;
@@ -21,37 +23,67 @@ const HEAVY: [&str; 8] = [
     "native-tls",
 ];
 
-/// Builds and runs the example with no dependency but those it names. Each is a build of its own,
-/// so a library cannot lean on a feature that only a sibling asks for.
+/// Checks each example alone, so that no library can lean on a feature that only a sibling asks
+/// for. Then runs them beside the command line, whose build they can use.
 pub fn prove(
     shell: &Shell,
-    library: &Crate,
+    crates: &[Crate],
     outside: &Utf8Path,
     lockfile: &Utf8Path,
 ) -> Result<()> {
-    let name = &library.name;
-    let source = shell.read_file(outside.join(library.stem()).join("src/lib.rs"))?;
-    let example = first_example(&source).context("its crate doc has no example that runs")?;
-    let folder = outside.join(format!("uses-{name}"));
-    shell.write_file(folder.join("src/main.rs"), program(&example))?;
-    shell.write_file(folder.join("Cargo.toml"), manifest(library, &example))?;
-    shell.copy_file(lockfile, folder.join("Cargo.lock"))?;
-    let _inside = shell.push_dir(folder);
-    cmd!(shell, "cargo run --quiet").read()?;
+    let new_package = |name: &str, needs: &Needs| -> Result<_> {
+        let folder = outside.join(name);
+        shell.write_file(folder.join("Cargo.toml"), manifest(name, needs))?;
+        shell.copy_file(lockfile, folder.join("Cargo.lock"))?;
+        Ok(folder)
+    };
+    let mut all_needs = Needs::from_iter(crates.iter().map(own_need));
+    let mut programs = Vec::new();
+    for library in crates.iter().filter(|it| it.is_library()) {
+        let name = &library.name;
+        let source = shell.read_file(outside.join(library.stem()).join("src/lib.rs"))?;
+        let example = first_example(&source)
+            .with_context(|| format!("the crate doc of {name} has no example that runs"))?;
+        let (needs, program) = (needs(library, &example), program(&example));
+        let _inside = shell.push_dir(new_package(&format!("uses-{name}"), &needs)?);
+        shell.write_file("src/main.rs", &program)?;
+        check_alone(shell, name).with_context(|| format!("{name} does not compile alone"))?;
+        all_needs.extend(needs);
+        programs.push((name, program));
+    }
 
+    let together = new_package("uses-waypost", &all_needs)?;
+    for (name, program) in &programs {
+        shell.write_file(together.join(format!("src/bin/uses-{name}.rs")), program)?;
+    }
+    for (name, _) in &programs {
+        // Like a doc test, an example may count on being in a package with a file in `src/`.
+        let _inside = shell.push_dir(outside.join(format!("uses-{name}")));
+        cmd!(
+            shell,
+            "cargo run --quiet --manifest-path {together}/Cargo.toml --bin uses-{name}"
+        )
+        .read()?;
+    }
+    println!("the examples of {} libraries ran", programs.len());
+    Ok(())
+}
+
+fn check_alone(shell: &Shell, name: &str) -> Result<()> {
+    cmd!(shell, "cargo check --quiet").read()?;
     let tree = cmd!(
         shell,
         "cargo tree --quiet --package {name} --edges no-dev --prefix none"
     )
     .read()?;
     let mut remark = "";
-    if LIGHT.contains(&name.as_str()) {
+    if LIGHT.contains(&name) {
         let is_heavy = |line: &&str| HEAVY.iter().any(|heavy| line.starts_with(heavy));
         let heavy = Vec::from_iter(tree.lines().filter(is_heavy));
         ensure!(heavy.is_empty(), "it pulls in {}", heavy.join(", "));
         remark = ", without clap, git or TLS";
     }
-    println!("{name} works alone{remark}");
+    println!("{name} compiles alone{remark}");
     Ok(())
 }
 
@@ -80,20 +112,26 @@ fn program(example: &str) -> String {
     }
 }
 
-fn manifest(library: &Crate, example: &str) -> String {
-    let Crate { name, version, .. } = library;
-    let mut manifest = format!(
-        "[package]\nname = \"uses-{name}\"\nedition = \"2024\"\n[workspace]\n\
-         [dependencies]\n{name} = \"{version}\"\n"
-    );
-    for other in &library.dependencies {
-        let line = format!("\n{} = \"{}\"\n", other.name, other.req);
-        let path = format!("{}::", other.name.replace('-', "_"));
-        if example.contains(&path) && !manifest.contains(&line) {
-            manifest += line.trim_start();
-        }
-    }
-    manifest
+/// The crates that a program depends on, with their versions.
+type Needs = BTreeMap<String, String>;
+
+fn own_need(it: &Crate) -> (String, String) {
+    (it.name.clone(), it.version.to_string())
+}
+
+/// The library, and those of its dependencies that the example names.
+fn needs(library: &Crate, example: &str) -> Needs {
+    let others = library.dependencies.iter();
+    let named = others.filter(|it| example.contains(&format!("{}::", it.name.replace('-', "_"))));
+    let named = named.map(|it| (it.name.clone(), it.req.clone()));
+    named.chain([own_need(library)]).collect()
+}
+
+fn manifest(name: &str, needs: &Needs) -> String {
+    let head =
+        format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n[workspace]\n[dependencies]\n");
+    let add = |all, (name, version)| format!("{all}{name} = \"{version}\"\n");
+    needs.iter().fold(head, add)
 }
 
 #[cfg(test)]

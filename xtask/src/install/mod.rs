@@ -12,6 +12,7 @@ use crate::workspace;
 
 pub fn run() -> Result<()> {
     let copy = Snapshot::take(workspace::root(), "install")?;
+    copy.borrow_dependencies(workspace::root())?;
     let shell = copy.shell()?;
     shell.set_var("CARGO_INCREMENTAL", "0");
     shell.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
@@ -49,11 +50,7 @@ pub fn run() -> Result<()> {
     )?;
     println!("installed from a git URL, and ran the demo");
 
-    for library in crates.iter().filter(|it| it.is_library()) {
-        embed::prove(&shell, library, outside, &copy.tree.join("Cargo.lock"))
-            .with_context(|| format!("{} does not work alone", library.name))?;
-    }
-    Ok(())
+    embed::prove(&shell, &crates, outside, &copy.tree.join("Cargo.lock"))
 }
 
 /// Only other people's crates are kept between runs: a package's files all bear one fixed time,
@@ -83,9 +80,7 @@ fn unpack(shell: &Shell, packages: &Utf8Path, crates: &[Crate]) -> Result<()> {
             license.contains("Copyright"),
             "{stem} lacks the text of its licence"
         );
-        if it.is_library() {
-            config += &format!("{}.path = \"{stem}\"\n", it.name);
-        }
+        config += &format!("{}.path = \"{stem}\"\n", it.name);
     }
     Ok(shell.write_file(".cargo/config.toml", config)?)
 }

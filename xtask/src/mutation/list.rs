@@ -1,6 +1,4 @@
 //! The rules whose loss would do the most harm, each with the test that guards it.
-//!
-//! Those of one crate stand together, and the command line's tests come last, to rebuild least.
 
 use super::Mutation;
 

@@ -1,8 +1,11 @@
 //! Breaks one rule at a time in a copy of the checkout, and sees that its test notices.
 
 mod list;
+mod switch;
 
-use anyhow::{Context, Result, bail, ensure};
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail, ensure};
 use camino::Utf8Path;
 use xshell::{Shell, cmd};
 
@@ -22,7 +25,7 @@ pub struct Args {
 struct Mutation {
     name: &'static str,
     file: &'static str,
-    /// Code that stands once in the file, however it is laid out.
+    /// Code that stands once in the file, inside a function, however it is laid out.
     find: &'static str,
     put: &'static str,
     /// The integration test target, and the whole name of the test in it that must fail.
@@ -31,31 +34,33 @@ struct Mutation {
 
 pub fn run(args: &Args) -> Result<()> {
     let chosen = chosen(&args.names)?;
-    for mutation in &chosen {
-        mutation.read_and_apply(workspace::root())?;
-    }
+    let switches = camino_tempfile::tempdir()?;
+    let files = wired_files(&chosen, switches.path())?;
     if args.patterns {
         println!("all {} patterns apply", chosen.len());
         return Ok(());
     }
 
     let copy = Snapshot::take(workspace::root(), "mutation")?;
+    copy.borrow_dependencies(workspace::root())?;
     let shell = copy.shell()?;
-    println!("Running each test on the code as it is");
-    for mutation in &chosen {
-        if let Verdict::Failed(output) = mutation.run_test(&shell)? {
-            bail!(
-                "{}: its test fails without the mutation\n{output}",
-                mutation.name
-            );
+    for (file, code) in files {
+        shell.write_file(file, code)?;
+    }
+    println!("Running the tests with every mutation switched off");
+    for (target, mut tests) in grouped(chosen.iter().map(|it| it.test)) {
+        tests.sort_unstable();
+        tests.dedup();
+        if let Verdict::Failed(output) = run_tests(&shell, target, &tests)? {
+            bail!("a test fails without its mutation\n{output}");
         }
     }
     let mut survivors = Vec::new();
     for mutation in &chosen {
-        let (original, mutated) = mutation.read_and_apply(&copy.tree)?;
-        shell.write_file(mutation.file, mutated)?;
-        let verdict = mutation.run_test(&shell);
-        shell.write_file(mutation.file, original)?;
+        let (switch, (target, test)) = (switches.path().join(mutation.name), mutation.test);
+        shell.write_file(&switch, "")?;
+        let verdict = run_tests(&shell, target, &[test]);
+        shell.remove_path(&switch)?;
         let word = match verdict? {
             Verdict::Failed(_) => "caught",
             Verdict::Passed => {
@@ -63,7 +68,7 @@ pub fn run(args: &Args) -> Result<()> {
                 "SURVIVED"
             }
         };
-        println!("{word:9}{:26}{}", mutation.name, mutation.test.1);
+        println!("{word:9}{:26} {test}", mutation.name);
     }
     ensure!(
         survivors.is_empty(),
@@ -84,65 +89,55 @@ fn chosen(names: &[String]) -> Result<Vec<&'static Mutation>> {
     Ok(MUTATIONS.iter().filter(is_chosen).collect())
 }
 
+fn grouped<K: Ord, V>(pairs: impl Iterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {
+    let mut groups = BTreeMap::<K, Vec<V>>::new();
+    for (key, value) in pairs {
+        groups.entry(key).or_default().push(value);
+    }
+    groups
+}
+
+/// Each file that `mutations` name, with them behind their switches.
+fn wired_files(
+    mutations: &[&Mutation],
+    switches: &Utf8Path,
+) -> Result<Vec<(&'static str, String)>> {
+    let by_file = grouped(mutations.iter().map(|it| (it.file, *it)));
+    let wired = by_file.into_iter().map(|(file, mutations)| {
+        let code = fs_err::read_to_string(workspace::root().join(file))?;
+        Ok((file, switch::wire(&code, &mutations, switches)?))
+    });
+    wired.collect()
+}
+
 enum Verdict {
     Passed,
     Failed(String),
 }
 
-impl Mutation {
-    /// The file under `root` as it is, and as it is once broken.
-    fn read_and_apply(&self, root: &Utf8Path) -> Result<(String, String)> {
-        let original = fs_err::read_to_string(root.join(self.file))?;
-        let mutated = replace_once(&original, self.find, self.put)
-            .with_context(|| format!("{} no longer applies to {}", self.name, self.file))?;
-        Ok((original, mutated))
+/// Anything but the verdict of exactly these tests is an error, a failed build above all.
+fn run_tests(shell: &Shell, target: &str, tests: &[&str]) -> Result<Verdict> {
+    // With `--workspace`, every target shares one build of the dependencies.
+    let output = workspace::cargo(cmd!(
+        shell,
+        "cargo test --quiet --locked --workspace --test {target} -- --color=never --exact {tests...}"
+    ))
+    .ignore_status()
+    .output()?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let summary = printed
+        .lines()
+        .rev()
+        .find_map(|it| it.strip_prefix("test result: "));
+    match summary {
+        Some(it) if it.starts_with(&format!("ok. {} passed;", tests.len())) => Ok(Verdict::Passed),
+        Some(it) if it.starts_with("FAILED.") => Ok(Verdict::Failed(printed.into_owned())),
+        Some(_) => bail!("`{target}` did not run every one of {}", tests.join(", ")),
+        None => bail!(
+            "the tests of `{target}` did not build, or did not end\n{}",
+            String::from_utf8_lossy(&output.stderr)
+        ),
     }
-
-    /// Anything but that one test's own verdict is an error, a failed build above all.
-    fn run_test(&self, shell: &Shell) -> Result<Verdict> {
-        let (target, test) = self.test;
-        // With `--workspace`, every target shares one build of the dependencies.
-        let output = cmd!(
-            shell,
-            "cargo test --quiet --locked --workspace --test {target}"
-        )
-        .args(["--", "--exact", test, "--color=never"])
-        .ignore_status()
-        .output()?;
-        let printed = String::from_utf8_lossy(&output.stdout);
-        let summary = printed
-            .lines()
-            .rev()
-            .find_map(|it| it.strip_prefix("test result: "));
-        match summary {
-            Some(it) if it.starts_with("ok. 1 passed;") => Ok(Verdict::Passed),
-            Some(it) if it.starts_with("FAILED. 0 passed; 1 failed;") => {
-                Ok(Verdict::Failed(printed.into_owned()))
-            }
-            Some(_) => bail!("{}: `{target}` ran no test named `{test}`", self.name),
-            None => bail!(
-                "{}: its test did not build, or did not end\n{}",
-                self.name,
-                String::from_utf8_lossy(&output.stderr)
-            ),
-        }
-    }
-}
-
-/// Replaces `find`, whatever white space it has in `code`.
-fn replace_once(code: &str, find: &str, put: &str) -> Result<String> {
-    let is_ink = |byte: &u8| !byte.is_ascii_whitespace();
-    let find: Vec<_> = find.bytes().filter(is_ink).collect();
-    let ink = code.bytes().enumerate().filter(|(_, byte)| is_ink(byte));
-    let (offsets, ink): (Vec<_>, Vec<_>) = ink.unzip();
-    let starts: Vec<_> = (0..ink.len())
-        .filter(|&at| ink[at..].starts_with(&find))
-        .collect();
-    let [start] = starts[..] else {
-        bail!("its pattern is there {} times, not once", starts.len());
-    };
-    let (before, after) = (offsets[start], offsets[start + find.len() - 1] + 1);
-    Ok([&code[..before], put, &code[after..]].concat())
 }
 
 #[cfg(test)]
@@ -150,19 +145,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_pattern_still_applies() -> Result<()> {
-        for mutation in MUTATIONS {
-            let (original, mutated) = mutation.read_and_apply(workspace::root())?;
-            assert_ne!(original, mutated, "{}", mutation.name);
-        }
+    fn every_pattern_still_applies_and_has_a_switch_of_its_own() -> Result<()> {
+        wired_files(&chosen(&[])?, Utf8Path::new("switches"))?;
+        let by_name = grouped(MUTATIONS.iter().map(|it| (it.name, ())));
+        assert_eq!(by_name.len(), MUTATIONS.len());
         Ok(())
-    }
-
-    #[test]
-    fn a_pattern_ignores_layout_and_must_stand_exactly_once() {
-        let replaced = replace_once("if a\n    .b() { é }", "a.b()", "true");
-        assert_eq!(replaced.unwrap(), "if true { é }");
-        assert!(replace_once("a.b() + a.b()", "a.b()", "").is_err());
-        assert!(replace_once("a.c()", "a.b()", "").is_err());
     }
 }

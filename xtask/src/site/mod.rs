@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use camino::Utf8Path;
 use xshell::{Shell, cmd};
 
-use crate::workspace::{isolated_shell, root};
+use crate::workspace::{debug_binary, isolated_shell, root};
 
 const BOOK: &str = r#"[book]
 title = "waypost"
@@ -51,7 +51,7 @@ pub fn run() -> Result<()> {
 
     let book = scratch.path();
     cmd!(shell, "mdbook build {book} --dest-dir {site}").run()?;
-    add_report(&shell, scratch.path(), &site)?;
+    add_report(scratch.path(), &site)?;
     let broken = links::broken(&site)?;
     ensure!(broken.is_empty(), "broken links:\n{}", broken.join("\n"));
     println!("Wrote the site to {site}");
@@ -59,17 +59,10 @@ pub fn run() -> Result<()> {
 }
 
 /// The report links to the logs beside it.
-fn add_report(shell: &Shell, scratch: &Utf8Path, site: &Utf8Path) -> Result<()> {
-    let target = root().join("target");
-    cmd!(
-        shell,
-        "cargo build --quiet --locked --workspace --bin waypost --target-dir {target}"
-    )
-    .run()?;
+fn add_report(scratch: &Utf8Path, site: &Utf8Path) -> Result<()> {
+    let waypost = debug_binary()?;
     let demo = isolated_shell(scratch, &scratch.join("demo"))?;
-    cmd!(demo, "{target}/debug/waypost demo --dir .")
-        .quiet()
-        .output()?;
+    cmd!(demo, "{waypost} demo --dir .").quiet().output()?;
     Ok(
         cmd!(demo, "cp -R .supervisor/projects/invoices/run {site}/demo")
             .quiet()
