@@ -98,7 +98,8 @@ fn compiling_again_needs_force_in_flight_and_keeps_what_was_edited() {
     project
         .kernel("compile ROOT")
         .exits(1)
-        .says("COMPILE_ERROR this run is in progress");
+        .says("COMPILE_ERROR this run is in progress")
+        .says("in-flight run");
 
     let ran = project.kernel("compile ROOT --force").exits(0);
     ran.says("COMPILE_WARN phase 2: no allowed paths")

@@ -156,7 +156,10 @@ impl Run {
         let help = "--force replaces run.json and starts the run over";
         match self.manifest() {
             Ok(manifest) if !force && self.has_begun(&manifest)? => {
-                let reason = format!("this run is in progress ({})", manifest.status);
+                let reason = format!(
+                    "this run is in progress ({}), and compiling an in-flight run would lose its progress",
+                    manifest.status
+                );
                 Err(Problem::new(reason).with_advice(help))
             }
             Ok(_) if !force && !self.last_of(&["plan.amend"], 1)?.is_empty() => {
