@@ -70,6 +70,21 @@ fn it_is_added_once_beside_what_the_user_has() {
 }
 
 #[test]
+fn the_users_values_keep_their_spelling() {
+    let sandbox = Sandbox::new();
+    let own = "{\n\t\"id\": 123456789012345678901234567890, \"far\": 1e999, \"rate\": 1.10, \"a\": \"\\u00e9\"";
+    sandbox.write(SETTINGS, format!("{own}\n}}\n"));
+    sandbox.waypost("skill install --hook").exits(0);
+    let now = sandbox.read(SETTINGS);
+    let added: Value = serde_json::from_str(&now.replace(&format!("{own},"), "{")).unwrap();
+    assert_eq!(
+        format!("{added:#}\n"),
+        sandbox.read(SETTINGS).replace(&format!("{own},"), "{")
+    );
+    assert_eq!(added["hooks"].as_object().unwrap().len(), 2);
+}
+
+#[test]
 fn settings_that_cannot_be_read_are_left_alone() {
     for (saved, cause) in [
         ("{\n// mine\n}", "not plain JSON"),
