@@ -69,7 +69,7 @@ impl Context {
 
     /// The same, but only `cancel` ends them, and Ctrl-C still ends this process at once.
     pub(crate) fn launcher_until(&self, cancel: Cancel) -> Launcher {
-        Launcher::new(std::env::vars_os(), cancel)
+        Launcher::new(std::env::vars_os(), cancel).telling_of_waits(crate::progress::say)
     }
 
     /// Answers the records' questions about git, such as who the user is.

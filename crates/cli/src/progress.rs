@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -21,6 +22,15 @@ const BASE: &str = "";
 /// How much of a failing check is shown; `foreman logs` has it all.
 const OUTPUT_LINES: usize = 4;
 
+/// The spinners. There is one terminal, so every line must be written through these.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Writes a line to stderr, above any spinners.
+pub(crate) fn say(line: &str) {
+    // Progress that cannot be shown must not fail the work.
+    BARS.suspend(|| drop(writeln!(anstream::stderr(), "{line}")));
+}
+
 pub(crate) struct Progress {
     live: Option<MultiProgress>,
     lines: HashMap<String, ProgressBar>,
@@ -36,15 +46,9 @@ impl Progress {
     pub(crate) fn new() -> Self {
         let is_live = std::io::stderr().is_terminal()
             && std::env::var("TERM").is_ok_and(|term| term != "dumb");
-        let live = is_live.then(MultiProgress::new);
-        let ((sender, said), bars) = (mpsc::channel::<String>(), live.clone());
-        let writer = thread::spawn(move || {
-            for line in said {
-                // Progress that cannot be shown must not fail the work.
-                let write = || drop(writeln!(anstream::stderr(), "{line}"));
-                bars.as_ref().map_or_else(write, |bars| bars.suspend(write));
-            }
-        });
+        let live = is_live.then(|| BARS.clone());
+        let (sender, said) = mpsc::channel::<String>();
+        let writer = thread::spawn(move || said.iter().for_each(|line| say(&line)));
         Self {
             live,
             writer: Some((sender, writer)),

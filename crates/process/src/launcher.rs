@@ -22,6 +22,7 @@ pub struct Launcher {
     variables: Arc<BTreeMap<OsString, OsString>>,
     cancel: Cancel,
     confinement: Option<Arc<Confinement>>,
+    tell: fn(&str),
 }
 
 impl Launcher {
@@ -32,7 +33,21 @@ impl Launcher {
             variables,
             cancel,
             confinement: None,
+            tell: |_| {},
         }
+    }
+
+    /// The same, with a way to [`Launcher::tell_of_wait`].
+    #[doc(hidden)]
+    pub fn telling_of_waits(self, tell: fn(&str)) -> Self {
+        Self { tell, ..self }
+    }
+
+    /// Tells whoever can cancel why nothing will happen for a while. It works from any thread, and
+    /// also while the caller's own loop is held up.
+    #[doc(hidden)]
+    pub fn tell_of_wait(&self, sentence: &str) {
+        (self.tell)(sentence);
     }
 
     /// The same, with one variable set.

@@ -77,7 +77,7 @@ pub(super) fn server(
         tokens: tokens.collect(),
         has_ci: CI_SETTINGS.iter().any(|path| root.join(path).exists()),
     };
-    Ok(Server::new(api, usage, launcher.cancel().clone()))
+    Ok(Server::new(api, usage, launcher))
 }
 
 /// `launcher`, for a git that fetches from and pushes to the forge. A Gitea's token becomes a

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use waypost_agent::ReviewVerdict;
-use waypost_core::Cancel;
 use waypost_core::text::one_line;
 use waypost_git::Oid;
+use waypost_process::Launcher;
 
 use super::api::{
     Api, Asked, Cause, Check, CheckState, Fault, Listed, Queue, Removal, State, View, Wanted,
@@ -46,14 +46,14 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) fn new(api: Box<dyn Api>, usage: Usage, cancel: Cancel) -> Self {
+    pub(super) fn new(api: Box<dyn Api>, usage: Usage, launcher: &Launcher) -> Self {
         Self {
             api,
             usage,
             has_seen_checks: false.into(),
             blames: Mutex::default(),
             answered: Mutex::default(),
-            pacer: Pacer::new(cancel),
+            pacer: Pacer::new(launcher.clone()),
         }
     }
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use waypost_core::Cancel;
 use waypost_core::text::counted;
+use waypost_process::Launcher;
 
 use super::ForgeError;
 use crate::sync::lock;
@@ -44,7 +45,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Pacer {
-    cancel: Cancel,
+    launcher: Launcher,
     /// What the forge has asked for. It holds for the requests of every goal.
     silence: Mutex<Option<Silence>>,
     /// Tests replace it.
@@ -66,9 +67,9 @@ impl Silence {
 }
 
 impl Pacer {
-    pub(super) fn new(cancel: Cancel) -> Self {
+    pub(super) fn new(launcher: Launcher) -> Self {
         Self {
-            cancel,
+            launcher,
             silence: Mutex::default(),
             sleep: Cancel::sleep,
         }
@@ -117,11 +118,15 @@ impl Wait<'_> {
     /// Returns once the forge takes requests again. Fails at once if that is later than `limit`.
     pub(super) fn out_silence(&mut self, limit: Duration) -> Result<(), ForgeError> {
         while let Some(silence) = self.pacer.silence() {
-            let left = silence.left();
+            let (left, said) = (silence.left(), &silence.said);
             if self.waited.saturating_add(left) > limit {
-                let minutes = counted(left.as_secs().div_ceil(60).max(1) as usize, "minute");
-                let said = &silence.said;
-                return Err(ForgeError::new(format!("{said}; try again in {minutes}")));
+                let left = in_words(left);
+                return Err(ForgeError::new(format!("{said}; try again in {left}")));
+            } else if !left.is_zero() {
+                self.pacer.launcher.tell_of_wait(&format!(
+                    "The forge has reached its rate limit, so waypost waits for {}. It said: {said}",
+                    in_words(left)
+                ));
             }
             self.pause(left)?;
             lock(&self.pacer.silence).take_if(|it| *it == silence);
@@ -130,12 +135,20 @@ impl Wait<'_> {
     }
 
     fn pause(&mut self, pause: Duration) -> Result<(), ForgeError> {
-        let Pacer { cancel, sleep, .. } = self.pacer;
+        let (cancel, sleep) = (self.pacer.launcher.cancel(), self.pacer.sleep);
         sleep(cancel, pause);
         self.waited += pause;
         match cancel.is_requested() {
             true => Err(ForgeError::new("interrupted")),
             false => Ok(()),
         }
+    }
+}
+
+/// Rounded up.
+fn in_words(time: Duration) -> String {
+    match time.as_secs_f64().ceil().max(1.0) as usize {
+        seconds @ ..60 => counted(seconds, "second"),
+        seconds => counted(seconds.div_ceil(60), "minute"),
     }
 }

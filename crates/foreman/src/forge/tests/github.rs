@@ -228,6 +228,11 @@ fn a_rate_limit_is_waited_out_for_as_long_as_it_asks() {
         let gh = Gh::new().answers("List", &[refusal, listing(&[])]);
         assert_eq!(propose(&gh.forge()), Ok(8));
         assert_eq!(minutes_paused(), minutes);
+        let told = TOLD.take();
+        assert!(
+            told.contains(&format!("waits for {minutes} minute")),
+            "{told}"
+        );
     }
 }
 

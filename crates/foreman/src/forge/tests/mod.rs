@@ -33,6 +33,8 @@ fn launcher(variables: &[(&str, &str)]) -> Launcher {
 }
 
 thread_local! {
+    /// What was last said of a wait.
+    static TOLD: Cell<String> = const { Cell::new(String::new()) };
     static PAUSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
@@ -44,7 +46,8 @@ fn hurried(api: impl Api + 'static, launcher: &Launcher) -> Server {
         tokens: vec![TOKEN.to_owned()],
         has_ci: false,
     };
-    let mut server = Server::new(Box::new(api), usage, launcher.cancel().clone());
+    let launcher = (launcher.clone()).telling_of_waits(|it| TOLD.set(it.to_owned()));
+    let mut server = Server::new(Box::new(api), usage, &launcher);
     server.pacer.sleep = |_, pause| PAUSED.set(PAUSED.get() + pause);
     server
 }
