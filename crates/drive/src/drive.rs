@@ -134,9 +134,8 @@ impl Drive {
         settings.name = Some(project.name.clone());
         settings.stop_priority = None;
         settings.version_control.branch_prefix += &format!("{}/", location.name);
-        settings
-            .protected_paths
-            .extend(location.record_paths(repo.as_ref(), clock)?);
+        let records = location.record_paths(repo.as_ref(), clock)?;
+        settings.protected_paths.extend(records.clone());
         // Not `STATE.md`, whose next action may be another step.
         let record = Some(location.folder.record_path()).filter(|path| path.exists());
         settings
@@ -146,6 +145,7 @@ impl Drive {
         notices.extend(preflight::warnings(&plan));
 
         let mut assignment = Assignment::new(&location.root, settings, Goals::default());
+        assignment.records = records;
         (assignment.name, assignment.purpose) = (Some(location.name.clone()), project.goal);
         assignment.run_command = format!(
             "waypost drive {}{}",

@@ -31,6 +31,9 @@ pub struct Assignment {
     /// What a drive adds, where the goals are a plan's steps.
     #[doc(hidden)]
     pub plan: Option<FromPlan>,
+    /// The patterns of the files that a drive writes itself, such as the plan.
+    #[doc(hidden)]
+    pub records: Vec<String>,
     is_sandbox_a_flag: bool,
 }
 
@@ -70,6 +73,7 @@ impl Assignment {
             run_command: "waypost foreman run".to_owned(),
             foreman_flags: Vec::new(),
             plan: None,
+            records: Vec::new(),
             is_sandbox_a_flag: false,
         }
     }

@@ -99,11 +99,10 @@ pub(super) fn accept(
     branch: &mut Branch,
     evidence: &mut Evidence,
 ) -> OrHalt<Outcome> {
-    let (tree, mut copy) = (
-        branch.tree_at(head),
-        input.services.workspace.open(input.owner(), branch)?,
-    );
-    if copy.tree()? != tree {
+    let workspace = &input.services.workspace;
+    let mut copy = workspace.open(input.owner(), branch)?;
+    let tree = copy.tree()?;
+    if !workspace.is_same_work(&branch.tree_at(head), &tree)? {
         return Ok(input.edited());
     }
     let lines = Lines::default().and(Origin::Other, &input.services.settings().post_merge);

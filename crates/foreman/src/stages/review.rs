@@ -4,7 +4,7 @@ use std::io::Read;
 
 use camino::Utf8Path;
 use waypost_agent::{AgentRole, ReviewVerdict};
-use waypost_git::{CommitId, Oid};
+use waypost_git::{CommitId, Oid, TreeId};
 
 use super::briefing::briefing;
 use super::publish::pull_request;
@@ -34,8 +34,12 @@ pub(super) fn review(
     unapproved: &mut Vec<CommitId>,
 ) -> OrHalt<Outcome> {
     let (StageInput { services, goal, .. }, tree) = (input, branch.tree_at(head));
+    let is_accepted = match input.progress.accepted_tests.clone() {
+        Some(accepted) => (services.workspace).is_same_work(&TreeId::new(accepted), &tree)?,
+        None => false,
+    };
     let (by, verdict, body) = match &services.team.reviewer {
-        _ if input.progress.accepted_tests.as_ref() == Some(tree.oid()) => (
+        _ if is_accepted => (
             Reviewer::Human,
             ReviewVerdict::Approve,
             "The changes to tests are accepted.".to_owned(),

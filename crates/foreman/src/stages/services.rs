@@ -95,7 +95,11 @@ impl Services {
         Ok(Self {
             workspace: match &git {
                 Some(git) => git.workspace.clone(),
-                None => Arc::new(PlainWorkspace::new(environment.clone(), sink)?),
+                None => Arc::new(PlainWorkspace::new(
+                    environment.clone(),
+                    &inputs.assignment.records,
+                    sink,
+                )?),
             },
             clock: inputs.clock,
             team: inputs.team.clone(),

@@ -37,6 +37,11 @@ pub(crate) trait Workspace: Send + Sync {
 
     fn tree_of(&self, base: &Oid) -> Result<TreeId>;
 
+    /// Whether what a person has said of the work `judged` holds for the work `now`.
+    fn is_same_work(&self, judged: &TreeId, now: &TreeId) -> Result<bool> {
+        Ok(judged == now)
+    }
+
     /// Those of the root's `paths` that a working copy does not have as the root does.
     fn uncommitted_among(&self, _paths: &[&str]) -> Result<Vec<String>> {
         Ok(Vec::new())

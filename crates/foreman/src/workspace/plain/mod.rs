@@ -8,6 +8,7 @@ use std::sync::Arc;
 use camino::{Utf8DirEntry, Utf8Path};
 use waypost_core::file;
 use waypost_git::{CommitId, Oid, TreeId};
+use waypost_verify::PathSet;
 use waypost_verify::change::Rules;
 use waypost_verify::check::CheckRunner;
 use waypost_verify::trees::Trees;
@@ -29,15 +30,22 @@ const NOTES: &str = ".notes.json";
 pub(crate) struct PlainWorkspace {
     environment: Arc<Environment>,
     snapshots: Snapshots,
+    /// A drive writes these in the root all the time, and no turn may.
+    records: PathSet,
 }
 
 impl PlainWorkspace {
     /// Also takes the root back from checks that were killed, whichever goal they were for.
-    pub(crate) fn new(environment: Arc<Environment>, sink: &ProgressSink<'_>) -> Result<Self> {
+    pub(crate) fn new(
+        environment: Arc<Environment>,
+        records: &[String],
+        sink: &ProgressSink<'_>,
+    ) -> Result<Self> {
         let layout = &environment.layout;
         let workspace = Self {
             snapshots: Snapshots::new(&layout.root, layout.state.join("snapshots")),
             environment,
+            records: PathSet::new(records),
         };
         let stored = workspace
             .snapshots
@@ -102,6 +110,11 @@ impl Workspace for PlainWorkspace {
 
     fn tree_of(&self, base: &Oid) -> Result<TreeId> {
         Ok(TreeId::new(base.clone()))
+    }
+
+    fn is_same_work(&self, judged: &TreeId, now: &TreeId) -> Result<bool> {
+        let changes = self.snapshots.changes(judged, now)?;
+        Ok(changes.iter().all(|it| self.records.contains(&it.path)))
     }
 
     fn start(&self, _: Owner<'_>, round: u32, base: &Oid) -> Result<Branch> {
