@@ -14,7 +14,7 @@ pub(crate) enum Remark {
     Activity(String),
     /// The user must get this, and it goes into the report.
     Notice(String),
-    /// Why an agent's turn is put off. The user must get each, but only at the time.
+    /// Such as why an agent's turn is put off. The user must get each, but only at the time.
     Delay(String),
 }
 
@@ -63,6 +63,11 @@ impl<'a> ProgressSink<'a> {
     }
 
     pub(crate) fn delay(&self, text: String) {
+        self.for_now(text);
+    }
+
+    /// A notice that will not be true for long, and so stays out of the report.
+    pub(crate) fn for_now(&self, text: String) {
         (self.tell)(Remark::Delay(text));
     }
 

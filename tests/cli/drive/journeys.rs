@@ -75,6 +75,8 @@ fn the_demo_catches_a_false_done_and_an_edited_test() {
         .says("1 held-out test failed")
         .says("4 of 4 steps done.");
     assert_eq!(sandbox.git("-C here log --oneline").lines().count(), 4);
+    let report = sandbox.read("here/.supervisor/projects/invoices/run/report.html");
+    assert!(!report.contains("note warning"), "{report}");
     sandbox
         .waypost("demo --dir here")
         .exits(1)

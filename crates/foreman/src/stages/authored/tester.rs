@@ -189,7 +189,7 @@ pub(in crate::stages) fn write_tests(
                     reply.verify,
                     replaces,
                 )?;
-                input.sink.notice(format!(
+                input.sink.for_now(format!(
                     "{} has tests, and they fail for now: {}.",
                     goal.id,
                     tests.summary()
