@@ -18,7 +18,7 @@ import { chromium } from "playwright-core";
 
 const { WAYPOST = "waypost", CHROMIUM, SCREENSHOTS, PATH = "" } = process.env;
 /** The only programs that waypost can reach, so never a real coding agent. */
-const TOOLS = "cat cp env git grep kill mkdir printf ps rm seq sh sleep test touch true";
+const TOOLS = "cat chmod cp env git grep kill mkdir printf ps rm seq sh sleep test touch true";
 const DESKTOP = { width: 1280, height: 900 };
 const PHONE = { width: 375, height: 740 };
 

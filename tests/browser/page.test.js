@@ -39,17 +39,20 @@ test("the demo pauses at a gate, which can be passed by keyboard alone", async (
   await page.getByRole("link", { name: "Invoice export" }).click();
   assert.equal(await ended, 0);
   assert.match(bench.read("projects/invoices/PLAN.md"), /g1 done by you/);
-  await page.getByText("This page is stale").waitFor();
+  await page.locator("#ended").waitFor();
+  assert.ok(await page.locator("#connection").isHidden());
   await page.getByText("5 of 5", { exact: true }).waitFor();
   await bench.inspect(page, "finished");
 });
 
 test("a line comment reaches the agent, and an approval is only of the work on the screen", async (t) => {
   const bench = new Bench(t);
+  bench.write("run.sh", "true\n");
   bench.project({
     steps: step("s01", "List the prices"),
     settings: { permissions: "ask" },
     agent: `${HONEST}; echo "tea $WAYPOST_ATTEMPT" >>src/s01.txt; mkdir -p tests; echo true >tests/prices.sh
+      echo odd >'tests/é  "q".txt'; chmod +x run.sh
       grep -q Third "$prompt" && echo third >>src/s01.txt; true`,
   });
   const { url, ended } = await bench.serve("drive", "--watch");
@@ -58,6 +61,15 @@ test("a line comment reaches the agent, and an approval is only of the work on t
   await bench.inspect(page, "review");
   await page.getByRole("link", { name: "Look at s01" }).click();
   await page.locator("#half-harness").getByText("tests/prices.sh").waitFor();
+  await page.locator("#half-code").getByText("now executable").waitFor();
+
+  const plan = bench.read(PLAN);
+  bench.write(PLAN, plan.replace("### s01", `${step("s02", "Show them", "- after: s09")}### s01`));
+  await page.locator("#plan-error").getByText("s09").waitFor();
+  assert.equal(await page.getByRole("button", { name: "Approve: s01" }).count(), 0);
+  await bench.inspect(page, "step-of-a-broken-plan");
+  bench.write(PLAN, plan);
+  await page.getByRole("button", { name: "Approve: s01" }).waitFor();
 
   await page.locator("#half-code").getByRole("button", { name: "Comment on added line 1" }).focus();
   await page.keyboard.press("ArrowDown");
@@ -69,10 +81,13 @@ test("a line comment reaches the agent, and an approval is only of the work on t
   await page.getByRole("link", { name: "Tea shop" }).click();
   await page.getByRole("link", { name: "Look at s01" }).click();
   await page.getByText("1 comment is not sent yet").waitFor();
+  await page.locator(".file", { hasText: 'tests/é "q".txt' }).getByRole("button").click();
+  await page.keyboard.type("Not needed");
   await bench.inspect(page, "comment");
   await act(page, "Send to the agent", "Nearly.");
   await eventually("the agent hears", () => bench.read("../prompt-s01").includes("Nearly."));
   assert.match(bench.read("../prompt-s01"), /On src\/s01\.txt:2, which reads `tea 1`:\s+Say it in cents/);
+  assert.ok(bench.read("../prompt-s01").includes('On tests/é  "q".txt:1, which reads'));
 
   await page.locator('#diff:not([data-work=""])[data-work]').waitFor();
   await page.getByRole("button", { name: "Approve: s01" }).waitFor();
@@ -154,6 +169,8 @@ test("a person answers, watches, stops, retries and undoes", async (t) => {
   await act(page, "Retry: s03");
   await act(page, "Undo: s03");
   assert.match(bench.git("log", "-1", "--format=%B"), /This reverts commit/);
+  await page.getByText("its proof no longer counts").waitFor();
+  await bench.inspect(page, "undone-step");
   await page.getByRole("link", { name: "Web shop" }).click();
   await page.getByRole("button", { name: "Retry: s03" }).waitFor();
   assert.equal(await page.locator("img").count(), 0);

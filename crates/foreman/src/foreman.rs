@@ -178,15 +178,12 @@ impl Foreman {
         let (assignment, state) = (self.assignment(), self.inputs.state()?);
         let goal = assignment.goals.iter().find(|goal| goal.id.as_str() == id);
         Ok(goal.map(|goal| {
-            let (record, standing) = (
-                state.record(&goal.id),
-                Standing::of(assignment, goal, &state),
-            );
+            let standing = Standing::of(assignment, goal, &state);
             report::item(
                 &assignment.layout(),
-                &record.checked(goal),
+                goal,
                 &standing,
-                &record.details,
+                state.record(&goal.id),
             )
         }))
     }
@@ -254,17 +251,12 @@ impl Foreman {
     }
 
     /// Approves `work`, which is the goal's commit up for review, or its tree that was refused for
-    /// changing tests.
+    /// changing tests. The name of the `person` may be empty.
     #[doc(hidden)]
-    pub fn approve(&self, id: &str, work: &Oid, body: &str) -> Result<Standing> {
+    pub fn approve(&self, id: &str, work: &Oid, person: &str) -> Result<Standing> {
         self.post(id, "approved", |head| {
             Some(match head {
-                Some(_) => Command::Review(Review {
-                    by: Reviewer::Human,
-                    head: work.clone(),
-                    verdict: ReviewVerdict::Approve,
-                    body: body.to_owned(),
-                }),
+                Some(_) => Command::Review(Review::approval(work.clone(), person)),
                 None => Command::AcceptTests(work.clone()),
             })
         })

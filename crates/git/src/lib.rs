@@ -25,6 +25,8 @@ mod command;
 mod commits;
 mod error;
 mod fast_forward;
+#[doc(hidden)]
+pub mod glance;
 mod index;
 mod locks;
 mod objects;

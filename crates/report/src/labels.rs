@@ -193,7 +193,7 @@ impl Review {
         let by = match self.kind {
             ReviewKind::Mechanical => return Tone::Plain.badge("no reviewer: checks only"),
             ReviewKind::Agent => "an agent",
-            ReviewKind::Human => "a person",
+            ReviewKind::Human => self.name.as_deref().unwrap_or("a person"),
         };
         match self.approved {
             true => Tone::Good.badge(format!("approved by {by}")),

@@ -199,6 +199,20 @@ impl Item {
             ..Self::default()
         }
     }
+
+    /// Drops what speaks for its work, because that work was reverted. Its history and its cost stay.
+    #[doc(hidden)]
+    pub fn withdraw_proof(&mut self) {
+        let before = std::mem::take(self);
+        *self = Self {
+            reason: before.reason,
+            history: before.history,
+            pull_request: before.pull_request,
+            cost_usd: before.cost_usd,
+            spans: before.spans,
+            ..Self::new(before.id, before.title, before.status)
+        };
+    }
 }
 
 /// How an item stands.
@@ -322,6 +336,7 @@ pub struct Review {
     pub approved: bool,
     /// What they said.
     pub text: String,
+    pub(crate) name: Option<String>,
 }
 
 impl Review {
@@ -331,6 +346,16 @@ impl Review {
             kind,
             approved,
             text: text.into(),
+            name: None,
+        }
+    }
+
+    /// The approval of the person who is called `name`.
+    #[doc(hidden)]
+    pub fn approval_by(name: &str) -> Self {
+        Self {
+            name: Some(name.to_owned()),
+            ..Self::new(ReviewKind::Human, true, "")
         }
     }
 }

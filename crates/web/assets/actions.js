@@ -47,6 +47,7 @@ function open(button) {
   note("refusal", "");
   byId("text-field", HTMLElement).hidden = !takesText(verb);
   byId("by-field", HTMLElement).hidden = verb !== "approve" && verb !== "reject";
+  by.required = verb === "approve";
   [text.value, text.required] = [drafts.get(button.id) ?? "", takesText(verb) && !count];
   [confirmButton.textContent, confirmButton.disabled] = [label, false];
   dialog.showModal();

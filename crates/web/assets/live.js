@@ -3,12 +3,12 @@
 import { all, note } from "./dom.js";
 import { morph } from "./morph.js";
 
-/** The server tells a change by the project's files. A `git revert` or a killed drive changes none. */
+/** For what the server has no sign of, such as a new day. */
 const REREAD_MS = 10_000;
 const STALE_MS = 5_000;
 const GIVE_UP_MS = 30_000;
 
-/** @typedef {{ tag: string, readAt: number, askedAt: number | null, round: number }} Part */
+/** @typedef {{ tag: string, readAt: number, askedAt: number | null, round: number, isLast: boolean }} Part */
 /** @type {WeakMap<HTMLElement, Part>} */
 const parts = new WeakMap();
 let heardAt = new Date();
@@ -21,7 +21,7 @@ let failure = "";
  * @param {() => boolean} isHeld Whether it must stay as it is.
  */
 export async function refresh(element, isHeld) {
-  const part = parts.get(element) ?? { tag: "", readAt: 0, askedAt: null, round: 0 };
+  const part = parts.get(element) ?? { tag: "", readAt: 0, askedAt: null, round: 0, isLast: false };
   parts.set(element, part);
   if (part.askedAt !== null || isHeld()) return false;
   const round = part.round;
@@ -38,7 +38,9 @@ export async function refresh(element, isHeld) {
       return false;
     }
     [failure, heardAt] = ["", new Date()];
-    if (!response.ok || round !== part.round || isHeld()) return false;
+    if (round !== part.round || isHeld()) return false;
+    part.isLast = response.headers.has("Waypost-Last");
+    if (!response.ok) return false;
     [part.tag, part.readAt] = [response.headers.get("ETag") ?? "", Date.now()];
     draw(element, html);
     return true;
@@ -56,7 +58,15 @@ export async function refresh(element, isHeld) {
  */
 export function forget(element) {
   const part = parts.get(element);
-  if (part) [part.tag, part.round] = ["", part.round + 1];
+  if (part) [part.tag, part.round, part.isLast] = ["", part.round + 1, false];
+}
+
+/**
+ * Whether the drive has ended, and `view` shows how.
+ * @param {HTMLElement} view
+ */
+export function hasEnded(view) {
+  return parts.get(view)?.isLast ?? false;
 }
 
 /**
@@ -70,7 +80,7 @@ export function showConnection(view) {
   if (failure === "refused") text = `${since} waypost was started again, and has printed a new address.`;
   else if (failure) text = `${since} waypost has ended or cannot be reached. Trying again…`;
   else if (Date.now() - askedAt > STALE_MS) text = `${since} waypost is slow to answer.`;
-  note("connection", text);
+  note("connection", hasEnded(view) ? "" : text);
 }
 
 /**

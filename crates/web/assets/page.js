@@ -3,12 +3,12 @@
 import "./actions.js";
 import { filterBoard } from "./board.js";
 import { all, byId, note } from "./dom.js";
-import { forget, refresh, showConnection } from "./live.js";
+import { forget, hasEnded, refresh, showConnection } from "./live.js";
 import { comments, isHeld, showReview } from "./review.js";
 
 const ROUND_MS = 250;
-/** In a tab that is not looked at, only the title matters. */
-const HIDDEN_ROUND_MS = 3000;
+/** In a tab that is not looked at, only the title matters, and the end of the drive. */
+const HIDDEN_ROUND_MS = 1000;
 
 const main = byId("main", HTMLElement);
 /**
@@ -47,11 +47,22 @@ function refreshParts() {
   showReview();
 }
 
+/** Leaves the last view to be read. Nothing would answer its links and buttons. */
+function showEnd() {
+  refreshParts();
+  byId("ended", HTMLElement).hidden = false;
+  note("spoken", "The drive has ended.");
+  for (const link of all(view, 'a[href^="#"]')) link.removeAttribute("href");
+  for (const button of all(view, "[data-verb]")) button.remove();
+}
+
 function refreshAll() {
   const asked = view;
+  if (hasEnded(view)) return;
   void refresh(asked, () => asked !== view).then((isDrawn) => {
     if (isDrawn) afterDrawing();
     showConnection(view);
+    if (hasEnded(view)) showEnd();
   });
   if (!document.hidden) refreshParts();
 }
@@ -62,6 +73,7 @@ function loop() {
 }
 
 addEventListener("hashchange", () => {
+  if (hasEnded(view)) return;
   if (comments().length) unsent.set(view.dataset.live, view);
   byId("dialog", HTMLDialogElement).close();
   note("result", "");

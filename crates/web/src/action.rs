@@ -6,6 +6,7 @@ use waypost_drive::steering::Verb;
 use waypost_foreman::Result;
 
 use crate::site::Site;
+use crate::views::file_name;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -72,7 +73,7 @@ impl Comment {
     fn paragraph(&self) -> String {
         format!(
             "On {}:{}{}, which reads `{}`:\n{}",
-            one_line(&self.path, 500),
+            file_name(&self.path),
             self.line,
             if self.removed {
                 " before the change"

@@ -2,7 +2,7 @@
 //! buttons for the steering commands. A [`Site`] says which projects it shows, and a [`Server`]
 //! serves it until it is dropped.
 //!
-//! Invariant: the server keeps nothing but its token. Each answer is read from the project's files,
+//! Invariant: the server stores nothing. Each answer is read from the project's files,
 //! and each button calls the same function as its command. The addresses below the page's own are
 //! for its script, and are no API.
 //!

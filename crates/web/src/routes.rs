@@ -8,13 +8,13 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use camino::Utf8PathBuf;
 use serde::Deserialize;
+use waypost_drive::steering::Stamp;
 use waypost_foreman::Result;
 use waypost_report::look::STYLE;
 
 use crate::action::Action;
-use crate::site::{Project, Site, stamp};
+use crate::site::Site;
 use crate::views;
 
 type SiteState = State<Arc<Site>>;
@@ -96,8 +96,8 @@ async fn view(State(site): SiteState, Query(place): Query<Place>, headers: Heade
             Some(key) => vec![site.project(key)?],
             None => site.projects(),
         };
-        let signs = Vec::from_iter(projects.iter().flat_map(Project::signs_of_change));
-        if_changed(&headers, &signs, || match (&projects[..], &place.step) {
+        let stamp = (projects.iter()).fold(Stamp::default(), |stamp, it| it.add_to(stamp));
+        if_changed(&headers, &stamp, || match (&projects[..], &place.step) {
             ([project], Some(step)) => views::step(project, step),
             ([project], None) => views::plan(project, site.projects().len() > 1),
             (all, _) => Ok(views::home(all)),
@@ -117,7 +117,8 @@ async fn output(
             .files()?
             .state()
             .logs(&place.step);
-        if_changed(&headers, &logs, || Ok(views::output(&logs)))
+        let stamp = Stamp::default().with_files(&logs);
+        if_changed(&headers, &stamp, || Ok(views::output(&logs)))
     })
     .await
 }
@@ -129,8 +130,8 @@ async fn change(
 ) -> Response {
     part(move || {
         let project = site.project(&place.project)?;
-        if_changed(&headers, &project.signs_of_change(), || {
-            Ok(views::change(&project.snapshot()?.change(&place.step)?))
+        if_changed(&headers, &project.stamp_of_change(&place.step), || {
+            Ok(views::change(&project.change(&place.step)?))
         })
     })
     .await
@@ -144,14 +145,14 @@ async fn act(State(site): SiteState, Json(action): Json<Action>) -> Response {
     .await
 }
 
-/// Draws a part of the page, unless the script already has it as of these `signs`.
+/// Draws a part of the page, unless the script already has it as of `stamp`. That is taken before
+/// the drawing, so a change during the drawing is fetched next time.
 fn if_changed(
     headers: &HeaderMap,
-    signs: &[Utf8PathBuf],
+    stamp: &Stamp,
     draw: impl FnOnce() -> Result<String>,
 ) -> Result<Response> {
-    // Taken first, so that a change during the drawing is fetched next time.
-    let tag = format!("\"{}\"", stamp(signs));
+    let tag = format!("\"{}\"", stamp.hash());
     if headers
         .get(IF_NONE_MATCH)
         .is_some_and(|known| *known == tag)

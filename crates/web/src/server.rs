@@ -10,7 +10,7 @@ use std::{fmt, io};
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::header::CONNECTION;
-use axum::http::{Request, StatusCode};
+use axum::http::{HeaderValue, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -29,7 +29,9 @@ use crate::{limits, routes};
 /// How often the server looks whether it is to end.
 const ROUND: Duration = Duration::from_millis(50);
 /// Time for an open page to fetch how things have ended.
-const LAST_LOOK: Duration = Duration::from_millis(1500);
+const LAST_LOOK: Duration = Duration::from_secs(2);
+/// On the answers after [`Server::finish`], so that the page does not take the end for a fault.
+const LAST: &str = "waypost-last";
 
 /// Serves a [`Site`] on a thread of its own, over HTTP without TLS. Dropping it ends that, once the
 /// actions that are under way have finished.
@@ -44,6 +46,7 @@ struct Shared {
     router: TowerToHyperService<Router>,
     stop: Cancel,
     was_visited: AtomicBool,
+    is_finishing: AtomicBool,
     answering: AtomicUsize,
 }
 
@@ -65,6 +68,7 @@ impl Server {
             router: TowerToHyperService::new(routes::router(site)),
             stop: Cancel::default(),
             was_visited: AtomicBool::new(false),
+            is_finishing: AtomicBool::new(false),
             answering: AtomicUsize::new(0),
         });
         let for_thread = Arc::clone(&shared);
@@ -90,6 +94,7 @@ impl Server {
 
     /// Ends the server, but first lets an open page see how things stand now, unless `cancel` is requested.
     pub fn finish(self, cancel: &Cancel) {
+        self.shared.is_finishing.store(true, Ordering::Relaxed);
         if self.shared.was_visited.load(Ordering::Relaxed) {
             cancel.sleep(LAST_LOOK);
         }
@@ -167,7 +172,12 @@ async fn answer(request: Request<Incoming>, local: IpAddr, shared: &Shared) -> R
         Ok(Err(_)) => return refuse(StatusCode::PAYLOAD_TOO_LARGE, "The request is too long."),
         Err(_) => return refuse(StatusCode::REQUEST_TIMEOUT, "The request was too slow."),
     };
-    let Ok(response) = shared.router.call(Request::from_parts(head, body)).await;
+    // Read first: only an answer that was begun after the end is sure to show the end.
+    let is_last = shared.is_finishing.load(Ordering::Relaxed);
+    let Ok(mut response) = shared.router.call(Request::from_parts(head, body)).await;
+    if is_last {
+        response.headers_mut().insert(LAST, HeaderValue::from(1));
+    }
     response
 }
 

@@ -1,12 +1,12 @@
 //! Which projects the page shows, and whether their files have changed.
 
-use std::fmt::Write;
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use waypost_core::text::sha256;
 use waypost_core::{Clock, Problem};
 use waypost_drive::Drive;
-use waypost_drive::steering::{ProjectFiles, Steering};
+use waypost_drive::steering::{Change, ProjectFiles, Stamp, Steering};
 use waypost_foreman::{Error, Result};
 use waypost_process::Launcher;
 use waypost_project::{Folder, Workspace};
@@ -19,7 +19,12 @@ pub struct Site {
     launcher: Launcher,
     own: Option<Utf8PathBuf>,
     pub(crate) person: String,
+    working_copies: Mutex<WorkingCopies>,
 }
+
+/// Where the work was when a change was last read, by its project and step. Finding that out means
+/// reading all of a project's state. It only decides when the change is read again.
+type WorkingCopies = HashMap<(String, String), Utf8PathBuf>;
 
 /// One project of a [`Site`].
 pub(crate) struct Project<'s> {
@@ -39,6 +44,7 @@ impl Site {
             launcher,
             own: None,
             person: String::new(),
+            working_copies: Mutex::default(),
         }
     }
 
@@ -103,23 +109,39 @@ impl Project<'_> {
         ProjectFiles::open(self.root(), &self.dir).map_err(Error::Refused)
     }
 
-    /// The paths whose [`stamp`] tells whether the project has changed.
-    pub(crate) fn signs_of_change(&self) -> Vec<Utf8PathBuf> {
-        self.files()
-            .map_or_else(|_| Vec::new(), |it| it.signs_of_change())
+    /// `stamp`, which now also tells whether this project has changed.
+    pub(crate) fn add_to(&self, stamp: Stamp) -> Stamp {
+        match self.files() {
+            Ok(files) => stamp.with_project(&files, &self.site.launcher),
+            Err(_) => stamp,
+        }
     }
-}
 
-/// A text that changes when one of `paths` is written, made or removed.
-pub(crate) fn stamp(paths: &[Utf8PathBuf]) -> String {
-    let mut facts = String::new();
-    for path in paths {
-        let file = path
-            .metadata()
-            .ok()
-            .map(|it| (it.len(), it.modified().ok()));
-        // Writing to a string cannot fail.
-        let _ = writeln!(facts, "{path} {file:?}");
+    pub(crate) fn change(&self, step: &str) -> Result<Change> {
+        let change = self.snapshot()?.change(step)?;
+        let key = (self.key.clone(), step.to_owned());
+        match change.folder.clone() {
+            Some(folder) => self.working_copies().insert(key, folder),
+            None => self.working_copies().remove(&key),
+        };
+        Ok(change)
     }
-    sha256(facts)
+
+    /// Tells whether [`Project::change`] would give something new.
+    pub(crate) fn stamp_of_change(&self, step: &str) -> Stamp {
+        let (stamp, key) = (
+            self.add_to(Stamp::default()),
+            (self.key.clone(), step.to_owned()),
+        );
+        let folder = self.working_copies().get(&key).cloned();
+        match folder {
+            Some(folder) => stamp.with_working_copy(&folder, &self.site.launcher),
+            None => stamp,
+        }
+    }
+
+    fn working_copies(&self) -> MutexGuard<'_, WorkingCopies> {
+        let all = self.site.working_copies.lock();
+        all.unwrap_or_else(PoisonError::into_inner)
+    }
 }

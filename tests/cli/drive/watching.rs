@@ -62,6 +62,20 @@ impl Page {
         answer
     }
 
+    /// Asks for `path` as the page's script does: again and again with the tag of the last answer.
+    /// Once nothing changes any more, does `event`, and returns the very next answer.
+    fn after(&self, path: &str, event: impl FnOnce()) -> String {
+        let again = |last: &str| {
+            let tag = last.lines().find_map(|it| it.strip_prefix("etag: "));
+            let head = format!("GET /{{token}}/{path} HTTP/1.1\nHost: {{host}}");
+            self.ask(&format!("{head}\nIf-None-Match: {}", tag.unwrap()), "")
+        };
+        let mut answers = std::iter::repeat_with(|| self.get(path)).take(50);
+        let last = answers.find(|it| again(it).0 == 304).unwrap();
+        event();
+        again(&last).1
+    }
+
     /// All parts of the step's page.
     fn step(&self, id: &str) -> String {
         String::from_iter(
@@ -270,6 +284,105 @@ fn without_git_work_is_still_shown_and_approved() {
         &["there is no diff", "src/s1.txt", "Approve"],
     );
     assert_holds(&page.approve("s1", &page.work("s1")).1, &["s1 is approved"]);
+    drive(&yard, "").exits(0);
+}
+
+#[test]
+fn without_git_an_approval_outlasts_the_drives_own_writes_but_no_other_edit() {
+    let agent = format!(
+        "{HONEST}; echo 'exit 0' > tests/test_add.sh; echo 'add() {{ echo 1; }}' > src/calc.sh"
+    );
+    let yard = Yard::without_git(Sandbox::new(), &agent, json!({}), Vec::new());
+    super::add_records(&yard, &[step("s1", "")]);
+    drive(&yard, "").exits(1);
+    yard.waypost("approve s1").exits(0).says("are accepted");
+    drive(&yard, "").exits(0);
+
+    let settings = json!({ "permissions": "ask" });
+    let yard = Yard::without_git(Sandbox::new(), HONEST, settings, Vec::new());
+    super::add_records(&yard, &[step("s1", "")]);
+    drive(&yard, "").exits(3);
+    yard.waypost("approve s1").exits(0);
+    yard.write("src/unseen.txt", "new");
+    drive(&yard, "").exits(3).says("edited after its checks");
+}
+
+#[test]
+fn an_agents_edit_and_a_killed_drive_show_in_the_next_answer() {
+    let yard = project(&super::slow_on("s1"), &[step("s1", "")]);
+    let mut child = yard.spawn("drive");
+    yard.wait_for("begun");
+    let page = Page::serve(&yard, "watch");
+    let status = yard.waypost("status --json").exits(0).json();
+    let folder = status["steps"][0]["folder"].as_str().unwrap();
+    let folder = folder.replace("[TOP]", yard.top.as_str());
+    for edit in [
+        "echo first > new.txt",
+        "echo other > new.txt",
+        "echo third > new.txt; git add .",
+    ] {
+        let edit_it = || drop(yard.sh(&format!("cd '{folder}'; {edit}")));
+        assert_holds(
+            &page.after("change?project=calc&step=s1", edit_it),
+            &[&edit[5..10]],
+        );
+    }
+    let kill = || drop((child.kill(), child.wait()));
+    assert_holds(&page.after("view", kill), &["no drive is running"]);
+    yard.waypost("stop s1").exits(0);
+}
+
+#[test]
+fn a_revert_shows_in_the_next_answer_and_takes_the_proof_away() {
+    let yard = project(HONEST, &[step("s1", "")]);
+    drive(&yard, "").exits(0);
+    let (page, path) = (Page::serve(&yard, "watch"), "view?project=calc&step=s1");
+    let has_proof = |html: &str| html.contains("<h4>Checks</h4>") || html.contains("<h4>Grade");
+    assert!(has_proof(&page.get(path)));
+    let revert = || drop(yard.sh("git revert --no-edit $(git log -1 --format=%H -- src/s1.txt)"));
+    let unnoticed = page.after(path, revert);
+    drive(&yard, "").exits(3);
+    for shown in [unnoticed, page.get(path)] {
+        assert_holds(&shown, &["its proof no longer counts", "It landed as"]);
+        assert!(!has_proof(&shown), "{shown}");
+    }
+    assert!(!has_proof(
+        &yard.read(".supervisor/projects/calc/run/report.html")
+    ));
+}
+
+#[test]
+fn an_approval_needs_a_name_and_a_sound_plan_and_is_told_once() {
+    let yard = project(HONEST, &[step("s1", "")]);
+    yard.settings(json!({ "permissions": "ask" }));
+    yard.commit("Ask");
+    drive(&yard, "").exits(3);
+    let page = Page::serve(&yard, "watch");
+    let work = page.work("s1");
+    let nameless = json!({ "verb": "approve", "step": "s1", "by": " ", "work": work });
+    assert_holds(&page.act(nameless).1, &["409", "needs a name"]);
+    yard.waypost("approve s1 --by ' '").exits(2);
+
+    let plan = yard.read(PLAN);
+    yard.write(
+        PLAN,
+        plan.replace("### s1", &(step("s2", "- after: s9") + "\n### s1")),
+    );
+    let shown = page.step("s1");
+    assert_holds(&shown, &["The plan has an error", "s9"]);
+    assert!(!shown.contains(r#"data-verb="approve""#), "{shown}");
+    assert_holds(
+        &page.approve("s1", &work).1,
+        &["409", "The plan has an error"],
+    );
+
+    yard.write(PLAN, plan);
+    assert_eq!(page.approve("s1", &work).0, 200);
+    drive(&yard, "").exits(0);
+    for told in [page.step("s1"), yard.read("projects/calc/evidence/s1.md")] {
+        assert_eq!(told.matches("pproved by ").count(), 1, "{told}");
+        assert!(told.contains("approved by ada") || told.contains("by a person, ada."));
+    }
 }
 
 #[test]
@@ -329,16 +442,17 @@ fn a_diff_shows_the_characters_that_would_hide_code() {
 
 #[test]
 fn an_answer_counts_only_for_the_question_on_the_screen() {
-    let asks = r#"echo '{"escalate": {"reason": "ambiguity", "detail": "Drop the table?"}}' > "$WAYPOST_RESULT_FILE""#;
+    let asks = r#"echo '{"escalate": {"reason": "ambiguity", "detail": "drop the table (y/n)"}}' > "$WAYPOST_RESULT_FILE""#;
     let yard = project(asks, &[step("s1", "")]);
     yard.waypost("drive").exits(3);
     let page = Page::serve(&yard, "watch");
+    assert_holds(&page.get("view"), &[">drop the table (y/n)</p>"]);
     let answer = |question| {
         page.act(json!({ "verb": "answer", "step": "s1", "text": "Yes", "question": question }))
             .0
     };
     assert_eq!(
-        [answer("Keep the table?"), answer("Drop the table?")],
+        [answer("Keep the table?"), answer("drop the table (y/n)")],
         [409, 200]
     );
 }

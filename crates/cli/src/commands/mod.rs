@@ -100,3 +100,11 @@ impl Command {
         }
     }
 }
+
+/// Reads the name after `--by`.
+fn person(name: &str) -> Result<String, &'static str> {
+    match name.trim() {
+        "" => Err("a name is needed here"),
+        name => Ok(name.to_owned()),
+    }
+}

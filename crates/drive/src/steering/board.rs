@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
-use waypost_core::Date;
+use waypost_core::{Date, Problem};
 use waypost_foreman::steering::Insight;
 use waypost_foreman::{GoalStatus, Result, Standing};
 use waypost_plan::{Plan, Step, StepKind, StepStatus};
@@ -21,6 +21,8 @@ pub struct Board {
     pub overview: Overview,
     /// The project's goal.
     pub purpose: Option<String>,
+    /// The plan's first error. Nothing lands until it is mended.
+    pub error: Option<Problem>,
     /// Every step, in the plan's order.
     pub cards: Vec<Card>,
     /// The open steps that set the end, the last one last.
@@ -40,6 +42,8 @@ pub struct Card {
     pub verbs: Vec<Verb>,
     /// It is done with doubts, and nobody has passed a gate after it.
     pub has_open_doubts: bool,
+    /// Its work had landed and was reverted, whether or not a drive has noticed that.
+    pub is_undone: bool,
 }
 
 /// Why a step waits for a person.
@@ -122,7 +126,10 @@ impl Steering {
                 insight: insights.get(id).unwrap_or(&nothing),
             };
             let mut need = actions.get(id).map(|action| self.need(known, action));
-            let verbs = self.verbs(known, need.as_ref().map(|it| it.kind));
+            let mut verbs = self.verbs(known, need.as_ref().map(|it| it.kind));
+            if self.drive.error.is_some() {
+                verbs.retain(|it| !matches!(it, Verb::Approve | Verb::Undo));
+            }
             if let Some(need) = need.as_mut().filter(|_| verbs.contains(&Verb::Approve)) {
                 need.work = self.up_for_approval(step, known.insight, || history.as_ref());
             }
@@ -130,6 +137,8 @@ impl Steering {
                 has_open_doubts: view.status == "done"
                     && !view.doubts.is_empty()
                     && !looked_at.contains(id),
+                is_undone: view.status == "blocked"
+                    && (view.detail.as_ref()).is_some_and(|why| why.starts_with(steps::UNDONE)),
                 step: step.clone(),
                 view,
                 need,
@@ -139,6 +148,7 @@ impl Steering {
         Ok(Board {
             critical_path: critical_path(plan, self.drive.clock.today()),
             purpose: foreman.assignment().purpose.clone(),
+            error: self.drive.error.clone(),
             overview,
             cards,
         })

@@ -50,8 +50,17 @@ impl Steering {
     }
 
     /// The same, but only if what waits is still the `work` of a [`Change`](super::Change) or a
-    /// [`Need`](super::Need).
+    /// [`Need`](super::Need). It needs a name, and a plan without errors: what a broken plan says
+    /// of a step cannot be shown for sure.
     pub fn approve_seen(&self, id: &str, by: &str, work: &str) -> Result<Steered> {
+        if by.trim().is_empty() {
+            return Err(refused("an approval needs a name", "say who approves"));
+        } else if let Some(error) = &self.drive.error {
+            return Err(refused(
+                format!("the plan has an error: {error}"),
+                "fix the plan, and then approve",
+            ));
+        }
         self.approve_if(id, by, Some(work))
     }
 
@@ -59,7 +68,7 @@ impl Steering {
         self.step_to_change(id)?;
         self.write_reverts()?;
         let now = &self.reopened()?;
-        now.approve_now(id, by, seen)
+        now.approve_now(id, by.trim(), seen)
     }
 
     fn approve_now(&self, id: &str, by: &str, seen: Option<&str>) -> Result<Steered> {
@@ -109,12 +118,7 @@ impl Steering {
             .up_for_approval
             .ok_or_else(|| self.cannot(step, "approve"))?;
         self.refuse_unseen(id, &work)?;
-        let body = if by.is_empty() {
-            String::new()
-        } else {
-            format!("Approved by {by}.")
-        };
-        let goal = drive.foreman.approve(id, &work, &body)?;
+        let goal = drive.foreman.approve(id, &work, by)?;
         shown::note(&drive.location, id, None)?;
         let message = match goal.status {
             _ if insight.proposed_checks.is_some() => {

@@ -7,6 +7,7 @@ mod board;
 mod commands;
 mod files;
 mod overview;
+mod patch;
 mod seen;
 mod shown;
 mod split;
@@ -24,8 +25,11 @@ use crate::branch::LastDrive;
 use crate::{Drive, report, steps};
 pub use board::{Board, Card, Need, NeedKind, Verb};
 pub use commands::Steered;
-pub use files::ProjectFiles;
+#[doc(hidden)]
+pub use files::{ProjectFiles, Stamp};
 pub use overview::{Overview, StepView};
+#[doc(hidden)]
+pub use patch::{file_after, unquoted};
 pub use seen::Change;
 pub use split::{Part, Proposal};
 
@@ -244,27 +248,14 @@ fn refused(message: impl std::fmt::Display, advice: impl std::fmt::Display) -> E
     Error::Refused(Problem::new(message).with_advice(advice))
 }
 
-/// The path after the change, if `line` starts a file of a diff.
-pub fn file_after(line: &str) -> Option<&str> {
-    let names = line.strip_prefix("diff --git ")?;
-    // Both names are the same, but for a rename.
-    let half = names
-        .get(names.len() / 2 + 1..)
-        .filter(|new| new.trim_start_matches('"').starts_with("b/"));
-    let new = half
-        .or(names.rfind(" b/").map(|at| &names[at + 1..]))
-        .unwrap_or(names);
-    Some(new.trim_matches('"').strip_prefix("b/").unwrap_or(new))
-}
-
 fn stat(diff: &str) -> Vec<FileStat> {
     let (mut files, mut at, mut is_in_hunk) = (Vec::<FileStat>::new(), 0, false);
     let mut places = std::collections::HashMap::new();
     for line in diff.split('\n') {
         if let Some(path) = file_after(line) {
-            at = *places.entry(path).or_insert_with(|| {
+            at = *places.entry(path).or_insert_with_key(|path: &String| {
                 files.push(FileStat {
-                    path: path.to_owned(),
+                    path: path.clone(),
                     added: 0,
                     removed: 0,
                 });

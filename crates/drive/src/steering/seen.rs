@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
+use camino::Utf8PathBuf;
 use waypost_core::text::sha256;
 use waypost_foreman::Result;
 use waypost_foreman::steering::{History, Insight};
@@ -21,6 +22,8 @@ pub struct Change {
     pub harness: HashSet<String>,
     /// What to hand to [`Steering::approve_seen`], if the step waits for an approval.
     pub work: Option<String>,
+    /// The working copy, while the diff is of work that has not landed.
+    pub folder: Option<Utf8PathBuf>,
 }
 
 impl Steering {
@@ -37,6 +40,7 @@ impl Steering {
         Ok(Change {
             harness: self.foreman().harness_among(paths)?,
             work: self.up_for_approval(step, &insight, || history.as_ref()),
+            folder: history.and(self.standing(step)).and_then(|it| it.worktree),
             diff,
         })
     }

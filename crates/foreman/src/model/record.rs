@@ -318,6 +318,27 @@ pub(crate) struct Review {
     pub(crate) body: String,
 }
 
+impl Review {
+    /// The name is stored as the body, which is what a forge is sent.
+    pub(crate) fn approval(head: Oid, person: &str) -> Self {
+        Self {
+            by: Reviewer::Human,
+            head,
+            verdict: ReviewVerdict::Approve,
+            body: match person {
+                "" => String::new(),
+                _ => format!("Approved by {person}."),
+            },
+        }
+    }
+
+    /// The name in a [`Review::approval`].
+    pub(crate) fn approver(&self) -> Option<&str> {
+        let name = self.body.strip_prefix("Approved by ")?.strip_suffix('.')?;
+        (self.by == Reviewer::Human && self.verdict == ReviewVerdict::Approve).then_some(name)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Timing {

@@ -25,6 +25,11 @@ impl PublicFiles {
         paths
     }
 
+    /// Whether a foreman is working on it. One that is killed changes no file.
+    pub fn is_at_work(&self) -> bool {
+        super::RootLock::is_held_for(&self.0)
+    }
+
     /// What has happened.
     pub fn events(&self) -> EventLog {
         EventLog::in_folder(&self.0.run())

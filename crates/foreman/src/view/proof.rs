@@ -146,7 +146,10 @@ fn write_proof(
             "Changes requested"
         };
         text.heading(level, "Review");
-        text.paragraph(format_args!("{verdict} {by}. {}", prose(&review.body)));
+        text.paragraph(match review.approver() {
+            Some(name) => format!("Approved by a person, {}.", prose(name)),
+            None => format!("{verdict} {by}. {}", prose(&review.body)),
+        });
     }
 }
 

@@ -15,7 +15,7 @@ use super::summary::{RunEnding, RunSummary};
 use crate::assignment::Assignment;
 use crate::config::Goal;
 use crate::error::Result;
-use crate::model::{Details, Evidence, Reviewer, TimeSpent};
+use crate::model::{Details, Evidence, Record, Reviewer, TimeSpent};
 use crate::store::{Layout, State};
 
 const DIFFS_BYTES: usize = 2 << 20;
@@ -70,12 +70,7 @@ pub(crate) fn build(
                 format!("{} was edited after work on it began.", goal.id),
             ));
         }
-        let mut item = item(
-            &layout,
-            &state.record(&goal.id).checked(goal),
-            standing,
-            details,
-        );
+        let mut item = item(&layout, goal, standing, state.record(&goal.id));
         // The page stays small enough to open, whatever the size of the plan.
         item.diff = item.diff.filter(|diff| diff.len() <= room_for_diffs);
         room_for_diffs -= item.diff.as_ref().map_or(0, String::len);
@@ -105,7 +100,8 @@ pub(crate) fn build(
     Ok(report)
 }
 
-pub(crate) fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &Details) -> Item {
+pub(crate) fn item(layout: &Layout, goal: &Goal, standing: &Standing, record: &Record) -> Item {
+    let (goal, details) = (&record.checked(goal), &record.details);
     let status = match standing.status {
         GoalStatus::Passed => ItemStatus::Passed,
         GoalStatus::Failed => ItemStatus::Failed,
@@ -181,7 +177,10 @@ pub(crate) fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &
             Reviewer::Agent => ReviewKind::Agent,
             Reviewer::Human => ReviewKind::Human,
         };
-        Review::new(kind, review.verdict == ReviewVerdict::Approve, &review.body)
+        review.approver().map_or_else(
+            || Review::new(kind, review.verdict == ReviewVerdict::Approve, &review.body),
+            Review::approval_by,
+        )
     });
     // The local forge's pull request is only a file, which would say nothing more.
     item.pull_request = standing
@@ -218,6 +217,9 @@ pub(crate) fn item(layout: &Layout, goal: &Goal, standing: &Standing, details: &
         .map(|tokens| format!("{} read, {} written", tokens.input, tokens.output));
     item.facts
         .extend(tokens.map(|tokens| ("Tokens".to_owned(), tokens)));
+    if record.progress.is_undone() {
+        item.withdraw_proof();
+    }
     item
 }
 

@@ -1,8 +1,9 @@
 //! A step's diff, file by file and line by line, with code and harness apart.
 
 use askama::Template;
-use waypost_drive::steering::{Change, file_after};
+use waypost_drive::steering::{Change, file_after, unquoted};
 
+use super::file_name;
 use crate::limits;
 
 #[derive(Template)]
@@ -17,11 +18,11 @@ struct ChangePart<'a> {
 /// What one commit does to one file.
 #[derive(Debug, Default)]
 struct File<'a> {
-    path: &'a str,
+    path: String,
     /// The subject of the commit, if the diff has several.
     commit: Option<&'a str>,
     /// Such as that it is new, renamed or binary.
-    remarks: Vec<&'a str>,
+    remarks: Vec<String>,
     added: usize,
     removed: usize,
     lines: Vec<Line<'a>>,
@@ -63,7 +64,7 @@ pub(crate) fn change(change: &Change) -> String {
     let is_cut = files.iter().any(|it| it.left_out > 0);
     let (harness, code) = files
         .into_iter()
-        .partition(|it| change.harness.contains(it.path));
+        .partition(|it| change.harness.contains(&it.path));
     let halves = [
         ("Code", "", code),
         ("Harness", "Tests, and what decides how they run.", harness),
@@ -102,11 +103,7 @@ fn files(diff: &str, mut room: usize) -> Vec<File<'_>> {
                 (Kind::Note, 0, line)
             }
             Some(_) if !is_in_hunk => {
-                let is_noise = ["index ", "--- ", "+++ ", "similarity ", "rename to "];
-                file.remarks.extend(
-                    (!is_noise.iter().any(|it| line.starts_with(it)))
-                        .then(|| line.trim_end_matches(" mode 100644")),
-                );
+                file.remarks.extend(remark(line));
                 continue;
             }
             Some(("+", text)) => (Kind::Added, new, text),
@@ -130,6 +127,25 @@ fn files(diff: &str, mut room: usize) -> Vec<File<'_>> {
         files.iter_mut().for_each(|file| file.commit = None);
     }
     files
+}
+
+/// What a line of git's heading of a file tells a person, if anything.
+fn remark(line: &str) -> Option<String> {
+    if let Some(old) = line.strip_prefix("rename from ") {
+        return Some(format!("renamed from {}", file_name(&unquoted(old))));
+    }
+    let words = match line.split_once(" mode ") {
+        _ if line.starts_with("Binary files ") => "binary",
+        Some(("new file", "100755")) => "new executable file",
+        Some(("new file", "120000")) => "new link",
+        Some(("new file", "160000")) => "new submodule",
+        Some(("new file", _)) => "new file",
+        Some(("deleted file", _)) => "deleted",
+        Some(("new", "100755")) => "now executable",
+        Some(("new", _)) => "no longer executable",
+        _ => return None,
+    };
+    Some(words.to_owned())
 }
 
 /// The two first line numbers in `@@ -3,2 +4 @@`.
@@ -166,10 +182,20 @@ mod tests {
             ]
         );
         assert_eq!(
-            (files[0].path, files[1].commit),
+            (&*files[0].path, files[1].commit),
             ("a b.txt", Some("2b s02: Two"))
         );
-        assert_eq!(files[1].remarks, ["new file", "Binary files differ"]);
+        assert_eq!(files[1].remarks, ["new file", "binary"]);
+    }
+
+    #[test]
+    fn a_heading_is_told_in_words() {
+        let diff = "diff --git \"a/o\\tld\" b/run\nold mode 100644\nnew mode 100755\nsimilarity index 100%\n\
+            rename from \"o\\tld\"\nrename to run\n";
+        assert_eq!(
+            files(diff, 0)[0].remarks,
+            ["now executable", "renamed from o<U+0009>ld"]
+        );
     }
 
     #[test]

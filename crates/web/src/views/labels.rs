@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use waypost_core::text::counted;
-use waypost_drive::steering::{Card, NeedKind, Verb};
+use waypost_drive::steering::{Card, Need, NeedKind, Verb};
 use waypost_foreman::{GoalStatus, Grade};
 use waypost_plan::StepKind;
 use waypost_report::look::lasting;
@@ -105,6 +105,14 @@ pub(super) fn button(card: &Card, verb: &Verb) -> (&'static str, &'static str) {
         (Verb::Retry, _) => ("retry", "Retry"),
         (Verb::Stop, _) => ("stop", "Stop"),
         (Verb::Undo, _) => ("undo", "Undo"),
+    }
+}
+
+/// One paragraph of `need`. What an agent or the plan's author has written stays as it is.
+pub(super) fn why(need: &Need, paragraph: &str) -> String {
+    match need.kind {
+        NeedKind::Question | NeedKind::Gate | NeedKind::Task => paragraph.trim().to_owned(),
+        _ => sentence(paragraph),
     }
 }
 

@@ -9,6 +9,7 @@ mod step;
 
 use askama::Template;
 use waypost_core::Problem;
+use waypost_core::text::revealed;
 use waypost_foreman::Error;
 
 pub(crate) use change::change;
@@ -39,6 +40,11 @@ pub(crate) fn trouble(error: &Error) -> String {
         why: in_words(error),
     }
     .to_string()
+}
+
+/// A path on one line, with every character of it to be seen.
+pub(crate) fn file_name(path: &str) -> String {
+    revealed(&path.replace('\n', "<U+000A>").replace('\t', "<U+0009>"))
 }
 
 /// An error with its advice, a line each.

@@ -29,6 +29,9 @@ pub(crate) fn step(project: &Project<'_>, id: &str) -> Result<String> {
     let work = steering.work(id)?.unwrap_or_default();
     let card = board.cards.iter().find(|it| it.step.id == proof.id);
     Ok(card.map_or_else(String::new, |card| {
+        if card.is_undone {
+            proof.withdraw_proof();
+        }
         let (key, board) = (project.key.as_str(), &board);
         StepPage {
             key,

@@ -14,7 +14,7 @@ pub(crate) struct DoneArgs {
     /// The step's id
     step: String,
     /// Who did it, by slug or name. Only the people that a gate names can pass it
-    #[arg(long, value_name = "PERSON", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "PERSON", value_parser = crate::commands::person)]
     by: String,
     /// The effort it really took, such as 1h30m. Forecasts learn from it
     #[arg(long, value_name = "DURATION")]

@@ -3,7 +3,6 @@
 mod look;
 mod status;
 
-use clap::builder::NonEmptyStringValueParser;
 use waypost_drive::Drive;
 use waypost_drive::steering::{Steered, Steering};
 use waypost_project::{Folder, Workspace};
@@ -83,7 +82,7 @@ pub(crate) struct Target {
 #[derive(Debug, clap::Args)]
 pub(crate) struct By {
     /// Who says so. Only the people that a gate names can pass it [default: git's user.name]
-    #[arg(long, value_name = "PERSON", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "PERSON", value_parser = super::person)]
     by: Option<String>,
 }
 
