@@ -323,6 +323,16 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         test: ("cli", "drive::held_out::the_sandbox_hides_them"),
     },
     Mutation {
+        name: "edit-after-approval",
+        file: "crates/foreman/src/workspace/plain/mod.rs",
+        find: "self.records.contains(&it.path)",
+        put: "!it.path.is_empty()",
+        test: (
+            "cli",
+            "drive::watching::without_git_an_approval_outlasts_the_drives_own_writes_but_no_other_edit",
+        ),
+    },
+    Mutation {
         name: "page-token",
         file: "crates/web/src/guard.rs",
         find: "(!is_right).then_some",
