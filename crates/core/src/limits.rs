@@ -67,3 +67,9 @@ pub const EXPORT_REFUSALS: usize = 1_000;
 
 /// The size of one reply of an MCP tool, in bytes. A longer one is paged or shortened.
 pub const TOOL_REPLY_BYTES: usize = 24 * 1024;
+
+/// The size of one message between a drive and a worker, in bytes.
+pub const WORKER_MESSAGE_BYTES: u64 = 64 * 1024 * 1024;
+
+/// The size of the new git objects that come back from one job of a worker, packed, in bytes.
+pub const WORKER_PACK_BYTES: u64 = 1024 * 1024 * 1024;

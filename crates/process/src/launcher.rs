@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +12,7 @@ use waypost_core::Cancel;
 
 use crate::child::Running;
 use crate::confine::{Access, Confinement};
-use crate::{Captured, Control, Ending, Job, RunError, Stream};
+use crate::{Captured, Control, Ending, Job, Piped, RunError, Stream};
 
 const STDERR_BYTES: usize = 1 << 20;
 
@@ -194,6 +195,19 @@ impl Launcher {
             .watch(job, &self.cancel, &mut sink)
             .map_err(|source| RunError::Output {
                 program: program(),
+                source,
+            })
+    }
+
+    /// Starts `job`, and gives the pipes from its standard output and to its standard input. It is
+    /// for programs of the user's own, so it is never confined, and the caller watches the time.
+    #[doc(hidden)]
+    pub fn start_piped(&self, job: &Job) -> Result<(Piped, (OwnedFd, OwnedFd)), RunError> {
+        let command = self.clone().confined(None).command(job);
+        command
+            .and_then(Piped::start)
+            .map_err(|source| RunError::Start {
+                program: job.argv.first().cloned().unwrap_or_default(),
                 source,
             })
     }

@@ -19,10 +19,13 @@ pub mod confine;
 mod control;
 mod job;
 mod launcher;
+mod piped;
 mod strays;
 
 #[doc(hidden)]
 pub use control::Control;
 pub use job::{Captured, Ending, Job, RunError, Stream};
 pub use launcher::Launcher;
+#[doc(hidden)]
+pub use piped::Piped;
 pub use strays::{Tag, is_running_in};
