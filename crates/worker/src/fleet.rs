@@ -46,7 +46,7 @@ pub struct Search<'a> {
     pub insists: bool,
     /// Ends the search, and the job.
     pub stop: Cancel,
-    /// Hears that the job is sent out again.
+    /// Hears that the job waits in a cluster, or is sent out again.
     pub delay: &'a dyn Fn(String),
     /// Hears that a host is set aside.
     pub notice: &'a dyn Fn(String),
@@ -150,7 +150,11 @@ impl Fleet {
         loop {
             let slot = self.wait_for_slot(search)?;
             let launcher = self.launcher.clone().or_until(&search.stop);
-            match Worker::start(slot, &self.caller(launcher, self.settings.start)) {
+            let caller = Caller {
+                delay: search.delay,
+                ..self.caller(launcher, self.settings.start)
+            };
+            match Worker::start(slot, &caller) {
                 Ok(worker) => return Ok(worker),
                 Err((slot, why)) => slot.has_failed(search, &why)?,
             }
@@ -170,6 +174,7 @@ impl Fleet {
             root: &self.root,
             owner: &self.owner,
             deadline: Instant::now() + patience,
+            delay: &drop,
         }
     }
 

@@ -21,6 +21,7 @@ mod frame;
 mod greeting;
 mod hosts;
 mod link;
+mod relay;
 mod settings;
 mod worker;
 
@@ -32,6 +33,8 @@ pub use frame::read_all_frames;
 pub use greeting::machine_name;
 #[doc(hidden)]
 pub use link::{Broken, Link};
+#[doc(hidden)]
+pub use relay::{Relayed, relay};
 #[doc(hidden)]
 pub use settings::JobKind;
 pub use settings::WorkerSettings;

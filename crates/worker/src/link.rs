@@ -26,7 +26,7 @@ const BEATS_IN_A_SILENCE: u32 = 5;
 const QUEUE: usize = 8;
 const PIECE_BYTES: usize = 64 * 1024;
 /// How long a worker waits for a drive. A cluster starts it before the drive can connect.
-const UNCLAIMED: Duration = Duration::from_secs(10 * 60);
+pub(crate) const UNCLAIMED: Duration = Duration::from_secs(10 * 60);
 /// How long a worker that was told to stop has to hand back its work.
 const LAST_WORDS: Duration = Duration::from_secs(10);
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::engine::{Command, Engine, Ssh};
+use crate::engine::{Command, Engine, Kubernetes, Nomad, Ssh};
 
 /// Where turns and checks run, if not on the machine of the drive.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -28,6 +28,8 @@ pub struct WorkerSettings {
 enum EngineSettings {
     Ssh(Ssh),
     Command(Command),
+    Kubernetes(Kubernetes),
+    Nomad(Nomad),
 }
 
 /// The two kinds of job. Checks come first, since they bring work to its end.
@@ -80,6 +82,8 @@ impl WorkerSettings {
         match &self.engine {
             EngineSettings::Ssh(it) => it,
             EngineSettings::Command(it) => it,
+            EngineSettings::Kubernetes(it) => it,
+            EngineSettings::Nomad(it) => it,
         }
     }
 }
@@ -96,6 +100,10 @@ struct Written {
     hosts: Option<Vec<String>>,
     /// For `command`: a program and its arguments that end up running `waypost worker`. For `ssh`: what to run on a host. Default there: `["waypost", "worker"]`.
     command: Option<Vec<String>>,
+    /// For `kubernetes`: a file with the Job of a worker, from the root of the repository.
+    template: Option<String>,
+    /// For `nomad`: the parameterized job of a worker.
+    job: Option<String>,
     /// How many jobs run at once. For `ssh`, that is on each host. Default: 1.
     slots: Option<NonZeroUsize>,
     /// What is sent to workers. Default: both `agents` and `checks`.
@@ -112,6 +120,8 @@ struct Written {
 enum EngineName {
     Ssh,
     Command,
+    Kubernetes,
+    Nomad,
 }
 
 impl TryFrom<Written> for WorkerSettings {
@@ -129,10 +139,17 @@ impl TryFrom<Written> for WorkerSettings {
             EngineName::Command => {
                 EngineSettings::Command(Command(needed("command", written.command.take())?))
             }
+            EngineName::Kubernetes => {
+                let file = named("template", written.template.take())?;
+                EngineSettings::Kubernetes(Kubernetes::new(file.into()))
+            }
+            EngineName::Nomad => EngineSettings::Nomad(Nomad(named("job", written.job.take())?)),
         };
         let unused = [
             ("hosts", written.hosts.is_some()),
             ("command", written.command.is_some()),
+            ("template", written.template.is_some()),
+            ("job", written.job.is_some()),
         ];
         if let Some((key, _)) = unused.iter().find(|(_, is_left)| *is_left) {
             return Err(format!("this engine has no use for `{key}`"));
@@ -159,6 +176,11 @@ impl TryFrom<Written> for WorkerSettings {
 fn needed(key: &str, list: Option<Vec<String>>) -> Result<Vec<String>, String> {
     list.filter(|it| it.first().is_some_and(|first| !first.trim().is_empty()))
         .ok_or_else(|| format!("this engine needs `{key}`, as a list that is not empty"))
+}
+
+fn named(key: &str, name: Option<String>) -> Result<String, String> {
+    name.filter(|it| !it.trim().is_empty() && !it.starts_with('-'))
+        .ok_or_else(|| format!("this engine needs `{key}`, as a name that does not start with `-`"))
 }
 
 fn hosts(written: Option<Vec<String>>) -> Result<Vec<String>, String> {
@@ -200,6 +222,12 @@ mod tests {
     fn a_mistake_is_named() {
         for (text, words) in [
             (r#"{"engine": "ssh"}"#, "needs `hosts`"),
+            (r#"{"engine": "kubernetes"}"#, "needs `template`"),
+            (r#"{"engine": "nomad", "job": "-ui"}"#, "needs `job`"),
+            (
+                r#"{"engine": "nomad", "job": "a", "template": "b"}"#,
+                "no use for `template`",
+            ),
             (r#"{"engine": "ssh", "hosts": []}"#, "needs `hosts`"),
             (r#"{"engine": "ssh", "hosts": ["a", "a"]}"#, "named twice"),
             (

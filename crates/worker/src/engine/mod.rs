@@ -1,6 +1,9 @@
 //! What gets a worker's process started. All else is the same for every engine.
 
+mod cluster;
 mod command;
+mod kubernetes;
+mod nomad;
 mod ssh;
 
 use std::time::Instant;
@@ -10,6 +13,8 @@ use waypost_core::text::one_line;
 use waypost_process::{Job, Launcher};
 
 pub(crate) use command::Command;
+pub(crate) use kubernetes::Kubernetes;
+pub(crate) use nomad::Nomad;
 pub(crate) use ssh::Ssh;
 
 pub(crate) trait Engine: Send + Sync {
@@ -39,9 +44,10 @@ pub(crate) struct Caller<'a> {
     /// Where commands run.
     pub(crate) root: &'a Utf8Path,
     /// Stands for this machine, checkout and project. It has only hex digits.
-    #[expect(dead_code)]
     pub(crate) owner: &'a str,
     pub(crate) deadline: Instant,
+    /// Hears why a worker is slow to start.
+    pub(crate) delay: &'a dyn Fn(String),
 }
 
 impl Caller<'_> {
