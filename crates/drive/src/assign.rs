@@ -27,10 +27,14 @@ pub(crate) fn goals(
     let step_of = |goal: &Goal| by_id[goal.id.as_str()];
     let is_done = |goal: &Goal| matches!(step_of(goal).status, StepStatus::Done(_));
     let candidates = candidates(drive)?;
+    // Another drive has found it on the base, and this one has yet to finish with it.
+    let is_recorded_early =
+        |goal: &Goal| drive.evidence.has_item(goal.id.as_str()) && started.may_have_landed(goal);
     // The audit may have reopened a done step just before a kill.
-    let audited = candidates
-        .iter()
-        .filter(|goal| is_done(goal) && (started.has_passed(goal) || started.is_reopened(goal)));
+    let audited = candidates.iter().filter(|goal| {
+        is_done(goal)
+            && (started.has_passed(goal) || started.is_reopened(goal) || is_recorded_early(goal))
+    });
     let audited: HashSet<_> = audited.map(|goal| goal.id.as_str()).collect();
     let steps::Reachable {
         mut waits_on,
@@ -69,7 +73,11 @@ pub(crate) fn goals(
                 next: Some(drive.command(format_args!("approve {}", step.id))),
                 is_stop: false,
             }),
-            None => None,
+            None => drive.held_by_another(&step.id).map(|holder| Pause {
+                why: holder.sentence(),
+                next: None,
+                is_stop: false,
+            }),
         };
         pauses.extend(pause.map(|pause| (goal.id.clone(), pause)));
         goals.push(goal);

@@ -89,14 +89,18 @@ pub(crate) struct LastDrive {
     /// The command that drives on, with the same agent.
     pub(crate) command: Option<String>,
     pub(crate) branch: Option<PlanBranch>,
+    /// This clone's id in claims, once it has shared a remote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) clone: Option<String>,
 }
 
 impl LastDrive {
-    pub(crate) fn new(command: &str, branch: Option<&PlanBranch>) -> Self {
+    pub(crate) fn new(command: &str, branch: Option<&PlanBranch>, clone: Option<String>) -> Self {
         Self {
             schema_version: VERSION,
             command: Some(command.to_owned()),
             branch: branch.cloned(),
+            clone,
         }
     }
 

@@ -1,6 +1,7 @@
 //! A project's plan and settings, as they were read at one moment.
 
 use std::fmt;
+use std::sync::Arc;
 
 use camino::Utf8Path;
 use serde::Serialize;
@@ -15,9 +16,11 @@ use waypost_project::ProjectPlan;
 use waypost_verify::finding::some;
 
 use crate::branch::{LastDrive, PlanBranch};
+use crate::claims::{ClaimRefs, Holder, Holders};
 use crate::evidence::EvidenceIndex;
 use crate::location::ProjectLocation;
 use crate::next::{self, NextAction};
+use crate::replay::Replay;
 use crate::{assign, preflight, steps};
 
 /// One project's plan, ready to be driven.
@@ -40,6 +43,10 @@ pub struct Drive {
     pub(crate) evidence: EvidenceIndex,
     /// Steps that prove too big are split.
     pub(crate) replans: bool,
+    /// This clone's id in claims.
+    pub(crate) clone: Option<String>,
+    /// Who had which step when the remote was last asked.
+    pub(crate) holders: Holders,
 }
 
 impl fmt::Debug for Drive {
@@ -178,7 +185,14 @@ impl Drive {
             notices,
             launcher,
             replans: false,
+            clone: last.clone,
+            holders: Holders::new(),
         };
+        if let Some(refs) = ClaimRefs::of(&drive) {
+            drive.holders = refs
+                .last_seen()?
+                .holders(drive.clone.as_deref(), clock.now());
+        }
         drive.assign()?;
         Ok(drive)
     }
@@ -260,6 +274,7 @@ impl Drive {
         let mut assignment = self.foreman.assignment().clone();
         assignment.plan = Some(FromPlan {
             lands_locally: self.branch.is_some(),
+            records: Some(Arc::new(Replay)),
             ..FromPlan::default()
         });
         if let Some(branch) = self.branch.as_ref().filter(|it| it.exists) {
@@ -268,6 +283,25 @@ impl Drive {
         assign::goals(self, started, &mut assignment)?;
         self.foreman = Foreman::new(assignment, self.clock, self.launcher.clone());
         Ok(())
+    }
+
+    /// The remote through which other clones may drive this plan too.
+    pub(crate) fn shared_remote(&self) -> Option<&str> {
+        let remote = &self.foreman.assignment().settings.version_control.remote;
+        remote
+            .as_deref()
+            .filter(|_| self.branch.is_none() && self.repo.is_some())
+    }
+
+    /// The other drive that has the step, if this one must leave it alone.
+    pub(crate) fn held_by_another(&self, id: &str) -> Option<&Holder> {
+        let holder = self
+            .holders
+            .get(id)
+            .filter(|_| self.shared_remote().is_some())?;
+        let step = self.plan.plan.step(id)?;
+        let mark = steps::mark(&self.location.name, step, self.evidence.round_of(step));
+        holder.bars(&mark).then_some(holder)
     }
 
     /// The plan as it is now, with the held edits taken back.

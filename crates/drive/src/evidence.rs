@@ -14,6 +14,8 @@ use crate::location::ProjectLocation;
 const AUTHOR: &str = "waypost";
 const ROUND: &str = "round";
 const SUPERSEDED: &str = "superseded";
+/// Marks the item of a step that a drive has only found on the base.
+const FOUND: &str = "found";
 
 /// What `STATE.md` says that drives have written back.
 #[derive(Clone, Debug, Default)]
@@ -30,11 +32,8 @@ impl EvidenceIndex {
             return Ok(Self::default());
         };
         let Reading {
-            metadata,
-            mut evidence,
-            ..
+            metadata, evidence, ..
         } = Reading::parse(&path, &text)?;
-        evidence.retain(|item| item.get("by") == Some(AUTHOR));
         let value = |key| {
             metadata
                 .text(key)
@@ -42,10 +41,36 @@ impl EvidenceIndex {
                 .map(str::to_owned)
         };
         Ok(Self {
-            items: evidence,
             keep: value("keep"),
             audience: value("audience"),
+            ..Self::of_items(evidence)
         })
+    }
+
+    pub(crate) fn of_items(mut items: Vec<Evidence>) -> Self {
+        items.retain(|item| file_of(item).is_some());
+        Self {
+            items,
+            ..Self::default()
+        }
+    }
+
+    /// The item of the evidence file `name`.
+    pub(crate) fn pinning(&self, name: &str) -> Option<&Evidence> {
+        self.items.iter().rfind(|it| file_of(it) == Some(name))
+    }
+
+    /// Whether it has an item of `step` that tells at least as much as `proof` would in `round`.
+    pub(crate) fn knows_better(&self, step: &str, round: u32, proof: &Proof) -> bool {
+        self.item(step).is_some_and(|it| {
+            round_in(it) > round
+                || proof.is_found && round_in(it) == round && it.get(SUPERSEDED).is_none()
+        })
+    }
+
+    /// Whether the item of `step` is by a drive that has only found it on the base.
+    pub(crate) fn is_found(&self, step: &str) -> bool {
+        self.item(step).is_some_and(|it| it.get(FOUND).is_some())
     }
 
     fn item(&self, step: &str) -> Option<&Evidence> {
@@ -60,11 +85,7 @@ impl EvidenceIndex {
         let Some(item) = self.item(&step.id) else {
             return 0;
         };
-        let round: u32 = item
-            .get(ROUND)
-            .and_then(|round| round.parse().ok())
-            .unwrap_or(0);
-        round.saturating_add(u32::from(
+        round_in(item).saturating_add(u32::from(
             step.status == StepStatus::Todo || item.get(SUPERSEDED).is_some(),
         ))
     }
@@ -172,12 +193,42 @@ impl EvidenceIndex {
             .commit
             .iter()
             .fold(item, |item, commit| item.with("commit", commit));
+        let item = match proof.is_found {
+            true => item.with(FOUND, true),
+            false => item,
+        };
         Ok(if round > 0 {
             item.with(ROUND, round)
         } else {
             item
         })
     }
+}
+
+/// The file that `item` pins, if a drive wrote it.
+pub(crate) fn file_of(item: &Evidence) -> Option<&str> {
+    item.get("source")
+        .filter(|_| item.get("by") == Some(AUTHOR))
+}
+
+fn round_in(item: &Evidence) -> u32 {
+    let round = item.get(ROUND).and_then(|round| round.parse().ok());
+    round.unwrap_or(0)
+}
+
+/// Of two drives' items for one step, the heavier counts: that of a later round, or else that of
+/// the drive that did the work.
+pub(crate) fn weight(item: &Evidence) -> impl Ord {
+    (
+        round_in(item),
+        item.get(SUPERSEDED).is_some(),
+        item.get(FOUND).is_none(),
+    )
+}
+
+/// Where `text` is kept, which someone has made of the evidence file `path`.
+pub(crate) fn edited_copy(path: &Utf8Path, text: &str) -> Utf8PathBuf {
+    path.with_extension(format!("edited-{}.txt", &sha256(text)[..8]))
 }
 
 /// Keeps a copy of an evidence file that someone has changed since it was pinned.
@@ -193,10 +244,7 @@ fn keep_edits(
     let (evidence, hash) = (EvidenceIndex::read(location)?, sha256(&old));
     let pin = evidence.item(step).and_then(|item| item.get("snapshot"));
     if pin.is_some_and(|pin| !pin.ends_with(&hash)) {
-        file::replace(
-            &path.with_extension(format!("edited-{}.txt", &hash[..8])),
-            old,
-        )?;
+        file::replace(&edited_copy(path, &old), old)?;
     }
     Ok(())
 }

@@ -28,6 +28,7 @@
 
 mod assign;
 mod branch;
+mod claims;
 mod drive;
 mod evidence;
 mod live;
@@ -37,6 +38,7 @@ mod notify;
 mod plan_writer;
 mod preflight;
 mod pull_request;
+mod replay;
 mod report;
 mod rounds;
 mod run;

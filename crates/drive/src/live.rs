@@ -4,21 +4,24 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use waypost_core::{Date, Problem, file};
-use waypost_foreman::config::GoalId;
-use waypost_foreman::steering::{GoalSource, Started};
+use waypost_foreman::config::{Goal, GoalId};
+use waypost_foreman::steering::{Claimed, GoalSource, Started};
 use waypost_foreman::{Assignment, News, Standing};
+use waypost_git::Oid;
 use waypost_ops::{Agreed, HeldEdit};
 use waypost_plan::{Plan, Step, StepStatus};
 
+use crate::claims::Claims;
 use crate::evidence::EvidenceIndex;
 use crate::notify::Notifier;
 use crate::plan_writer::PlanWriter;
-use crate::{Drive, drive, next, preflight, split, stale_save, steps};
+use crate::{Drive, drive, next, preflight, replay, split, stale_save, steps};
 
 pub(crate) struct LivePlan<'o> {
     /// It holds the drive as it was read last.
     pub(crate) writer: PlanWriter,
     pub(crate) notifier: Notifier,
+    pub(crate) claims: Claims,
     observer: &'o mut dyn FnMut(News<'_>),
     agreed: Agreed,
     /// The day for which the goals were chosen.
@@ -38,6 +41,7 @@ pub(crate) struct LivePlan<'o> {
 impl<'o> LivePlan<'o> {
     pub(crate) fn new(
         drive: Drive,
+        claims: Claims,
         base: Option<&str>,
         waits: bool,
         observer: &'o mut dyn FnMut(News<'_>),
@@ -45,10 +49,12 @@ impl<'o> LivePlan<'o> {
         Self {
             notifier: Notifier::new(&drive),
             today: drive.clock.today(),
+            // Another project's drive may have fetched while the plan was being read.
+            is_stale: drive.shared_remote().is_some(),
             writer: PlanWriter::new(drive, base),
+            claims,
             observer,
             agreed: Agreed::default(),
-            is_stale: false,
             is_in_shared_turn: false,
             has_news: false,
             waits,
@@ -62,6 +68,15 @@ impl<'o> LivePlan<'o> {
 
     pub(crate) fn notice(&mut self, text: &str) {
         (self.observer)(News::Notice(text));
+    }
+
+    /// Keeps a fetch from changing the records meanwhile. Where they cannot be locked, they cannot be
+    /// replayed either.
+    pub(crate) fn lock_records(&self) -> Option<file::EditLock> {
+        let drive = self.drive();
+        drive
+            .shared_remote()
+            .and_then(|_| replay::lock(&drive.location.root).ok())
     }
 
     /// Notes the terms of the plan as it was read, before any agent could have touched it.
@@ -98,6 +113,12 @@ impl<'o> LivePlan<'o> {
             News::Stopped(_) => self.is_in_shared_turn = false,
             _ => {}
         }
+        match news {
+            News::Activity { .. } | News::Notice(_) => return,
+            News::Stopped(goal) | News::Passed(goal, _) => self.claims.follow(self.drive(), goal),
+            _ => {}
+        }
+        let _records = self.lock_records();
         // What cannot be written now is tried again, and reported, at the end.
         let _ = match news {
             News::Started { goal, .. } | News::SentBack { goal, .. } => {
@@ -156,8 +177,23 @@ impl<'o> LivePlan<'o> {
             .collect()
     }
 
-    /// Reads the plan again if that may change anything.
+    /// Takes in what has changed: who has which step, and the plan.
     pub(crate) fn look(&mut self, started: Started<'_>) {
+        self.look_at_claims(started);
+        let _records = self.lock_records();
+        self.look_at_plan(started);
+    }
+
+    fn look_at_claims(&mut self, started: Started<'_>) {
+        let drive = &mut self.writer.drive;
+        let (has_changed, notices) = self.claims.update(&mut drive.holders);
+        // These goals were made of this plan before.
+        self.has_news |= has_changed && drive.assign_by(started).is_ok();
+        notices.iter().for_each(|notice| self.notice(notice));
+    }
+
+    /// Reads the plan again if that may change anything.
+    fn look_at_plan(&mut self, started: Started<'_>) {
         let (was_away, today) = (self.writer.watch.is_away(), self.drive().clock.today());
         let (before, dir) = (
             self.writer.watch.known().map(str::to_owned),
@@ -338,7 +374,7 @@ impl<'o> LivePlan<'o> {
         }
     }
 
-    fn has_open_steps(&self) -> bool {
+    pub(crate) fn has_open_steps(&self) -> bool {
         let (drive, plan) = (
             self.drive(),
             Plan::parse(self.writer.watch.known().unwrap_or_default()),
@@ -358,6 +394,14 @@ impl GoalSource for Shared<'_, '_> {
         let mut live = self.0.borrow_mut();
         live.look(started);
         std::mem::take(&mut live.has_news).then(|| live.drive().foreman.assignment().clone())
+    }
+
+    fn claim(&mut self, goal: &Goal, head: Option<&Oid>) -> Claimed {
+        self.0.borrow().claims.take(goal, head)
+    }
+
+    fn has_base_moved(&mut self) -> bool {
+        self.0.borrow().claims.take_base_move()
     }
 
     fn will_go_on(&mut self, is_capped: bool) -> bool {

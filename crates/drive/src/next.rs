@@ -163,6 +163,7 @@ impl ActionBuilder<'_> {
             .goals
             .get(id.as_str())
             .and_then(|goal| Some((goal, goal.detail.as_ref()?)))
+            .filter(|_| self.drive.held_by_another(id).is_none())
             // The plan's error has an action of its own.
             .filter(|(_, why)| {
                 self.drive
@@ -211,6 +212,11 @@ impl ActionBuilder<'_> {
                     false => format!("unblock {named}: {}", one_line(why, 200)),
                 },
                 Some(format!("waypost retry {id} --project {project}")),
+            ),
+            _ if let Some(holder) = self.drive.held_by_another(id) => (
+                "agent".to_owned(),
+                format!("wait for {named}: {}", holder.sentence()),
+                Some(run),
             ),
             (_, Some((goal, why))) => (
                 owner,

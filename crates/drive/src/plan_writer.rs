@@ -31,6 +31,8 @@ pub(crate) struct PlanWriter {
     changes: BTreeMap<String, (StepStatus, StepStatus)>,
     /// The steps whose effort was written here.
     measured: HashSet<String>,
+    /// The open steps whose status another drive has written since. Writing it back would never end.
+    overruled: HashSet<String>,
     /// The latest known state of each goal, from which the next action is written.
     goals: HashMap<String, Standing>,
 }
@@ -44,6 +46,7 @@ impl PlanWriter {
             base: base.map(str::to_owned),
             changes: BTreeMap::new(),
             measured: HashSet::new(),
+            overruled: HashSet::new(),
             goals: HashMap::new(),
         }
     }
@@ -71,6 +74,10 @@ impl PlanWriter {
             }
             if written.is_some_and(|written| *written != step.status) {
                 self.changes.remove(&step.id);
+                let is_a_drives = step.status != StepStatus::Todo && steps::drive_may_change(step);
+                if is_a_drives && self.drive.shared_remote().is_some() {
+                    self.overruled.insert(step.id.clone());
+                }
             }
         }
         set_back
@@ -157,6 +164,10 @@ impl PlanWriter {
     /// Writes the status of a goal that has not passed.
     pub(crate) fn write_unfinished(&mut self, goal: &Standing) -> Written {
         self.goals.insert(goal.id.to_string(), goal.clone());
+        self.overruled.remove(goal.id.as_str());
+        if self.drive.held_by_another(goal.id.as_str()).is_some() {
+            return Ok(());
+        }
         self.write_testers_checks(goal)?;
         let status = match (goal.status, &goal.detail) {
             (GoalStatus::Blocked | GoalStatus::Failed, Some(why)) => steps::blocked(why),
@@ -206,7 +217,10 @@ impl PlanWriter {
             && self
                 .as_read(id)
                 .is_some_and(|step| step.status == StepStatus::Todo);
-        if let Some(superseded) = self.drive.evidence.superseded(id).filter(|_| is_set_back) {
+        if let Some(superseded) = self.drive.evidence.superseded(id).filter(|_| is_set_back)
+            // A fetch may just have brought the item of a later round.
+            && EvidenceIndex::read(&self.drive.location)?.superseded(id).as_ref() == Some(&superseded)
+        {
             self.write_item(superseded)?;
         }
         self.edit_plan(|writer, text, plan| match writer.unchanged_step(plan, id) {
@@ -239,21 +253,20 @@ impl PlanWriter {
             },
             today,
         ) = (&self.drive, self.drive.clock.today());
-        self.write_item(evidence.write(
-            location,
-            as_read,
-            evidence.round_of(as_read),
-            proof,
-            today,
-        )?)?;
+        let (round, on_disk) = (evidence.round_of(as_read), EvidenceIndex::read(location)?);
+        // Another drive may have marked it done, with no way to know how long it took.
+        let was_found = on_disk.is_found(id);
+        if !on_disk.knows_better(id, round, proof) {
+            self.write_item(evidence.write(location, as_read, round, proof, today)?)?;
+        }
         self.edit_plan(|writer, text, plan| {
-            let Some(step) = writer
-                .unchanged_step(plan, id)
-                .filter(|step| steps::drive_may_change(step))
-            else {
-                return Ok(text);
+            let text = match writer.unchanged_step(plan, id) {
+                Some(step) if steps::drive_may_change(step) => {
+                    writer.set_status(text, step, StepStatus::Done(Some(today)))?
+                }
+                Some(step) if was_found && matches!(step.status, StepStatus::Done(_)) => text,
+                _ => return Ok(text),
             };
-            let text = writer.set_status(text, step, StepStatus::Done(Some(today)))?;
             writer.measured.extend(proof.worked.map(|_| id.to_owned()));
             match proof.worked {
                 Some(worked) => edit::record_effort(
@@ -289,6 +302,7 @@ impl PlanWriter {
                 None => {
                     self.as_read(id).is_some_and(|step| !step.is_open())
                         && self.drive.evidence.has_item(id)
+                        && (proof.is_found || !self.drive.evidence.is_found(id))
                 }
             };
             if !is_written {
@@ -299,7 +313,10 @@ impl PlanWriter {
             .iter()
             .filter(|goal| !matches!(goal.status, GoalStatus::Pending | GoalStatus::Passed))
         {
-            self.write_unfinished(goal)?;
+            match self.overruled.contains(goal.id.as_str()) {
+                true => drop(self.goals.insert(goal.id.to_string(), goal.clone())),
+                false => self.write_unfinished(goal)?,
+            }
         }
         self.update_milestones()
     }

@@ -29,6 +29,7 @@ pub(crate) fn work(
         drive.notices.iter().for_each(|notice| live.notice(notice));
         live.begin().map_err(Error::Refused)?;
         drive.retry_reset_steps()?;
+        let _records = live.lock_records();
         live.writer.sync_with_foreman()?.map_err(Error::Refused)?;
     }
     let (mut patience, mut last_said) = (FIRST_RETRY, Vec::new());
@@ -60,7 +61,11 @@ pub(crate) fn work(
             (patience, last_said) = (FIRST_RETRY, driven.next.clone());
         }
         let (since, cancel) = (Instant::now(), live.drive().launcher.cancel().clone());
-        while !(live.has_news || shift.has_commands() || may_mend && since.elapsed() > patience) {
+        while !(live.has_news
+            || live.claims.has_base_moved()
+            || shift.has_commands()
+            || may_mend && since.elapsed() > patience)
+        {
             cancel.sleep(WAIT_ROUND);
             live.look(shift.started());
             if cancel.is_requested() {
@@ -103,19 +108,23 @@ fn run_once(
     let summary = shift.run_from(&mut Shared(live), &run, &mut |news| {
         live.borrow_mut().hear(news)
     });
-    let writer = &mut live.borrow_mut().writer;
+    let live = &mut *live.borrow_mut();
+    let (records, will_go_on) = (live.lock_records(), live.waits && live.has_open_steps());
+    let writer = &mut live.writer;
     let written = match writer.drive.error {
         Some(_) => Ok(()),
         None => writer
             .sync_with_foreman()?
             .and_then(|()| writer.write_revision()),
     };
+    drop(records);
     let (summary, drive, mut problem) = (summary?, &writer.drive, written.err());
+    live.claims.settle(drive, &summary.goals);
     let (mut commit, mut pull_request) = (None, None);
     if problem.is_none() && summary.ending != RunEnding::Interrupted {
         let mut publish = || {
             if options.commit_records {
-                commit = drive.commit_records(shift)?;
+                commit = drive.commit_records(shift, will_go_on)?;
             }
             if options.pull_request {
                 pull_request = drive.propose(shift)?;

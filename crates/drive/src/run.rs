@@ -16,6 +16,7 @@ use waypost_git::Oid;
 use waypost_plan::StepStatus;
 
 use crate::branch::LastDrive;
+use crate::claims::Claims;
 use crate::evidence::EvidenceIndex;
 use crate::live::LivePlan;
 use crate::next::{self, NextAction};
@@ -130,10 +131,16 @@ impl Drive {
         let mut shift = foreman.begin()?;
         // Some of them are about the last drive.
         drive.notices = drive.all_notices().collect();
-        LastDrive::new(&foreman.assignment().run_command, drive.branch.as_ref())
-            .save(&self.location)?;
+        let claims = Claims::start(&mut drive, shift.base_branch())?;
+        LastDrive::new(
+            &foreman.assignment().run_command,
+            drive.branch.as_ref(),
+            drive.clone.clone(),
+        )
+        .save(&self.location)?;
         let live = RefCell::new(LivePlan::new(
             drive,
+            claims,
             shift.base_branch(),
             options.wait,
             observer,
@@ -141,6 +148,7 @@ impl Drive {
         let driven = rounds::work(&mut shift, &live, options);
         // Failing that, the next drive only asks for more approvals.
         let _ = live.borrow_mut().end(shift.started());
+        live.borrow_mut().claims = Claims::default();
         drop(shift);
         if let Some(failure) = live.into_inner().notifier.ended(driven.as_ref()) {
             observer(News::Notice(&failure));
@@ -219,7 +227,13 @@ impl Drive {
         ))
     }
 
-    pub(crate) fn commit_records(&self, shift: &mut Shift<'_>) -> Result<Option<Oid>> {
+    /// A drive that `will_go_on` commits no new next action alone: two of them would answer each
+    /// other's for ever.
+    pub(crate) fn commit_records(
+        &self,
+        shift: &mut Shift<'_>,
+        will_go_on: bool,
+    ) -> Result<Option<Oid>> {
         let (Some(repo), folder) = (&self.repo, &self.location.folder) else {
             return Ok(None);
         };
@@ -243,6 +257,10 @@ impl Drive {
             .collect();
         // This leaves out what git ignores: such records are private.
         let changed = repo.uncommitted_among(&files)?;
+        let state = self.location.relative(&folder.state_path());
+        if will_go_on && self.shared_remote().is_some() && changed == [state] {
+            return Ok(None);
+        }
         let message = format!("Record the drive of {}", self.location.name);
         shift.commit_files(&changed, &message)
     }

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_core::Problem;
@@ -7,6 +8,7 @@ use crate::config::{Goal, GoalId, Goals, Settings};
 use crate::error::{Error, Result};
 use crate::model::{Progress, Stage};
 use crate::store::{FOLDER, Layout};
+use crate::workspace::git::Records;
 
 /// What a foreman works on. It is read once, from the root, and never from a working copy.
 #[derive(Clone, Debug)]
@@ -46,6 +48,8 @@ pub struct FromPlan {
     pub no_landing: Option<Pause>,
     /// Goals land on the local base, whatever remote the settings name.
     pub lands_locally: bool,
+    /// Keeps the plan's uncommitted results out of the way of the base.
+    pub records: Option<Arc<dyn Records>>,
 }
 
 /// Why a goal may not move. It is not stored: it lasts as long as the plan says so.
@@ -186,6 +190,15 @@ impl Assignment {
     pub(crate) fn bar_to_landing(&self, id: &GoalId) -> Option<&Pause> {
         let plan = self.plan.as_ref()?;
         plan.pauses.get(id).or(plan.no_landing.as_ref())
+    }
+
+    pub(crate) fn records(&self) -> Option<Arc<dyn Records>> {
+        self.plan.as_ref()?.records.clone()
+    }
+
+    /// Whether another project may be worked on in the root meanwhile. Without git they would share its files.
+    pub(crate) fn shares_root(&self) -> bool {
+        self.name.is_some() && self.uses_git()
     }
 
     pub(crate) fn lands_locally(&self) -> bool {

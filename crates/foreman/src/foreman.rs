@@ -5,7 +5,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use waypost_agent::{Agent, ReviewVerdict};
 use waypost_core::Clock;
-use waypost_git::Oid;
+use waypost_git::{Oid, Repo};
 use waypost_process::Launcher;
 use waypost_report::{Item, Report};
 use waypost_verify::harness::is_settings;
@@ -19,7 +19,7 @@ use crate::history::{self, History};
 use crate::inputs::Inputs;
 use crate::model::{IMPLEMENTER, Review, Reviewer};
 use crate::scheduler::{Queue, RunOptions, Shift, Started};
-use crate::store::{Command, Inbox, RootLock};
+use crate::store::{Command, Inbox, ProjectLock};
 use crate::team::{Member, REVIEWER, Team};
 use crate::view::{Insight, Proof, RunSummary, Standing, report};
 
@@ -105,7 +105,7 @@ impl Foreman {
         &self.inputs.assignment
     }
 
-    /// Takes the root's lock, and clears up after a foreman that was killed.
+    /// Takes the project's lock, and clears up after a foreman that was killed.
     pub fn begin(&self) -> Result<Shift<'_>> {
         Shift::begin(&self.inputs)
     }
@@ -293,13 +293,19 @@ impl Foreman {
     /// Whether a shift of this project is going.
     #[doc(hidden)]
     pub fn is_at_work(&self) -> bool {
-        RootLock::is_held_for(&self.assignment().layout())
+        ProjectLock::is_held_for(&self.assignment().layout())
     }
 
     /// The branch that a shift would merge into; none without git.
     #[doc(hidden)]
     pub fn base_branch(&self) -> Result<Option<String>> {
         Ok(self.inputs.repo_config()?.map(|config| config.base_branch))
+    }
+
+    /// The repository, with the access to its remote that the settings give.
+    #[doc(hidden)]
+    pub fn with_remote_access(&self, repo: &Repo) -> Repo {
+        self.inputs.with_remote_access(repo)
     }
 
     /// Refuses a caller that waypost started, which may change nothing.

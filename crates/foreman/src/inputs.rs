@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use waypost_core::{Clock, Problem};
+use waypost_git::Repo;
 use waypost_process::Launcher;
 
 use crate::assignment::Assignment;
@@ -51,7 +52,16 @@ impl Inputs {
         }
     }
 
+    /// Those of its own children.
     pub(crate) fn tags(&self) -> Tags {
+        match &self.assignment.name {
+            Some(name) => self.tags_of_root().of_project(name),
+            None => self.tags_of_root(),
+        }
+    }
+
+    /// Those that cover the children of all projects in the root.
+    pub(crate) fn tags_of_root(&self) -> Tags {
         Tags::of(&self.assignment.layout())
     }
 
@@ -67,7 +77,7 @@ impl Inputs {
 
     /// An agent, or a check that it wrote, must not be its own judge.
     pub(crate) fn refuse_agents(&self) -> Result<()> {
-        let is_a_check = self.tags().work.is_on(&self.launcher);
+        let is_a_check = self.tags_of_root().work.is_on(&self.launcher);
         if self.launcher.var("WAYPOST_ROLE").is_none() && !is_a_check {
             return Ok(());
         }
@@ -141,16 +151,18 @@ impl Inputs {
             self.hosted_forge(config)?,
             &self.assignment.settings.version_control,
         );
-        let access = self
-            .tags()
-            .git
-            .put_on(forge::git_access(&control.forge, self.launcher.clone()));
         let remote = control.remote.clone().map(|name| Remote {
             name,
-            repo: config.repo.launched_by(&access),
+            repo: self.with_remote_access(&config.repo),
             is_hosted: hosted.is_some(),
         });
         Ok((hosted, remote))
+    }
+
+    pub(crate) fn with_remote_access(&self, repo: &Repo) -> Repo {
+        let forge = &self.assignment.settings.version_control.forge;
+        let access = forge::git_access(forge, self.launcher.clone());
+        repo.launched_by(&self.tags().git.put_on(access))
     }
 
     /// The state as the next shift will find it, once it has read its inbox.

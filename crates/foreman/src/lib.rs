@@ -69,9 +69,10 @@ pub use waypost_verify::{Doubt, DoubtKind, Grade, Strength};
 pub mod steering {
     pub use crate::assignment::{FromPlan, Pause};
     pub use crate::history::History;
-    pub use crate::scheduler::{GoalSource, Started};
+    pub use crate::scheduler::{Claimed, GoalSource, Started};
     pub use crate::store::PublicFiles;
     pub use crate::view::Insight;
+    pub use crate::workspace::git::Records;
 }
 
 /// The contract with an implementer or a reviewer, from [`waypost_agent`].

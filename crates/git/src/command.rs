@@ -21,6 +21,7 @@ pub(crate) struct Git<'a> {
     arguments: Vec<String>,
     input: Vec<u8>,
     git_dir: Option<&'a Utf8Path>,
+    deadline: Duration,
 }
 
 impl<'a> Git<'a> {
@@ -37,6 +38,7 @@ impl<'a> Git<'a> {
             arguments: words.split(' ').map(str::to_owned).collect(),
             input: Vec::new(),
             git_dir: None,
+            deadline: DEADLINE,
         }
     }
 
@@ -86,6 +88,11 @@ impl<'a> Git<'a> {
     /// Lets it make `file`, whose folder exists, even if it is confined.
     pub(crate) fn making(self, file: &Utf8Path) -> Self {
         self.relaunched(|it| it.writing(file.parent().unwrap_or(file)))
+    }
+
+    pub(crate) fn within(mut self, deadline: Duration) -> Self {
+        self.deadline = deadline;
+        self
     }
 
     pub(crate) fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
@@ -155,7 +162,7 @@ impl<'a> Git<'a> {
             ["git"].into_iter().chain(settings).chain(arguments),
             self.folder,
         );
-        let job = job.input(self.input).timeout(DEADLINE);
+        let job = job.input(self.input).timeout(self.deadline);
         (self.launcher, job, self.arguments.swap_remove(0))
     }
 

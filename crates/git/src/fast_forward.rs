@@ -125,7 +125,19 @@ impl Repo {
         holder.stage_as_in(to, &foregone)
     }
 
-    fn stage_as_in(&self, tree: &Oid, paths: &[impl AsRef<str>]) -> Result<()> {
+    /// The uncommitted files here that keep `branch` from moving from `from` to `to`. They are none if
+    /// it is not checked out here, or if a command of the user's is unfinished.
+    #[doc(hidden)]
+    pub fn files_in_the_way(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Vec<String>> {
+        if self.current_branch()?.as_deref() != Some(branch) || self.busy_with(branch).is_some() {
+            return Ok(Vec::new());
+        }
+        Ok(self.edits_to_files_of(from, to)?.1)
+    }
+
+    /// Stages `paths` as `tree` has them. A move to that tree then leaves their files as they are.
+    #[doc(hidden)]
+    pub fn stage_as_in(&self, tree: &Oid, paths: &[impl AsRef<str>]) -> Result<()> {
         let git = self.git("reset --quiet --refresh --pathspec-from-file=- --pathspec-file-nul");
         git.arg(tree).paths(paths).run()
     }
@@ -232,7 +244,12 @@ impl Repo {
 
     /// Brings the files concerned to `to`, if an unfinished fast-forward explains each of them.
     fn settle_half_written(&self, from: &Oid, to: &Oid, started: SystemTime) -> Result<()> {
-        let changes = self.changes(from, to)?;
+        // git leaves alone a file that is staged as it will be, so what that holds is the user's.
+        let git = self.git("diff-index --cached --name-only --no-renames -z");
+        let unstaged = git.args([to.as_str(), "--"]).text()?;
+        let unstaged: HashSet<_> = unstaged.split('\0').collect();
+        let mut changes = self.changes(from, to)?;
+        changes.retain(|change| unstaged.contains(change.path.as_str()));
         let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
         let on_disk = self.tree_with_files(from, &paths)?;
         let not_old = self.paths_differing(from, &on_disk)?;

@@ -33,6 +33,7 @@ impl Repo {
         locks
             .extend(["packed-refs.lock", "packed-refs.new"].map(|name| self.common_dir.join(name)));
         locks.extend(locks_under(&refs.join("waypost")));
+        locks.extend(locks_under(&self.common_dir.join(crate::SHARED_REFS)));
         locks.extend(self.reftable_locks());
         self.remove_dead_locks(locks, since, Duration::MAX)
     }

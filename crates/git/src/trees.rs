@@ -92,6 +92,17 @@ impl Repo {
         }
     }
 
+    /// The same, with the line ends and filters that a checkout would give it.
+    #[doc(hidden)]
+    pub fn file_as_checked_out(&self, revision: &Oid, path: &str) -> Result<Option<Vec<u8>>> {
+        let read = |_| {
+            self.git("cat-file --filters")
+                .arg(format!("{revision}:{path}"))
+                .bytes()
+        };
+        self.blob_at(revision, path)?.map(read).transpose()
+    }
+
     /// The regular files of `tree`: no symlink and no submodule.
     pub fn regular_files(&self, tree: &Oid) -> Result<Vec<String>> {
         let entries = self.entries(tree, Entry::is_file)?;

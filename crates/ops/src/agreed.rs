@@ -149,12 +149,35 @@ impl Agreed {
         edits
     }
 
+    /// Takes over what the remote's commits have changed in the plan of `dir`, as the next drive would.
+    #[doc(hidden)]
+    pub fn follow_commits(dir: &Utf8Path, before: &Plan, after: &Plan) -> Result<(), Problem> {
+        let Some(mut agreed) = Self::read(dir)? else {
+            return Ok(());
+        };
+        let terms = |plan: &Plan| {
+            let (gates, steps) = (open_gates(plan), plan.steps().iter());
+            BTreeMap::from_iter(steps.map(|step| (step.id.clone(), Terms::of(step, &gates))))
+        };
+        let mut old = terms(before);
+        for (id, new) in terms(after) {
+            if let Some(old) = old.remove(&id) {
+                agreed.follow_terms(&id, old, new);
+            }
+        }
+        agreed.save(dir)
+    }
+
     /// Takes over what a command has changed of the step `id`, and nothing else.
     pub(crate) fn follow(&mut self, before: &Plan, after: &Plan, id: &str) {
         let terms = |plan: &Plan| plan.step(id).map(|step| Terms::of(step, &open_gates(plan)));
-        let (Some(agreed), Some(old), Some(new)) =
-            (self.steps.get_mut(id), terms(before), terms(after))
-        else {
+        if let Some((old, new)) = terms(before).zip(terms(after)) {
+            self.follow_terms(id, old, new);
+        }
+    }
+
+    fn follow_terms(&mut self, id: &str, old: Terms, new: Terms) {
+        let Some(agreed) = self.steps.get_mut(id) else {
             return;
         };
         fn follow<T: PartialEq>(agreed: &mut T, old: T, new: T) {

@@ -51,6 +51,8 @@ pub use nest::{Move, NestPlan, Skip};
 pub use people::{Person, Role};
 pub use progress::{Progress, Recorded};
 pub use project::{Project, ProjectKind, ProjectPlan};
+#[doc(hidden)]
+pub use prose::with_next_action;
 pub use query::{Matches, QueryRow, RecordKind, Unreadable};
 #[doc(hidden)]
 pub use record::cadence_days;

@@ -20,7 +20,8 @@ pub(crate) fn as_prose(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-pub(crate) fn with_next_action(text: &str, action: &str) -> String {
+/// `text` with `action` under `## Next action`.
+pub fn with_next_action(text: &str, action: &str) -> String {
     let (body, action) = (Body::of(text), as_prose(action));
     let mut splice = Splice::new(text);
     match (body.section(NEXT_ACTION), body.sections().next()) {

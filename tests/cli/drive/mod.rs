@@ -11,6 +11,7 @@ mod preflight;
 mod real_runners;
 mod records;
 mod released;
+mod several;
 mod splitting;
 mod steering;
 mod steps;

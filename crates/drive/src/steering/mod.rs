@@ -22,6 +22,7 @@ use waypost_plan::{Step, StepKind, StepStatus};
 use waypost_process::Launcher;
 
 use crate::branch::LastDrive;
+pub use crate::claims::Holder;
 use crate::{Drive, report, steps};
 pub use board::{Board, Card, Need, NeedKind, Verb};
 pub use commands::Steered;

@@ -9,6 +9,7 @@ use waypost_git::Oid;
 use waypost_plan::{StepStatus, TimeSource};
 
 use super::Steering;
+use crate::claims::{ClaimRefs, Holder};
 use crate::{NextAction, next, steps};
 
 /// How a plan stands.
@@ -55,6 +56,8 @@ pub struct StepView {
     pub stage: Option<GoalStatus>,
     /// Whether a drive is working on it now.
     pub running: bool,
+    /// The clone that has claimed it, where several share a remote.
+    pub claim: Option<Holder>,
     /// Why it does not move.
     pub detail: Option<String>,
     /// The attempts that it has spent.
@@ -74,6 +77,19 @@ pub struct StepView {
 }
 
 impl Steering {
+    /// Asks the remote who has which step, unless a drive here keeps that up to date. After an error,
+    /// the claims are those that this clone saw last.
+    pub fn fetch_claims(&mut self) -> Result<()> {
+        let drive = &mut self.drive;
+        let Some(refs) = ClaimRefs::of(drive).filter(|_| !drive.foreman.is_at_work()) else {
+            return Ok(());
+        };
+        drive.holders = refs
+            .fetch()?
+            .holders(drive.clone.as_deref(), drive.clock.now());
+        drive.assign()
+    }
+
     /// How the plan stands. It changes nothing.
     pub fn overview(&self) -> Result<Overview> {
         let (mut drive, foreman) = (self.drive.clone(), self.foreman());
@@ -141,6 +157,7 @@ impl Steering {
                                 && (it.status != GoalStatus::Pending
                                     || step.status == StepStatus::Doing)
                         }),
+                    claim: drive.holders.get(&step.id).cloned(),
                     detail: blocked.or(goal.and_then(|it| it.detail.clone())),
                     attempts: goal.map_or(0, |it| it.attempts),
                     grade: goal.and_then(|it| it.grade),

@@ -1,3 +1,5 @@
+use std::num::NonZeroU16;
+
 use camino::Utf8PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,6 +21,8 @@ pub struct VersionControl {
     pub merge_method: MergeMethod,
     /// The git remote to fetch from and push to. With none, nothing leaves this machine.
     pub remote: Option<String>,
+    /// How long a drive's claim on a step lasts if the drive stops renewing it.
+    pub claim_seconds: NonZeroU16,
     /// Where pull requests live.
     pub forge: ForgeSettings,
     /// Whether a goal's branch on the remote may be replaced by one that does not contain it.
@@ -39,6 +43,7 @@ impl Default for VersionControl {
             commit_message: "{id}: {title}".to_owned(),
             merge_method: MergeMethod::Squash,
             remote: None,
+            claim_seconds: NonZeroU16::MIN.saturating_add(599),
             forge: ForgeSettings::Local {},
             allow_force_push: false,
             delete_branch: true,

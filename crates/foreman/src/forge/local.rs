@@ -105,12 +105,13 @@ impl LocalForge {
         commit: &Oid,
     ) -> Result<Advance> {
         let branch = &self.base.branch;
+        // Also so that another project's move of the base is not taken for an obstacle.
+        let _alone = self.base.alone()?;
         if self.base.tip()? != *onto {
             return Ok(Advance::Moved);
         } else if let Some(cause) = self.base.checkout().obstacle(branch, onto, commit)? {
             return Ok(Advance::Obstructed(cause));
         }
-        let _alone = self.base.alone();
         let Some(refusal) = repo.push(name, branch, commit, None)? else {
             return Ok(Advance::Done);
         };

@@ -37,7 +37,11 @@ impl OwnCommit<'_> {
         &self,
         forge: &dyn Forge,
         base: &Base,
-        Remote { name, repo, .. }: &Remote,
+        Remote {
+            name,
+            repo,
+            is_hosted,
+        }: &Remote,
     ) -> OrHalt<Oid> {
         let Self {
             branch,
@@ -54,7 +58,8 @@ impl OwnCommit<'_> {
             mark: None,
             pr: None,
         })?;
-        if let Some(refusal) = repo.push(name, branch, head, replaces)? {
+        // The local forge pushes the base itself.
+        if *is_hosted && let Some(refusal) = repo.push(name, branch, head, replaces)? {
             return Err(Reason::Unavailable.because(refusal).into());
         }
         let title = message.lines().next().unwrap_or_default();
@@ -80,7 +85,9 @@ impl OwnCommit<'_> {
             Merged::As(commit) => {
                 base.trust(&commit);
                 base.sync()?;
-                repo.delete_remote_branch(name, branch, head)?;
+                if *is_hosted {
+                    repo.delete_remote_branch(name, branch, head)?;
+                }
                 Ok(commit)
             }
             Merged::Waiting(cause) => Err(waits(&cause)),

@@ -40,12 +40,15 @@ pub(crate) fn undo(
     let (repo, layout) = (&config.repo, inputs.assignment.layout());
     layout.create()?;
     let checkout = repo.launched_by(&inputs.launcher_for_work().uncancellable());
-    let base = Arc::new(Base::new(
-        config.base_branch.clone(),
-        remote,
-        checkout,
-        layout.state.join("undoing.json"),
-    ));
+    let base = Arc::new(
+        Base::new(
+            config.base_branch.clone(),
+            remote,
+            checkout,
+            layout.state.join("undoing.json"),
+        )
+        .shared(&layout, inputs.assignment.records()),
+    );
     base.finish_last_move()?;
     let workspace = TemporaryWorkspace::new(repo, &base.branch)?;
     let checkouts = workspace.checkouts(settings, inputs.launcher_for_work())?;

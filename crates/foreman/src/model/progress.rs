@@ -126,9 +126,12 @@ impl Progress {
 
     /// Whether it can start over with no trace on the base.
     pub(crate) fn has_landed_nothing(&self) -> bool {
-        let may_be_there =
-            matches!(self.stage, Stage::Landing { .. }) || self.stage.merge_commit().is_some();
-        !(may_be_there || self.is_passed() || self.is_repairing_base())
+        !(self.may_have_landed() || self.is_passed() || self.is_repairing_base())
+    }
+
+    /// Whether its latest work is on the base, or may be.
+    pub(crate) fn may_have_landed(&self) -> bool {
+        matches!(self.stage, Stage::Landing { .. }) || self.stage.merge_commit().is_some()
     }
 
     /// Started, and neither passed nor failed.
@@ -174,6 +177,17 @@ impl Progress {
                 next.requests.clone_from(&self.requests);
                 next.tests.accepted.clone_from(&self.tests.accepted);
                 stage
+            }
+            Outcome::LandedElsewhere(commit)
+                if !(self.may_have_landed() || self.is_passed() || self.is_undone()) =>
+            {
+                next = Self {
+                    round: self.round,
+                    mending: self.mending.clone(),
+                    was_reopened: self.was_reopened,
+                    ..Self::default()
+                };
+                Stage::PostMerge { commit }
             }
             Outcome::Stopped if self.is_in_flight() && !self.is_stopped => {
                 next.is_stopped = true;

@@ -57,6 +57,19 @@ impl Record {
         }
     }
 
+    /// While it is under repair, the landings that were not enough.
+    pub(crate) fn failed_landings(&self) -> Vec<CommitId> {
+        let Some(first) = &self.progress.mending else {
+            return Vec::new();
+        };
+        let later = self
+            .details
+            .landed_onto
+            .keys()
+            .chain(&self.details.found_as);
+        later.chain([first]).cloned().collect()
+    }
+
     /// Its tester's tests, until they are on the base.
     pub(crate) fn open_tests(&self) -> Option<&Tests> {
         let progress = &self.progress;
@@ -103,12 +116,27 @@ pub(crate) struct Details {
     /// Each commit as which it landed, with the base before that.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) landed_onto: BTreeMap<CommitId, CommitId>,
+    /// Each commit as which it was found on the base.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) found_as: Vec<CommitId>,
     /// What people and the audit have done to it, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) story: Vec<(Timestamp, String)>,
 }
 
 impl Details {
+    /// Forgets all that is known of its work, since other work has landed in its place.
+    pub(crate) fn set_work_aside(&mut self) {
+        (self.evidence, self.reviews.latest) = (Evidence::default(), None);
+        (self.testing.tests, self.testing.untestable) = (None, None);
+        self.turns.history.clear();
+        self.testing.turns.history.clear();
+        if let Some(branch) = &mut self.branch {
+            // With no head, all of the work counts as unmerged, and a copy is kept.
+            (branch.head, branch.integrated, branch.pr) = (None, None, None);
+        }
+    }
+
     /// Forgets all but its story and its cost, what numbers files, and what must stay distrusted.
     pub(crate) fn start_anew(&mut self) {
         let old = std::mem::take(self);

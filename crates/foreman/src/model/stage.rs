@@ -86,6 +86,8 @@ pub(crate) enum Outcome {
     Split,
     /// The base already holds it, as this commit.
     FoundOnBase(Oid),
+    /// Another clone has landed its own work on it, as this commit. What was done here is needless.
+    LandedElsewhere(Oid),
     Implemented,
     Verified(TreeId),
     Committed(Oid),

@@ -89,6 +89,7 @@ pub(super) fn others_for(
 ) -> OtherGoals {
     let mut others = OtherGoals {
         landed: survey.landed.get(goal.mark()).cloned(),
+        failed_landings: state.record(&goal.id).failed_landings(),
         ..OtherGoals::default()
     };
     if goal.is_parent() {

@@ -212,7 +212,9 @@ impl GoalEvent {
             Outcome::TestsWritten(Some(_)) => ("tests.written", None),
             Outcome::TestsWritten(None) => ("tests.none", None),
             Outcome::Split => ("goal.split", None),
-            Outcome::FoundOnBase(commit) => with("goal.found", &commit.short()),
+            Outcome::FoundOnBase(commit) | Outcome::LandedElsewhere(commit) => {
+                with("goal.found", &commit.short())
+            }
             Outcome::Implemented | Outcome::Escalated(_) => {
                 with("agent.finished", &format!("attempt {}", goal.attempts))
             }

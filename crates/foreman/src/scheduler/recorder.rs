@@ -124,6 +124,17 @@ impl StateRecorder<'_> {
         if let (Stage::Landing { onto, .. }, Outcome::Landed(commit)) = (&before.stage, &outcome) {
             details.landed_onto.insert(commit.clone(), onto.clone());
         }
+        if let Outcome::FoundOnBase(commit) | Outcome::LandedElsewhere(commit) = &outcome {
+            details.found_as.push(commit.clone());
+        }
+        if let Outcome::LandedElsewhere(commit) = &outcome {
+            details.set_work_aside();
+            self.emit(Event::Notice(format!(
+                "Another drive has landed {} as {}, so the work on it here is set aside.",
+                goal.id,
+                commit.short()
+            )))?;
+        }
         // The tester's attempts are its own.
         if !matches!(before.stage, Stage::Testing | Stage::AwaitingTests { .. })
             || progress.stage == Stage::Pending

@@ -10,6 +10,9 @@ use crate::model::Reason;
 use crate::stages::{GitServices, Services};
 use crate::workspace::git::{Remote, Repository};
 
+/// How often others may move the remote's base first.
+const TRIES: u32 = 20;
+
 pub(super) fn commit(services: &Services, paths: &[String], message: &str) -> Result<Option<Oid>> {
     let no_git = || {
         Error::refused(
@@ -25,7 +28,7 @@ pub(super) fn commit(services: &Services, paths: &[String], message: &str) -> Re
     }
     let prefix = &services.settings().version_control.branch_prefix;
     let committed = match &base.remote {
-        Some(remote) => propose(git, remote, &format!("{prefix}records"), paths, message),
+        Some(remote) => publish(git, remote, &format!("{prefix}records"), paths, message),
         None if checkout.current_branch()?.as_ref() != Some(&base.branch) => {
             let (repository, tree) = (
                 &git.workspace.repository,
@@ -35,19 +38,22 @@ pub(super) fn commit(services: &Services, paths: &[String], message: &str) -> Re
                 repository.write_commit(&repository.user, &tree, &[&tip], message, None)?;
             base.trust(&commit);
             match base.advance(&tip, &commit)? {
-                Advance::Done => Ok(commit),
+                Advance::Done => Ok(Some(commit)),
                 Advance::Moved => Err(Reason::Waiting.because("the base has just moved").into()),
                 Advance::Obstructed(cause) | Advance::CutShort(cause) => {
                     Err(Reason::Waiting.because(cause).into())
                 }
             }
         }
-        None => match checkout.commit_only(paths, message)? {
-            Some(refusal) => Err(Reason::Waiting.because(refusal).into()),
-            None => Ok(base.tip()?),
-        },
+        None => {
+            let _alone = base.alone()?;
+            match checkout.commit_only(paths, message)? {
+                Some(refusal) => Err(Reason::Waiting.because(refusal).into()),
+                None => Ok(Some(base.tip()?)),
+            }
+        }
     };
-    committed.map(Some).map_err(|halt| {
+    committed.map_err(|halt| {
         halt.into_error(
             "the records are written but not committed",
             "remove that cause and run the same command, or commit the records yourself",
@@ -55,16 +61,39 @@ pub(super) fn commit(services: &Services, paths: &[String], message: &str) -> Re
     })
 }
 
-fn propose(
+/// Each time that the base is fetched, the files are made again on what it brings. So a push that
+/// loses a race is repeated with the winner's results in it.
+fn publish(
     git: &GitServices,
     remote: &Remote,
     stem: &str,
     paths: &[String],
     message: &str,
-) -> OrHalt<Oid> {
+) -> OrHalt<Option<Oid>> {
+    let base = &git.workspace.repository.base;
+    let mut onto = base.sync()?;
+    for _ in 0..TRIES {
+        let proposed = propose(git, remote, &onto, stem, paths, message);
+        if proposed.is_ok() || std::mem::replace(&mut onto, base.sync()?) == onto {
+            return proposed;
+        }
+    }
+    Err(Reason::Waiting.because("the base keeps moving").into())
+}
+
+fn propose(
+    git: &GitServices,
+    remote: &Remote,
+    onto: &Oid,
+    stem: &str,
+    paths: &[String],
+    message: &str,
+) -> OrHalt<Option<Oid>> {
     let repository @ Repository { user, base, .. } = &*git.workspace.repository;
-    let onto = base.sync()?;
-    let tree = user.tree_with_files(&onto, paths)?;
+    let tree = user.tree_with_files(onto, paths)?;
+    if tree == user.tree_of(onto)? {
+        return Ok(None);
+    }
     // Named for the records alone, so that a repeat finds the same pull request on a newer base too.
     let mut content = String::new();
     for path in paths {
@@ -72,15 +101,18 @@ fn propose(
         content += &format!("{path} {}\n", blob.as_ref().map_or("", Oid::as_str));
     }
     let branch = format!("{stem}-{:.12}", sha256(content));
-    let pushed = remote.repo.fetch(&remote.name, &branch)?;
+    let pushed = match remote.is_hosted {
+        true => remote.repo.fetch(&remote.name, &branch)?,
+        false => None,
+    };
     let head = match &pushed {
         Some(pushed) if user.tree_of(pushed)? == tree => pushed.clone(),
-        _ => repository.write_commit(user, &TreeId::new(tree.clone()), &[&onto], message, None)?,
+        _ => repository.write_commit(user, &TreeId::new(tree.clone()), &[onto], message, None)?,
     };
     // What someone else has added to the branch is not overwritten.
     let replaces = match &pushed {
         Some(pushed) if let Some(parent) = user.resolve(&format!("{pushed}^"))? => {
-            let is_own = user.contains(&onto, &parent)?
+            let is_own = user.contains(onto, &parent)?
                 && user.tree_with_files(&parent, paths)? == user.tree_of(pushed)?;
             is_own.then_some(pushed)
         }
@@ -89,11 +121,12 @@ fn propose(
     let body = "Only the project's records change: what passed, and its evidence.";
     OwnCommit {
         branch: &branch,
-        onto: &onto,
+        onto,
         head: &head,
         replaces,
         message,
         body,
     }
     .land_through(&*git.forge, base, remote)
+    .map(Some)
 }

@@ -45,7 +45,7 @@ impl RevertWatch {
         let (assignment, mut has_undone) = (recorder.assignment(), false);
         for goal in assignment.goals.iter().chain(&assignment.done_elsewhere) {
             let Record { progress, details } = recorder.record(goal);
-            let is_done = progress.stage != Stage::Pending || !assignment.goals.has(&goal.id);
+            let is_done = !progress.has_landed_nothing() || !assignment.goals.has(&goal.id);
             let Some((landing, revert)) = landings.undone(trailer::stem(goal.mark())) else {
                 continue;
             };
@@ -55,7 +55,10 @@ impl RevertWatch {
             {
                 continue;
             }
-            if is_busy(goal) {
+            // Work under way must first find that landing, or it would land over the revert.
+            let has_found_it = progress.stage == Stage::Pending
+                || is_done && !matches!(progress.stage, Stage::Landing { .. });
+            if is_busy(goal) || !has_found_it {
                 self.read = None;
                 continue;
             }

@@ -12,26 +12,26 @@ use waypost_git::Oid;
 use super::audit;
 use super::caps::Caps;
 use super::done::others_for;
+use super::elsewhere::LandingWatch;
 use super::events::{Event, GoalEvent, Topic};
+use super::merges;
 use super::queue::{Queue, Reach, RunOptions};
 use super::recorder::StateRecorder;
 use super::reverts::RevertWatch;
-use super::source::{GoalSource, Started};
-use super::survey::{BaseCheck, Survey};
+use super::source::{Claimed, GoalSource, Started};
+use super::stops::{self, Failures};
+use super::survey::{BaseCheck, Survey, refuse_unready_parties};
 use super::task::{Message, Task, check_base};
-use super::updates::{read_inbox, reconcile, reconcile_goals};
+use super::updates::{read_inbox, reconcile, reconcile_goals, try_again};
 use crate::config::{Goal, GoalId};
 use crate::error::{Error, Result};
-use crate::forge::ForgeError;
-use crate::model::{BeforeTurn, Details, Outcome, Reason, Stage};
+use crate::model::{Details, Outcome, Stage};
 use crate::revision::{Revision, definition};
-use crate::stages::{MergeLine, Services, baseline};
-use crate::store::Inbox;
+use crate::stages::{Services, baseline};
 use crate::view::RunSummary;
 
 /// How soon a person's command or edit is picked up.
 const INBOX_ROUND: Duration = Duration::from_millis(200);
-const FAILURES_IN_A_ROW: u32 = 3;
 
 pub(super) struct Run<'a, 'r> {
     services: &'a Services,
@@ -42,12 +42,13 @@ pub(super) struct Run<'a, 'r> {
     /// None while there has been nothing to do.
     survey: Option<Survey>,
     reverts: RevertWatch,
+    landings: LandingWatch,
     /// The goals with a stage under way, each with what ends that.
     running: HashMap<GoalId, Cancel>,
     stopped: Option<String>,
     /// Why the base cannot be worked on.
     failure: Option<Error>,
-    failures_in_a_row: u32,
+    failures: Failures,
     caps: Caps<'a>,
 }
 
@@ -66,10 +67,11 @@ impl<'a, 'r> Run<'a, 'r> {
             options,
             survey: None,
             reverts: RevertWatch::default(),
+            landings: LandingWatch::default(),
             running: HashMap::new(),
             stopped: None,
             failure: None,
-            failures_in_a_row: 0,
+            failures: Failures::default(),
             caps: Caps::new(&services.settings().limits),
         })
     }
@@ -96,6 +98,7 @@ impl<'a, 'r> Run<'a, 'r> {
 
     fn work(&mut self) -> Result<()> {
         self.take_revision()?;
+        self.look_at_remote()?;
         self.notice_reverts(None)?;
         self.recorder.emit(Event::RunStarted)?;
         for goal in self.queue.active(self.recorder.state()) {
@@ -114,6 +117,7 @@ impl<'a, 'r> Run<'a, 'r> {
             if self.services.is_cancelled() {
                 break;
             }
+            self.look_at_remote()?;
             self.notice_reverts(None)?;
             let has_reopened = audit::if_due(self.services, self.recorder)?;
             // A person may have spoken during the audit.
@@ -167,29 +171,8 @@ impl<'a, 'r> Run<'a, 'r> {
 
     /// Performs stages until none is running and none may start.
     fn perform_all(&mut self) -> Result<()> {
-        let (services, limits, (sender, messages)) = (
-            self.services,
-            &self.services.settings().limits,
-            mpsc::sync_channel(64),
-        );
-        // Only the local forge can move the base past several pull requests, and a `postMerge` line that
-        // fails must know whose fault that is.
-        let has_hidden_tests = services
-            .git
-            .as_ref()
-            .is_some_and(|it| it.workspace.hidden.is_some());
-        let is_single = self.recorder.inputs.forge.is_some()
-            || !services.settings().post_merge.is_empty()
-            || has_hidden_tests;
-        if is_single && limits.merge_batch.get() > 1 {
-            self.recorder.notice("`mergeBatch` is not used: with `postMerge` lines, a tester, held-out tests or another forge, goals land one by one.".to_owned())?;
-        }
-        let batch = if is_single {
-            1
-        } else {
-            limits.merge_batch.get()
-        };
-        let merges = &MergeLine::new(limits.check_jobs.get(), batch);
+        let (services, (sender, messages)) = (self.services, mpsc::sync_channel(64));
+        let merges = &merges::line(services, self.recorder)?;
         thread::scope(|scope| {
             // Dropped on an early return, so that no thread stays blocked on a full channel, or works on.
             let (messages, ending) = (messages, Ending(Cancel::default()));
@@ -200,7 +183,7 @@ impl<'a, 'r> Run<'a, 'r> {
                     updated = Some(Instant::now());
                 }
                 self.watch_caps()?;
-                self.recall_merges()?;
+                merges::recall(services, self.recorder, &self.queue, &self.running)?;
                 while let Some(task) = self.start_next(&ending.0)? {
                     let sender = sender.clone();
                     scope.spawn(move || task.perform(services, merges, &sender));
@@ -275,35 +258,6 @@ impl<'a, 'r> Run<'a, 'r> {
         Some(base)
     }
 
-    /// Takes out of the merge queue the goals that may not land as they are: a person has spoken, or
-    /// another goal must merge first.
-    fn recall_merges(&mut self) -> Result<()> {
-        let (assignment, state) = (&self.recorder.inputs.assignment, self.recorder.state());
-        let mut merging = self
-            .running
-            .iter()
-            .filter(|(id, _)| matches!(state.record(id).progress.stage, Stage::Merging { .. }))
-            .peekable();
-        if merging.peek().is_none() {
-            return Ok(());
-        }
-        let commands = Inbox::of(self.services.layout()).read()?;
-        for (id, stop) in merging {
-            let is_spoken_to = commands
-                .iter()
-                .any(|(_, it)| it.as_ref().is_some_and(|it| it.goal == *id));
-            let is_held = |goal| {
-                assignment.bar_to_landing(id).is_some()
-                    || Revision::of(goal, state.record(id), assignment).is_some()
-                    || self.queue.merge_holder(goal, state).is_some()
-            };
-            if is_spoken_to || assignment.goals.get(id.as_str()).is_ok_and(is_held) {
-                stop.request();
-            }
-        }
-        Ok(())
-    }
-
     fn start_next(&mut self, ending: &Cancel) -> Result<Option<Task>> {
         self.queue.reach = match self.base_check() {
             _ if self.failure.is_some() => Reach::Nothing,
@@ -312,13 +266,11 @@ impl<'a, 'r> Run<'a, 'r> {
             check if check.lets_agents_start() => Reach::Implementing,
             _ => Reach::Nothing,
         };
-        let next = self.queue.next(self.recorder.state(), &self.running);
-        let Some((goal, survey)) = next
-            .zip(self.survey.as_ref())
-            .filter(|_| !self.services.is_cancelled())
+        let Some(((goal, pushed_by_drives), survey)) = self.claim_next()?.zip(self.survey.as_ref())
         else {
             return Ok(None);
         };
+        let goal = &goal;
         let details = &self.recorder.record(goal).details;
         if details.definition.goal_hash.is_empty() {
             // From here on an edit is one to a started goal.
@@ -337,6 +289,7 @@ impl<'a, 'r> Run<'a, 'r> {
                 survey,
             ),
         );
+        others.pushed_by_drives = pushed_by_drives;
         others.is_base_unknown = self.queue.reach != Reach::All;
         // The rest of its batch must still be waiting in the queue, as it was checked.
         let is_waiting = |id: &String| {
@@ -362,7 +315,77 @@ impl<'a, 'r> Run<'a, 'r> {
         Ok(Some(task))
     }
 
+    /// The next goal that no other drive has, with the commits that drives have pushed for it.
+    fn claim_next(&mut self) -> Result<Option<(Arc<Goal>, Vec<Oid>)>> {
+        while let Some(survey) = self
+            .survey
+            .as_ref()
+            .filter(|_| !self.services.is_cancelled())
+            && let Some(goal) = self.queue.next(self.recorder.state(), &self.running)
+        {
+            let head = match &self.recorder.record(goal).progress.stage {
+                Stage::Pushing { head } => Some(head),
+                // What is on the base is only checked, which any number of drives may do.
+                Stage::Pending if survey.landed.contains_key(goal.mark()) => {
+                    return Ok(Some((Arc::clone(goal), Vec::new())));
+                }
+                stage if stage.merge_commit().is_some() => {
+                    return Ok(Some((Arc::clone(goal), Vec::new())));
+                }
+                _ => None,
+            };
+            let may_have_landed = self.recorder.record(goal).progress.may_have_landed();
+            match self.source.claim(goal, head) {
+                Claimed::Kept(pushed) => return Ok(Some((Arc::clone(goal), pushed))),
+                // No pause stops this stage. With one, it only asks whether it has landed.
+                Claimed::ByAnother if may_have_landed => {
+                    let goal = Arc::clone(goal);
+                    return self.take_revision().map(|()| Some((goal, Vec::new())));
+                }
+                Claimed::ByAnother => self.take_revision()?,
+                Claimed::Taken => self.look_at_remote()?,
+            }
+        }
+        Ok(None)
+    }
+
+    /// Takes in what other clones have landed, reverted and written into the plan.
+    fn look_at_remote(&mut self) -> Result<()> {
+        let Some(git) = self.services.git.as_ref() else {
+            return Ok(());
+        };
+        let base = &git.workspace.repository.base;
+        // What keeps the base from being brought up to date is met again, and told, by each goal.
+        let Some(Ok(tip)) = base.remote.as_ref().map(|_| base.sync()) else {
+            return Ok(());
+        };
+        self.notice_reverts(Some(tip.clone()))?;
+        if self.landings.read(git, self.recorder, &tip)?
+            && let Some(survey) = &mut self.survey
+        {
+            survey.landed.clone_from(&self.landings.landed);
+        }
+        self.give_up_what_has_landed()?;
+        self.take_revision()
+    }
+
+    fn give_up_what_has_landed(&mut self) -> Result<()> {
+        let Some(git) = (self.services.git.as_ref()).filter(|_| !self.landings.landed.is_empty())
+        else {
+            return Ok(());
+        };
+        let mut idle = self.queue.active(self.recorder.state());
+        idle.retain(|goal| !self.running.contains_key(&goal.id));
+        if self.landings.give_up(git, self.recorder, idle)? {
+            self.notice_reverts(None)?;
+        }
+        Ok(())
+    }
+
     fn take_updates(&mut self) -> Result<()> {
+        if self.source.has_base_moved() {
+            self.look_at_remote()?;
+        }
         self.take_revision()?;
         read_inbox(self.services, self.recorder, |goal| {
             self.running.contains_key(&goal.id)
@@ -400,7 +423,7 @@ impl<'a, 'r> Run<'a, 'r> {
                 try_again(self.recorder, goal)?;
             }
         }
-        Ok(())
+        self.give_up_what_has_landed()
     }
 
     /// `tip` is the base's, if that is known.
@@ -441,68 +464,44 @@ impl<'a, 'r> Run<'a, 'r> {
         }
         let look_at = match (&record.progress.stage, &outcome) {
             (_, Some(Outcome::Integrated { onto, .. })) => Some(Some(onto.clone())),
-            (Stage::PostMerge { .. }, Some(Outcome::Rejected(_))) => Some(None),
+            (Stage::PostMerge { .. }, Some(Outcome::Rejected(_)))
+            | (_, Some(Outcome::LandedElsewhere(_))) => Some(None),
             (Stage::Landing { onto, commit, .. }, Some(Outcome::Landed(_))) => {
                 self.reverts.has_landed(onto, commit);
+                self.landings.has_landed(onto, commit);
                 None
             }
             _ => None,
         };
         self.enter(goal, details, outcome)?;
         current.map_or(Ok(()), |goal| reconcile(self.recorder, goal))?;
-        look_at.map_or(Ok(()), |tip| self.notice_reverts(tip))
+        look_at.map_or(Ok(()), |tip| self.notice_reverts(tip))?;
+        self.give_up_what_has_landed()
     }
 
     fn enter(&mut self, goal: &Goal, details: Details, outcome: Option<Outcome>) -> Result<()> {
         let before = self.recorder.record(goal);
         let cost = details.usage.cost_usd.unwrap_or_default()
             - before.details.usage.cost_usd.unwrap_or_default();
-        match &outcome {
-            Some(Outcome::Landed(_)) => self.queue.is_cautious = false,
-            Some(Outcome::Held(hold))
-                if before.progress.stage == Stage::Testing
-                    && hold.reason == Reason::Unavailable =>
-            {
-                self.stop("the tester is unavailable")
-            }
-            Some(Outcome::Held(hold)) if before.progress.stage == Stage::Implementing => {
-                match hold.reason {
-                    Reason::Unavailable => self.stop("the implementer is unavailable"),
-                    // What it waits for concerns this goal alone.
-                    _ if before.progress.before_turn != BeforeTurn::Nothing
-                        && self.cap_reached().is_none() => {}
-                    _ => self.stop(&hold.detail),
-                }
-            }
-            _ => {}
-        }
+        let is_capped = self.cap_reached().is_some();
+        let why =
+            (outcome.as_ref()).and_then(|it| stops::for_outcome(&before.progress, it, is_capped));
+        self.queue.is_cautious &= !matches!(outcome, Some(Outcome::Landed(_)));
+        self.stop_for(why);
         self.recorder.store.state.run.cost_usd += cost;
         self.recorder.enter(goal, details, outcome)?;
 
         let progress = &self.recorder.record(goal).progress;
-        if progress.is_passed() {
-            self.failures_in_a_row = 0;
-        } else if progress.is_failed() {
-            self.failures_in_a_row += 1;
-            if progress.mending.is_some() {
-                self.stop(format!(
-                    "{} fails on the base, and so did its repair",
-                    goal.id
-                ));
-            } else if self.queue.is_cautious {
-                self.stop("the base is red, and the first goal on it failed");
-            } else if self.failures_in_a_row >= FAILURES_IN_A_ROW {
-                self.stop("three goals failed in a row");
-            }
-        }
+        let why = self
+            .failures
+            .count(&goal.id, progress, self.queue.is_cautious);
+        self.stop_for(why);
         Ok(())
     }
 
     fn watch_caps(&mut self) -> Result<()> {
         self.caps.count_time(self.recorder.store)?;
-        if let Some(why) = self.cap_reached() {
-            self.stop(why);
-        }
+        self.stop_for(self.cap_reached());
         Ok(())
     }
 
@@ -510,9 +509,9 @@ impl<'a, 'r> Run<'a, 'r> {
         self.caps.reached(self.recorder.state())
     }
 
-    fn stop(&mut self, why: impl Into<String>) {
-        self.queue.is_closed = true;
-        self.stopped.get_or_insert_with(|| why.into());
+    fn stop_for(&mut self, why: Option<String>) {
+        self.queue.is_closed |= why.is_some();
+        self.stopped = self.stopped.take().or(why);
     }
 }
 
@@ -522,38 +521,5 @@ struct Ending(Cancel);
 impl Drop for Ending {
     fn drop(&mut self) {
         self.0.request();
-    }
-}
-
-/// Lifts a hold whose cause may have passed.
-pub(super) fn try_again(recorder: &mut StateRecorder<'_>, goal: &Goal) -> Result<()> {
-    let reason = recorder
-        .record(goal)
-        .progress
-        .hold
-        .as_ref()
-        .map(|hold| hold.reason);
-    if reason
-        .is_some_and(|reason| reason.may_pass() || reason == Reason::HumanOnly && !goal.human_only)
-    {
-        recorder.apply(goal, Outcome::Resumed)?;
-    }
-    Ok(())
-}
-
-fn refuse_unready_parties(services: &Services) -> Result<()> {
-    let (root, launcher) = (&services.layout().root, &services.environment.launcher);
-    let mut problems = services.team.problems(root, launcher);
-    problems.extend(
-        services
-            .git
-            .as_ref()
-            .and_then(|git| git.forge.check().err())
-            .map(ForgeError::into_problem),
-    );
-    if problems.is_empty() {
-        Ok(())
-    } else {
-        Err(Error::Unusable(problems))
     }
 }

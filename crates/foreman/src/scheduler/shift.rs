@@ -18,14 +18,14 @@ use crate::error::{Error, Result};
 use crate::forge::{Proposal, PullRequest};
 use crate::inputs::Inputs;
 use crate::stages::{Services, ask_drafter};
-use crate::store::{Inbox, RootLock, Store, files};
+use crate::store::{Inbox, ProjectLock, Store, files};
 use crate::view::{GoalStep, RunEnding, RunSummary, Standing, proof, report};
 use crate::workspace::git::{Remote, RepoConfig};
 
 /// How long a fast-forward that outlived its foreman gets to finish.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// A foreman that holds its root's lock. Dropping it ends whatever its agents left running.
+/// A foreman that holds its project's lock. Dropping it ends whatever its agents left running.
 pub struct Shift<'f> {
     inputs: Inputs,
     foreman: PhantomData<&'f Inputs>,
@@ -34,7 +34,7 @@ pub struct Shift<'f> {
     events: EventStream,
     /// The notices from before there was an observer.
     untold: Vec<String>,
-    _lock: RootLock,
+    _lock: ProjectLock,
 }
 
 impl fmt::Debug for Shift<'_> {
@@ -51,7 +51,7 @@ impl<'f> Shift<'f> {
             return Err(Error::unusable(problem));
         }
         let (layout, config) = (inputs.assignment.layout(), inputs.repo_config()?);
-        let mut lock = RootLock::take(&layout)?;
+        let mut lock = ProjectLock::take(&layout, inputs.assignment.shares_root())?;
         clear_up_after_a_kill(inputs, config.as_ref(), &mut lock)?;
         let (mut store, mut events) = (
             Store::open(&layout, &lock)?,
@@ -323,20 +323,25 @@ impl Drop for Shift<'_> {
 fn clear_up_after_a_kill(
     inputs: &Inputs,
     config: Option<&RepoConfig>,
-    lock: &mut RootLock,
+    lock: &mut ProjectLock,
 ) -> Result<()> {
-    let Some(since) = lock.abandoned else {
+    let Some(abandoned) = lock.abandoned else {
         return Ok(());
     };
-    let (tags, control) = (inputs.tags(), &inputs.assignment.settings.version_control);
+    let control = &inputs.assignment.settings.version_control;
+    let tags = match abandoned.had_root {
+        true => inputs.tags_of_root(),
+        false => inputs.tags(),
+    };
     tags.work.end_all();
     tags.checkout.wait_for_all(PATIENCE);
-    tags.all.end_all();
+    tags.checkout.end_all();
+    tags.git.end_all();
     if let Some(config) = config {
         config.repo.remove_shared_locks(
             &control.branch_prefix,
             control.remote.as_deref(),
-            since,
+            abandoned.since,
         )?;
     }
     lock.cleared_up()

@@ -1,5 +1,7 @@
 //! Where a run's goals come from, when they can change under it.
 
+use waypost_git::Oid;
+
 use crate::assignment::Assignment;
 use crate::config::{Goal, GoalId};
 use crate::model::{Record, Stage};
@@ -13,6 +15,27 @@ pub trait GoalSource {
 
     /// Whether another run will follow this one, which has or has not reached a cap.
     fn will_go_on(&mut self, is_capped: bool) -> bool;
+
+    /// Asked before each stage that works on a goal. `head` is the commit that the stage will push.
+    fn claim(&mut self, _goal: &Goal, _head: Option<&Oid>) -> Claimed {
+        Claimed::Kept(Vec::new())
+    }
+
+    /// Whether the remote's base may have moved since this was last asked.
+    fn has_base_moved(&mut self) -> bool {
+        false
+    }
+}
+
+/// Whose a goal is, where several drives share a remote.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Claimed {
+    /// This drive may work on it, and may replace its branch where that is at one of these commits.
+    Kept(Vec<Oid>),
+    /// It has just become this drive's, so another may have landed it a moment ago.
+    Taken,
+    /// It is another drive's. The next assignment has a pause for it.
+    ByAnother,
 }
 
 /// Goals that never change.
@@ -59,6 +82,12 @@ impl<'a> Started<'a> {
     pub fn has_passed(&self, goal: &Goal) -> bool {
         let record = self.0.record(&goal.id);
         record.progress.is_passed() && !record.details.definition.is_renewed_by(goal.mark())
+    }
+
+    /// Whether its work under this mark is on the base, or may be.
+    pub fn may_have_landed(&self, goal: &Goal) -> bool {
+        let record = self.0.record(&goal.id);
+        record.progress.may_have_landed() && !record.details.definition.is_renewed_by(goal.mark())
     }
 
     /// Whether it had passed, and is being repaired.

@@ -12,7 +12,8 @@ use waypost_verify::check::gist;
 use super::events::Topic;
 use super::queue::Queue;
 use super::recorder::StateRecorder;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::forge::ForgeError;
 use crate::stages::{GitServices, Services, baseline};
 use crate::store::State;
 use crate::workspace::git::trailer;
@@ -143,7 +144,12 @@ fn surroundings(services: &Services) -> String {
     )
 }
 
-fn landed(git: &GitServices, state: &State, tip: &CommitId) -> Result<HashMap<String, CommitId>> {
+/// The newest commit of each goal on `tip`, by its mark.
+pub(super) fn landed(
+    git: &GitServices,
+    state: &State,
+    tip: &CommitId,
+) -> Result<HashMap<String, CommitId>> {
     // What an agent committed proves nothing, however it reached the base.
     let mut distrusted = git.workspace.commits_of_agents();
     distrusted.extend(
@@ -157,4 +163,21 @@ fn landed(git: &GitServices, state: &State, tip: &CommitId) -> Result<HashMap<St
     Ok(oldest_first
         .filter(|(_, commit)| !distrusted.contains(commit))
         .collect())
+}
+
+pub(super) fn refuse_unready_parties(services: &Services) -> Result<()> {
+    let (root, launcher) = (&services.layout().root, &services.environment.launcher);
+    let mut problems = services.team.problems(root, launcher);
+    problems.extend(
+        services
+            .git
+            .as_ref()
+            .and_then(|git| git.forge.check().err())
+            .map(ForgeError::into_problem),
+    );
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Unusable(problems))
+    }
 }

@@ -8,7 +8,7 @@ use super::events::GoalEvent;
 use super::recorder::StateRecorder;
 use crate::config::Goal;
 use crate::error::{Halt, Result};
-use crate::model::{BeforeTurn, Details, Outcome, Record, Stage};
+use crate::model::{BeforeTurn, Details, Outcome, Reason, Record, Stage};
 use crate::revision::Revision;
 use crate::stages::{Services, record_review};
 use crate::store::{Command, Inbox, UserCommand};
@@ -160,6 +160,22 @@ pub(super) fn reconcile(recorder: &mut StateRecorder<'_>, goal: &Goal) -> Result
         .is_some()
     {
         recorder.apply(goal, outcome)?;
+    }
+    Ok(())
+}
+
+/// Lifts a hold whose cause may have passed.
+pub(super) fn try_again(recorder: &mut StateRecorder<'_>, goal: &Goal) -> Result<()> {
+    let reason = recorder
+        .record(goal)
+        .progress
+        .hold
+        .as_ref()
+        .map(|hold| hold.reason);
+    if reason
+        .is_some_and(|reason| reason.may_pass() || reason == Reason::HumanOnly && !goal.human_only)
+    {
+        recorder.apply(goal, Outcome::Resumed)?;
     }
     Ok(())
 }

@@ -43,6 +43,26 @@ pub(super) fn heed_forge(
                 return found_on_base(input, git, commit, distrusted).map(Some);
             }
         }
+        // Or further than this clone has. A merge queue drops the trailer, so only the forge knows.
+        (Stage::Proposing { head }, Some(branch))
+            if repository
+                .base
+                .remote
+                .as_ref()
+                .is_some_and(|it| it.is_hosted)
+                && progress.mending.is_none()
+                && let Fate::Merged(_, commit) = fate(&branch.name, None)?
+                && !distrusted.contains(&commit)
+                && notes::add(
+                    &repository.base,
+                    &commit,
+                    &trailer::message(goal, control),
+                    None,
+                )?
+                && !repository.holds_work(&commit, head)? =>
+        {
+            return Ok(Some(Outcome::LandedElsewhere(commit)));
+        }
         (stage, Some(branch)) if *stage == Stage::Implementing || stage.head().is_some() => {
             if let Some(known) = &branch.pr
                 && let Fate::Open(pr) | Fate::Merged(pr, _) = fate(&branch.name, Some(known))?
@@ -92,7 +112,7 @@ pub(super) fn push(
     let name = &branch.name;
     let replacing = match input.services.settings().version_control.allow_force_push {
         true => repo.remote_tip(remote, name)?,
-        false => None,
+        false => pushed_by_a_drive(input, git, name, branch.pushed.as_ref().unwrap_or(head))?,
     };
     if let Some(refusal) = repo.push(remote, name, head, replacing.as_ref())? {
         return Err(Reason::Unavailable
@@ -103,6 +123,24 @@ pub(super) fn push(
     }
     branch.pushed = Some(head.clone());
     Ok(Outcome::Pushed)
+}
+
+/// The tip of the remote's branch `name`, if that is not `own`, and a drive has pushed it.
+pub(super) fn pushed_by_a_drive(
+    input: StageInput<'_>,
+    git: &GitServices,
+    name: &str,
+    own: &CommitId,
+) -> Result<Option<CommitId>> {
+    let is_another = |it: &CommitId| it != own && Some(it) != input.progress.stage.head();
+    let pushed = &input.others.pushed_by_drives;
+    Ok(match &git.workspace.repository.base.remote {
+        Some(remote) if pushed.iter().any(is_another) => {
+            let tip = remote.repo.remote_tip(&remote.name, name)?;
+            tip.filter(|it| is_another(it) && pushed.contains(it))
+        }
+        _ => None,
+    })
 }
 
 pub(super) fn propose(

@@ -143,7 +143,7 @@ impl GitServices {
             environment.clone(),
             hidden,
             config,
-            remote,
+            (remote, inputs.assignment.records()),
             state,
             sink,
         )?);
@@ -173,6 +173,10 @@ impl GitServices {
 pub(crate) struct OtherGoals {
     /// The commit as which the base already holds this goal, if it does.
     pub(crate) landed: Option<CommitId>,
+    /// While this goal is under repair, its landings that were not enough.
+    pub(crate) failed_landings: Vec<CommitId>,
+    /// The commits that drives have pushed as this goal's branch, which the one that has it may replace.
+    pub(crate) pushed_by_drives: Vec<CommitId>,
     /// The lines of the done ones, which this one may not break.
     pub(crate) earlier: EarlierLines,
     /// A done one replaces this one, whose own checks no longer count.

@@ -11,6 +11,6 @@ mod state;
 
 pub(crate) use inbox::{Command, Inbox, UserCommand};
 pub(crate) use layout::{FOLDER, Layout};
-pub(crate) use lock::RootLock;
+pub(crate) use lock::{FileLock, ProjectLock};
 pub use public_files::PublicFiles;
 pub(crate) use state::{State, Store};

@@ -27,7 +27,7 @@ impl PublicFiles {
 
     /// Whether a foreman is working on it. One that is killed changes no file.
     pub fn is_at_work(&self) -> bool {
-        super::RootLock::is_held_for(&self.0)
+        super::ProjectLock::is_held_for(&self.0)
     }
 
     /// What has happened.

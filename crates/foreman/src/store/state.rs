@@ -14,7 +14,7 @@ use waypost_core::{Problem, file};
 
 use super::files::{self, Stored};
 use super::layout::Layout;
-use super::lock::RootLock;
+use super::lock::ProjectLock;
 use crate::config::{GoalId, Version};
 use crate::error::{Error, Result};
 use crate::model::{Failing, Record, TimeSpent};
@@ -121,7 +121,7 @@ impl State {
     }
 }
 
-/// The state, for the one process that holds the [`RootLock`].
+/// The state, for the one process that holds the [`ProjectLock`].
 #[derive(Debug)]
 pub(crate) struct Store {
     pub(crate) state: State,
@@ -130,7 +130,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub(crate) fn open(layout: &Layout, _: &RootLock) -> Result<Self> {
+    pub(crate) fn open(layout: &Layout, _: &ProjectLock) -> Result<Self> {
         // Every line, so that damage is found before the journal is folded away.
         let state = State::from_lines(layout, |_| {})?;
         let journal = fs_err::OpenOptions::new()
@@ -237,7 +237,7 @@ mod tests {
     fn skipping_a_goals_earlier_lines_gives_the_same_state() -> Result<()> {
         let folder = camino_tempfile::tempdir()?;
         let layout = Layout::new(folder.path(), None);
-        let mut store = Store::open(&layout, &RootLock::take(&layout)?)?;
+        let mut store = Store::open(&layout, &ProjectLock::take(&layout, false)?)?;
         store.state.run.notices.push(r#"},"goal":["b"#.to_owned());
         for (id, attempts) in [("a", 1), ("b", 2), ("a", 3), ("a", 4)] {
             let mut record = Record::default();

@@ -25,6 +25,9 @@ pub struct Proof {
     pub worked: Option<Duration>,
     /// Its checks, attempts and review, as Markdown with headings of the second level.
     pub markdown: String,
+    /// It was found on the base, so the clone that did its work has more to tell.
+    #[doc(hidden)]
+    pub is_found: bool,
 }
 
 impl Proof {
@@ -36,6 +39,8 @@ impl Proof {
             worked: (!record.details.turns.history.is_empty())
                 .then_some(Duration::from_millis(record.details.timing.worked_ms)),
             markdown: text.finish(),
+            is_found: record.details.turns.history.is_empty()
+                && !record.details.found_as.is_empty(),
         }
     }
 }

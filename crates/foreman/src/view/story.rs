@@ -45,6 +45,9 @@ fn line(outcome: &Outcome) -> Option<String> {
         }
         Outcome::Retired => "A later goal replaced it, so it needed no repair.".to_owned(),
         Outcome::Landed(commit) => format!("It landed as {}.", commit.short()),
+        Outcome::LandedElsewhere(commit) => {
+            format!("Another drive landed it as {}.", commit.short())
+        }
         Outcome::Undone(hold) => format!("It was undone: {}.", hold.detail),
         Outcome::Vouched(_) => "A person passed it by hand.".to_owned(),
         _ => return None,

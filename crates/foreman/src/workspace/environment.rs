@@ -21,7 +21,6 @@ use crate::store::{Layout, files};
 /// The labels by which a root's children are found again, also by the next process.
 #[derive(Clone, Debug)]
 pub(crate) struct Tags {
-    pub(crate) all: Tag,
     /// Agents and checks.
     pub(crate) work: Tag,
     pub(crate) git: Tag,
@@ -40,7 +39,16 @@ impl Tags {
             work: all.part("work"),
             git: all.part("git"),
             checkout: all.part("checkout"),
-            all,
+        }
+    }
+
+    /// The narrower tags of one project, beside which others may be at work.
+    pub(crate) fn of_project(&self, name: &str) -> Self {
+        let name = &format!("plan-{name}");
+        Self {
+            work: self.work.part(name),
+            git: self.git.part(name),
+            checkout: self.checkout.part(name),
         }
     }
 }

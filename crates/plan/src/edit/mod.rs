@@ -14,6 +14,7 @@
 
 mod editor;
 mod follow_up;
+mod replay;
 mod split;
 
 use waypost_codec::{Body, Line, Splice};
@@ -21,6 +22,8 @@ use waypost_core::text::{nearest, one_line, printable, quoted};
 use waypost_core::{Date, Minutes, Problem};
 
 pub use self::editor::{Edited, Editor};
+#[doc(hidden)]
+pub use self::replay::{Side, Versions, replay};
 #[doc(hidden)]
 pub use self::split::is_within;
 pub(crate) use self::split::split_noted_in;

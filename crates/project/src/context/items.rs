@@ -160,7 +160,7 @@ pub(crate) fn items<T: DeserializeOwned>(
 
 /// `items` as JSON. Those that `header` has, in this order, keep their spelling: writing one anew
 /// would round its numbers.
-pub(crate) fn encode(items: &[Evidence], header: &Header<'_>) -> String {
+pub fn encode(items: &[Evidence], header: &Header<'_>) -> String {
     let stored = header.text("evidence").unwrap_or_default();
     let stored: Vec<&RawValue> = serde_json::from_str(stored).unwrap_or_default();
     let mut stored = stored.into_iter().map(RawValue::get);

@@ -24,8 +24,10 @@ use waypost_core::{Problem, file};
 pub use finding::ContextFinding;
 pub use graph::{Backlink, Graph, Node};
 pub(crate) use graph::{Links, graph_findings, with_linked_files};
+#[doc(hidden)]
+pub use items::encode;
+pub(crate) use items::items;
 pub use items::{Evidence, Origin, Relation};
-pub(crate) use items::{encode, items};
 pub use reference::{decoded_path, is_remote, reference_to, relative_path, resolve};
 pub use validate::Validator;
 pub use verify::{Verification, Verified};

@@ -152,10 +152,11 @@ impl Command {
                 )
             };
         match self {
-            Self::Status(project) => status::show(
-                context,
-                &project.open(context)?.overview().map_err(failure)?,
-            ),
+            Self::Status(project) => {
+                let mut steering = project.open(context)?;
+                let unreached = steering.fetch_claims().err();
+                status::show(context, &steering.overview().map_err(failure)?, unreached)
+            }
             Self::Diff { target, stat } => {
                 look::diff(context, &target.project.open(context)?, &target.step, stat)
             }

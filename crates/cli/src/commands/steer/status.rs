@@ -11,8 +11,19 @@ use crate::output::{BOLD, DIM, Output, WARN};
 /// How many steps a part lists. Those with doubts are listed all the same.
 const LISTED: usize = 20;
 
-pub(super) fn show(context: &Context, overview: &Overview) -> Outcome {
+/// `unreached` is why the remote could not be asked.
+pub(super) fn show(
+    context: &Context,
+    overview: &Overview,
+    unreached: Option<waypost_foreman::Error>,
+) -> Outcome {
     let (out, steps) = (context.out, &overview.steps);
+    if let Some(why) = unreached {
+        let why = one_line(&why.to_string(), 300);
+        out.note(format_args!(
+            "The claims are those that this clone saw last: {why}"
+        ));
+    }
     if out.wants_json() {
         out.json(overview)?;
         return Ok(Status::Success);
@@ -63,6 +74,13 @@ pub(super) fn show(context: &Context, overview: &Overview) -> Outcome {
             )
         },
     )?;
+    let claimed = steps.iter().filter(|it| it.claim.is_some());
+    part(out, "Claimed", claimed, |step| {
+        String::from_iter(step.claim.iter().map(|claim| match claim.here {
+            true => format!("this clone has it, until {}", claim.expires_at),
+            false => format!("{}, until {}", claim.sentence(), claim.expires_at),
+        }))
+    })?;
     let kept = steps
         .iter()
         .filter(|it| it.folder.is_some() && !it.running && it.status != "done");

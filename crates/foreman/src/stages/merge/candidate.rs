@@ -6,7 +6,7 @@ use crate::config::{Goal, MergeMethod};
 use crate::error::Result;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Rejection};
 use crate::stages::services::StageInput;
-use crate::workspace::git::{Base, Repository, notes, trailer};
+use crate::workspace::git::{Base, GitWorkspace, Repository, notes, trailer};
 
 /// All that another goal's stage needs to merge and check this one's work.
 #[derive(Debug)]
@@ -21,6 +21,9 @@ pub(super) struct Candidate {
     pub(super) is_suite_deferred: bool,
     /// How many tests each of its own lines has passed.
     pub(super) passed_tests: Vec<(String, u64)>,
+    /// The commits whose trailers count for nothing.
+    distrusted: Vec<CommitId>,
+    failed_landings: Vec<CommitId>,
 }
 
 /// One candidate on top of a commit.
@@ -33,7 +36,12 @@ pub(super) struct Merged {
 
 impl Candidate {
     pub(super) fn new(
-        StageInput { services, goal, .. }: StageInput<'_>,
+        StageInput {
+            services,
+            goal,
+            others,
+            ..
+        }: StageInput<'_>,
         head: &CommitId,
         branch: &Branch,
         evidence: &Evidence,
@@ -61,6 +69,8 @@ impl Candidate {
                 .filter(|run| goal.verify.contains(&run.command))
                 .map(|run| (run.command.clone(), run.tests))
                 .collect(),
+            distrusted: Vec::new(),
+            failed_landings: others.failed_landings.clone(),
         }
     }
 
@@ -69,13 +79,46 @@ impl Candidate {
         notes::add(base, commit, &self.message, Some([&self.fork, &self.head])).map(drop)
     }
 
+    /// The same, for which these commits are no landing.
+    pub(super) fn distrusting(self, distrusted: Vec<CommitId>) -> Self {
+        Self { distrusted, ..self }
+    }
+
+    /// The commit as which another clone has landed the goal on `onto`. The remote takes a merge
+    /// only while its base is at `onto`, so no landing can come between this look and the push.
+    fn landed_elsewhere(
+        &self,
+        workspace: &GitWorkspace,
+        onto: &CommitId,
+    ) -> Result<Option<CommitId>> {
+        let repository = &workspace.repository;
+        if repository.base.remote.is_none() {
+            return Ok(None);
+        }
+        let counts = |it: &CommitId| {
+            !self.distrusted.contains(it) && !workspace.commits_of_agents().contains(it)
+        };
+        let landings = trailer::landed_as(&repository.user, onto, self.goal.mark())?;
+        Ok(match landings.into_iter().find(counts) {
+            Some(it) if repository.is_after_all(&it, &self.failed_landings)? => Some(it),
+            _ => None,
+        })
+    }
+
     /// The commit that the base would move to from `onto`, or else what that means for the goal.
     pub(super) fn merge(
         &self,
-        repository: &Repository,
+        workspace: &GitWorkspace,
         onto: &CommitId,
     ) -> Result<std::result::Result<Merged, Outcome>> {
+        let repository = &*workspace.repository;
         let (user, head) = (&repository.user, &self.head);
+        if let Some(commit) = self.landed_elsewhere(workspace, onto)? {
+            return Ok(Err(match repository.holds_work(&commit, head)? {
+                true => Outcome::FoundOnBase(commit),
+                false => Outcome::LandedElsewhere(commit),
+            }));
+        }
         let merge = match *onto == self.fork {
             true => Merge::Clean(self.work.oid().clone()),
             false if !user.contains(onto, &self.fork)? => return Ok(Err(Outcome::Changed)),

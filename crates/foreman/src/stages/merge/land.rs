@@ -6,7 +6,7 @@ use super::candidate::{Candidate, conflict};
 use crate::error::OrHalt;
 use crate::forge::{Landing, Merged};
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Reason};
-use crate::stages::publish::pull_request;
+use crate::stages::publish::{pull_request, pushed_by_a_drive};
 use crate::stages::services::{GitServices, StageInput};
 use crate::workspace::git::Repository;
 
@@ -64,6 +64,10 @@ pub(in crate::stages) fn land(
             ));
         }
         Merged::Waiting(cause) => cause,
+        // Another drive had the goal meanwhile, so this work goes through its push again.
+        Merged::HeadMoved if pushed_by_a_drive(input, git, &branch.name, head)?.is_some() => {
+            return Ok(Outcome::Changed);
+        }
         Merged::HeadMoved => format!(
             "someone else pushed to `{}`; only {} is verified and approved, so set the branch back to it",
             branch.name,

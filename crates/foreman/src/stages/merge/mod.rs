@@ -41,7 +41,8 @@ pub(super) fn integrate(
     evidence: &mut Evidence,
     unapproved: &mut Vec<CommitId>,
 ) -> OrHalt<Outcome> {
-    let candidate = Arc::new(Candidate::new(input, head, branch, evidence));
+    let candidate =
+        Arc::new(Candidate::new(input, head, branch, evidence).distrusting(unapproved.clone()));
     // The one that was told to land last may not have been done when this stage began.
     let released_before = line.read().released.len().saturating_sub(1);
     branch.batch = None;
@@ -134,7 +135,7 @@ impl Merging<'_> {
         behind: Option<u64>,
         tip: Option<CommitId>,
     ) -> OrHalt<Option<Outcome>> {
-        let (line, repository) = (self.line, &self.git.workspace.repository);
+        let (line, workspace) = (self.line, &self.git.workspace);
         let shared = line.read();
         let (Some(stop), ahead) = (
             shared.trials.get(&trial).map(|it| it.stop.clone()),
@@ -159,7 +160,7 @@ impl Merging<'_> {
                 Err(outcome) => return Ok(Some(outcome)),
             },
         };
-        let own = match self.candidate.merge(repository, &onto)? {
+        let own = match self.candidate.merge(workspace, &onto)? {
             Ok(own) => own,
             Err(outcome) if behind.is_none() => return Ok(Some(outcome)),
             Err(_) => {
@@ -186,7 +187,7 @@ impl Merging<'_> {
         };
         let mut left_out = Vec::new();
         for other in others {
-            match other.merge(repository, &stack.top.1.commit)? {
+            match other.merge(workspace, &stack.top.1.commit)? {
                 Ok(merged) => stack.push(other, merged),
                 Err(_) => left_out.push(other.goal.id.clone()),
             }
@@ -230,7 +231,7 @@ impl Merging<'_> {
     }
 
     fn conclude(&mut self, trial: u64) -> OrHalt<Option<Outcome>> {
-        let (services, repository) = (self.input.services, &self.git.workspace.repository);
+        let (services, workspace) = (self.input.services, &self.git.workspace);
         let Some(((stack, checked), tip)) = self.standing_trial(trial)? else {
             return Ok(None);
         };
@@ -268,7 +269,7 @@ impl Merging<'_> {
         // A forge may have made commits of its own for the goals ahead.
         let top = match tip == *stack.onto() {
             true => stack.top.1.clone(),
-            false => match self.candidate.merge(repository, &tip)? {
+            false => match self.candidate.merge(workspace, &tip)? {
                 Ok(merged) if !is_batch && merged.tree == stack.top.1.tree => merged,
                 _ => {
                     self.line.change(|it| it.queue.start_over());

@@ -1,7 +1,8 @@
 //! The base branch: keeping it level with the remote, and moving it.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard};
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use waypost_git::{Advance, Oid, Repo, Signatures};
 use crate::config::Version;
 use crate::error::{Error, OrHalt, Result};
 use crate::model::Reason;
-use crate::store::files;
+use crate::store::{FileLock, Layout, files};
 use crate::sync::lock;
 
 #[derive(Debug)]
@@ -23,6 +24,9 @@ pub(crate) struct Base {
     /// Holds the [`Intent`] while the branch is being moved.
     intent: Utf8PathBuf,
     moving: Mutex<()>,
+    /// Locked with `moving`, for the other processes in this clone.
+    lock: Option<Utf8PathBuf>,
+    records: Option<Arc<dyn Records>>,
     /// The commits as which verified work has landed.
     trusted: Mutex<HashSet<Oid>>,
 }
@@ -34,6 +38,25 @@ pub(crate) struct Remote {
     pub(crate) repo: Repo,
     /// A forge merges there, so commits that only the local base has would end up on both sides.
     pub(crate) is_hosted: bool,
+}
+
+/// Files that every clone writes in its own checkout, and that so get in the way of what is fetched.
+pub trait Records: fmt::Debug + Send + Sync {
+    /// Calls `advance`, which moves `branch` from `from` to `to`, with the uncommitted changes to
+    /// such files made again on what `to` has.
+    fn carry(
+        &self,
+        checkout: &Repo,
+        branch: &str,
+        from_to: [&Oid; 2],
+        advance: &dyn Fn() -> Result<Advance>,
+    ) -> Result<Advance>;
+}
+
+/// While this is held, no other thread or process moves the branch.
+pub(crate) struct Alone<'b> {
+    _process: Option<FileLock>,
+    _thread: MutexGuard<'b, ()>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,7 +81,18 @@ impl Base {
             checkout,
             intent,
             moving: Mutex::default(),
+            lock: None,
+            records: None,
             trusted: Mutex::default(),
+        }
+    }
+
+    /// For a base that other drives move too, from this clone or from others.
+    pub(crate) fn shared(self, layout: &Layout, records: Option<Arc<dyn Records>>) -> Self {
+        Self {
+            lock: Some(layout.shared("base.lock")),
+            records,
+            ..self
         }
     }
 
@@ -84,8 +118,11 @@ impl Base {
 
     /// Held while the branch moves, here or on the remote. A push and a fetch both write the ref that
     /// tracks it, and side by side one of them fails.
-    pub(crate) fn alone(&self) -> MutexGuard<'_, ()> {
-        lock(&self.moving)
+    pub(crate) fn alone(&self) -> Result<Alone<'_>> {
+        Ok(Alone {
+            _thread: lock(&self.moving),
+            _process: self.lock.as_deref().map(FileLock::wait_for).transpose()?,
+        })
     }
 
     /// The tip, once the local branch holds all that the remote one does.
@@ -98,14 +135,14 @@ impl Base {
         else {
             return Ok(self.tip()?);
         };
-        let _alone = self.alone();
+        let _alone = self.alone()?;
+        self.settle()?;
         let (theirs, ours) = (repo.fetch(name, &self.branch)?, self.tip()?);
         let branch = &self.branch;
         let cause = match theirs {
             Some(theirs) if theirs == ours => return Ok(ours),
             Some(theirs) if self.checkout.contains(&theirs, &ours)? => {
-                self.checkout.stage_foregone(branch, &ours, &theirs)?;
-                match self.move_locally(&ours, &theirs)? {
+                match self.follow(&ours, &theirs)? {
                     Advance::Done => return Ok(theirs),
                     Advance::Moved => format!("`{branch}` moved while it was being updated"),
                     Advance::Obstructed(cause) | Advance::CutShort(cause) => cause,
@@ -126,13 +163,31 @@ impl Base {
 
     /// Moves the local branch, and the user's files with it where it is checked out.
     pub(crate) fn advance(&self, from: &Oid, to: &Oid) -> Result<Advance> {
-        let _alone = self.alone();
+        let _alone = self.alone()?;
+        self.settle()?;
         self.move_locally(from, to)
+    }
+
+    /// Moves the local branch to what was fetched.
+    fn follow(&self, from: &Oid, to: &Oid) -> Result<Advance> {
+        let advance = || {
+            self.checkout.stage_foregone(&self.branch, from, to)?;
+            self.move_locally(from, to)
+        };
+        match &self.records {
+            Some(records) => records.carry(&self.checkout, &self.branch, [from, to], &advance),
+            None => advance(),
+        }
     }
 
     /// Completes a move that was killed, or that failed halfway. What is still in its way is met
     /// again by the next one.
     pub(crate) fn finish_last_move(&self) -> Result<()> {
+        let _alone = self.alone()?;
+        self.settle()
+    }
+
+    fn settle(&self) -> Result<()> {
         let Some(Intent {
             branch, from, to, ..
         }) = files::read_json(&self.intent)?
@@ -141,11 +196,17 @@ impl Base {
         };
         let started = fs_err::metadata(&self.intent)?.modified()?;
         self.checkout.settle_advance(&branch, &from, &to, started)?;
+        // The remote may be further by now, and the files as `to` has them would be in the way of that.
+        if self.remote.is_some()
+            && branch == self.branch
+            && matches!(self.move_locally(&from, &to)?, Advance::CutShort(_))
+        {
+            return Ok(());
+        }
         Ok(file::remove(&self.intent)?)
     }
 
     fn move_locally(&self, from: &Oid, to: &Oid) -> Result<Advance> {
-        self.finish_last_move()?;
         let intent = Intent {
             schema_version: Version,
             branch: self.branch.clone(),

@@ -48,7 +48,7 @@ pub(crate) fn add(
     let Some(remote) = base.remote.as_ref().filter(|it| it.is_hosted) else {
         return Ok(false);
     };
-    let (repo, _alone) = (base.checkout(), base.alone());
+    let (repo, _alone) = (base.checkout(), base.alone()?);
     match remote.repo.fetch(&remote.name, &base.branch)? {
         Some(tip) if repo.contains(&tip, commit)? => {}
         _ => return Ok(false),

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::Utf8Path;
 use waypost_git::private::{PrivateRepo, Template};
-use waypost_git::{Commit, CommitId, Repo, TreeId};
+use waypost_git::{Commit, CommitId, Merge, Repo, TreeId};
 use waypost_verify::trees::GitTrees;
 
 use super::base::Base;
@@ -62,6 +62,21 @@ impl Repository {
         let tree = TreeId::new(self.store().tree_of(commit)?);
         known().insert(commit.clone(), tree.clone());
         Ok(tree)
+    }
+
+    /// Whether merging `head` into `commit` would change nothing.
+    pub(crate) fn holds_work(&self, commit: &CommitId, head: &CommitId) -> Result<bool> {
+        Ok(self.user.merge(commit, head)? == Merge::Clean(self.tree_of(commit)?.oid().clone()))
+    }
+
+    /// Whether none of `earlier` has `commit` in its history.
+    pub(crate) fn is_after_all(&self, commit: &CommitId, earlier: &[CommitId]) -> Result<bool> {
+        for earlier in earlier {
+            if self.user.contains(earlier, commit)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Makes `commit` what the base branch is in `repo`.

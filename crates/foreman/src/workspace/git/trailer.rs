@@ -58,6 +58,13 @@ pub(crate) fn landed(repo: &Repo, tip: &Oid) -> Result<Vec<(String, Oid)>> {
     Ok(landed.collect())
 }
 
+/// The commits in the history of `tip` that have `mark`, newest first.
+pub(crate) fn landed_as(repo: &Repo, tip: &Oid, mark: &str) -> Result<Vec<Oid>> {
+    let mut commits = notes::mentioning(repo, tip, &format!("{KEY}{mark}"))?;
+    commits.retain(|commit| marks(&commit.message).any(|it| it == mark));
+    Ok(commits.into_iter().map(|commit| commit.id).collect())
+}
+
 /// The part of a mark that stays the same when its goal is rewritten or done again.
 pub(crate) fn stem(mark: &str) -> &str {
     mark.split(' ').next().unwrap_or(mark)

@@ -7,7 +7,7 @@ use waypost_process::Launcher;
 use waypost_verify::check::CheckRunner;
 use waypost_verify::trees::Trees;
 
-use super::base::{Base, Remote};
+use super::base::{Base, Records, Remote};
 use super::checkouts::Checkouts;
 use super::files::GitFiles;
 use super::goal_branch::GoalBranch;
@@ -42,7 +42,7 @@ impl GitWorkspace {
         environment: Arc<Environment>,
         hidden: Option<Environment>,
         config: RepoConfig,
-        remote: Option<Remote>,
+        (remote, records): (Option<Remote>, Option<Arc<dyn Records>>),
         state: &State,
         sink: &ProgressSink<'_>,
     ) -> Result<Self> {
@@ -55,7 +55,8 @@ impl GitWorkspace {
             remote,
             checkout,
             environment.layout.shared("moving.json"),
-        );
+        )
+        .shared(&environment.layout, records);
         base.finish_last_move()?;
 
         let user = config.repo.launched_by(&tags.git.put_on(launcher.clone()));

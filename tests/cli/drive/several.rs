@@ -1,0 +1,250 @@
+//! Two clones drive one plan through a remote, and two projects are driven in one clone.
+
+use std::process::{Child, Stdio};
+
+use serde_json::json;
+
+use super::{PLAN, STATE, gate, landings, project, statuses, step};
+use crate::foreman::yard::{HONEST, Yard, assert_holds, eventually, until_file};
+use crate::sandbox::Ran;
+
+const CLAIM: &str = "refs/waypost-claims/calc/s1";
+
+/// Each turn adds a file of its own, as a migration does. With `$SLOW`, that of `s1` waits for `../go`.
+fn agent() -> String {
+    format!(
+        r#"{HONEST}; echo x > "src/migration-$WAYPOST_GOAL-$$"
+        [ "$SLOW$WAYPOST_GOAL" != yess1 ] || {{ echo $$ > "$TOP/begun"; {}; }}"#,
+        until_file("go")
+    )
+}
+
+/// The yard is one clone, and `../other` is Bo's.
+fn shared(steps: &[String], mut settings: serde_json::Value) -> Yard {
+    let yard = project(&agent(), steps);
+    settings["versionControl"]["remote"] = json!("origin");
+    yard.settings(settings);
+    yard.commit("Use the remote");
+    let yard = yard.with_remote();
+    yard.git("clone --quiet --config user.name=Bo ../origin.git ../other");
+    yard
+}
+
+fn in_other(yard: &Yard, line: &str) -> Ran {
+    yard.run(
+        yard.waypost_command(line)
+            .current_dir(yard.path("../other")),
+    )
+}
+
+/// Bo's drive, once its agent is at work on `s1`.
+fn slow_in_other(yard: &Yard, line: &str) -> Child {
+    let mut command = yard.waypost_command(line);
+    command
+        .current_dir(yard.path("../other"))
+        .env("SLOW", "yes");
+    let child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
+    yard.wait_for("begun");
+    child.unwrap()
+}
+
+fn let_go(yard: &Yard, child: Child) -> Ran {
+    yard.write("../go", "");
+    yard.finish(child)
+}
+
+#[track_caller]
+fn assert_landed_once(yard: &Yard, ids: &[&str]) {
+    let (log, files) = (
+        yard.git("-C ../origin.git log main"),
+        yard.git("-C ../origin.git ls-tree -r main"),
+    );
+    for id in ids {
+        let counts = [
+            log.matches(&format!("Waypost-Goal: calc/{id} ")).count(),
+            files.matches(&format!("migration-{id}-")).count(),
+        ];
+        assert_eq!(counts, [1, 1], "{id} in {log}");
+    }
+    assert_eq!(yard.git("ls-remote origin refs/waypost-claims/*"), "");
+}
+
+#[test]
+fn a_claimed_step_is_left_alone_and_each_drives_records_are_kept() {
+    let steps = [
+        step("s1", "- effort: 8h\n"),
+        step("s2", "- effort: 5m\n"),
+        step("s3", "- after: s1\n- effort: 8h\n"),
+    ];
+    let yard = shared(&steps, json!({}));
+    let bo = slow_in_other(&yard, "drive --commit-records");
+
+    yard.waypost("status")
+        .exits(0)
+        .says("s1 Write s1 (Bo's drive in clone ");
+    let claim = yard.waypost("status --json").json()["steps"][0]["claim"].clone();
+    assert_eq!(json!([claim["owner"], claim["here"]]), json!(["Bo", false]));
+    yard.waypost("drive --commit-records")
+        .exits(3)
+        .says("wait for s1");
+    assert_eq!(statuses(&yard), "s1 todo, s2 done, s3 todo");
+
+    // Bo's results are uncommitted when the others arrive, and so is this edit.
+    yard.sh(&format!("sed -i 's/^# Plan/# Our plan/' {PLAN}"));
+    let_go(&yard, bo).exits(0);
+    yard.waypost("drive --commit-records").exits(0);
+
+    assert_landed_once(&yard, &["s1", "s2", "s3"]);
+    assert_eq!(yard.turns(), "s1 s2 s3");
+    let plan = yard.git(&format!("-C ../origin.git show main:{PLAN}"));
+    assert_holds(
+        &plan,
+        &["# Our plan", "drive: s2 done", "drive: s1 done, s3 done"],
+    );
+    assert_eq!(plan.matches("(measured").count(), 3, "{plan}");
+    assert_eq!(yard.read(STATE).matches("evidence/s").count(), 3);
+    assert_eq!(yard.git("status --porcelain"), "");
+}
+
+#[test]
+fn without_claims_a_step_that_two_drives_have_done_lands_once() {
+    // Bo's check of the merge ends only when the other drive has landed the step.
+    let slow_merge = format!(
+        r#"[ -z "$SLOW" ] || [ ! -f src/s1.txt ] || ! git log -1 | grep -q Waypost-Goal || {{ TOP=$HOME/..; echo $$ > "$TOP/begun"; {}; }}"#,
+        until_file("go")
+    );
+    let yard = shared(&[step("s1", "")], json!({ "verify": [slow_merge] }));
+    yard.agent("agent", &agent().replace("yess1", "never"));
+    yard.git("-C ../origin.git config receive.hideRefs refs/waypost-claims");
+    let bo = slow_in_other(&yard, "drive --commit-records");
+    yard.git("push --quiet origin :goal/calc/s1");
+
+    yard.waypost("drive").exits(0).says("steps are not claimed");
+    let_go(&yard, bo)
+        .exits(0)
+        .says("Another drive has landed s1");
+    assert_landed_once(&yard, &["s1"]);
+
+    // Bo has only found it, so the proof of the drive that did the work takes the place of his.
+    let evidence = || yard.git("-C ../origin.git show main:projects/calc/evidence/s1.md");
+    assert!(!evidence().contains("## Attempts"));
+    yard.waypost("drive --commit-records").exits(0);
+    assert_holds(&evidence(), &["## Attempts"]);
+    assert_holds(&yard.read(PLAN), &["(measured"]);
+}
+
+#[test]
+fn a_revert_is_not_overridden_by_a_drive_that_was_still_at_work_on_the_step() {
+    let yard = shared(&[step("s1", "")], json!({}));
+    let bo = slow_in_other(&yard, "drive");
+    yard.git(&format!("push --quiet origin :{CLAIM}"));
+    yard.waypost("drive").exits(0);
+    yard.sh("git revert --no-edit HEAD; git push -q origin main");
+
+    let_go(&yard, bo).exits(3).says("undone");
+    assert!(
+        !yard
+            .git("-C ../origin.git ls-tree -r main")
+            .contains("s1.txt")
+    );
+}
+
+#[test]
+fn a_claim_is_renewed_while_its_drive_lives_and_is_taken_over_after_a_kill() {
+    let steps = [step("s1", ""), step("s2", "- after: s1\n")];
+    let yard = shared(&steps, json!({ "versionControl": { "claimSeconds": 2 } }));
+    let mut bo = slow_in_other(&yard, "drive");
+    let claim = || yard.git(&format!("ls-remote origin {CLAIM}"));
+    let first = claim();
+    eventually("a renewal", || claim() != first);
+    bo.kill().unwrap();
+    bo.wait().unwrap();
+
+    yard.waypost("drive --wait").exits(0);
+    in_other(&yard, "drive").exits(0);
+    assert_landed_once(&yard, &["s1", "s2"]);
+    assert_eq!(yard.turns(), "s1 s1 s2");
+}
+
+#[test]
+fn a_step_that_waits_for_a_person_stays_with_its_clone_and_a_gate_counts_in_all() {
+    let steps = [
+        step("s1", ""),
+        gate("g1", "s1"),
+        step("s2", "- after: g1\n"),
+    ];
+    let yard = shared(
+        &steps,
+        json!({ "versionControl": { "claimSeconds": 2 }, "permissions": "ask" }),
+    );
+    in_other(&yard, "drive").exits(3);
+    yard.waypost("drive")
+        .exits(3)
+        .says("waits for a person in Bo's clone");
+    let waiting = yard.spawn("drive --wait");
+
+    in_other(&yard, "approve s1").exits(0);
+    in_other(&yard, "drive").exits(3);
+    in_other(&yard, "approve g1 --by ada").exits(0);
+    eventually("s1 to be found", || statuses(&yard).starts_with("s1 done"));
+    yard.sh("cd ../other; git add -A projects; git commit -qm Approve; git push -q");
+    super::until_asked(&yard, "approve s2");
+    yard.waypost("approve s2").exits(0);
+
+    yard.finish(waiting).exits(0);
+    assert_landed_once(&yard, &["s1", "s2"]);
+}
+
+#[test]
+fn two_edits_of_the_same_words_stop_the_drive_and_both_stay() {
+    let yard = shared(&[step("s1", "")], json!({}));
+    yard.sh(&format!(
+        "sed -i 's/Write s1/Mine/' {PLAN}; cd ../other; sed -i 's/Write s1/Theirs/' {PLAN}; git commit -qam Edit; git push -q"
+    ));
+    yard.waypost("drive")
+        .exits(3)
+        .says("the text of s1 was changed both here and on the remote");
+    assert_holds(&yard.read(PLAN), &["s1 Mine"]);
+}
+
+#[test]
+fn two_projects_are_driven_side_by_side_and_neither_ends_the_others_agent() {
+    let yard = project(&agent(), &[step("s1", "")]);
+    yard.write("projects/docs/PROJECT.md", "# Docs\n");
+    yard.write(
+        "projects/docs/PLAN.md",
+        format!("## Steps\n{}", step("d1", "")),
+    );
+    yard.commit("Plan more");
+    let mut command = yard.waypost_command("drive calc");
+    let calc = command.env("SLOW", "yes").stdout(Stdio::piped()).spawn();
+    let agent = yard.wait_for("begun");
+
+    // As after a kill, so that this drive clears up first.
+    yard.write(".supervisor/projects/docs/lock", "held\n");
+    yard.waypost("drive docs --commit-records").exits(0);
+    yard.waypost("drive calc").says("already running");
+    assert!(yard.is_alive(&agent));
+
+    let_go(&yard, calc.unwrap()).exits(0);
+    assert_eq!((landings(&yard, "s1"), yard.turns().as_str()), (1, "s1 d1"));
+}
+
+#[test]
+fn a_claim_of_format_1_is_read() {
+    let yard = shared(&[step("s1", "")], json!({}));
+    let now = waypost_core::Clock::system().now().unix_millis();
+    let sample = include_str!("../../formats/claim-1/claim.json")
+        .replace("1798000000000", &now.to_string())
+        .replace("1798000600000", &(now + 600_000).to_string());
+    yard.write("../claim.json", sample);
+    yard.sh(&format!(
+        "git push -q origin $(git commit-tree -F ../claim.json $(git mktree < /dev/null)):{CLAIM}"
+    ));
+    yard.waypost("drive")
+        .exits(3)
+        .says("Cy Park's drive in clone 5f0c91ab has it");
+}
