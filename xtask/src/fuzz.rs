@@ -8,7 +8,15 @@ use xshell::{Cmd, Shell, cmd};
 
 use crate::workspace;
 
-const TARGETS: [&str; 6] = ["header", "plan", "roadmap", "references", "agent", "import"];
+const TARGETS: [&str; 7] = [
+    "header",
+    "plan",
+    "replay",
+    "roadmap",
+    "references",
+    "agent",
+    "import",
+];
 
 /// Coverage without a sanitizer, which would need nightly; the crates have no unsafe code.
 const RUSTFLAGS: &str = "--cfg fuzzing -Cpasses=sancov-module \

@@ -7,8 +7,8 @@ use waypost_core::Problem;
 use crate::config::{Goal, GoalId, Goals, Settings};
 use crate::error::{Error, Result};
 use crate::model::{Progress, Stage};
+use crate::records::Records;
 use crate::store::{FOLDER, Layout};
-use crate::workspace::git::Records;
 
 /// What a foreman works on. It is read once, from the root, and never from a working copy.
 #[derive(Clone, Debug)]

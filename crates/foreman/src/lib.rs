@@ -37,6 +37,7 @@ mod model;
 mod no_agent;
 mod persons_tests;
 mod prove;
+mod records;
 mod revision;
 mod sandbox;
 mod scheduler;
@@ -69,10 +70,10 @@ pub use waypost_verify::{Doubt, DoubtKind, Grade, Strength};
 pub mod steering {
     pub use crate::assignment::{FromPlan, Pause};
     pub use crate::history::History;
+    pub use crate::records::Records;
     pub use crate::scheduler::{Claimed, GoalSource, Started};
     pub use crate::store::PublicFiles;
     pub use crate::view::Insight;
-    pub use crate::workspace::git::Records;
 }
 
 /// The contract with an implementer or a reviewer, from [`waypost_agent`].

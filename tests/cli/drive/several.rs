@@ -75,9 +75,9 @@ fn assert_landed_once(yard: &Yard, ids: &[&str]) {
 #[test]
 fn a_claimed_step_is_left_alone_and_each_drives_records_are_kept() {
     let steps = [
-        step("s1", "- effort: 8h\n"),
-        step("s2", "- effort: 5m\n"),
-        step("s3", "- after: s1\n- effort: 8h\n"),
+        step("s1", ""),
+        step("s2", ""),
+        step("s3", "- after: s1, s2\n"),
     ];
     let yard = shared(&steps, json!({}));
     let bo = slow_in_other(&yard, "drive --commit-records");

@@ -17,6 +17,7 @@ use waypost_share::{Destination, Export, Record};
 static TARGET: LazyLock<fn(&str)> = LazyLock::new(|| match variable("FUZZ_TARGET").as_str() {
     "header" => header,
     "plan" => plan,
+    "replay" => replay,
     "roadmap" => roadmap,
     "references" => references,
     "agent" => agent,
@@ -74,6 +75,20 @@ fn plan(text: &str) {
         let edited = Plan::parse(&edited);
         assert_eq!(edited.steps().len(), plan.steps().len());
         assert_eq!(edited.steps()[0].status.word(), "doing");
+    }
+}
+
+/// Three versions of a record, with a line of `=` between them.
+fn replay(text: &str) {
+    let [base, ours, theirs] = Vec::from_iter(text.splitn(3, "=\n"))[..] else {
+        return;
+    };
+    let merged =
+        |base, ours, theirs| edit::replay(edit::Versions { base, ours, theirs }, &|_| None);
+    assert_eq!(merged(base, base, theirs).unwrap(), theirs);
+    assert_eq!(merged(base, ours, base).unwrap(), ours);
+    if let Ok(both) = merged(base, ours, theirs) {
+        Plan::parse(&both);
     }
 }
 

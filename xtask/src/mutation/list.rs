@@ -353,6 +353,26 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         ),
     },
     Mutation {
+        name: "landed-elsewhere",
+        file: "crates/foreman/src/stages/merge/candidate.rs",
+        find: "if repository.base.remote.is_none()",
+        put: "if repository.base.branch != \"\"",
+        test: (
+            "cli",
+            "drive::several::without_claims_a_step_that_two_drives_have_done_lands_once",
+        ),
+    },
+    Mutation {
+        name: "replay-keeps-edits",
+        file: "crates/drive/src/replay/mod.rs",
+        find: "let text = text.map_err(|it| it.in_file(self.dir.join(name)))?;",
+        put: "let text = text.unwrap_or(texts.theirs);",
+        test: (
+            "cli",
+            "drive::several::two_edits_of_the_same_words_stop_the_drive_and_both_stay",
+        ),
+    },
+    Mutation {
         name: "parent-checks",
         file: "crates/foreman/src/stages/parent.rs",
         find: "if !faults.is_empty()",

@@ -40,6 +40,9 @@ pub(super) fn state(card: &Card) -> Badge {
         _ if view.status == "done" => Badge::new(GOOD, "done"),
         _ if view.status == "skipped" => Badge::new(PLAIN, "skipped"),
         (_, Some(stage)) if view.running => Badge::new(BUSY, stage),
+        (None, _) if let Some(claim) = view.claim.as_ref().filter(|it| !it.here) => {
+            Badge::new(BUSY, format_args!("with {}", claim.owner))
+        }
         (Some(NeedKind::Blocked), _) => Badge::new(WARNING, "blocked"),
         _ if view.status == "blocked" => Badge::new(WARNING, "blocked"),
         (_, Some(stage)) if stage != GoalStatus::Pending => Badge::new(PLAIN, "paused"),

@@ -1,7 +1,6 @@
 //! The base branch: keeping it level with the remote, and moving it.
 
 use std::collections::HashSet;
-use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use camino::Utf8PathBuf;
@@ -12,6 +11,7 @@ use waypost_git::{Advance, Oid, Repo, Signatures};
 use crate::config::Version;
 use crate::error::{Error, OrHalt, Result};
 use crate::model::Reason;
+use crate::records::Records;
 use crate::store::{FileLock, Layout, files};
 use crate::sync::lock;
 
@@ -38,19 +38,6 @@ pub(crate) struct Remote {
     pub(crate) repo: Repo,
     /// A forge merges there, so commits that only the local base has would end up on both sides.
     pub(crate) is_hosted: bool,
-}
-
-/// Files that every clone writes in its own checkout, and that so get in the way of what is fetched.
-pub trait Records: fmt::Debug + Send + Sync {
-    /// Calls `advance`, which moves `branch` from `from` to `to`, with the uncommitted changes to
-    /// such files made again on what `to` has.
-    fn carry(
-        &self,
-        checkout: &Repo,
-        branch: &str,
-        from_to: [&Oid; 2],
-        advance: &dyn Fn() -> Result<Advance>,
-    ) -> Result<Advance>;
 }
 
 /// While this is held, no other thread or process moves the branch.

@@ -18,7 +18,6 @@ pub(crate) mod trailer;
 mod trash;
 mod workspace;
 
-pub use base::Records;
 pub(crate) use base::{Base, Remote};
 pub(crate) use goal_branch::GoalBranch;
 pub(crate) use hidden::HiddenWorkspace;

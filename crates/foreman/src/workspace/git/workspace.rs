@@ -7,7 +7,7 @@ use waypost_process::Launcher;
 use waypost_verify::check::CheckRunner;
 use waypost_verify::trees::Trees;
 
-use super::base::{Base, Records, Remote};
+use super::base::{Base, Remote};
 use super::checkouts::Checkouts;
 use super::files::GitFiles;
 use super::goal_branch::GoalBranch;
@@ -17,6 +17,7 @@ use super::repo_config::RepoConfig;
 use super::repository::Repository;
 use crate::error::{OrHalt, Result};
 use crate::model::Branch;
+use crate::records::Records;
 use crate::sink::ProgressSink;
 use crate::store::State;
 use crate::workspace::contract::{Purpose, Workspace};

@@ -1,67 +1,36 @@
-//! Kills a drive at random instants, over and over, and sees that each plan still lands whole.
+//! One drive with no remote, which is killed and started again.
 
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
+use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
 use serde_json::json;
 use xshell::{Shell, cmd};
 
-use crate::workspace::{isolated_shell, release_binary};
+use super::{AGENT, kill, start_drive, step};
+use crate::workspace::isolated_shell;
 
 const STEPS: usize = 7;
 /// The plans take turns with these: `jobs`, `checkJobs` and `mergeBatch`.
 const LIMITS: [[u32; 3]; 4] = [[2, 1, 1], [6, 3, 1], [6, 1, 6], [6, 2, 2]];
 const MINE: &str = "An edit that the user has not committed\n";
 
-/// The steps with odd numbers append to one shared file, so they conflict. `s2` fails its own line
-/// once, and `s4` the project's. The script can be cut short and started again at any line, as a
-/// real agent's work can.
-const AGENT: &str = r#"
-case $WAYPOST_GOAL in s[1357])
-    grep -v '^[<|=>]\{7\}' shared.txt | grep -vx "$WAYPOST_GOAL" | sort -u > build/next
-    echo "$WAYPOST_GOAL" >> build/next
-    mv build/next shared.txt
-esac
-if [ "$WAYPOST_GOAL:$WAYPOST_ATTEMPT" = s4:1 ]; then echo x > bad; else rm -f bad; fi
-[ "$WAYPOST_GOAL:$WAYPOST_ATTEMPT" = s2:1 ] || echo done > "$WAYPOST_GOAL.txt"
-"#;
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// How many kills to make
-    #[arg(long, default_value_t = 1000)]
-    kills: u32,
-    /// Chooses the instants
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
-    /// The binary to kill [default: a release build]
-    #[arg(long)]
-    binary: Option<Utf8PathBuf>,
-}
-
-pub fn run(args: &Args) -> Result<()> {
-    let binary = match &args.binary {
-        Some(binary) => binary.canonicalize_utf8()?,
-        None => release_binary()?,
-    };
-    let mut rng = ChaCha8Rng::seed_from_u64(args.seed);
+pub(super) fn run(binary: &Utf8Path, wanted: u32, mut rng: ChaCha8Rng) -> Result<()> {
     let (mut kills, mut with_children, mut plans) = (0, 0, 0);
     // The first plan is left alone, to see how long one takes on this machine.
     let mut whole_plan: Option<Duration> = None;
-    while kills < args.kills {
+    while kills < wanted {
         let scratch = camino_tempfile::tempdir()?;
         let shell = repository(scratch.path(), LIMITS[plans % LIMITS.len()])?;
         let started = Instant::now();
         let outcome = loop {
             let patience = whole_plan
-                .filter(|_| kills < args.kills)
+                .filter(|_| kills < wanted)
                 .map(|whole| whole.mul_f64(rng.random_range(0.0..0.3)));
             let children_too = rng.random_bool(0.5);
-            match drive(&shell, &binary, patience, children_too)? {
+            match drive(&shell, binary, patience, children_too)? {
                 Some(status) => break inspect(&shell, status),
                 None => {
                     (kills, with_children) = (kills + 1, with_children + u32::from(children_too))
@@ -90,51 +59,24 @@ fn drive(
     patience: Option<Duration>,
     children_too: bool,
 ) -> Result<Option<i32>> {
-    let log = fs_err::OpenOptions::new()
-        .append(true)
-        .create(true)
-        .open(shell.current_dir().join("../log"))?
-        .into_parts()
-        .0;
-    let mut child = Command::from(cmd!(shell, "{binary} drive"))
-        .stdin(Stdio::null())
-        .stdout(log.try_clone()?)
-        .stderr(log)
-        .spawn()?;
-    if let Some(patience) = patience {
-        std::thread::sleep(patience);
-        if children_too {
-            // Each child leads its own process group. Stopped, the drive starts no more of them.
-            let script =
-                "kill -STOP $0; for child in $(pgrep -P $0); do kill -9 -$child $child; done";
-            shell
-                .cmd("sh")
-                .args(["-c", script, &child.id().to_string()])
-                .quiet()
-                .ignore_status()
-                .ignore_stderr()
-                .run()?;
-        }
-        child.kill()?;
-    }
-    Ok(child.wait()?.code())
+    let mut drive = start_drive(shell, binary, &[])?;
+    let Some(patience) = patience else {
+        return Ok(drive.wait()?.code());
+    };
+    std::thread::sleep(patience);
+    kill(shell, drive, children_too)
 }
 
 fn repository(scratch: &Utf8Path, [jobs, check_jobs, batch]: [u32; 3]) -> Result<Shell> {
     let shell = isolated_shell(scratch, &scratch.join("repository"))?;
     let step = |number| {
-        let after = if number == STEPS {
-            "- after: s1, s2\n"
-        } else {
-            ""
-        };
-        let shared = if number % 2 == 1 {
-            format!(" && grep -qx s{number} shared.txt")
-        } else {
-            String::new()
-        };
-        format!(
-            "### s{number} Step\n- actor: agent\n{after}- verify: test -s s{number}.txt{shared}\n\n"
+        step(
+            number,
+            if number == STEPS {
+                "- after: s1, s2\n"
+            } else {
+                ""
+            },
         )
     };
     let settings = json!({

@@ -1,0 +1,59 @@
+//! What goes wrong.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
+
+use super::team::{CLAIM_SECONDS, Team};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fault {
+    KilledDrive,
+    CutOffDrive,
+    RemoteDown,
+    LostAnswer,
+}
+
+impl Fault {
+    /// Each is as likely as it is frequent here.
+    const MIX: &[Self] = &[
+        Self::KilledDrive,
+        Self::KilledDrive,
+        Self::KilledDrive,
+        Self::CutOffDrive,
+        Self::CutOffDrive,
+        Self::RemoteDown,
+        Self::LostAnswer,
+    ];
+
+    pub(super) fn words(self) -> &'static str {
+        match self {
+            Self::KilledDrive => "killed drives",
+            Self::CutOffDrive => "drives cut off from the remote",
+            Self::RemoteDown => "times that the remote was down for all",
+            Self::LostAnswer => "pushes that were taken and not answered",
+        }
+    }
+
+    /// `None` if the one that was picked had nothing to hit.
+    pub(super) fn make_one(team: &mut Team, rng: &mut ChaCha8Rng) -> Result<Option<Self>> {
+        let fault = Self::MIX[rng.random_range(..Self::MIX.len())];
+        // A third of them last longer than a claim.
+        let until =
+            Instant::now() + Duration::from_secs(CLAIM_SECONDS).mul_f64(rng.random_range(0.0..1.5));
+        let at = rng.random_range(..team.members.len());
+        let member = &mut team.members[at];
+        let has_hit = match fault {
+            Self::KilledDrive => member.kill(rng.random_bool(0.5), until)?,
+            Self::CutOffDrive => member.cut_off(until)?,
+            Self::RemoteDown => {
+                let hits = team.members.iter_mut().map(|it| it.cut_off(until));
+                hits.collect::<Result<Vec<_>>>()?.contains(&true)
+            }
+            Self::LostAnswer => team.lose_an_answer(),
+        };
+        Ok(has_hit.then_some(fault))
+    }
+}
