@@ -237,6 +237,18 @@ impl Drive {
         let (Some(repo), folder) = (&self.repo, &self.location.folder) else {
             return Ok(None);
         };
+        // Other drives follow what the remote has, with no approval.
+        if let Some(edit) = self.held.first().filter(|_| self.shared_remote().is_some()) {
+            let step = &edit.step;
+            let problem = Problem::new(format!(
+                "the records are not pushed while the edit to {step} waits for approval: it {}",
+                edit.what
+            ));
+            let command = self.command(format_args!("approve {step}"));
+            return Err(Error::Refused(
+                problem.with_advice(format!("take that edit back, or run `{command}`")),
+            ));
+        }
         let mut files = EvidenceIndex::read(&self.location)
             .map_err(Error::Refused)?
             .files(&self.location);

@@ -199,6 +199,29 @@ fn a_step_that_waits_for_a_person_stays_with_its_clone_and_a_gate_counts_in_all(
 }
 
 #[test]
+fn a_gate_that_an_agent_has_closed_does_not_reach_the_other_drives() {
+    let yard = shared(
+        &[
+            step("s1", ""),
+            gate("g1", "s1"),
+            step("s2", "- after: g1\n"),
+        ],
+        json!({}),
+    );
+    let close = format!(r#"sed -i 's/^- kind: gate/&\n- status: done/' "$ROOT/{PLAN}""#);
+    yard.agent("agent", &format!("{HONEST}; {close}"));
+    yard.waypost("drive --commit-records")
+        .exits(3)
+        .says("approve g1");
+    assert!(
+        !yard
+            .git(&format!("-C ../origin.git show main:{PLAN}"))
+            .contains("status")
+    );
+    assert_eq!(yard.turns(), "s1");
+}
+
+#[test]
 fn two_edits_of_the_same_words_stop_the_drive_and_both_stay() {
     let yard = shared(&[step("s1", "")], json!({}));
     yard.sh(&format!(

@@ -367,3 +367,29 @@ pub(super) fn a_warning_is_a_success(world: World<impl Hosted>) {
     run.finish().exits(0);
     assert_eq!(world.colleague("show origin/main:G1.txt"), "attempt 1");
 }
+
+pub(super) fn a_step_that_goes_to_another_drive_and_back_keeps_its_one_pull_request(
+    world: World<impl Hosted>,
+) {
+    let (sandbox, settings) = (&world.sandbox, ".supervisor/project.json");
+    sandbox.stand_in("implementer", "echo $$ >> ~/turns; echo $$ > s1.txt");
+    let brief = sandbox
+        .read(settings)
+        .replace(r#""remote""#, r#""claimSeconds":2,"remote""#);
+    sandbox.write(settings, brief);
+    world.write_plan();
+    sandbox
+        .run(sandbox.command("cp").args(["-R", ".", "../second"]))
+        .exits(0);
+
+    world.start_until("drive", "review").kill();
+    world.start_in("../second", "drive --wait", "review").kill();
+    world.waypost("drive --wait").exits(0);
+
+    let turns = sandbox.read("../home/turns");
+    let [first, _] = Vec::from_iter(turns.lines())[..] else {
+        panic!("not one turn in each clone: {turns}");
+    };
+    assert_eq!(world.colleague("show origin/main:s1.txt"), first);
+    assert!(world.only_pull_request().merged);
+}

@@ -121,8 +121,14 @@ impl<S: Site> World<S> {
     }
 
     pub(super) fn start_until(&self, words: &str, point: &str) -> Held<'_> {
+        self.start_in(".", words, point)
+    }
+
+    /// The same, in the clone at `folder`.
+    pub(super) fn start_in(&self, folder: &str, words: &str, point: &str) -> Held<'_> {
         self.sandbox.write(&format!("../home/hold-{point}"), "");
         let mut command = self.command(words);
+        command.current_dir(self.sandbox.path(folder));
         let piped = command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut held = Held {
             sandbox: &self.sandbox,

@@ -373,6 +373,16 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         ),
     },
     Mutation {
+        name: "held-edit-is-pushed",
+        file: "crates/drive/src/run.rs",
+        find: "self.held.first()",
+        put: "self.held[..0].first()",
+        test: (
+            "cli",
+            "drive::several::a_gate_that_an_agent_has_closed_does_not_reach_the_other_drives",
+        ),
+    },
+    Mutation {
         name: "parent-checks",
         file: "crates/foreman/src/stages/parent.rs",
         find: "if !faults.is_empty()",

@@ -78,11 +78,16 @@ impl Records for Replay {
                     return Ok(Advance::Obstructed(format!("{why}; {advice}")));
                 }
             }
-            plans.push((checkout.top().join(dir), plan));
+            // What the fetch changes on disk. An edit that was here before it gains nothing by it.
+            let replayed = files.iter().find(|it| it.0 == project.path(PLAN));
+            let after = replayed.map_or(plan.theirs, |it| it.1.clone());
+            if paths.iter().any(|it| *it == dir.join(PLAN)) && after != plan.ours {
+                plans.push((checkout.top().join(dir), [plan.ours, after]));
+            }
         }
-        for (dir, plan) in plans.iter().filter(|(_, it)| it.base != it.theirs) {
-            let [before, after] = [&plan.base, &plan.theirs].map(|it| Plan::parse(it));
-            Agreed::follow_commits(dir, &before, &after)
+        for (dir, texts) in plans {
+            let [before, after] = texts.map(|it| Plan::parse(&it));
+            Agreed::follow_commits(&dir, &before, &after)
                 .map_err(waypost_foreman::Error::Refused)?;
         }
         for (path, text) in files {

@@ -188,7 +188,11 @@ impl<'a, 'r> Run<'a, 'r> {
                     let sender = sender.clone();
                     scope.spawn(move || task.perform(services, merges, &sender));
                 }
-                if let Some(base) = self.start_base_check() {
+                // It holds a checkout for long, which the first goals may need for their `setup`.
+                if self.running.is_empty()
+                    && !services.is_cancelled()
+                    && let Some(base) = self.survey.as_mut().and_then(|it| it.check.begin())
+                {
                     let (sender, stop) = (sender.clone(), ending.0.clone());
                     scope.spawn(move || check_base(services, &base, stop, &sender));
                 }
@@ -246,25 +250,10 @@ impl<'a, 'r> Run<'a, 'r> {
             .map_or(&BaseCheck::Done, |it| &it.check)
     }
 
-    /// It holds a checkout for long, which the first goals may need for their `setup`. So they go first.
-    fn start_base_check(&mut self) -> Option<Oid> {
-        let check = &mut self.survey.as_mut()?.check;
-        let BaseCheck::Due(base) = check else {
-            return None;
-        };
-        let base =
-            (self.running.is_empty() && !self.services.is_cancelled()).then(|| base.clone())?;
-        *check = BaseCheck::Begun;
-        Some(base)
-    }
-
     fn start_next(&mut self, ending: &Cancel) -> Result<Option<Task>> {
-        self.queue.reach = match self.base_check() {
-            _ if self.failure.is_some() => Reach::Nothing,
-            BaseCheck::Done => Reach::All,
-            BaseCheck::Due(_) if !self.services.settings().setup.is_empty() => Reach::Preparing,
-            check if check.lets_agents_start() => Reach::Implementing,
-            _ => Reach::Nothing,
+        self.queue.reach = match self.failure {
+            Some(_) => Reach::Nothing,
+            None => self.base_check().reach(self.services.settings()),
         };
         let Some(((goal, pushed_by_drives), survey)) = self.claim_next()?.zip(self.survey.as_ref())
         else {
@@ -323,23 +312,17 @@ impl<'a, 'r> Run<'a, 'r> {
             .filter(|_| !self.services.is_cancelled())
             && let Some(goal) = self.queue.next(self.recorder.state(), &self.running)
         {
-            let head = match &self.recorder.record(goal).progress.stage {
-                Stage::Pushing { head } => Some(head),
-                // What is on the base is only checked, which any number of drives may do.
-                Stage::Pending if survey.landed.contains_key(goal.mark()) => {
-                    return Ok(Some((Arc::clone(goal), Vec::new())));
-                }
-                stage if stage.merge_commit().is_some() => {
-                    return Ok(Some((Arc::clone(goal), Vec::new())));
-                }
-                _ => None,
+            let (goal, progress) = (Arc::clone(goal), &self.recorder.record(goal).progress);
+            let is_landing = matches!(progress.stage, Stage::Landing { .. });
+            let claimed = match &progress.stage {
+                stage if survey.has_on_base(&goal, stage) => Claimed::Kept(Vec::new()),
+                Stage::Pushing { head } => self.source.claim(&goal, Some(head)),
+                _ => self.source.claim(&goal, None),
             };
-            let may_have_landed = self.recorder.record(goal).progress.may_have_landed();
-            match self.source.claim(goal, head) {
-                Claimed::Kept(pushed) => return Ok(Some((Arc::clone(goal), pushed))),
+            match claimed {
+                Claimed::Kept(pushed) => return Ok(Some((goal, pushed))),
                 // No pause stops this stage. With one, it only asks whether it has landed.
-                Claimed::ByAnother if may_have_landed => {
-                    let goal = Arc::clone(goal);
+                Claimed::ByAnother if is_landing => {
                     return self.take_revision().map(|()| Some((goal, Vec::new())));
                 }
                 Claimed::ByAnother => self.take_revision()?,

@@ -10,10 +10,12 @@ use waypost_verify::baseline::Baseline;
 use waypost_verify::check::gist;
 
 use super::events::Topic;
-use super::queue::Queue;
+use super::queue::{Queue, Reach};
 use super::recorder::StateRecorder;
+use crate::config::{Goal, Settings};
 use crate::error::{Error, Result};
 use crate::forge::ForgeError;
+use crate::model::Stage;
 use crate::stages::{GitServices, Services, baseline};
 use crate::store::State;
 use crate::workspace::git::trailer;
@@ -46,6 +48,26 @@ pub(super) enum BaseCheck {
 }
 
 impl BaseCheck {
+    /// The base to check, if that is due. From here on it has begun.
+    pub(super) fn begin(&mut self) -> Option<Oid> {
+        let Self::Due(base) = self else {
+            return None;
+        };
+        let base = base.clone();
+        *self = Self::Begun;
+        Some(base)
+    }
+
+    /// The stages that may start meanwhile.
+    pub(super) fn reach(&self, settings: &Settings) -> Reach {
+        match self {
+            Self::Done => Reach::All,
+            Self::Due(_) if !settings.setup.is_empty() => Reach::Preparing,
+            _ if self.lets_agents_start() => Reach::Implementing,
+            _ => Reach::Nothing,
+        }
+    }
+
     pub(super) fn lets_agents_start(&self) -> bool {
         match self {
             Self::Running(since) => since.elapsed() > QUICK_SUITE,
@@ -84,6 +106,12 @@ impl Survey {
             survey.check = BaseCheck::Due(base);
         }
         Ok(survey)
+    }
+
+    /// Whether `goal`, at `stage`, has only its check on the base left, which any number of drives may run.
+    pub(super) fn has_on_base(&self, goal: &Goal, stage: &Stage) -> bool {
+        stage.merge_commit().is_some()
+            || *stage == Stage::Pending && self.landed.contains_key(goal.mark())
     }
 
     /// Checks the base on this thread, if that is due. Says whether it is red.

@@ -11,6 +11,7 @@ use super::team::{CLAIM_SECONDS, Team};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fault {
     KilledDrive,
+    FrozenDrive,
     CutOffDrive,
     RemoteDown,
     LostAnswer,
@@ -22,6 +23,8 @@ impl Fault {
         Self::KilledDrive,
         Self::KilledDrive,
         Self::KilledDrive,
+        Self::FrozenDrive,
+        Self::FrozenDrive,
         Self::CutOffDrive,
         Self::CutOffDrive,
         Self::RemoteDown,
@@ -31,6 +34,7 @@ impl Fault {
     pub(super) fn words(self) -> &'static str {
         match self {
             Self::KilledDrive => "killed drives",
+            Self::FrozenDrive => "drives held still for a while",
             Self::CutOffDrive => "drives cut off from the remote",
             Self::RemoteDown => "times that the remote was down for all",
             Self::LostAnswer => "pushes that were taken and not answered",
@@ -47,6 +51,7 @@ impl Fault {
         let member = &mut team.members[at];
         let has_hit = match fault {
             Self::KilledDrive => member.kill(rng.random_bool(0.5), until)?,
+            Self::FrozenDrive => member.freeze(until)?,
             Self::CutOffDrive => member.cut_off(until)?,
             Self::RemoteDown => {
                 let hits = team.members.iter_mut().map(|it| it.cut_off(until));

@@ -36,6 +36,7 @@ pub(super) struct Team {
     pub(super) person: Shell,
     /// The edits that they have pushed.
     pub(super) edits: Vec<String>,
+    tried_edits: u32,
     remote: Utf8PathBuf,
     _server: Server,
 }
@@ -50,6 +51,7 @@ pub(super) struct Member {
     /// The name under which the server shows it the remote.
     link: Utf8PathBuf,
     cut_off_until: Option<Instant>,
+    frozen_until: Option<Instant>,
 }
 
 enum Drive {
@@ -95,6 +97,7 @@ impl Team {
                 binary: binary.to_owned(),
                 drive: Drive::StartsAt(Instant::now()),
                 cut_off_until: None,
+                frozen_until: None,
                 shell,
                 link,
             })
@@ -102,6 +105,7 @@ impl Team {
         Ok(Self {
             members: NAMES.into_iter().map(member).collect::<Result<_>>()?,
             edits: Vec::new(),
+            tried_edits: 0,
             _server: server,
             person,
             remote,
@@ -126,7 +130,9 @@ impl Team {
 
     /// The person adds a note to the plan on the remote, unless a drive pushes first.
     pub(super) fn push_an_edit(&mut self) -> Result<()> {
-        let (shell, note) = (&self.person, format!("- note {}.\n", self.edits.len()));
+        let (shell, note) = (&self.person, format!("- note {}.\n", self.tried_edits));
+        // One whose answer is lost may be there all the same.
+        self.tried_edits += 1;
         self.pull()?;
         let plan = shell.read_file(PLAN)?;
         shell.write_file(
@@ -151,6 +157,9 @@ impl Member {
         let now = Instant::now();
         if self.cut_off_until.take_if(|until| *until <= now).is_some() {
             symlink(remote, &self.link)?;
+        }
+        if self.frozen_until.take_if(|until| *until <= now).is_some() {
+            self.signal("CONT")?;
         }
         match &mut self.drive {
             Drive::StartsAt(at) if *at <= now => {
@@ -181,6 +190,20 @@ impl Member {
                 Ok(false)
             }
         }
+    }
+
+    /// Holds its drive still, as a laptop's sleep does. Says whether one was moving.
+    pub(super) fn freeze(&mut self, until: Instant) -> Result<bool> {
+        Ok(self.frozen_until.replace(until).is_none() && self.signal("STOP")?)
+    }
+
+    fn signal(&self, name: &str) -> Result<bool> {
+        let Drive::Running(drive) = &self.drive else {
+            return Ok(false);
+        };
+        let script = format!("kill -{name} {}", drive.id());
+        cmd!(self.shell, "sh -c {script}").quiet().run()?;
+        Ok(true)
     }
 
     /// Says whether its drive could reach the remote until now.
