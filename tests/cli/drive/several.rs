@@ -119,7 +119,19 @@ fn without_claims_a_step_that_two_drives_have_done_lands_once() {
     let yard = shared(&[step("s1", "")], json!({ "verify": [slow_merge] }));
     yard.agent("agent", &agent().replace("yess1", "never"));
     yard.git("-C ../origin.git config receive.hideRefs refs/waypost-claims");
-    let bo = slow_in_other(&yard, "drive --commit-records");
+    // Single steps do not watch the remote, so only the merge can find out.
+    let merge = loop {
+        let status = in_other(&yard, "foreman status --project calc --json").json();
+        let next = status["goals"][0]["next"]
+            .as_str()
+            .unwrap()
+            .replace("waypost ", "");
+        if next.contains("merge s1") {
+            break next;
+        }
+        in_other(&yard, &next).exits(0);
+    };
+    let bo = slow_in_other(&yard, &merge);
     yard.git("push --quiet origin :goal/calc/s1");
 
     yard.waypost("drive").exits(0).says("steps are not claimed");
@@ -129,6 +141,7 @@ fn without_claims_a_step_that_two_drives_have_done_lands_once() {
     assert_landed_once(&yard, &["s1"]);
 
     // Bo has only found it, so the proof of the drive that did the work takes the place of his.
+    in_other(&yard, "drive --commit-records").exits(0);
     let evidence = || yard.git("-C ../origin.git show main:projects/calc/evidence/s1.md");
     assert!(!evidence().contains("## Attempts"));
     yard.waypost("drive --commit-records").exits(0);
