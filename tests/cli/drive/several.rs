@@ -150,6 +150,24 @@ fn without_claims_a_step_that_two_drives_have_done_lands_once() {
 }
 
 #[test]
+fn a_step_that_is_set_back_in_one_clone_is_done_once_more_in_all() {
+    let yard = shared(&[step("s1", "")], json!({}));
+    yard.waypost("drive --commit-records").exits(0);
+    yard.waypost("plan set s1 status=todo").exits(0);
+    yard.sh("git commit -qam Again; git push -q origin main");
+
+    in_other(&yard, "drive").exits(0);
+    yard.waypost("drive --commit-records").exits(0);
+    in_other(&yard, "drive --commit-records").exits(0);
+    assert_eq!((landings(&yard, "s1"), yard.turns().as_str()), (2, "s1 s1"));
+    let state = yard.git(&format!("-C ../origin.git show main:{STATE}"));
+    assert!(
+        state.contains("round") && !state.contains("found"),
+        "{state}"
+    );
+}
+
+#[test]
 fn a_revert_is_not_overridden_by_a_drive_that_was_still_at_work_on_the_step() {
     let yard = shared(&[step("s1", "")], json!({}));
     let bo = slow_in_other(&yard, "drive");

@@ -99,6 +99,7 @@ macro_rules! hosted_forge {
             a_closed_pull_request_holds_its_goal_until_it_is_reopened
             a_closed_pull_request_gets_no_repair_until_a_person_opens_another
             a_closed_pull_request_holds_in_another_clone_too
+            other_work_that_is_merged_through_its_pull_request_gets_no_grade
             a_step_that_goes_to_another_drive_and_back_keeps_its_one_pull_request
             closed_records_get_no_new_pull_request_when_the_base_moves
             a_colleagues_push_to_the_records_is_not_overwritten

@@ -393,3 +393,20 @@ pub(super) fn a_step_that_goes_to_another_drive_and_back_keeps_its_one_pull_requ
     assert_eq!(world.colleague("show origin/main:s1.txt"), first);
     assert!(world.only_pull_request().merged);
 }
+
+pub(super) fn other_work_that_is_merged_through_its_pull_request_gets_no_grade(
+    world: World<impl Hosted>,
+) {
+    let sandbox = &world.sandbox;
+    sandbox.stand_in("implementer", "echo $$ > G1.txt");
+    sandbox
+        .run(sandbox.command("cp").args(["-R", ".", "../second"]))
+        .exits(0);
+    let mut first = world.run_until("review");
+    // The first run stays at its review, and the second passes that point.
+    world.waypost("foreman run --root ../second").exits(0);
+
+    first.finish().exits(0).says("Another drive has landed G1");
+    assert_eq!(world.first_goal()["grade"], "unchecked");
+    assert!(world.only_pull_request().merged);
+}

@@ -255,6 +255,8 @@ impl Shared {
 
     /// Claims `step` unless another drive has it. Says whether it was not this clone's before, and is now.
     fn write(&self, step: &str, mark: &str, head: Option<&Oid>) -> Result<bool> {
+        // First, since a swap whose answer is lost may have been made.
+        self.known().kept.insert(step.to_owned());
         while self.settled(step, mark, head).is_none() {
             let known = self.known();
             let (before, mut pushed) = (known.seen.commit(step).cloned(), known.pushed(step));
@@ -264,7 +266,6 @@ impl Shared {
             pushed.drain(..pushed.len().saturating_sub(PUSHES));
             let claim = self.claim(mark.to_owned(), false, pushed);
             if self.swap(vec![(step.to_owned(), Some(claim))])? {
-                self.known().kept.insert(step.to_owned());
                 return Ok(is_new);
             } else if self.known().seen.commit(step) == before.as_ref() {
                 return Ok(self.note_refusal());

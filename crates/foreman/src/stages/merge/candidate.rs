@@ -84,6 +84,12 @@ impl Candidate {
         Self { distrusted, ..self }
     }
 
+    /// Whether `commit`, as which its pull request was merged, is other work. Drives that take a
+    /// goal over share its pull request.
+    pub(super) fn is_replaced_by(&self, repository: &Repository, commit: &CommitId) -> bool {
+        matches!(repository.holds_work(commit, &self.head), Ok(false))
+    }
+
     /// The commit as which another clone has landed the goal on `onto`. The remote takes a merge
     /// only while its base is at `onto`, so no landing can come between this look and the push.
     fn landed_elsewhere(

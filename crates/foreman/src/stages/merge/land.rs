@@ -22,7 +22,12 @@ pub(in crate::stages) fn land(
     let candidate = Candidate::new(input, head, branch, &Evidence::default());
     if let Some(merged) = git.forge.merged_as(pr)? {
         candidate.has_landed_as(base, &merged)?;
-        return Ok(Outcome::Landed(merged));
+        return Ok(
+            match candidate.is_replaced_by(&git.workspace.repository, &merged) {
+                true => Outcome::BaseMoved,
+                false => Outcome::Landed(merged),
+            },
+        );
     }
     // A forge pins only the head, so the base is looked at again at the last moment.
     let must_not_land = input.others.must_not_land;

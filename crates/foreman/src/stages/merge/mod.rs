@@ -116,7 +116,15 @@ impl Merging<'_> {
         if let Some(commit) = self.git.forge.merged_as(pull_request(Some(self.branch))?)? {
             self.candidate
                 .has_landed_as(&workspace.repository.base, &commit)?;
-            return Ok(Err(Outcome::FoundOnBase(commit)));
+            return Ok(Err(
+                match self
+                    .candidate
+                    .is_replaced_by(&workspace.repository, &commit)
+                {
+                    true => Outcome::LandedElsewhere(commit),
+                    false => Outcome::FoundOnBase(commit),
+                },
+            ));
         } else if workspace.repository.user.contains(&tip, head)? {
             return Ok(Err(Outcome::FoundOnBase(head.clone())));
         }
