@@ -30,6 +30,8 @@ mod obstacle;
 mod output;
 mod preset;
 mod retell;
+#[doc(hidden)]
+pub mod sent;
 mod settings;
 #[cfg(test)]
 mod tests;

@@ -134,6 +134,16 @@ impl AgentSettings {
         self
     }
 
+    /// The program that is started, which may be its wrapper.
+    #[doc(hidden)]
+    pub fn first_word(&self) -> Option<&str> {
+        let own = match &self.program {
+            Program::Preset { preset, .. } => Some(preset.name()),
+            Program::Command(argv) | Program::Acp(argv) => argv.first().map(String::as_str),
+        };
+        self.wrapper.first().map(String::as_str).or(own)
+    }
+
     /// Runs `other`'s program instead, unless that is the same preset. The wrapper stays: it may
     /// be the user's sandbox.
     pub fn replace_program(&mut self, other: Self) {

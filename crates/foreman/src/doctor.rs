@@ -1,5 +1,6 @@
 //! Looking for what would stop a run, before it costs anything.
 
+use camino::Utf8Path;
 use serde::Serialize;
 use waypost_agent::installed_presets;
 use waypost_core::text::counted;
@@ -12,7 +13,7 @@ use crate::forge::ForgeError;
 use crate::inputs::Inputs;
 use crate::sandbox::find_means;
 use crate::team::Member;
-use crate::workspace::git::RepoConfig;
+use crate::workspace::git::{RepoConfig, TemporaryWorkspace};
 
 /// One thing that was looked at.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -21,7 +22,7 @@ pub struct Diagnosis {
     /// An error stops a run.
     pub level: Level,
     /// What was looked at: `goals`, `git`, `implementer`, `fallback`, `stronger`, `reviewer`,
-    /// `tester`, `heldOut`, `sandbox`, `forge` or `checks`.
+    /// `tester`, `heldOut`, `sandbox`, `workers`, `forge` or `checks`.
     pub check: &'static str,
     /// What was found.
     pub message: String,
@@ -78,6 +79,9 @@ pub(crate) fn diagnose(inputs: &Inputs) -> Result<Vec<Diagnosis>> {
             format!("installed presets: {}", some(&installed)),
         )
     }));
+    if let Err(Error::Unusable(problems)) = inputs.refuse_workers_without_git() {
+        found.extend(problems.iter().map(|it| Diagnosis::error("workers", it)));
+    }
     let mut config = inputs.repo_config();
     found.extend(
         config
@@ -91,7 +95,10 @@ pub(crate) fn diagnose(inputs: &Inputs) -> Result<Vec<Diagnosis>> {
             "git",
             "not used: goals are done in the root itself, one at a time",
         )),
-        Ok(Some(config)) => found.extend(diagnose_repository(inputs, &config)?),
+        Ok(Some(config)) => {
+            found.extend(diagnose_repository(inputs, &config)?);
+            found.extend(diagnose_workers(inputs, &config)?);
+        }
         Err(Error::Unusable(problems)) => found.extend(
             problems
                 .iter()
@@ -105,6 +112,9 @@ pub(crate) fn diagnose(inputs: &Inputs) -> Result<Vec<Diagnosis>> {
 fn diagnose_agents(inputs: &Inputs, launcher: &Launcher) -> Vec<Diagnosis> {
     let (root, team) = (&inputs.assignment.root, &inputs.team);
     let diagnose = |check, member: &Member| {
+        if check != "tester" && member.is_sent_out(&inputs.assignment.settings) {
+            return Diagnosis::ok(check, "it runs on workers, where its login is not tried");
+        }
         let is_logged_in = || {
             member
                 .settings
@@ -144,6 +154,48 @@ fn diagnose_agents(inputs: &Inputs, launcher: &Launcher) -> Vec<Diagnosis> {
         found.extend(problems.iter().map(|it| Diagnosis::error("heldOut", it)));
     }
     found
+}
+
+/// One host that works is enough for a run.
+fn diagnose_workers(inputs: &Inputs, config: &RepoConfig) -> Result<Vec<Diagnosis>> {
+    let (settings, team) = (&inputs.assignment.settings, &inputs.team);
+    if settings.workers.is_none() {
+        return Ok(Vec::new());
+    }
+    let agents = [&team.implementer]
+        .into_iter()
+        .chain(&team.stronger)
+        .chain(&team.reviewer);
+    let programs = agents
+        .filter(|it| it.is_sent_out(settings))
+        .filter_map(|it| it.settings.as_ref()?.first_word())
+        // A script in the root is sent with each turn.
+        .filter(|it| !Utf8Path::new(it).starts_with(&inputs.assignment.root));
+    let tried = TemporaryWorkspace::new(&config.repo, &config.base_branch)?.try_workers(
+        settings,
+        inputs.launcher_for_work(),
+        &Vec::from_iter(programs.map(str::to_owned)),
+    );
+    let tried = match tried {
+        Err(Error::Unusable(problems)) => {
+            return Ok(Vec::from_iter(
+                problems.iter().map(|it| Diagnosis::error("workers", it)),
+            ));
+        }
+        tried => tried?,
+    };
+    let level = match tried.iter().any(|it| it.is_ok()) {
+        true => Level::Warn,
+        false => Level::Error,
+    };
+    let fix = "each worker needs this version of waypost, git, and the tools that `setup`, the checks and the agents use";
+    Ok(Vec::from_iter(tried.into_iter().map(|it| match it {
+        Ok(message) => Diagnosis::ok("workers", message),
+        Err(message) => Diagnosis {
+            level,
+            ..Diagnosis::warn("workers", message, fix)
+        },
+    })))
 }
 
 fn diagnose_sandbox(inputs: &Inputs, config: Option<&mut RepoConfig>) -> Result<Diagnosis> {

@@ -122,6 +122,17 @@ impl Inputs {
         )))
     }
 
+    /// Work travels as git objects.
+    pub(crate) fn refuse_workers_without_git(&self) -> Result<()> {
+        if self.assignment.uses_git() || self.assignment.settings.workers.is_none() {
+            return Ok(());
+        }
+        let problem = Problem::new("workers need a git repository");
+        Err(Error::unusable(problem.with_advice(
+            "leave `workers` out, or run `waypost foreman git bootstrap`",
+        )))
+    }
+
     /// The folder of a person's held-out tests, if the settings name one.
     pub(crate) fn persons_tests(&self) -> Result<Option<PersonsTests>> {
         PersonsTests::of(&self.assignment, &self.launcher).map_err(Error::unusable)

@@ -64,6 +64,8 @@ pub use scheduler::{News, RunOptions, Shift, Subject};
 pub use starter::{Bootstrapped, Initialized, bootstrap, init};
 pub use view::{GoalStatus, GoalStep, Proof, RunEnding, RunSummary, Standing};
 pub use waypost_verify::{Doubt, DoubtKind, Grade, Strength};
+#[doc(hidden)]
+pub use workspace::git::serve_one_job;
 
 /// What `waypost-drive` needs to steer a run. It is no API.
 #[doc(hidden)]

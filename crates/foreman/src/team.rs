@@ -7,6 +7,7 @@ use camino::Utf8Path;
 use waypost_agent::Agent;
 use waypost_core::Problem;
 use waypost_process::Launcher;
+use waypost_worker::JobKind;
 
 use crate::config::{AgentSettings, Program, Settings};
 use crate::model::IMPLEMENTER;
@@ -76,8 +77,18 @@ impl Team {
     }
 
     /// Why no run can start. One implementer that is installed is enough, but one must be named.
-    pub(crate) fn problems(&self, root: &Utf8Path, launcher: &Launcher) -> Vec<Problem> {
-        let problem = |member: &Arc<Member>| member.agent.check(root, launcher).err();
+    /// Those that run on workers are not looked for here.
+    pub(crate) fn problems(
+        &self,
+        settings: &Settings,
+        root: &Utf8Path,
+        launcher: &Launcher,
+    ) -> Vec<Problem> {
+        let problem_here = |member: &Arc<Member>| member.agent.check(root, launcher).err();
+        let problem = |member: &Arc<Member>| match member.is_sent_out(settings) {
+            true => None,
+            false => problem_here(member),
+        };
         let has_stand_in = self.implementer.settings.is_some()
             && self.fallback.iter().any(|it| problem(it).is_none());
         let implementer = Some(&self.implementer).filter(|_| !has_stand_in);
@@ -85,8 +96,8 @@ impl Team {
             .into_iter()
             .chain(&self.stronger)
             .chain(&self.reviewer)
-            .chain(&self.tester)
             .filter_map(problem)
+            .chain(self.tester.iter().filter_map(problem_here))
             .collect()
     }
 }
@@ -124,6 +135,11 @@ impl Member {
             Some(settings) => format!("{} ({})", self.place, settings.program.short_name()),
             None => self.place.clone(),
         }
+    }
+
+    /// Whether workers take its turns. An embedder's own agent cannot be sent, and a tester's turns never are.
+    pub(crate) fn is_sent_out(&self, settings: &Settings) -> bool {
+        self.settings.is_some() && settings.workers_for(JobKind::Turn).is_some()
     }
 
     /// Whether its last words are its model's. What a command prints last may be any tool's output.

@@ -93,6 +93,13 @@ impl Repo {
         }
     }
 
+    /// The same work tree, with a git that a request to stop does not cut short.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn uncancellable(&self) -> Self {
+        self.launched_by(&self.launcher.clone().uncancellable())
+    }
+
     /// The same work tree, where a hook runs in `sandbox` or not at all.
     #[doc(hidden)]
     #[must_use]

@@ -24,6 +24,12 @@ impl Tag {
         Self(format!("{name}/"))
     }
 
+    /// What [`Tag::new`] makes this tag from.
+    #[doc(hidden)]
+    pub fn name(&self) -> &str {
+        self.0.strip_suffix('/').unwrap_or(&self.0)
+    }
+
     /// A narrower tag.
     #[must_use]
     pub fn part(&self, name: &str) -> Self {

@@ -149,6 +149,7 @@ impl<F: FnMut(&str, &mut Files) -> (String, bool)> CheckRunner for FakeRunner<'_
                 tests: report.passed,
                 in_clean_checkout: true,
                 sandbox: None,
+                machine: None,
                 set_aside: None,
             };
             if line.origin != Origin::Setup {

@@ -66,9 +66,9 @@ impl WorkerSettings {
 
     /// A cluster chooses the machine. There the workers themselves keep to `check_jobs`.
     pub(crate) fn checks_on_a_host(&self, check_jobs: NonZeroUsize) -> usize {
-        match self.engine {
-            EngineSettings::Ssh(_) => self.slots.min(check_jobs).get(),
-            _ => self.slots.get(),
+        match self.engine().has_machines_as_hosts() {
+            true => self.slots.min(check_jobs).get(),
+            false => self.slots.get(),
         }
     }
 

@@ -64,11 +64,15 @@ impl<'f> Worker<'f> {
         }
     }
 
-    /// Has `talk` do a part of the job. If that works, the host's earlier failures are forgotten.
-    pub fn talk<T>(&self, talk: impl FnOnce(&Link) -> Result<T, Broken>) -> Result<T, Broken> {
+    /// Has `talk` get it ready for its job.
+    pub fn prepare<T>(&self, talk: impl FnOnce(&Link) -> Result<T, Broken>) -> Result<T, Broken> {
         let link = self.link.as_ref();
         talk(link.ok_or_else(|| Broken::because("it has ended"))?)
-            .inspect(|_| self.slot.has_worked())
+    }
+
+    /// Has `talk` get a result from it. If that works, the host's earlier failures are forgotten.
+    pub fn ask<T>(&self, talk: impl FnOnce(&Link) -> Result<T, Broken>) -> Result<T, Broken> {
+        self.prepare(talk).inspect(|_| self.slot.has_worked())
     }
 
     /// As the settings name it.
@@ -76,9 +80,12 @@ impl<'f> Worker<'f> {
         self.slot.host()
     }
 
-    /// As it names itself.
+    /// As the settings name it or, where the engine chose it, as it names itself.
     pub fn machine(&self) -> &str {
-        &self.machine
+        match self.slot.fleet.settings().engine().has_machines_as_hosts() {
+            true => self.host(),
+            false => &self.machine,
+        }
     }
 
     /// Ends it, as one that has failed its job. An error says that no other is to be tried.

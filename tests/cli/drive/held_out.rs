@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::drive;
 use super::tests_first::{ALWAYS_FOUR, DOUBLE, SECRET, STEP, TESTER, evidence, prompt, tested};
+use crate::foreman::workers::{hosts, hosts_hold, on_hosts};
 use crate::foreman::yard::{Yard, assert_holds};
 use crate::sandbox::installed;
 
@@ -46,6 +47,21 @@ fn code_that_answers_only_the_visible_test_is_told_no_more_than_a_name() {
     assert!(!has_seen(&yard));
     assert_holds(&evidence(&yard, "s1"), &["told only their names"]);
     assert_holds(&yard.read("tests/test_double_more.sh"), &[SECRET]);
+}
+
+#[test]
+fn a_worker_gets_them_only_with_a_check_and_keeps_nothing_of_them() {
+    let yard = with_persons(
+        &format!("{LOOKS}; {DOUBLE}"),
+        "s1/tests/test_double_mine.sh",
+    );
+    yard.settings(json!({ "heldOut": "../mine", "workers": on_hosts(&["a"]) }));
+    yard.commit("Use workers");
+    hosts(&yard, "");
+    drive(&yard, "").exits(0);
+    let receipts = yard.sh("find .supervisor/held-out -name '*.receipt.json' -exec cat {} +");
+    assert_holds(&receipts, &[r#""machine": "a""#]);
+    assert!(!hosts_hold(&yard, "86420") && !yard.read("../seen").contains("86420"));
 }
 
 #[test]

@@ -21,4 +21,5 @@ mod teams;
 mod untidy;
 mod unwanted;
 mod without_git;
+pub(crate) mod workers;
 pub(crate) mod yard;

@@ -247,7 +247,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "leftovers",
-        file: "crates/foreman/src/workspace/git/checkouts.rs",
+        file: "crates/foreman/src/workspace/git/check_folders.rs",
         find: "leftovers.remove(job.is_rerun)?",
         put: "Vec::new()",
         test: (

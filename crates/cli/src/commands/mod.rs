@@ -14,6 +14,7 @@ mod records;
 mod run;
 mod steer;
 mod watch;
+mod worker;
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -28,7 +29,7 @@ pub(crate) const GROUPS: Groups = &[
     ("Start a project", &["scaffold", "draft", "import"]),
     ("Look at projects", &["list", "brief", "plan", "board", "query", "read", "lint"]),
     ("Keep and share records", &["verify", "close", "close-check", "nest", "nest-plan", "export"]),
-    ("Connect other tools", &["skill", "mcp", "completions"]),
+    ("Connect other tools", &["skill", "mcp", "worker", "completions"]),
 ];
 
 #[derive(Debug, clap::Subcommand)]
@@ -57,6 +58,8 @@ pub(crate) enum Command {
     /// Check an agent's work in your own checkout against a phased plan
     #[command(subcommand, after_help = run::AFTER_HELP)]
     Run(run::Command),
+    /// Do one job for a drive on another machine, which starts this command
+    Worker(worker::Args),
     #[command(flatten)]
     Hosts(hosts::Command),
 }
@@ -96,6 +99,7 @@ impl Command {
             Self::Import(args) => args.run(context),
             Self::Plan(command) => command.run(context),
             Self::Run(command) => command.run(context),
+            Self::Worker(args) => args.run(context),
             Self::Hosts(command) => command.run(context, definition),
         }
     }

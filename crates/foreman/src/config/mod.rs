@@ -16,3 +16,4 @@ pub use sandbox::SandboxSettings;
 pub use settings::{Limits, Permissions, Settings};
 pub use version_control::{ForgeSettings, MergeMethod, VersionControl};
 pub use waypost_agent::{AgentSettings, Preset, Program};
+pub use waypost_worker::WorkerSettings;

@@ -7,6 +7,7 @@ use waypost_core::{Problem, file};
 use waypost_git::is_valid_branch;
 use waypost_verify::change::TestPaths;
 use waypost_verify::check::{Lines, Origin};
+use waypost_worker::{JobKind, WorkerSettings};
 
 use super::json::{self, Version};
 use super::sandbox::{self, SandboxSettings};
@@ -48,6 +49,8 @@ pub struct Settings {
     #[serde(default, deserialize_with = "sandbox::switch_or_object")]
     #[schemars(with = "Option<sandbox::Written>")]
     pub sandbox: Option<SandboxSettings>,
+    /// Other machines that run agents and checks.
+    pub workers: Option<WorkerSettings>,
     /// Ignored files, such as `.env`, copied into each working copy and never committed.
     #[serde(default)]
     pub copy: Vec<String>,
@@ -122,9 +125,9 @@ pub enum Permissions {
 pub struct Limits {
     /// Attempts per goal, counted across runs.
     pub max_attempts: NonZeroU32,
-    /// Goals worked on side by side.
+    /// Goals worked on side by side. Where agents run on workers, the default is twice their slots.
     pub jobs: NonZeroUsize,
-    /// Checks run side by side.
+    /// Checks run side by side on one machine.
     pub check_jobs: NonZeroUsize,
     /// How many waiting merges are checked together.
     pub merge_batch: NonZeroUsize,
@@ -170,6 +173,7 @@ impl Settings {
             tester: None,
             held_out: None,
             sandbox: None,
+            workers: None,
             copy: Vec::new(),
             setup: Vec::new(),
             setup_inputs: None,
@@ -208,7 +212,14 @@ impl Settings {
     }
 
     pub(crate) fn parse(path: &Utf8Path, text: &str) -> Result<Self, Problem> {
-        let settings: Self = json::parse(path, text)?;
+        let mut settings: Self = json::parse(path, text)?;
+        if let Some(workers) = settings.workers_for(JobKind::Turn)
+            && json::parse::<serde_json::Value>(path, text)?["limits"]["jobs"].is_null()
+        {
+            // A step that waits for its merge uses no slot.
+            let slots = workers.total_slots();
+            settings.limits.jobs = slots.saturating_add(slots.get());
+        }
         match settings.mistake() {
             Some((key, problem)) => {
                 let line = json::line_with(text, &[key]).unwrap_or(1);
@@ -221,6 +232,18 @@ impl Settings {
     /// The JSON Schema of `project.json`.
     pub fn schema() -> serde_json::Value {
         schemars::schema_for!(Self).into()
+    }
+
+    /// The workers, if jobs of this kind go to them.
+    pub(crate) fn workers_for(&self, kind: JobKind) -> Option<&WorkerSettings> {
+        self.workers.as_ref().filter(|it| it.sends(kind))
+    }
+
+    /// How many checks may run side by side, on all machines together.
+    pub(crate) fn checks_at_once(&self) -> usize {
+        let on_each = self.limits.check_jobs;
+        self.workers_for(JobKind::Check)
+            .map_or(on_each.get(), |it| it.total_checks(on_each))
     }
 
     /// The lines that make a folder ready, for others to be added to.

@@ -20,4 +20,4 @@ pub use record::{Failing, PullRequest};
 pub(crate) use stage::{Hold, Outcome, Reason, Reviewer, Stage};
 pub(crate) use testing::{HeldOutRuns, Testing, Tests};
 pub(crate) use time::TimeSpent;
-pub(crate) use turns::{Attempt, IMPLEMENTER, Turns, Usage};
+pub(crate) use turns::{Attempt, IMPLEMENTER, Seat, Turns, Usage};

@@ -24,9 +24,20 @@ pub(crate) struct Turns {
     /// Those of the other agents, by their places.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     other_sessions: BTreeMap<String, Session>,
+    /// Where the last turn was taken, if a worker took it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) seat: Option<Seat>,
     /// Who has been asked for the attempt that is under way, the latest last.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     shares: Vec<Share>,
+}
+
+/// The place on a worker where an agent keeps a conversation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Seat {
+    pub(crate) host: String,
+    /// The number of the folder there. Some agents find a conversation only from the same path.
+    pub(crate) folder: usize,
 }
 
 impl Turns {

@@ -33,7 +33,7 @@ pub(super) fn line(services: &Services, recorder: &mut StateRecorder<'_>) -> Res
     } else {
         limits.merge_batch.get()
     };
-    Ok(MergeLine::new(limits.check_jobs.get(), batch))
+    Ok(MergeLine::new(services.settings().checks_at_once(), batch))
 }
 
 /// Takes out of the merge queue the goals that may not land as they are: a person has spoken, or

@@ -195,7 +195,7 @@ pub(super) fn landed(
 
 pub(super) fn refuse_unready_parties(services: &Services) -> Result<()> {
     let (root, launcher) = (&services.layout().root, &services.environment.launcher);
-    let mut problems = services.team.problems(root, launcher);
+    let mut problems = services.team.problems(services.settings(), root, launcher);
     problems.extend(
         services
             .git

@@ -126,7 +126,7 @@ pub(crate) fn survey(
     let checks_isolation = services.git.is_some() && settings.check_isolation;
     // After `setup`, the broken tree needs the very checkout in which that has run.
     let is_side_by_side =
-        checks_isolation && settings.setup.is_empty() && settings.limits.check_jobs.get() > 1;
+        checks_isolation && settings.setup.is_empty() && settings.checks_at_once() > 1;
     let results = thread::scope(|scope| {
         let stop = sink.stop.clone();
         let broken = is_side_by_side.then(|| {

@@ -31,6 +31,7 @@ pub(super) fn commit(
         let evidence = input.evidence("hooks");
         workspace
             .checkouts
+            .here
             .ask_hooks(input.sink, branch, tree, &message, &evidence)
     };
     let (hooked, message) = match ask(tree)? {

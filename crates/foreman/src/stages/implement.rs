@@ -40,7 +40,7 @@ pub(super) fn implement(
         prompt: &prompt(input, &copy, branch, turns)?,
         to_read: &[],
     };
-    let outcome = turn::take(input, request, &copy, turns, usage).map(|(reply, agent)| {
+    let outcome = turn::take(input, request, &mut copy, turns, usage).map(|(reply, agent)| {
         // These go into records, which may be shared.
         let line = |text: &str| {
             one_line(

@@ -146,7 +146,7 @@ pub(crate) fn ask_drafter(
             let reply = turn::take(
                 input,
                 request,
-                &copy,
+                &mut copy,
                 &mut Turns::default(),
                 &mut details.usage,
             );

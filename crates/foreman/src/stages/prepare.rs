@@ -82,13 +82,14 @@ fn warm_up(input: StageInput<'_>, copy: &mut WorkingCopy<'_>, branch: &Branch) -
         copy.save_notes()?;
     }
     let setup = input.services.settings().setup_lines();
-    if !setup.is_empty() && !copy.is_set_up()? {
+    let is_for_here = !input.services.sends_out(&input.services.team.implementer);
+    if is_for_here && !setup.is_empty() && !copy.is_set_up()? {
         // Held meanwhile, since `setup` may start a database like any check.
         let _runner =
             input
                 .services
                 .workspace
-                .runner(input.owner(), Purpose::Work, &branch.fork)?;
+                .runner(input.owner(), Purpose::Setup, &branch.fork)?;
         let tree = copy.tree()?;
         let results = copy.run_here(&CheckJob::new(
             &tree,

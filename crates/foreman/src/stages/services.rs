@@ -22,7 +22,7 @@ use crate::sandbox::Sandbox;
 use crate::sink::ProgressSink;
 use crate::store::{FOLDER, Layout, State};
 use crate::sync::lock;
-use crate::team::Team;
+use crate::team::{Member, Team};
 use crate::view::neighbours::Neighbours;
 use crate::workspace::git::{GitWorkspace, HiddenWorkspace, RepoConfig};
 use crate::workspace::{Environment, Owner, PlainWorkspace, Workspace};
@@ -66,6 +66,7 @@ impl Services {
                 || it.open_tests().is_some()
         };
         inputs.refuse_hidden_tests_without_git()?;
+        inputs.refuse_workers_without_git()?;
         let hides = settings.tester.is_some()
             || settings.held_out.is_some()
             || state.records().any(has_tests);
@@ -81,13 +82,14 @@ impl Services {
             .map(|it| HiddenWorkspace::folder_beside(it))
             .into_iter()
             .chain([layout.hidden_folder()]);
-        let environment = Arc::new(Environment {
-            sandbox: sandbox.clone().map(|it| it.hiding(out_of_sight)),
+        let confined = sandbox.clone().map(|it| it.hiding(out_of_sight));
+        let environment = Arc::new(Environment::new(
             layout,
-            settings: settings.clone(),
-            launcher: inputs.launcher_for_work(),
-            tags: inputs.tags(),
-        });
+            settings.clone(),
+            inputs.launcher_for_work(),
+            inputs.tags(),
+            confined,
+        ));
         let hidden = hides.then(|| environment.hidden(sandbox));
         let git = config
             .map(|config| GitServices::new(inputs, &environment, hidden, config, state, sink))
@@ -115,6 +117,11 @@ impl Services {
 
     pub(crate) fn layout(&self) -> &Layout {
         &self.environment.layout
+    }
+
+    /// Whether `member` takes its turns in a goal's working copy on a worker.
+    pub(super) fn sends_out(&self, member: &Member) -> bool {
+        member.is_sent_out(self.settings())
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_agent::{Activity, AgentRole, Reply, Setback, Turn, TurnFiles};
 use waypost_core::file;
-use waypost_core::limits::AGENT_TEXT_BYTES;
 use waypost_process::Ending;
 
 use super::services::StageInput;
@@ -35,7 +34,7 @@ pub(super) struct Request<'a> {
 pub(super) fn take<'a>(
     input: StageInput<'_>,
     request: Request<'a>,
-    copy: &WorkingCopy<'_>,
+    copy: &mut WorkingCopy<'_>,
     turns: &mut Turns,
     usage: &mut Usage,
 ) -> OrHalt<(Reply, &'a Member)> {
@@ -112,7 +111,7 @@ fn call(
     input: StageInput<'_>,
     request: Request<'_>,
     member: &Member,
-    copy: &WorkingCopy<'_>,
+    copy: &mut WorkingCopy<'_>,
     turns: &mut Turns,
 ) -> OrHalt<Reply> {
     let (
@@ -158,28 +157,40 @@ fn call(
         .launcher_for_agent(&copy.launcher, role)
         .or_until(&sink.stop)
         .writing(own.path());
-    let virtualenv = copy.virtualenv();
+    let (virtualenv, top) = (copy.virtualenv(), copy.top().to_owned());
+    let session = turns.session_of(&member.place).cloned();
 
-    let mut turn = Turn::new(role, copy.top(), &prompt, &turn_files, &launcher);
+    let mut turn = Turn::new(role, &top, &prompt, &turn_files, &launcher);
     turn.goal = goal.id.as_str();
     turn.attempt = match role {
         AgentRole::Implementer => input.progress.attempts + 1,
         AgentRole::Tester => input.progress.tests.attempts + 1,
         _ => input.progress.attempts.max(1),
     };
-    (turn.session, turn.max_cost_usd) = (turns.session_of(&member.place), money);
+    (turn.session, turn.max_cost_usd) = (session.as_ref(), money);
     (turn.writable, turn.to_read) = (virtualenv.as_slice(), request.to_read);
     let mut listener = |activity: Activity<'_>| match activity {
         Activity::Doing(line) => sink.activity(line),
         Activity::Retrying(line) => sink.delay(format!("{}: {agent} {line}", goal.id)),
         _ => {}
     };
-    let reply = sink.timed(
-        |it| &mut it.agents,
-        || member.agent.take_turn_telling(&turn, &mut listener),
-    );
-    copy.end_children();
-    let mut reply = reply?;
+    let sent = match (&services.git, &member.settings) {
+        (Some(git), Some(settings)) if services.sends_out(member) => {
+            (git.workspace).send_turn(copy, (settings, &turn), &mut turns.seat, &mut listener)?
+        }
+        _ => None,
+    };
+    let mut reply = match sent {
+        Some(reply) => reply,
+        None => {
+            let reply = sink.timed(
+                |it| &mut it.agents,
+                || member.agent.take_turn_telling(&turn, &mut listener),
+            );
+            copy.end_children();
+            reply?
+        }
+    };
     keep_result(&result_file, &logs.join(format!("{name}.result.json")))?;
     if let Some(session) = reply.session.take() {
         turns.keep_session(&member.place, session);
@@ -188,16 +199,10 @@ fn call(
     Ok(reply)
 }
 
-/// For people who read the logs. A link or a pipe is no result.
+/// For people who read the logs.
 fn keep_result(result: &Utf8Path, copy: &Utf8Path) -> std::io::Result<()> {
     file::remove(copy)?;
-    let facts = result.symlink_metadata();
-    if facts.is_ok_and(|it| it.is_file() && it.len() <= AGENT_TEXT_BYTES as u64)
-        && let Ok(bytes) = fs_err::read(result)
-    {
-        files::put(copy, bytes)?;
-    }
-    Ok(())
+    files::read_result(result).map_or(Ok(()), |bytes| files::put(copy, bytes))
 }
 
 /// Waits until `agent` may be asked again. `trouble` is what has just gone wrong, if anything has.

@@ -59,6 +59,13 @@ pub(crate) fn move_file(from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
     fs_err::remove_file(from)
 }
 
+/// An agent's result file. A link, a pipe or a huge file is none.
+pub(crate) fn read_result(path: &Utf8Path) -> Option<Vec<u8>> {
+    let facts = path.symlink_metadata().ok()?;
+    let is_sound = facts.is_file() && facts.len() <= waypost_core::limits::AGENT_TEXT_BYTES as u64;
+    is_sound.then(|| fs_err::read(path).ok())?
+}
+
 pub(crate) fn put_json(path: &Utf8Path, value: &impl serde::Serialize) -> io::Result<()> {
     put(path, serde_json::to_string_pretty(value)? + "\n")
 }

@@ -224,6 +224,7 @@ fn check_line(run: &CheckRun, evidence: &Evidence) -> String {
         .map_or("passed (exit 0)".to_owned(), |failure| failure.to_string());
     let remarks = [
         (run.tests > 0).then(|| format!("; {} passed", counted(run.tests as usize, "test"))),
+        run.machine.as_ref().map(|it| format!("; on {}", code(it))),
         run.sandbox
             .as_ref()
             .map(|it| format!("; in a sandbox ({it})")),

@@ -1,4 +1,5 @@
 use camino::Utf8Path;
+use serde::{Deserialize, Serialize};
 use waypost_git::{CommitId, Oid, TreeId};
 use waypost_verify::check::CheckRunner;
 use waypost_verify::trees::Trees;
@@ -8,8 +9,10 @@ use crate::error::{OrHalt, Result};
 use crate::model::Branch;
 
 /// What checks are run for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Purpose {
+    /// For no checks: it takes their place on this machine while `setup` runs in a working copy.
+    Setup,
     /// To judge work that is not approved yet.
     Work,
     /// To measure the base, or what it is about to become.
@@ -20,6 +23,17 @@ pub(crate) enum Purpose {
     Audit,
     /// Both of the last two, for a goal that a person passes.
     ByHand,
+}
+
+impl Purpose {
+    /// Whether nothing may be left from earlier checks.
+    pub(super) fn is_cold(self) -> bool {
+        matches!(self, Self::Audit | Self::ByHand)
+    }
+
+    pub(super) fn may_publish(self) -> bool {
+        matches!(self, Self::PostMerge | Self::ByHand)
+    }
 }
 
 /// All that the stages need and that differs with and without git. A base is a commit or, without

@@ -62,9 +62,31 @@ pub(crate) struct Environment {
     pub(crate) launcher: Launcher,
     pub(crate) tags: Tags,
     pub(crate) sandbox: Option<Sandbox>,
+    /// Its folders hold what implementers may not see.
+    pub(crate) is_hidden: bool,
+    /// On a worker: its drive's [`Self::conditions`]. Its own would differ with every job.
+    pub(crate) given_conditions: Option<String>,
 }
 
 impl Environment {
+    pub(crate) fn new(
+        layout: Layout,
+        settings: Settings,
+        launcher: Launcher,
+        tags: Tags,
+        sandbox: Option<Sandbox>,
+    ) -> Self {
+        Self {
+            layout,
+            settings,
+            launcher,
+            tags,
+            sandbox,
+            is_hidden: false,
+            given_conditions: None,
+        }
+    }
+
     /// The same, for what implementers may not see. `sandbox` does not hide that.
     pub(crate) fn hidden(&self, sandbox: Option<Sandbox>) -> Self {
         Self {
@@ -76,6 +98,8 @@ impl Environment {
                 ..self.tags.clone()
             },
             sandbox,
+            is_hidden: true,
+            given_conditions: None,
         }
     }
 
@@ -156,6 +180,17 @@ impl Environment {
         ))
     }
 
+    /// Stands for all that `setup` depends on, but its lines and the tree.
+    pub(super) fn conditions(&self) -> String {
+        let own = || self.copied() + &self.fingerprint();
+        self.given_conditions.clone().unwrap_or_else(own)
+    }
+
+    /// How long one line may run.
+    pub(super) fn line_timeout(&self) -> Duration {
+        Duration::from_secs(self.settings.verify_timeout_seconds.get())
+    }
+
     /// Stands for the `copy` files as they are now.
     pub(crate) fn copied(&self) -> String {
         let (mut pending, mut stamps) = (
@@ -200,9 +235,7 @@ impl Environment {
             top,
             launcher: &launcher.clone().or_until(&sink.stop),
             evidence_root: &self.layout.evidence(""),
-            timeout: Some(Duration::from_secs(
-                self.settings.verify_timeout_seconds.get(),
-            )),
+            timeout: Some(self.line_timeout()),
             junit: &self.settings.junit,
             is_clean_checkout,
         };
@@ -246,11 +279,7 @@ impl Environment {
                 continue;
             }
             let folder = to.parent().unwrap_or(top);
-            if folder
-                .ancestors()
-                .take_while(|above| *above != top)
-                .any(Utf8Path::is_symlink)
-            {
+            if is_behind_link(top, &to) {
                 return Err(io::Error::other(format!(
                     "{to} lies behind a symlink, so nothing is copied there"
                 )));
@@ -267,6 +296,21 @@ impl Environment {
         }
         Ok(())
     }
+
+    /// Takes the `copy` files out of `top` again.
+    pub(super) fn remove_copies_from(&self, top: &Utf8Path) -> io::Result<()> {
+        let copies = self.settings.copy.iter().map(|path| top.join(path));
+        copies
+            .filter(|path| !is_behind_link(top, path))
+            .try_for_each(|path| Ok(file::remove(&path)?))
+    }
+}
+
+fn is_behind_link(top: &Utf8Path, path: &Utf8Path) -> bool {
+    let above = path.ancestors().skip(1);
+    above
+        .take_while(|above| *above != top)
+        .any(Utf8Path::is_symlink)
 }
 
 /// `setup` would install this folder into the user's virtualenv, whose programs are in `active`,

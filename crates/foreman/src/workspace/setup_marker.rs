@@ -55,12 +55,7 @@ impl SetupMarker {
             .filter(|file| inputs.contains(&file.path))
             .map(|file| (&file.path, file.after.as_ref().map(|it| &it.id)))
             .collect();
-        let key = serde_json::json!([
-            settings.setup,
-            files,
-            environment.copied(),
-            environment.fingerprint()
-        ]);
+        let key = serde_json::json!([settings.setup, files, environment.conditions()]);
         Ok(Some(Self {
             path,
             key: sha256(key.to_string()),

@@ -6,7 +6,7 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 use camino_tempfile::Utf8TempDir;
 use waypost_core::text::counted;
-use waypost_git::{Difference, TreeId};
+use waypost_git::{CommitId, Difference, TreeId};
 use waypost_process::{Launcher, Tag};
 use waypost_verify::change::{Rules, cache_of, environment_on_disk, is_lockfile};
 use waypost_verify::check::{CheckJob, CheckResults, CheckRunner, Origin};
@@ -83,6 +83,8 @@ pub(crate) struct WorkingCopy<'a> {
     pub(super) owner: Owner<'a>,
     /// The tree that the work is measured from.
     pub(crate) fork: TreeId,
+    /// The goal's branch and the commit of `fork`, if this is a goal's own repository.
+    pub(super) branch: Option<(String, CommitId)>,
     /// Starts checks here.
     pub(crate) launcher: Launcher,
     pub(crate) notes: Notes,
@@ -109,6 +111,7 @@ impl<'a> WorkingCopy<'a> {
             files,
             owner,
             fork,
+            branch: None,
             launcher,
             notes,
             notes_path,
@@ -156,6 +159,18 @@ impl<'a> WorkingCopy<'a> {
     /// Names the work as it is now, without what tools have left.
     pub(crate) fn tree(&mut self) -> Result<TreeId> {
         Ok(self.capture()?.tree)
+    }
+
+    /// The same, where no one will look at the folder again to find the repositories inside.
+    pub(super) fn tree_telling_what_is_left_out(&mut self) -> Result<TreeId> {
+        let capture = self.capture()?;
+        for path in capture.nested {
+            let finding = Finding::NestedRepository { path };
+            self.owner
+                .sink
+                .notice(format!("{}: {finding}.", self.owner.goal));
+        }
+        Ok(capture.tree)
     }
 
     pub(super) fn capture(&mut self) -> Result<Capture> {

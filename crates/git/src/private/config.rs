@@ -156,7 +156,7 @@ impl Config {
     }
 }
 
-fn write_setting(text: &mut String, key: &str, value: Option<&str>) {
+pub(super) fn write_setting(text: &mut String, key: &str, value: Option<&str>) {
     let quoted = |text: &str| {
         let escaped = text.replace('\\', r"\\").replace('"', "\\\"");
         format!("\"{}\"", escaped.replace('\n', r"\n"))

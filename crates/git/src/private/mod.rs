@@ -8,11 +8,17 @@
 mod config;
 mod folder;
 mod hooks;
+mod outline;
+mod packs;
 mod repo;
 mod template;
 mod upgrade;
+mod work_state;
 
 pub use config::Pushes;
 pub use folder::OwnFolder;
+pub use outline::Outline;
+pub use packs::{IncomingPack, Sender};
 pub use repo::{Hooked, PrivateRepo};
 pub use template::{Start, Template};
+pub use work_state::WorkState;

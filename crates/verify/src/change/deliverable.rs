@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::glob::Glob;
 use super::paths::tidy;
@@ -18,7 +18,7 @@ const MAY_BE_EMPTY: [&str; 5] = ["__init__.py", "py.typed", ".gitkeep", ".keep",
 const NOT_WORK: [&str; 3] = [".git", ".supergoal", ".supervisor"];
 
 /// A deliverable that is not met.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Missing {
     /// The entry as it was written.
@@ -28,7 +28,7 @@ pub struct Missing {
 }
 
 /// Why a deliverable is not met.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Lack {

@@ -17,6 +17,6 @@ pub use kinds::is_lockfile;
 pub(crate) use kinds::{is_manifest, is_source_code};
 pub(crate) use markers::with_conflict_markers;
 pub use paths::{PathSet, out_of_scope};
-pub use rules::{OutOfBounds, Rules};
+pub use rules::{OutOfBounds, Rules, WrittenRules};
 pub use test_paths::TestPaths;
 pub use unwanted::{Unwanted, environment_on_disk, find_unwanted, holds_packages};

@@ -21,6 +21,7 @@ pub struct PathSet {
 
 #[derive(Clone, Debug)]
 struct Entry {
+    written: String,
     /// Empty for the top of the tree.
     literal: String,
     glob: Option<Glob>,
@@ -38,6 +39,11 @@ impl PathSet {
     /// Whether `path`, relative to the top of the tree and with `/`, is in the set.
     pub fn contains(&self, path: &str) -> bool {
         self.entries.iter().any(|entry| entry.contains(path))
+    }
+
+    /// What [`Self::new`] makes this set from.
+    pub(crate) fn written(&self) -> Vec<String> {
+        Vec::from_iter(self.entries.iter().map(|it| it.written.clone()))
     }
 
     /// Whether an entry names `path`, which is `part` or inside it, and would not name just
@@ -58,7 +64,11 @@ impl Entry {
             true => Glob::new(&format!("{literal}/*")),
             false => Some(glob),
         });
-        Some(Self { literal, glob })
+        Some(Self {
+            written: written.to_owned(),
+            literal,
+            glob,
+        })
     }
 
     fn contains(&self, path: &str) -> bool {

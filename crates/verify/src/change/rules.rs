@@ -1,3 +1,4 @@
+use serde::{Deserialize, Serialize};
 use waypost_git::Difference;
 
 use super::by_products::{ByProducts, cache_of};
@@ -20,6 +21,36 @@ pub struct Rules {
     pub tests: TestPaths,
     /// `None` allows any size.
     pub max_new_file_mib: Option<u64>,
+}
+
+/// The part of the [`Rules`] that tells work from by-products, as another machine gets it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WrittenRules {
+    allowed: Option<Vec<String>>,
+    protected: Vec<String>,
+    copied: Vec<String>,
+    deliverables: Vec<String>,
+}
+
+impl WrittenRules {
+    pub fn of(rules: &Rules) -> Self {
+        Self {
+            allowed: rules.allowed.as_ref().map(PathSet::written),
+            protected: rules.protected.written(),
+            copied: rules.copied.written(),
+            deliverables: rules.deliverables.written(),
+        }
+    }
+
+    pub fn read(&self) -> Rules {
+        Rules {
+            allowed: self.allowed.as_ref().map(PathSet::new),
+            protected: PathSet::new(&self.protected),
+            copied: PathSet::new(&self.copied),
+            deliverables: PathSet::new(&self.deliverables),
+            ..Rules::default()
+        }
+    }
 }
 
 /// The changes that the rules do not allow.

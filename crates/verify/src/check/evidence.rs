@@ -93,22 +93,31 @@ impl EvidenceFolder {
         check: Check<'_>,
         watch: impl FnMut(&[u8]),
     ) -> Result<Receipt, FileError> {
-        let (log, partial) = (self.log_path(check.id), self.path(check.id, "log.partial"));
         let run = || {
-            let mut receipt_file = self.clear(check.id)?;
-            let receipt = record(launcher, check, LogWriter::create(&partial)?, watch)?;
-            receipt_file
-                .write_all(format!("{:#}\n", serde_json::to_value(&receipt)?).as_bytes())?;
-            // The log gets its name last: half of one could end in a passing marker.
-            fs::rename(&partial, &log)?;
+            let receipt_file = self.clear(check.id)?;
+            let log = LogWriter::create(&self.growing_log(check.id))?;
+            let receipt = record(launcher, check, log, watch)?;
+            self.conclude(check.id, &receipt, receipt_file)?;
             Ok(receipt)
         };
-        run().map_err(|error| FileError::io(&log, error))
+        run().map_err(|error| FileError::io(self.log_path(check.id), error))
+    }
+
+    /// Where the log of `id` is until it is whole.
+    pub(super) fn growing_log(&self, id: &str) -> Utf8PathBuf {
+        self.path(id, "log.partial")
+    }
+
+    /// Writes `receipt` to the `file` that [`Self::clear`] gave.
+    pub(super) fn conclude(&self, id: &str, receipt: &Receipt, mut file: File) -> io::Result<()> {
+        file.write_all(format!("{:#}\n", serde_json::to_value(receipt)?).as_bytes())?;
+        // The log gets its name last: half of one could end in a passing marker.
+        fs::rename(self.growing_log(id), self.log_path(id))
     }
 
     /// Removes the earlier result. The empty receipt comes back locked, so that two runs of one
     /// id take turns.
-    fn clear(&self, id: &str) -> io::Result<File> {
+    pub(super) fn clear(&self, id: &str) -> io::Result<File> {
         fs::create_dir_all(&self.folder)?;
         let mut options = OpenOptions::new();
         let path = self.path(id, "receipt.json");
@@ -152,7 +161,7 @@ impl EvidenceFolder {
     }
 
     /// The receipt of `id`, unless it is absent or torn.
-    fn receipt(&self, id: &str) -> io::Result<Option<Receipt>> {
+    pub(super) fn receipt(&self, id: &str) -> io::Result<Option<Receipt>> {
         let path = self.path(id, "receipt.json");
         let text = path.is_file().then(|| file::read_decoded(&path).ok());
         let fields: Value =
@@ -239,6 +248,7 @@ fn record(
         log_sha256: log.finish(&format!("{remark}exit {exit}"))?,
         tree: check.tree.to_owned(),
         sandbox: launcher.confinement().map(Confinement::name),
+        machine: None,
     })
 }
 

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use waypost_git::TreeId;
 
-use super::lines::Lines;
+use super::lines::{Line, Lines, Origin};
 use super::results::{CheckResults, LineResult};
 use crate::change::Rules;
 use crate::error::Result;
@@ -95,6 +95,12 @@ impl<'a> CheckJob<'a> {
             results.by_products.extend(again.by_products);
         }
         Ok(results)
+    }
+
+    /// How long `line` may run, where the runner allows `limit`.
+    pub(super) fn timeout_of(&self, line: &Line<'_>, limit: Option<Duration>) -> Option<Duration> {
+        let own = self.timeout.filter(|_| line.origin != Origin::Setup);
+        limit.into_iter().chain(own).min()
     }
 
     /// The id of the line that gave `result`, if that line may be run again.

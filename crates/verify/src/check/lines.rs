@@ -1,7 +1,9 @@
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 /// Where a line comes from, which decides how it is judged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// It makes the folder ready. The lines after a failing one are not run.
     Setup,
@@ -48,6 +50,15 @@ pub struct Lines<'a> {
     lines: Vec<Line<'a>>,
     /// How often a failing line of the project is run again.
     pub(super) reruns: u32,
+}
+
+impl<'a> FromIterator<Line<'a>> for Lines<'a> {
+    fn from_iter<I: IntoIterator<Item = Line<'a>>>(lines: I) -> Self {
+        Self {
+            lines: Vec::from_iter(lines),
+            reruns: 0,
+        }
+    }
 }
 
 impl<'a> Lines<'a> {

@@ -2,6 +2,7 @@
 //! [`Lines`]; a [`CheckRunner`] puts that tree in a folder, where a [`Shell`] runs each line as a
 //! [`Check`].
 
+mod elsewhere;
 mod evidence;
 mod excerpt;
 mod job;
@@ -13,6 +14,7 @@ mod results;
 mod reuse;
 mod shell;
 
+pub use elsewhere::{Answer, AwaitedAnswer, Question};
 pub use evidence::{Check, EvidenceFolder, log_name};
 pub use excerpt::{excerpt, gist};
 pub use job::{CheckJob, CheckRunner};

@@ -28,6 +28,9 @@ pub struct Receipt {
     /// The sandbox that it ran in, such as `bubblewrap` or `Landlock, offline`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<String>,
+    /// The worker's machine that it ran on. `None` is the machine that holds the receipt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
 }
 
 fn first_version() -> u32 {

@@ -4,9 +4,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use waypost_git::{Difference, TreeId};
 
-use super::lines::Origin;
+use super::evidence::EvidenceFolder;
+use super::lines::{Line, Origin};
+use super::receipt::{CheckEnding, Receipt};
 
 use crate::change::Missing;
+use crate::error::{Error, Result};
 use crate::finding::{Failure, Finding};
 use crate::runners::TestReport;
 
@@ -29,6 +32,9 @@ pub struct CheckRun {
     /// As its receipt names it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<String>,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub set_aside: Option<SetAside>,
 }
@@ -63,6 +69,45 @@ pub struct LineResult {
 }
 
 impl LineResult {
+    /// What `receipt` and `report` say of `line`, which ran on `tree` for at most `timeout`. Its log is
+    /// in `evidence`, the folder of that `name`.
+    pub(super) fn of(
+        line: &Line<'_>,
+        (tree, timeout): (&TreeId, Option<Duration>),
+        (receipt, report): (Receipt, TestReport),
+        (evidence, name): (&EvidenceFolder, &str),
+        in_clean_checkout: bool,
+    ) -> Result<Self> {
+        let failure = match receipt.ending {
+            CheckEnding::Cancelled => return Err(Error::Interrupted),
+            CheckEnding::TimedOut => Some(Failure::TimedOut(timeout.unwrap_or_default().as_secs())),
+            _ if receipt.passed() => (line.heeds_runners() && report.failed > 0)
+                .then_some(Failure::FailedTests(report.failed)),
+            _ if receipt.exit == 127 => Some(Failure::NotFound),
+            _ => Some(Failure::Exit(receipt.exit)),
+        };
+        Ok(Self {
+            origin: line.origin,
+            output: failure
+                .map(|_| evidence.excerpt(&line.id))
+                .unwrap_or_default(),
+            took: receipt.duration(),
+            run: CheckRun {
+                command: line.text.to_owned(),
+                folder: name.to_owned(),
+                id: line.id.clone(),
+                tree: tree.clone(),
+                failure,
+                tests: report.passed,
+                in_clean_checkout,
+                sandbox: receipt.sandbox,
+                machine: receipt.machine,
+                set_aside: None,
+            },
+            report,
+        })
+    }
+
     /// It passed, and not for want of tests.
     pub fn is_green(&self) -> bool {
         self.run.passed() && !self.report.ran_no_test()

@@ -151,6 +151,7 @@ mod tests {
                 tests: 0,
                 in_clean_checkout: true,
                 sandbox: None,
+                machine: None,
                 set_aside: None,
             },
             report: Default::default(),

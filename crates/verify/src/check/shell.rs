@@ -8,12 +8,10 @@ use waypost_process::{Launcher, Tag};
 use super::evidence::{Check, EvidenceFolder};
 use super::job::CheckJob;
 use super::lines::{Line, Origin};
-use super::receipt::CheckEnding;
-use super::results::{CheckResults, CheckRun, LineResult};
+use super::results::{CheckResults, LineResult};
 
 use crate::change::missing_deliverables;
-use crate::error::{Error, Result};
-use crate::finding::Failure;
+use crate::error::Result;
 use crate::runners::{Collector, OutputReader};
 
 /// Runs a job's lines in a folder that already holds its tree.
@@ -70,12 +68,7 @@ impl Shell<'_> {
         collector: &Collector<'_>,
     ) -> Result<LineResult> {
         let evidence = EvidenceFolder::in_folder(self.evidence_root.join(job.evidence));
-        let is_check = line.origin != Origin::Setup;
-        let timeout = self
-            .timeout
-            .into_iter()
-            .chain(job.timeout.filter(|_| is_check))
-            .min();
+        let timeout = job.timeout_of(line, self.timeout);
         let check = Check::new(&line.id, line.text, self.top, job.tree.as_ref()).timeout(timeout);
         // `setup` and `postMerge` lines may start what outlives the collector's folder.
         let launcher = match line.origin {
@@ -87,32 +80,12 @@ impl Shell<'_> {
         let (mut reader, started) = (OutputReader::default(), collector.now()?);
         let receipt = evidence.run_watched(&launcher, check, |output| reader.feed(output))?;
         let report = collector.complete(reader.finish(), started)?;
-        let failure = match receipt.ending {
-            CheckEnding::Cancelled => return Err(Error::Interrupted),
-            CheckEnding::TimedOut => Some(Failure::TimedOut(timeout.unwrap_or_default().as_secs())),
-            _ if receipt.passed() => (line.heeds_runners() && report.failed > 0)
-                .then_some(Failure::FailedTests(report.failed)),
-            _ if receipt.exit == 127 => Some(Failure::NotFound),
-            _ => Some(Failure::Exit(receipt.exit)),
-        };
-        Ok(LineResult {
-            origin: line.origin,
-            output: failure
-                .map(|_| evidence.excerpt(&line.id))
-                .unwrap_or_default(),
-            run: CheckRun {
-                command: line.text.to_owned(),
-                folder: job.evidence.to_owned(),
-                id: line.id.clone(),
-                tree: job.tree.clone(),
-                failure,
-                tests: report.passed,
-                in_clean_checkout: self.is_clean_checkout,
-                sandbox: receipt.sandbox.clone(),
-                set_aside: None,
-            },
-            took: receipt.duration(),
-            report,
-        })
+        LineResult::of(
+            line,
+            (job.tree, timeout),
+            (receipt, report),
+            (&evidence, job.evidence),
+            self.is_clean_checkout,
+        )
     }
 }

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 /// What the runners that one line started have said.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestReport {
     /// Summed over every runner.
     pub passed: u64,
@@ -42,7 +42,7 @@ pub enum Outcome {
 }
 
 /// A file or a module that a runner could not load.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Unloaded {
     /// A path, which may be relative to any folder, or a dotted name.
     pub place: String,

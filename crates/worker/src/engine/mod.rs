@@ -21,6 +21,11 @@ pub(crate) trait Engine: Send + Sync {
     /// Where jobs can be sent, in words for people too.
     fn hosts(&self) -> Vec<String>;
 
+    /// Whether each host is one machine. If not, the engine chooses the machine of each worker.
+    fn has_machines_as_hosts(&self) -> bool {
+        false
+    }
+
     /// Gets a place for one worker on `host`.
     fn place(&self, host: &str, caller: &Caller<'_>) -> Result<Placed, String>;
 

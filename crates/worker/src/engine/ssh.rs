@@ -27,6 +27,10 @@ impl Engine for Ssh {
         self.hosts.clone()
     }
 
+    fn has_machines_as_hosts(&self) -> bool {
+        true
+    }
+
     fn place(&self, host: &str, _caller: &Caller<'_>) -> Result<Placed, String> {
         let line = self.shell_line().map_err(|it| it.to_string())?;
         // A terminal would change the bytes, and nobody is there to type a password.

@@ -139,7 +139,7 @@ pub(in crate::stages) fn write_tests(
         prompt,
         to_read: &[],
     };
-    let (mut reply, _) = turn::take(input, request, &copy, &mut testing.turns, usage)?;
+    let (mut reply, _) = turn::take(input, request, &mut copy, &mut testing.turns, usage)?;
     // Its words may tell of held-out tests, so none are kept where the implementer could read them.
     testing.turns.add(Attempt::default());
     if let Some(question) = implement::question(reply.setback.take(), true) {
@@ -222,7 +222,7 @@ fn set_up(input: StageInput<'_>, copy: &mut WorkingCopy<'_>, branch: &Branch) ->
     let _runner = input
         .services
         .workspace
-        .runner(input.owner(), Purpose::Work, &branch.fork)?;
+        .runner(input.owner(), Purpose::Setup, &branch.fork)?;
     let tree = copy.tree()?;
     copy.run_here(&CheckJob::new(
         &tree,

@@ -83,6 +83,7 @@ impl Stack {
             && settings.post_merge.is_empty()
             && !workspace
                 .checkouts
+                .here
                 .may_be_named_in(&workspace.repository.user.diff(onto, commit)?);
         // On a base that has not moved, the verifier may have asked the earlier goals about this very tree.
         let is_asked =

@@ -13,6 +13,7 @@ use super::files::GitFiles;
 use super::history;
 use super::pool::Pool;
 use super::repository::Repository;
+use super::workers::Workers;
 use crate::config::GoalId;
 use crate::error::Result;
 use crate::workspace::environment::Environment;
@@ -36,13 +37,19 @@ impl HiddenWorkspace {
         environment: Environment,
         main: &Repository,
         main_pool: &Utf8Path,
+        workers: Option<Arc<Workers>>,
     ) -> Result<Self> {
         // A sandbox hides only what exists.
         fs_err::create_dir_all(environment.layout.hidden_folder())?;
         let folder = Self::folder_beside(main_pool).join(main_pool.file_name().unwrap_or_default());
         let (environment, pool) = (Arc::new(environment), Arc::new(Pool::open(&folder)?));
         let repository = Arc::new(main.over(pool.claim_store()?.path())?);
-        let checkouts = Checkouts::new(environment.clone(), repository.clone(), pool.clone())?;
+        let checkouts = Checkouts::new(
+            environment.clone(),
+            repository.clone(),
+            pool.clone(),
+            workers,
+        )?;
         Ok(Self {
             checkouts,
             environment,

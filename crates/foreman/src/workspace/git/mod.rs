@@ -2,6 +2,7 @@
 //! clean checkouts; only finished commits reach the user's repository. Start at [`GitWorkspace`].
 
 mod base;
+mod check_folders;
 mod checkouts;
 mod files;
 mod goal_branch;
@@ -16,6 +17,7 @@ mod repository;
 mod temporary;
 pub(crate) mod trailer;
 mod trash;
+mod workers;
 mod workspace;
 
 pub(crate) use base::{Base, Remote};
@@ -25,4 +27,5 @@ pub(crate) use landings::{Landed, Landings, revert_lines};
 pub(crate) use repo_config::RepoConfig;
 pub(crate) use repository::Repository;
 pub(crate) use temporary::TemporaryWorkspace;
+pub use workers::serve_one_job;
 pub(crate) use workspace::GitWorkspace;

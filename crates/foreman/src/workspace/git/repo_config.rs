@@ -155,6 +155,18 @@ fn belongs_elsewhere(assignment: &Assignment, state: &State, repo: &Repo) -> Res
     }))
 }
 
+/// Where waypost keeps this user's working copies.
+pub(super) fn state_folder(launcher: &Launcher) -> Option<Utf8PathBuf> {
+    let chosen = launcher.var("XDG_STATE_HOME").map(Utf8PathBuf::from);
+    let usual = || Some(Utf8Path::new(launcher.var("HOME")?).join(".local/state"));
+    Some(
+        chosen
+            .filter(|path| path.is_absolute())
+            .or_else(usual)?
+            .join("waypost"),
+    )
+}
+
 fn pool_folder(assignment: &Assignment, launcher: &Launcher) -> Result<Utf8PathBuf> {
     let root = &assignment.root;
     let home = launcher.var("HOME").map(Utf8Path::new);
@@ -167,17 +179,7 @@ fn pool_folder(assignment: &Assignment, launcher: &Launcher) -> Result<Utf8PathB
             (Ok(rest), Some(home)) => home.join(rest),
             _ => file::absolute(root, path),
         });
-    let state = launcher
-        .var("XDG_STATE_HOME")
-        .map(Utf8PathBuf::from)
-        .filter(|path| path.is_absolute());
-    let default = || {
-        Some(
-            state
-                .or(home.map(|home| home.join(".local/state")))?
-                .join("waypost/worktrees"),
-        )
-    };
+    let default = || Some(state_folder(launcher)?.join("worktrees"));
     let help = "set `versionControl.worktreeRoot` to a folder outside the checkout";
     let folder = chosen.or_else(default).ok_or_else(|| {
         unusable(

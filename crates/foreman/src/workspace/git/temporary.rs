@@ -14,6 +14,7 @@ use super::base::Base;
 use super::checkouts::Checkouts;
 use super::pool::Pool;
 use super::repository::Repository;
+use super::workers::Workers;
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::sandbox::Sandbox;
@@ -86,27 +87,47 @@ impl TemporaryWorkspace {
     }
 
     pub(crate) fn checkouts(&self, settings: &Settings, launcher: Launcher) -> Result<Checkouts> {
+        Checkouts::new(
+            Arc::new(self.environment(settings, launcher)?),
+            self.repository.clone(),
+            self.pool.clone(),
+            None,
+        )
+    }
+
+    /// Has each host of the workers do a real job on the base: `setup`, and looking for `programs`.
+    pub(crate) fn try_workers(
+        &self,
+        settings: &Settings,
+        launcher: Launcher,
+        programs: &[String],
+    ) -> Result<Vec<std::result::Result<String, String>>> {
+        let environment = self.environment(settings, launcher)?;
+        match Workers::new(&environment, &self.repository)? {
+            Some(workers) => workers.try_all((&environment, &self.repository), programs),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn environment(&self, settings: &Settings, launcher: Launcher) -> Result<Environment> {
         let user = &self.repository.user;
         let sandbox = settings
             .sandbox
             .as_ref()
             .map(|it| Sandbox::new(it, user.top(), Some(user), &launcher));
-        let environment = Environment {
-            sandbox: sandbox.transpose().map_err(Error::unusable)?,
-            layout: Layout {
-                root: user.top().to_owned(),
-                state: self.path().join("state"),
-            },
-            launcher: launcher.without_vars(settings.version_control.forge.token_variables()),
-            settings: settings.clone(),
-            // Its own, so that it ends nothing of a drive in the same repository.
-            tags: Tags::named(&sha256(self.path().as_str())[..12]),
+        let layout = Layout {
+            root: user.top().to_owned(),
+            state: self.path().join("state"),
         };
-        Checkouts::new(
-            Arc::new(environment),
-            self.repository.clone(),
-            self.pool.clone(),
-        )
+        let sandbox = sandbox.transpose().map_err(Error::unusable)?;
+        Ok(Environment::new(
+            layout,
+            settings.clone(),
+            launcher.without_vars(settings.version_control.forge.token_variables()),
+            // Its own, so that it ends nothing of a drive in the same repository.
+            Tags::named(&sha256(self.path().as_str())[..12]),
+            sandbox,
+        ))
     }
 }
 

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use camino::Utf8Path;
+use waypost_agent::{Activity, AgentSettings, Reply, Turn};
 use waypost_git::private::{OwnFolder, PrivateRepo, Pushes, Start, Template};
 use waypost_git::{CommitId, Oid, Repo, TreeId};
 use waypost_process::Launcher;
@@ -15,8 +16,9 @@ use super::hidden::HiddenWorkspace;
 use super::pool::{Pool, STORE};
 use super::repo_config::RepoConfig;
 use super::repository::Repository;
+use super::workers::{RemoteTurn, Workers};
 use crate::error::{OrHalt, Result};
-use crate::model::Branch;
+use crate::model::{Branch, Seat};
 use crate::records::Records;
 use crate::sink::ProgressSink;
 use crate::store::State;
@@ -30,6 +32,7 @@ pub(crate) struct GitWorkspace {
     pub(crate) checkouts: Checkouts,
     /// Only where there are testers or held-out tests.
     pub(crate) hidden: Option<HiddenWorkspace>,
+    workers: Option<Arc<Workers>>,
     environment: Arc<Environment>,
     /// For git in a working copy. What checks did there is undone after Ctrl-C too.
     git_launcher: Launcher,
@@ -74,12 +77,20 @@ impl GitWorkspace {
             }
         }
         repository.template.forget_linked(&pool.folder)?;
+        let workers = Workers::new(&environment, &repository)?.map(Arc::new);
+        workers.iter().for_each(|it| it.clear_up(sink));
         Ok(Self {
             git_launcher: tags.git.put_on(launcher.clone().uncancellable()),
             hidden: hidden
-                .map(|it| HiddenWorkspace::new(it, &repository, &config.pool))
+                .map(|it| HiddenWorkspace::new(it, &repository, &config.pool, workers.clone()))
                 .transpose()?,
-            checkouts: Checkouts::new(environment.clone(), repository.clone(), pool.clone())?,
+            checkouts: Checkouts::new(
+                environment.clone(),
+                repository.clone(),
+                pool.clone(),
+                workers.clone(),
+            )?,
+            workers,
             environment,
             repository,
             pool,
@@ -92,8 +103,7 @@ impl GitWorkspace {
         copy: &'a mut WorkingCopy<'c>,
         branch: &'a mut Branch,
     ) -> Result<GoalBranch<'a, 'c>> {
-        let gone = || std::io::Error::other(format!("the working copy {} is gone", copy.top()));
-        let repo = self.repo_in(&OwnFolder::at(copy.top()).ok_or_else(gone)?);
+        let repo = self.repo_of(copy)?;
         Ok(GoalBranch {
             environment: &self.environment,
             repository: &self.repository,
@@ -101,6 +111,35 @@ impl GitWorkspace {
             copy,
             branch,
         })
+    }
+
+    /// Has a worker take `turn`, and makes `copy` what the agent has left there. `None` if that is not
+    /// a goal's own working copy, or there are no workers.
+    pub(crate) fn send_turn(
+        &self,
+        copy: &mut WorkingCopy<'_>,
+        (agent, turn): (&AgentSettings, &Turn<'_>),
+        seat: &mut Option<Seat>,
+        listener: &mut dyn FnMut(Activity<'_>),
+    ) -> Result<Option<Reply>> {
+        let (Some(workers), Some((branch, fork))) = (&self.workers, copy.branch.clone()) else {
+            return Ok(None);
+        };
+        let remote = RemoteTurn {
+            workers,
+            repository: &self.repository,
+            repo: self.repo_of(copy)?,
+            branch,
+            fork,
+            agent,
+            turn,
+        };
+        remote.take(copy, seat, listener).map(Some)
+    }
+
+    fn repo_of(&self, copy: &WorkingCopy<'_>) -> Result<PrivateRepo> {
+        let gone = || std::io::Error::other(format!("the working copy {} is gone", copy.top()));
+        Ok(self.repo_in(&OwnFolder::at(copy.top()).ok_or_else(gone)?))
     }
 
     /// The commits that were made in the working copies that goals hold.
@@ -327,7 +366,9 @@ impl Workspace for GitWorkspace {
             self.environment
                 .launcher_in(folder.path(), owner.goal.as_str(), owner.sink)?;
         let (fork, notes) = (self.tree_of(&branch.fork)?, Pool::notes_path(&folder));
-        WorkingCopy::open(&self.environment, owner, files, fork, launcher, notes)
+        let mut copy = WorkingCopy::open(&self.environment, owner, files, fork, launcher, notes)?;
+        copy.branch = Some((branch.name.clone(), branch.fork.clone()));
+        Ok(copy)
     }
 
     fn catch_up(&self, copy: &mut WorkingCopy<'_>, branch: &mut Branch, base: &Oid) -> OrHalt<()> {

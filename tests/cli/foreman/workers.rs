@@ -1,0 +1,282 @@
+//! Turns and checks on workers. They are real ones, behind a stand-in for `ssh` that gives each host a
+//! home of its own. `cargo xtask cluster-test` has the real engines.
+
+use serde_json::{Value, json};
+
+use super::yard::{HONEST, Yard, assert_holds, eventually, goal, goals, until_file};
+
+/// Makes `ssh HOST` run `before`, and then a worker. Its children get `$HOST` and `$WORKER`, its process id.
+pub(crate) fn hosts(yard: &Yard, before: &str) {
+    let (top, waypost) = (&yard.top, env!("CARGO_BIN_EXE_waypost"));
+    yard.stand_in(
+        "ssh",
+        &format!(
+            r#"export TOP='{top}' HOST="$5" HOME="{top}/hosts/$5" WORKER=$$
+mkdir -p "$HOME"; cd "$HOME"; echo 'Welcome!'
+{before}
+exec '{waypost}' worker"#
+        ),
+    );
+}
+
+pub(crate) fn on_hosts(names: &[&str]) -> Value {
+    json!({ "engine": "ssh", "hosts": names })
+}
+
+/// Whether any file that the workers have kept, or any object in a repository there, holds `text`.
+pub(crate) fn hosts_hold(yard: &Yard, text: &str) -> bool {
+    let all = yard.sh(
+        r#"cd "$TOP/hosts"; find . -type f -exec cat {} +
+for objects in $(find "$PWD" -type d \( -name objects -o -name store \)); do
+    GIT_DIR="$TOP/work/.git" GIT_OBJECT_DIRECTORY="$objects" git cat-file --batch-all-objects --batch 2> /dev/null
+done"#,
+    );
+    assert_holds(&all, &["A calculator"]);
+    all.contains(text)
+}
+
+fn yard(agent: &str, before: &str, settings: Value) -> Yard {
+    let yard = Yard::one(agent, settings);
+    hosts(&yard, before);
+    yard
+}
+
+fn lines(yard: &Yard, name: &str) -> Vec<String> {
+    Vec::from_iter(yard.read(&format!("../{name}")).lines().map(str::to_owned))
+}
+
+#[test]
+fn agents_checks_and_the_reviewer_run_on_workers_and_the_receipts_say_where() {
+    let agent = format!(
+        r#"echo "agent $HOST $(git describe --tags --abbrev=0) $(cat build/tool)" >> "$TOP/where"; echo working; {HONEST}; git add -A; git commit -qm 'Its own commit'; echo more > src/more.txt"#
+    );
+    let settings = json!({
+        "workers": on_hosts(&["a"]),
+        "reviewer": { "command": ["reviewer"] },
+        "setup": ["mkdir -p build; echo installed > build/tool"],
+        "verify": ["sh runner.sh", r#"echo "check $HOST $(cat build/tool)" >> "$TOP/where""#],
+    });
+    let yard = yard(&agent, "", settings);
+    yard.agent(
+        "reviewer",
+        r#"echo "reviewer $HOST $(cat src/more.txt)" >> "$TOP/where"; echo '{"verdict": "approve"}' > "$WAYPOST_RESULT_FILE""#,
+    );
+    yard.git("tag --annotate --message 1 v1");
+    yard.foreman("run").exits(0);
+
+    assert_eq!(
+        yard.read("src/G1.txt") + &yard.read("src/more.txt"),
+        "G1\nmore\n"
+    );
+    let mut places = lines(&yard, "where");
+    places.sort();
+    places.dedup();
+    assert_eq!(
+        places,
+        [
+            "agent a v1 installed",
+            "check a installed",
+            "reviewer a more"
+        ]
+    );
+    assert_holds(
+        &yard.read(".supervisor/logs/G1/attempt-1.log"),
+        &["working"],
+    );
+    let evidence = ".supervisor/run/evidence/G1/attempt-1";
+    assert_holds(
+        &yard.read(&format!("{evidence}/check-3.log")),
+        &["2 passed, 0 failed"],
+    );
+    assert_holds(
+        &yard.read(&format!("{evidence}/check-3.receipt.json")),
+        &[r#""machine": "a""#],
+    );
+    assert_holds(
+        &yard.read(".supervisor/reports/completion.md"),
+        &["; on `a`"],
+    );
+    yard.foreman("doctor").exits(0).says("a has done a job");
+}
+
+#[test]
+fn only_what_run_names_is_sent_and_post_merge_lines_never_are() {
+    for (run, wanted) in [("checks", "here a here"), ("agents", "a here here")] {
+        let yard = yard("", "", json!({}));
+        let note = |what| format!(r#"echo "{what} ${{HOST:-here}}" >> {}/where"#, yard.top);
+        yard.agent("agent", &format!("{}; {HONEST}", note("agent")));
+        yard.settings(json!({
+            "workers": { "engine": "ssh", "hosts": ["a"], "run": [run] },
+            "verify": [format!("test ! -e src/G1.txt || {}", note("check"))],
+            "postMerge": [note("publish")],
+        }));
+        yard.commit("Settings");
+        yard.foreman("run").exits(0);
+        let all = lines(&yard, "where");
+        let first = |what| all.iter().find_map(|it| it.strip_prefix(what)).unwrap();
+        assert_eq!(
+            ["agent ", "check ", "publish "].map(first).join(" "),
+            wanted
+        );
+    }
+}
+
+#[test]
+fn a_worker_that_dies_hangs_or_has_another_version_costs_no_attempt() {
+    let once =
+        |name: &str, harm: &str| format!(r#"if mkdir "$TOP/{name}" 2> /dev/null; then {harm}; fi"#);
+    let agent = [
+        once(
+            "killed",
+            "echo lost > src/lost.txt; kill -KILL $WORKER; exit 1",
+        ),
+        once("hung", "kill -STOP $WORKER; exit 1"),
+        once(
+            "evicted",
+            "echo kept > src/kept.txt; kill -TERM $WORKER; sleep 60",
+        ),
+        HONEST.to_owned(),
+    ];
+    let check = format!(
+        "test ! -e src/G1.txt || {}",
+        once("check-killed", "kill -KILL $WORKER; exit 1")
+    );
+    let settings = json!({
+        "workers": { "engine": "ssh", "hosts": ["old", "a", "b", "c"], "silenceSeconds": 5 },
+        "verify": [check],
+        "limits": { "maxAttempts": 1, "reruns": 0 },
+    });
+    let before = r#"[ "$HOST" != old ] || { echo 'waypost-worker 0.0.1+1 old'; exit; }"#;
+    let yard = yard(&agent.join("\n"), before, settings);
+    let ran = yard.foreman("run").exits(0).says("it has waypost 0.0.1+1");
+    ran.says("it was silent for 5 s").says("it was told to end");
+    assert_eq!(
+        (yard.turns().as_str(), yard.landed().split(' ').count()),
+        ("G1 G1 G1 G1", 1)
+    );
+    assert!(yard.path("../check-killed").exists());
+    assert!(yard.path("src/kept.txt").exists() && !yard.path("src/lost.txt").exists());
+}
+
+#[test]
+fn with_every_host_down_the_goal_waits_and_goes_on_when_one_is_back() {
+    let down = r#"[ -e "$TOP/up" ] || { echo 'No route to host' >&2; exit 255; }"#;
+    let settings = json!({ "workers": { "engine": "ssh", "hosts": ["a"], "run": ["agents"] }, "limits": { "maxAttempts": 1 } });
+    let yard = yard(HONEST, down, settings);
+    let ran = yard.foreman("run");
+    assert_ne!(ran.status, Some(0));
+    ran.says("is set aside").says("No route to host");
+    yard.foreman("doctor").exits(1).says("No route to host");
+    yard.write("../up", "");
+    yard.foreman("run").exits(0);
+}
+
+#[test]
+fn ctrl_c_ends_a_remote_turn_and_keeps_its_work_and_a_killed_run_leaves_no_worker() {
+    let agent = format!(
+        r#"turn=$(wc -l < "$TOP/agent-turns" | tr -d ' '); echo "$turn" >> src/turns.txt; echo "busy $turn"
+[ "$turn" = 3 ] || {{ echo "$$ $WORKER" > "$TOP/pids-$turn"; sleep 600; }}; {HONEST}"#
+    );
+    let yard = yard(&agent, "", json!({ "workers": on_hosts(&["a"]) }));
+    for (turn, signal) in [(1, "INT"), (2, "KILL")] {
+        let run = yard.spawn("foreman run");
+        let pids = yard.wait_for(&format!("pids-{turn}"));
+        let log = || std::fs::read_to_string(yard.path(".supervisor/logs/G1/attempt-1.log"));
+        eventually("the live log", || {
+            log().is_ok_and(|it| it.contains(&format!("busy {turn}")))
+        });
+        yard.signal(signal, run.id());
+        yard.finish(run);
+        eventually("the worker's end", || {
+            !pids.split(' ').any(|pid| yard.is_alive(pid))
+        });
+    }
+    yard.foreman("run").exits(0);
+    assert_eq!(yard.read("src/turns.txt"), "1\n3\n");
+}
+
+#[test]
+fn a_repair_goes_back_to_its_host_with_the_conflict_as_git_left_it() {
+    let agent = format!(
+        r#"echo "$WAYPOST_GOAL $HOST $PWD" >> "$TOP/where"
+if git rev-parse -q --verify MERGE_HEAD > /dev/null; then
+    git diff --name-only --diff-filter=U > "$TOP/conflicted"
+    printf 'G1\nG2\n' > README.md
+else
+    touch "$TOP/$WAYPOST_GOAL"; {}; {}
+    echo "$WAYPOST_GOAL" > README.md; {HONEST}
+fi"#,
+        until_file("G1"),
+        until_file("G2")
+    );
+    let settings = json!({ "workers": { "engine": "ssh", "hosts": ["a", "b", "c"], "slots": 2 } });
+    let yard = Yard::new(&agent, settings, goals(&["G1", "G2"]));
+    hosts(&yard, "");
+    yard.foreman("run").exits(0);
+    assert_eq!(yard.read("README.md"), "G1\nG2\n");
+    assert_eq!(yard.read("../conflicted"), "README.md\n");
+    let places = lines(&yard, "where");
+    assert!(
+        matches!(&places[..], [one, other, repair] if one == repair || other == repair),
+        "{places:?}"
+    );
+}
+
+#[test]
+fn a_worker_gets_the_files_that_a_job_needs_keeps_none_of_them_and_has_no_token() {
+    let settings = json!({
+        "workers": on_hosts(&["a"]),
+        "implementer": { "command": ["sh", "my agent.sh"] },
+        "copy": [".env"],
+        "verify": ["grep -q SECRET .env", r#"test -z "$GH_TOKEN$(git remote)""#],
+    });
+    let notes = json!({ "sources": ["notes.txt"], "deliverables": ["made.txt"], "verify": ["cat src/G1.txt > made.txt"] });
+    let yard = Yard::new("", settings, vec![goal("G1", notes)]).with_remote();
+    hosts(&yard, "export GH_TOKEN=of-the-host");
+    yard.write(".env", "SECRET=hunter2\n");
+    yard.write("notes.txt", "from the notes\n");
+    yard.write(
+        "my agent.sh",
+        r#"test -z "$GH_TOKEN" && grep -q SECRET .env && git add --force .env && git rm -q --cached .env &&
+cat "$(grep -o "$HOME[^\`]*notes.txt" "$WAYPOST_PROMPT_FILE")" > src/G1.txt"#,
+    );
+    yard.foreman("run").exits(0);
+    assert_eq!(yard.read("made.txt"), "from the notes\n");
+    assert!(!hosts_hold(&yard, "hunter2"));
+}
+
+#[test]
+fn an_edit_to_the_working_copy_during_a_remote_turn_is_not_lost() {
+    let agent = format!(
+        r#"echo > "$TOP/started"; {}; echo agents > README.md; {HONEST}"#,
+        until_file("edited")
+    );
+    let yard = yard(&agent, "", json!({ "workers": on_hosts(&["a"]) }));
+    let run = yard.spawn("foreman run");
+    yard.wait_for("started");
+    let copy = yard.working_copy("G1");
+    yard.write(&format!("{copy}/src/mine.txt"), "mine\n");
+    yard.write(&format!("{copy}/README.md"), "my words\n");
+    yard.write("../edited", "");
+    yard.finish(run).exits(0).says("you both changed README.md");
+    assert_eq!(
+        yard.read("src/mine.txt") + &yard.read("README.md"),
+        "mine\nagents\n"
+    );
+    let patch = yard.read(".supervisor/run/evidence/G1/edited-meanwhile.patch");
+    assert_holds(&patch, &["+my words"]);
+}
+
+#[test]
+fn a_shallow_clone_works_and_a_repository_with_filtered_files_is_refused() {
+    let yard = yard(HONEST, "", json!({ "workers": on_hosts(&["a"]) }));
+    yard.commit("Second");
+    yard.sh(r#"mv .git "$TOP/full.git"; git clone -q --depth 1 --no-checkout "file://$TOP/full.git" "$TOP/cut"; mv "$TOP/cut/.git" .git; git reset -q"#);
+    yard.foreman("run").exits(0);
+
+    yard.write(".gitattributes", "*.md filter=lfs\n");
+    yard.commit("Use LFS");
+    yard.foreman("run")
+        .exits(2)
+        .says("passes README.md through a filter");
+}
