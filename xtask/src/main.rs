@@ -2,6 +2,7 @@
 
 mod agent_test;
 mod bench;
+mod cluster;
 mod crates;
 mod forge_test;
 mod fuzz;
@@ -43,6 +44,8 @@ enum Task {
     Psplib(psplib::Args),
     /// Drive goals through the real gh and a real Gitea, with servers on loopback
     ForgeTest(forge_test::Args),
+    /// Drive plans through real sshd, Nomad and Kubernetes servers, in namespaces of their own
+    ClusterTest(cluster::Args),
     /// Write the JSON Schemas under docs/ again
     Schemas,
     /// Kill drives at random instants, and see that each plan still lands whole
@@ -68,6 +71,7 @@ fn main() -> anyhow::Result<()> {
         Task::Site => site::run(),
         Task::Psplib(args) => psplib::run(&args),
         Task::ForgeTest(args) => forge_test::run(&args),
+        Task::ClusterTest(args) => cluster::run(&args),
         Task::Schemas => schemas::run(),
         Task::Soak(args) => soak::run(&args),
         Task::MutationCheck(args) => mutation::run(&args),

@@ -31,7 +31,7 @@ pub fn run() -> Result<()> {
     for entry in root().join("docs").read_dir_utf8()? {
         let (path, name) = entry.map(|it| (it.path().to_owned(), it.file_name().to_owned()))?;
         if path.extension() != Some("md") {
-            shell.copy_file(&path, &source)?;
+            cmd!(shell, "cp -R {path} {source}").quiet().run()?;
             continue;
         }
         let is_listed = name == "SUMMARY.md" || contents.contains(&format!("({name})"));
