@@ -223,21 +223,21 @@ fi"#,
 }
 
 #[test]
-fn a_worker_gets_the_files_that_a_job_needs_keeps_none_of_them_and_has_no_token() {
+fn a_worker_gets_the_files_that_a_job_needs_and_keeps_none_of_them() {
     let settings = json!({
         "workers": on_hosts(&["a"]),
         "implementer": { "command": ["sh", "my agent.sh"] },
         "copy": [".env"],
-        "verify": ["grep -q SECRET .env", r#"test -z "$GH_TOKEN$(git remote)""#],
+        "verify": ["grep -q SECRET .env", r#"test -z "$(git remote)""#],
     });
     let notes = json!({ "sources": ["notes.txt"], "deliverables": ["made.txt"], "verify": ["cat src/G1.txt > made.txt"] });
     let yard = Yard::new("", settings, vec![goal("G1", notes)]).with_remote();
-    hosts(&yard, "export GH_TOKEN=of-the-host");
+    hosts(&yard, "");
     yard.write(".env", "SECRET=hunter2\n");
     yard.write("notes.txt", "from the notes\n");
     yard.write(
         "my agent.sh",
-        r#"test -z "$GH_TOKEN" && grep -q SECRET .env && git add --force .env && git rm -q --cached .env &&
+        r#"grep -q SECRET .env && git add --force .env && git rm -q --cached .env &&
 cat "$(grep -o "$HOME[^\`]*notes.txt" "$WAYPOST_PROMPT_FILE")" > src/G1.txt"#,
     );
     yard.foreman("run").exits(0);

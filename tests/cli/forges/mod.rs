@@ -94,6 +94,7 @@ macro_rules! hosted_forge {
         suite! { suite, $site, $attribute:
             the_forges_own_checks_are_waited_for_and_repaired
             tokens_reach_no_agent_check_log_prompt_or_argv
+            tokens_reach_no_worker
             a_missing_token_is_refused_before_any_work
             an_undo_lands_and_a_plans_branch_gets_one_pull_request
             a_closed_pull_request_holds_its_goal_until_it_is_reopened

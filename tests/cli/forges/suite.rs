@@ -410,3 +410,23 @@ pub(super) fn other_work_that_is_merged_through_its_pull_request_gets_no_grade(
     assert_eq!(world.first_goal()["grade"], "unchecked");
     assert!(world.only_pull_request().merged);
 }
+
+/// An engine such as `srun` hands its own environment to the worker.
+pub(super) fn tokens_reach_no_worker(world: World<impl Hosted>) {
+    let (sandbox, path) = (&world.sandbox, ".supervisor/project.json");
+    let mut settings: serde_json::Value = serde_json::from_str(&sandbox.read(path)).unwrap();
+    let engine = r#"env >> ~/engine; tee -a ~/sent | "$0" worker"#;
+    settings["workers"] = serde_json::json!({
+        "engine": "command",
+        "command": ["sh", "-c", engine, env!("CARGO_BIN_EXE_waypost")],
+    });
+    sandbox.write(path, settings.to_string());
+    world.foreman("run").exits(0);
+
+    assert!(sandbox.read("../home/engine").contains("PATH="));
+    for (_, token) in world.site.tokens() {
+        let mut grep = sandbox.command("grep");
+        let found = sandbox.run(grep.args(["-rlF", &token, sandbox.top.as_str()]));
+        assert_eq!(found.exits(1).stdout, "");
+    }
+}

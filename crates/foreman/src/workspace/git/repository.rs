@@ -40,7 +40,8 @@ impl Repository {
 
     fn of(template: Template, user: Repo, base: Arc<Base>) -> Self {
         Self {
-            trees: GitTrees::new(template.store().clone()),
+            // A working copy is put in order after Ctrl-C too.
+            trees: GitTrees::new(template.store().uncancellable()),
             base,
             tree_of: Mutex::default(),
             signs: OnceLock::new(),

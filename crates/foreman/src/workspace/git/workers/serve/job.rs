@@ -27,6 +27,8 @@ pub(super) struct OpenJob<'a> {
     opening: &'a Opening,
     warm: &'a WarmCopy,
     folder: OwnFolder,
+    /// Covers all its children.
+    tag: Tag,
 }
 
 impl<'a> OpenJob<'a> {
@@ -45,8 +47,11 @@ impl<'a> OpenJob<'a> {
             ),
             Job::Check { is_hidden, .. } => (Self::check_number(warm, opening)?, is_hidden),
         };
-        let tags = Tags::named(number.tag_in(warm, &Tag::new(&terms.tag)).name());
-        let folder = warm.enter(&number, is_hidden, &tags.all)?;
+        let tag = number.tag_in(warm, &Tag::new(&terms.tag));
+        let (folder, tags) = (
+            warm.enter(&number, is_hidden, &tag)?,
+            Tags::named(tag.name()),
+        );
         let (root, settings) = (folder.path().join("root"), terms.settings.read());
         let launcher = waypost_git::without_repository_vars(launcher.clone())
             .without_vars(&terms.token_variables);
@@ -82,6 +87,7 @@ impl<'a> OpenJob<'a> {
             opening,
             warm,
             folder,
+            tag,
         })
     }
 
@@ -101,7 +107,7 @@ impl<'a> OpenJob<'a> {
 
     /// Removes all that came with the job, but for the files of its tree and what was built from them.
     pub(super) fn end(self) -> Result<()> {
-        self.environment.tags.all.end_all();
+        self.tag.end_all();
         if let Job::Check {
             is_hidden: true, ..
         } = self.opening.job
