@@ -100,6 +100,27 @@ fn agents_checks_and_the_reviewer_run_on_workers_and_the_receipts_say_where() {
 }
 
 #[test]
+fn a_goal_lands_through_workers_that_listen_and_nothing_reaches_their_logs() {
+    // As in a cluster: each job has a temporary folder of its own, no input, and a log for its output.
+    let job = r#"export TMPDIR="$(mktemp -d "$HOME/XXX")"; echo >> "$HOME/started"
+{ "$0" worker --listen; echo $? >> "$HOME/ended"; } < /dev/null >> "$HOME/log" 2>&1 &
+"$0" worker --connect; wait"#;
+    let yard = Yard::one(HONEST, json!({}));
+    let home = format!("HOME={}", yard.top);
+    let command = ["env", &home, "sh", "-c", job, env!("CARGO_BIN_EXE_waypost")];
+    yard.settings(json!({ "workers": { "engine": "command", "command": command } }));
+    yard.commit("Settings");
+    yard.foreman("run").exits(0);
+    assert_eq!(yard.read("src/G1.txt"), "G1\n");
+
+    let jobs = lines(&yard, "started").len();
+    assert_eq!(lines(&yard, "ended"), vec!["0"; jobs]);
+    assert_eq!(yard.read("../log"), "");
+    yard.foreman("doctor").exits(0).says("has done a job, on ");
+    yard.waypost("worker --listen --connect").exits(2);
+}
+
+#[test]
 fn only_what_run_names_is_sent_and_post_merge_lines_never_are() {
     for (run, wanted) in [("checks", "here a here"), ("agents", "a here here")] {
         let yard = yard("", "", json!({}));

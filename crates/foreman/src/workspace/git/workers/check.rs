@@ -82,7 +82,11 @@ impl Workers {
             let results = checkout.run(&CheckJob::new(&tree, &lines, &evidence));
             let results = results.map_err(|error| error.to_string())?;
             let Some(line) = results.lines.iter().find(|it| !it.run.passed()) else {
-                return Ok(format!("{host} has done a job"));
+                let machine = checkout.worker.as_ref().map(Worker::machine);
+                return Ok(match machine.filter(|it| *it != host) {
+                    Some(machine) => format!("{host} has done a job, on {machine}"),
+                    None => format!("{host} has done a job"),
+                });
             };
             Err(match line.run.command.strip_prefix("command -v ") {
                 Some(program) => format!("on {host}, `{program}` is not on the PATH"),
