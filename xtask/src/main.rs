@@ -10,6 +10,7 @@ mod install;
 mod man;
 mod mutation;
 mod page_test;
+mod process;
 mod proof;
 mod psplib;
 mod release;

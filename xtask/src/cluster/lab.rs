@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use xshell::{Shell, cmd};
+use xshell::Shell;
 
 const FOLDER: &str = "WAYPOST_LAB";
 const ORDER: &str = "WAYPOST_LAB_ORDER";
@@ -223,46 +223,4 @@ pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
             outcome => return outcome,
         }
     }
-}
-
-/// A running process of the lab.
-#[derive(Debug)]
-pub struct Process {
-    pub id: u32,
-    pub words: Vec<String>,
-}
-
-impl Process {
-    pub fn all() -> Result<Vec<Self>> {
-        let ids = fs_err::read_dir("/proc")?.flatten();
-        let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        Ok(ids.filter_map(Self::with_id).collect())
-    }
-
-    fn with_id(id: u32) -> Option<Self> {
-        let line = std::fs::read_to_string(format!("/proc/{id}/cmdline")).ok()?;
-        let words = line.split_terminator('\0').map(str::to_owned).collect();
-        Some(Self { id, words })
-    }
-
-    pub fn parent(&self) -> Option<Self> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id)).ok()?;
-        let id = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
-        Self::with_id(id.trim().parse().ok()?)
-    }
-
-    pub fn is_worker(&self) -> bool {
-        matches!(&self.words[..], [program, verb, ..] if program.ends_with("waypost") && verb == "worker")
-    }
-
-    /// The name of the machine that it runs on.
-    pub fn machine(&self) -> Result<String> {
-        let (shell, id) = (Shell::new()?, self.id.to_string());
-        Ok(cmd!(shell, "nsenter --target {id} --uts hostname").read()?)
-    }
-}
-
-pub fn signal(name: &str, process: u32) -> Result<()> {
-    let (shell, line) = (Shell::new()?, format!("kill -{name} {process}"));
-    Ok(cmd!(shell, "sh -c {line}").quiet().run()?)
 }

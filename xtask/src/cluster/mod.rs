@@ -19,7 +19,7 @@ use serde_json::Value;
 use xshell::{Shell, cmd};
 
 use self::lab::Lab;
-use crate::workspace::{cargo, release_binary, root};
+use crate::workspace::{debug_binary, release_binary, root};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -127,17 +127,6 @@ fn carry_out(lab: &Lab, order: &Order) -> Result<()> {
         Engine::Nomad => nomad::test(trials),
         Engine::Kubernetes => kubernetes::test(trials),
     }
-}
-
-fn debug_binary() -> Result<Utf8PathBuf> {
-    let (shell, target) = (Shell::new()?, root().join("target"));
-    shell.change_dir(root());
-    let build = cmd!(
-        shell,
-        "cargo build --quiet --locked --workspace --bin waypost --target-dir {target}"
-    );
-    cargo(build).run()?;
-    Ok(target.join("debug/waypost"))
 }
 
 fn install(engine: Engine, tools: &Utf8Path) -> Result<()> {

@@ -7,7 +7,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 use xshell::{Shell, cmd};
 
-use super::lab::{Lab, Machine, Process, eventually};
+use super::lab::{Lab, Machine, eventually};
+use crate::process::Process;
 
 pub const DRIVER: &str = "laptop";
 

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::Cluster;
-use super::lab::{Lab, Process, eventually, signal};
+use super::lab::{Lab, eventually};
 use super::project::Project;
+use crate::process::{Process, signal};
 
 #[derive(Clone, Copy)]
 pub struct Trials<'a> {
