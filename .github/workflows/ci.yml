@@ -24,6 +24,8 @@ jobs:
         with:
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
           init-shell: none
-      - name: Let bubblewrap make namespaces
+      - name: Install what .ci/run would need root for
+        run: sudo apt-get update && sudo apt-get install --yes git-crypt openssh-server iproute2
+      - name: Let the tests make namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: PATH="$RUNNER_TEMP/bin:$PATH" .ci/run
