@@ -32,7 +32,7 @@ pub struct Args {
     /// How many kills to make
     #[arg(long, default_value_t = 1000, conflicts_with = "several")]
     kills: u32,
-    /// Run three drives on one remote, and also cut them off from it
+    /// Run three drives with workers on one remote, and also cut them off from each other
     #[arg(long)]
     several: bool,
     /// How many faults to make for them
@@ -76,18 +76,24 @@ fn start_drive(shell: &Shell, binary: &Utf8Path, flags: &[&str]) -> Result<Child
 /// Kills a drive. Returns its exit status if it had ended by itself.
 fn kill(shell: &Shell, mut drive: Child, children_too: bool) -> Result<Option<i32>> {
     if children_too {
-        // Each child leads its own process group. Stopped, the drive starts no more of them.
-        let script = "kill -STOP $0; for child in $(pgrep -P $0); do kill -9 -$child $child; done";
-        shell
-            .cmd("sh")
-            .args(["-c", script, &drive.id().to_string()])
-            .quiet()
-            .ignore_status()
-            .ignore_stderr()
-            .run()?;
+        kill_children(shell, drive.id())?;
     }
     drive.kill()?;
     Ok(drive.wait()?.code())
+}
+
+/// Leaves `parent` stopped, for the caller to kill.
+fn kill_children(shell: &Shell, parent: u32) -> Result<()> {
+    // Each child leads its own process group. Stopped, the parent starts no more of them.
+    let script = "kill -STOP $0; for child in $(pgrep -P $0); do kill -9 -$child $child; done";
+    shell
+        .cmd("sh")
+        .args(["-c", script, &parent.to_string()])
+        .quiet()
+        .ignore_status()
+        .ignore_stderr()
+        .run()?;
+    Ok(())
 }
 
 /// A step that [`AGENT`] can do. `more` are further fields.

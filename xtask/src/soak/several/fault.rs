@@ -15,6 +15,8 @@ pub(super) enum Fault {
     CutOffDrive,
     RemoteDown,
     LostAnswer,
+    KilledWorker,
+    CutOffWorker,
 }
 
 impl Fault {
@@ -29,6 +31,14 @@ impl Fault {
         Self::CutOffDrive,
         Self::RemoteDown,
         Self::LostAnswer,
+        Self::KilledWorker,
+        Self::KilledWorker,
+        Self::KilledWorker,
+        Self::KilledWorker,
+        Self::CutOffWorker,
+        Self::CutOffWorker,
+        Self::CutOffWorker,
+        Self::CutOffWorker,
     ];
 
     pub(super) fn words(self) -> &'static str {
@@ -38,13 +48,15 @@ impl Fault {
             Self::CutOffDrive => "drives cut off from the remote",
             Self::RemoteDown => "times that the remote was down for all",
             Self::LostAnswer => "pushes that were taken and not answered",
+            Self::KilledWorker => "killed workers",
+            Self::CutOffWorker => "workers cut off in silence",
         }
     }
 
     /// `None` if the one that was picked had nothing to hit.
     pub(super) fn make_one(team: &mut Team, rng: &mut ChaCha8Rng) -> Result<Option<Self>> {
         let fault = Self::MIX[rng.random_range(..Self::MIX.len())];
-        // A third of them last longer than a claim.
+        // A third of them last longer than a claim, and than a worker may be silent.
         let until =
             Instant::now() + Duration::from_secs(CLAIM_SECONDS).mul_f64(rng.random_range(0.0..1.5));
         let at = rng.random_range(..team.members.len());
@@ -58,6 +70,8 @@ impl Fault {
                 hits.collect::<Result<Vec<_>>>()?.contains(&true)
             }
             Self::LostAnswer => team.lose_an_answer(),
+            Self::KilledWorker => team.hosts.kill_one(rng.random_bool(0.5), rng)?,
+            Self::CutOffWorker => team.hosts.cut_one_off(until, rng)?,
         };
         Ok(has_hit.then_some(fault))
     }

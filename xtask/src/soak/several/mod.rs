@@ -1,7 +1,8 @@
-//! Three drives on one remote. A [`Team`] is the remote and the clones of one plan, and a [`Fault`]
-//! is what can be done to it.
+//! Three drives on one remote. A [`Team`] is the remote, the clones and the workers of one plan,
+//! and a [`Fault`] is what can be done to it.
 
 mod fault;
+mod hosts;
 mod team;
 mod verdict;
 
@@ -30,6 +31,7 @@ pub(super) fn run(binary: &Utf8Path, faults: u32, mut rng: ChaCha8Rng) -> Result
         let scratch = camino_tempfile::tempdir()?;
         let outcome = Team::start(scratch.path(), binary, plans).and_then(|mut team| {
             drive_to_the_end(&mut team, left.min(FAULTS_IN_A_PLAN), &mut rng, &mut made)?;
+            team.hosts.await_idle()?;
             verdict::inspect(&team)
         });
         plans += 1;
@@ -48,7 +50,7 @@ pub(super) fn run(binary: &Utf8Path, faults: u32, mut rng: ChaCha8Rng) -> Result
         println!("{count:4} {}", fault.words());
     }
     println!(
-        "{faults} faults in {plans} plans of {STEPS} steps: each step landed once, and no record or edit was lost"
+        "{faults} faults in {plans} plans of {STEPS} steps: each step landed once, and no record, edit or attempt was lost"
     );
     Ok(())
 }

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use serde_json::json;
+use serde_json::{Value, json};
 use xshell::{Shell, cmd};
 
 use super::STEPS;
+use super::hosts::Hosts;
 use crate::soak::{AGENT, kill, start_drive, step};
 use crate::workspace::isolated_shell;
 
@@ -20,6 +21,17 @@ pub(super) const NAMES: [&str; 3] = ["ada", "bo", "cy"];
 
 /// The plans take turns with these: `jobs`, `checkJobs` and `mergeBatch`.
 const LIMITS: [[u32; 3]; 3] = [[1, 1, 1], [2, 2, 1], [3, 1, 3]];
+
+/// They also take turns with what they send to workers.
+const SENT: [&[&str]; 4] = [BOTH, BOTH, BOTH, &["checks"]];
+const BOTH: &[&str] = &["agents", "checks"];
+
+/// The repair of a conflict costs no attempt, though it has a number.
+const NOTE_THE_TURN: &str =
+    r#"git rev-parse -q --verify MERGE_HEAD || echo "$WAYPOST_GOAL $WAYPOST_ATTEMPT" >> "$0""#;
+
+/// So that faults also meet agents and checks that are running.
+const LINGER: &str = "sleep 0.3";
 
 /// No two turns write the same file, so work that lands twice leaves two.
 const MIGRATION: &str = r#"rm -f migration-$WAYPOST_GOAL-*; echo x > migration-$WAYPOST_GOAL-$$"#;
@@ -32,6 +44,9 @@ cat > /dev/null
 
 pub(super) struct Team {
     pub(super) members: Vec<Member>,
+    pub(super) hosts: Hosts,
+    /// Has a line for each turn that an agent began: its step and its attempt.
+    pub(super) turns: Utf8PathBuf,
     /// In the clone of a person who only edits the plan.
     pub(super) person: Shell,
     /// The edits that they have pushed.
@@ -67,7 +82,9 @@ impl Team {
             isolated_shell(scratch, &scratch.join("person"))?,
             scratch.join("origin.git"),
         );
-        write_project(&person, LIMITS[number % LIMITS.len()])?;
+        let (hosts, turns) = (Hosts::new(scratch)?, scratch.join("turns"));
+        let workers = Hosts::settings(binary, SENT[number % SENT.len()]);
+        write_project(&person, LIMITS[number % LIMITS.len()], workers, &turns)?;
         let script = "git init -q && git add -A && git commit -qm Start && git clone -q --bare . $0 && git remote add origin $0";
         cmd!(person, "sh -c {script} {remote}").quiet().run()?;
         let hook = remote.join("hooks/reference-transaction");
@@ -83,10 +100,16 @@ impl Team {
                 served.join(name),
             );
             symlink(&remote, &link)?;
-            let url = format!("git://127.0.0.1:{port}/{name}");
-            cmd!(shell, "git clone -q -c user.name={name} {url} .")
-                .quiet()
-                .run()?;
+            shell.set_var("PATH", format!("{}:{}", hosts.folder, shell.var("PATH")?));
+            // All clones call the remote by one address, so that they share the hosts' warm copies.
+            let url = format!("git://127.0.0.1:{port}/all");
+            let detour = format!("url.git://127.0.0.1:{port}/{name}.insteadOf={url}");
+            cmd!(
+                shell,
+                "git clone -q -c user.name={name} -c {detour} {url} ."
+            )
+            .quiet()
+            .run()?;
             // An edit that is uncommitted when the others' records arrive.
             let plan = shell.read_file(PLAN)?;
             shell.write_file(
@@ -107,6 +130,8 @@ impl Team {
             edits: Vec::new(),
             tried_edits: 0,
             _server: server,
+            hosts,
+            turns,
             person,
             remote,
         })
@@ -114,6 +139,7 @@ impl Team {
 
     /// Ends the faults whose time is up. Says whether every drive has finished the plan.
     pub(super) fn tend(&mut self) -> Result<bool> {
+        self.hosts.tend();
         for member in &mut self.members {
             member.tend(&self.remote)?;
         }
@@ -250,16 +276,23 @@ impl Drop for Server {
     }
 }
 
-fn write_project(shell: &Shell, [jobs, check_jobs, batch]: [u32; 3]) -> Result<()> {
+fn write_project(
+    shell: &Shell,
+    [jobs, check_jobs, batch]: [u32; 3],
+    workers: Value,
+    turns: &Utf8Path,
+) -> Result<()> {
     let after = |number: usize| match number {
         ..=6 => String::new(),
         _ => format!("- after: s{}, s{}\n", number - 6, number - 4),
     };
     let steps = String::from_iter((1..=STEPS).map(|number| step(number, &after(number))));
+    let agent = format!("{NOTE_THE_TURN}; {LINGER}{AGENT}{MIGRATION}");
     let settings = json!({
-        "implementer": { "command": ["sh", "-c", format!("{AGENT}{MIGRATION}")] },
+        "implementer": { "command": ["sh", "-c", agent, turns] },
+        "workers": workers,
         "setup": ["mkdir -p build"],
-        "verify": ["test ! -e bad"],
+        "verify": [format!("{LINGER}; test ! -e bad")],
         "limits": { "jobs": jobs, "checkJobs": check_jobs, "mergeBatch": batch },
         "versionControl": { "remote": "origin", "claimSeconds": CLAIM_SECONDS },
     });

@@ -18,6 +18,7 @@ pub(super) fn inspect(team: &Team) -> Result<()> {
         shell.read_file(PLAN)?,
         shell.read_file("projects/soak/STATE.md")?,
     );
+    let turns = shell.read_file(&team.turns)?;
     let once = |text: &str, piece: &str| {
         let count = text.matches(piece).count();
         ensure!(count == 1, "`{}` is there {count} times", piece.trim());
@@ -33,6 +34,7 @@ pub(super) fn inspect(team: &Team) -> Result<()> {
             evidence.contains("## Attempts"),
             "the evidence of s{number} is not that of the drive that did it"
         );
+        no_attempt_is_lost(number, &turns, &evidence)?;
     }
     for field in ["- status: done", "(measured, "] {
         ensure!(
@@ -53,5 +55,23 @@ pub(super) fn inspect(team: &Team) -> Result<()> {
             "a clone has what is not committed: {dirty}"
         );
     }
+    Ok(())
+}
+
+/// `turns` are those of every drive, and `evidence` is of the one that landed the step.
+fn no_attempt_is_lost(number: usize, turns: &str, evidence: &str) -> Result<()> {
+    // The agent fails these on purpose, once.
+    let failures = usize::from(matches!(number, 2 | 4));
+    let step = format!("s{number} ");
+    for attempt in turns.lines().filter_map(|it| it.strip_prefix(&step)) {
+        ensure!(
+            attempt.parse::<usize>()? <= failures + 1,
+            "s{number} has come to attempt {attempt}"
+        );
+    }
+    ensure!(
+        evidence.matches("refused by the checks").count() <= failures,
+        "good work on s{number} was refused"
+    );
     Ok(())
 }
