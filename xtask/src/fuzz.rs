@@ -8,7 +8,7 @@ use xshell::{Cmd, Shell, cmd};
 
 use crate::workspace;
 
-const TARGETS: [&str; 7] = [
+const TARGETS: [&str; 14] = [
     "header",
     "plan",
     "replay",
@@ -16,6 +16,13 @@ const TARGETS: [&str; 7] = [
     "references",
     "agent",
     "import",
+    "split",
+    "acp",
+    "runners",
+    "source",
+    "worker",
+    "request",
+    "diff",
 ];
 
 /// Coverage without a sanitizer, which would need nightly; the crates have no unsafe code.

@@ -1,6 +1,9 @@
 //! The client's side of the Agent Client Protocol, version 1: JSON-RPC, one message a line. One start
 //! of the agent serves one prompt. It is offered no files and no terminal, so it uses its own.
 
+#[cfg(fuzzing)]
+pub(super) mod fuzzing;
+
 use std::collections::HashMap;
 use std::time::Duration;
 

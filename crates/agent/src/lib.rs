@@ -45,6 +45,8 @@ use serde::{Deserialize, Serialize};
 use waypost_core::{Problem, Timestamp};
 use waypost_process::{Ending, Launcher};
 
+#[cfg(fuzzing)]
+pub use acp::fuzzing::read_dialogue;
 pub use installed::installed_presets;
 #[cfg(fuzzing)]
 pub use preset::fuzzing::read_output;

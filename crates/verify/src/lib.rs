@@ -36,6 +36,8 @@ mod fake;
 mod files;
 #[doc(hidden)]
 pub mod finding;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod grade;
 #[doc(hidden)]
 pub mod harness;

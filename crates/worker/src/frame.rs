@@ -56,11 +56,16 @@ impl Frame {
     }
 }
 
-/// Reads a worker's output as a drive does, and panics if a frame does not read back as it was.
+/// Reads a worker's output as a drive does, but needs no greeting. It panics if the machine's name holds a
+/// control character, or a frame does not read back as it was.
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub fn read_all_frames(mut input: &[u8]) {
-    let _ = crate::greeting::Side::Worker.hear(&mut { input });
+    let mut rest = input;
+    if let Ok(machine) = crate::greeting::Side::Worker.hear(&mut rest) {
+        assert!(!machine.contains(char::is_control));
+        input = rest;
+    }
     while let Ok(frame) = Frame::read_from(&mut input) {
         let mut bytes = Vec::new();
         assert!(frame.write_to(&mut bytes).is_ok());

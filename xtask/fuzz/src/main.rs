@@ -4,28 +4,48 @@
 
 #![no_main]
 
+// Taken as files, since their crates would bring the whole foreman into this build.
+#[path = "../../../crates/web/src/guard.rs"]
+#[expect(dead_code, reason = "only what reads a request is fuzzed")]
+mod guard;
+#[path = "../../../crates/drive/src/steering/patch.rs"]
+mod patch;
+
 use std::sync::LazyLock;
 use std::{env, fs};
 
 use camino::Utf8PathBuf;
+use serde_json::Value;
+use waypost_agent::{AgentRole, Reply};
 use waypost_codec::{Body, Header, Patch};
 use waypost_core::{Date, Level};
 use waypost_import::{Format, Import};
 use waypost_plan::{Picture, Plan, ProjectFacts, edit};
 use waypost_share::{Destination, Export, Record};
+use waypost_verify::fuzzing as verify;
 
-static TARGET: LazyLock<fn(&str)> = LazyLock::new(|| match variable("FUZZ_TARGET").as_str() {
-    "header" => header,
-    "plan" => plan,
-    "replay" => replay,
-    "roadmap" => roadmap,
-    "references" => references,
-    "agent" => agent,
-    "import" => import,
-    other => panic!("there is no target `{other}`"),
+static TARGET: LazyLock<String> = LazyLock::new(|| variable("FUZZ_TARGET"));
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let text = &String::from_utf8_lossy(bytes);
+    match TARGET.as_str() {
+        "header" => header(text),
+        "plan" => plan(text),
+        "replay" => replay(text),
+        "roadmap" => roadmap(text),
+        "references" => references(text),
+        "agent" => agent(text),
+        "import" => import(text),
+        "split" => split(text),
+        "acp" => acp(text),
+        "runners" => runners(bytes, text),
+        "source" => source(text),
+        "worker" => waypost_worker::read_all_frames(bytes),
+        "request" => request(text),
+        "diff" => diff(text),
+        other => panic!("there is no target `{other}`"),
+    }
 });
-
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TARGET(&String::from_utf8_lossy(bytes)));
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run `cargo xtask fuzz`"))
@@ -113,10 +133,13 @@ fn references(text: &str) {
 }
 
 fn agent(output: &str) {
-    for reply in waypost_agent::read_output(output.as_bytes()) {
-        assert!(reply.cost_usd.is_none_or(|it| it.is_finite() && it >= 0.0));
-        assert!(reply.session.is_none_or(|it| !it.id.starts_with('-')));
-    }
+    let replies = waypost_agent::read_output(output.as_bytes());
+    replies.into_iter().for_each(assert_sound);
+}
+
+fn assert_sound(reply: Reply) {
+    assert!(reply.cost_usd.is_none_or(|it| it.is_finite() && it >= 0.0));
+    assert!(reply.session.is_none_or(|it| !it.id.starts_with('-')));
 }
 
 /// The first line names the tool, and the rest is its file.
@@ -132,6 +155,7 @@ fn import(text: &str) {
         "gsd-plan" => (Format::Gsd, ".planning/phases/01-a/01-01-PLAN.md"),
         "issues" => (Format::Issues(Default::default()), "issues.json"),
         "kiro" => (Format::Kiro, ".kiro/specs/a/tasks.md"),
+        "openspec" => (Format::OpenSpec, "openspec/changes/a/tasks.md"),
         "ralph" => (Format::Ralph, "prd.json"),
         "speckit" => (Format::SpecKit, "tasks.md"),
         "taskmaster" => (Format::TaskMaster { tag: None }, "tasks.json"),
@@ -155,4 +179,74 @@ fn import(text: &str) {
     );
     assert_eq!(plan.steps().len(), import.tasks + 1);
     assert!(plan.steps().iter().all(|step| step.verify.is_empty()));
+}
+
+/// A drafter's proposal for the parts of a step.
+fn split(proposal: &str) {
+    let before = "## Steps\n### s1 Big\n- actor: agent\n- verify: make\n- paths: src/\n";
+    let facts = ProjectFacts::new(Some("ada"), ["ada"]);
+    let editor = edit::Editor::new(&facts, today(), None).unwrap();
+    let Ok(edited) = editor.split(before, "s1", proposal) else {
+        return;
+    };
+    let plan = Plan::parse(&edited.text);
+    let parent = plan.step("s1").unwrap();
+    assert_eq!(parent.verify, ["make"]);
+    assert_eq!(plan.steps().len(), parent.parts.len() + 1);
+    for step in plan.steps() {
+        assert!(step.is_open() && step.kind == parent.kind && step.actors == parent.actors);
+        assert!(!step.tests_may_change && !step.paths.is_empty());
+        assert!(step.paths.iter().all(|path| path.starts_with("src")));
+    }
+}
+
+fn acp(output: &str) {
+    for role in [AgentRole::Implementer, AgentRole::Reviewer] {
+        let (reply, sent) = waypost_agent::read_dialogue(role, output);
+        assert_sound(reply);
+        for line in sent.lines() {
+            let message: Value = serde_json::from_str(line).unwrap();
+            assert_eq!(message["jsonrpc"], "2.0");
+        }
+    }
+}
+
+fn runners(bytes: &[u8], text: &str) {
+    let whole = verify::read_output(bytes, usize::MAX);
+    assert_eq!(whole, verify::read_output(bytes, 7));
+    verify::read_report(text);
+}
+
+/// The first line is the file's name.
+fn source(text: &str) {
+    let (path, text) = text.split_once('\n').unwrap_or_default();
+    for range in verify::read_source(path, text) {
+        assert!(text.get(range).is_some());
+    }
+}
+
+/// A request's path, then a header on each line. `TOKEN` stands for the right one.
+fn request(text: &str) {
+    static TOKEN: LazyLock<guard::Token> = LazyLock::new(|| guard::Token::new().unwrap());
+    let text = text.replace("TOKEN", TOKEN.as_str());
+    let mut lines = text.lines();
+    let start = axum::http::Request::get(lines.next().unwrap_or_default());
+    let headers = lines.filter_map(|line| line.split_once(": "));
+    let built = headers.fold(start, |all, (name, value)| all.header(name, value));
+    let Ok((head, ())) = built.body(()).map(|it| it.into_parts()) else {
+        return;
+    };
+    if guard::objection(&head, &TOKEN, [192, 0, 2, 7].into()).is_none() {
+        assert!(head.uri.path()[1..].starts_with(TOKEN.as_str()));
+        let host = head.headers["host"].as_bytes();
+        let origin = head.headers.get("origin").map(|it| it.as_bytes());
+        assert!(origin.is_none_or(|it| it == [b"http://", host].concat()));
+    }
+}
+
+fn diff(text: &str) {
+    text.lines().for_each(|line| drop(patch::file_after(line)));
+    let name = String::from_iter(text.bytes().map(|byte| format!("\\{byte:03o}")));
+    let found = patch::file_after(&format!("diff --git \"a/{name}\" \"b/{name}\""));
+    assert_eq!(found.as_deref(), Some(text));
 }

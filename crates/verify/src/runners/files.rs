@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::report::{Outcome, TestReport, TestResult};
 
 /// Adds the tests of the report `text`, which a runner wrote about the checkout at `top`.
-pub(super) fn read(text: &str, top: &Utf8Path, report: &mut TestReport) {
+pub(crate) fn read(text: &str, top: &Utf8Path, report: &mut TestReport) {
     let relative = |path: &str| path.replace(&format!("{top}/"), "");
     if let Ok(document) = roxmltree::Document::parse(text) {
         let cases = document

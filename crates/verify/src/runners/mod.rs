@@ -10,5 +10,7 @@ mod output;
 mod report;
 
 pub(crate) use collector::Collector;
+#[cfg(fuzzing)]
+pub(crate) use files::read as read_report_file;
 pub(crate) use output::OutputReader;
 pub use report::{Outcome, TestReport, TestResult, Unloaded};

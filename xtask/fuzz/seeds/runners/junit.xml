@@ -1,0 +1,1 @@
+<testsuite><testcase classname="tests.test_a" name="test_b[1]"/><testcase classname="a.b" name="a.b.c"><skipped/></testcase><testcase classname="" name="tests.x"><error message="collection failure"/></testcase><testcase name="d"><failure/></testcase></testsuite>
