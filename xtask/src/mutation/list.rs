@@ -389,4 +389,94 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         put: "if false",
         test: ("cli", "drive::splitting::a_split_cannot_lower_the_bar"),
     },
+    Mutation {
+        name: "worker-other-tree",
+        file: "crates/verify/src/check/elsewhere.rs",
+        find: "if answer.tree != *job.tree",
+        put: "if false",
+        test: (
+            "elsewhere",
+            "an_answer_counts_only_for_the_tree_and_the_lines_that_were_asked_for",
+        ),
+    },
+    Mutation {
+        name: "worker-receipt-tree",
+        file: "crates/verify/src/check/elsewhere.rs",
+        find: "if receipt.tree != self.job.tree.as_ref()",
+        put: "if false",
+        test: (
+            "elsewhere",
+            "an_answer_counts_only_for_the_tree_and_the_lines_that_were_asked_for",
+        ),
+    },
+    Mutation {
+        name: "worker-other-line",
+        file: "crates/verify/src/check/elsewhere.rs",
+        find: r#"if receipt.argv != ["sh", "-c", line.text]"#,
+        put: "if false",
+        test: (
+            "elsewhere",
+            "an_answer_counts_only_for_the_tree_and_the_lines_that_were_asked_for",
+        ),
+    },
+    Mutation {
+        name: "worker-line-not-run",
+        file: "crates/verify/src/check/elsewhere.rs",
+        find: "match is_setup {",
+        put: "match true {",
+        test: (
+            "elsewhere",
+            "an_answer_counts_only_for_the_tree_and_the_lines_that_were_asked_for",
+        ),
+    },
+    Mutation {
+        name: "worker-other-log",
+        file: "crates/verify/src/check/elsewhere.rs",
+        find: "receipt.log_sha256 != log_hash()?",
+        put: "log_hash()?.is_empty()",
+        test: (
+            "elsewhere",
+            "an_answer_counts_only_for_the_tree_and_the_lines_that_were_asked_for",
+        ),
+    },
+    Mutation {
+        name: "worker-keeps-copies",
+        file: "crates/foreman/src/workspace/git/workers/serve/job.rs",
+        find: "self.environment.remove_copies_from(folder.path())",
+        put: r#"self.environment.remove_copies_from(&folder.path().join("none"))"#,
+        test: (
+            "cli",
+            "foreman::workers::a_worker_gets_the_files_that_a_job_needs_keeps_none_of_them_and_has_no_token",
+        ),
+    },
+    Mutation {
+        name: "worker-keeps-sent-files",
+        file: "crates/foreman/src/workspace/git/workers/serve/job.rs",
+        find: "file::remove(&self.environment.layout.root)?;",
+        put: "",
+        test: (
+            "cli",
+            "foreman::workers::a_worker_gets_the_files_that_a_job_needs_keeps_none_of_them_and_has_no_token",
+        ),
+    },
+    Mutation {
+        name: "worker-keeps-objects",
+        file: "crates/foreman/src/workspace/git/workers/serve/job.rs",
+        find: "(true, Job::Turn { .. }) => folder.remove()?,",
+        put: "(true, Job::Turn { .. }) => {}",
+        test: (
+            "cli",
+            "foreman::workers::a_worker_gets_the_files_that_a_job_needs_keeps_none_of_them_and_has_no_token",
+        ),
+    },
+    Mutation {
+        name: "worker-keeps-held-out",
+        file: "crates/foreman/src/workspace/git/workers/serve/job.rs",
+        find: "self.folder.remove()?;",
+        put: "",
+        test: (
+            "cli",
+            "drive::held_out::a_worker_gets_them_only_with_a_check_and_keeps_nothing_of_them",
+        ),
+    },
 ];
