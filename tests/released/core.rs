@@ -202,3 +202,16 @@ mod text {
         sha256_of(a)
     }
 }
+
+mod second_release {
+    use waypost_core::limits::{
+        NAMED_TESTS, SYNTAX_DEPTH, WORKER_MESSAGE_BYTES, WORKER_PACK_BYTES,
+    };
+
+    typed! {
+        NAMED_TESTS: usize;
+        SYNTAX_DEPTH: usize;
+        WORKER_MESSAGE_BYTES: u64;
+        WORKER_PACK_BYTES: u64;
+    }
+}

@@ -39,3 +39,24 @@ typed! {
         -> waypost_foreman::Result<Driven>;
     Driven::sentence: fn(&Driven) -> String;
 }
+
+mod second_release {
+    use waypost_drive::{Drive, DriveOptions, Driven, NextAction};
+
+    implements! {
+        Drive: Clone;
+    }
+
+    fields! {
+        NextAction { show_command: Option<String> };
+        DriveOptions { wait: bool, pull_request: bool };
+        Driven { failing: Vec<waypost_foreman::FailingWork>, pull_request: Option<String> };
+    }
+
+    typed! {
+        Drive::in_sandbox: fn(Drive) -> Drive;
+        Drive::tests_first: fn(Drive) -> Drive;
+        Drive::replanning: fn(Drive) -> waypost_foreman::Result<Drive>;
+        Drive::on_branch: fn(Drive, &str) -> waypost_foreman::Result<Drive>;
+    }
+}

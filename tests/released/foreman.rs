@@ -391,3 +391,77 @@ mod forge {
         PullRequest::new(a, b)
     }
 }
+
+mod second_release {
+    use std::fmt::Debug;
+
+    use camino::Utf8Path;
+    use serde::Serialize;
+    use serde::de::DeserializeOwned;
+    use waypost_foreman::config::{
+        Goal, GoalId, Limits, OnDoubt, ProofSettings, SandboxSettings, Settings, VersionControl,
+        WorkerSettings,
+    };
+    use waypost_foreman::forge::Merged;
+    use waypost_foreman::{
+        Assignment, Doubt, DoubtKind, FailingWork, Foreman, GoalStatus, Grade, ProveFinding,
+        ProveOptions, Proved, ProvedCheck, Result, RunSummary, Standing, Strength, prove,
+    };
+
+    implements! {
+        OnDoubt: Clone, Copy, Debug, Default, DeserializeOwned, Eq, schemars::JsonSchema,
+            PartialEq, Send, Sync;
+        ProofSettings: Clone, Debug, Default, DeserializeOwned, schemars::JsonSchema, PartialEq,
+            Send, Sync;
+        SandboxSettings: Clone, Debug, Default, DeserializeOwned, Eq, schemars::JsonSchema,
+            PartialEq, Send, Serialize, Sync;
+        Foreman: Clone;
+        FailingWork: Clone, Debug, DeserializeOwned, Eq, PartialEq, Send, Serialize, Sync;
+        ProveFinding: Clone, Debug, Send, Serialize, Sync;
+        ProveOptions: Clone, Debug, Default, Send, Sync;
+        Proved: Clone, Debug, Send, Serialize, Sync;
+        ProvedCheck: Clone, Debug, Send, Serialize, Sync;
+    }
+
+    fields! {
+        Goal { replaces: Vec<GoalId>, closes: Vec<String> };
+        ProofSettings { probes: bool, require: waypost_verify::Grade, on_doubt: OnDoubt,
+            mutation_seconds: Option<u64> };
+        SandboxSettings { write: Vec<String>, read: Vec<String>, hide: Vec<String>,
+            variables: Vec<String>, network: bool };
+        Limits { merge_batch: std::num::NonZeroUsize, max_new_file_mib: u64 };
+        Settings { fallback: Vec<waypost_agent::AgentSettings>,
+            stronger: Option<waypost_agent::AgentSettings>,
+            tester: Option<waypost_agent::AgentSettings>, held_out: Option<String>,
+            sandbox: Option<SandboxSettings>, workers: Option<waypost_worker::WorkerSettings>,
+            setup_inputs: Option<Vec<String>>, junit: Vec<String>, proof: ProofSettings,
+            notify: Vec<String> };
+        VersionControl { claim_seconds: std::num::NonZeroU16 };
+        Assignment { purpose: Option<String> };
+        FailingWork { id: String, detail: String };
+        ProveFinding { kind: String, message: String, output: Option<String> };
+        ProveOptions { revision: Option<String>, base: Option<String>, verify: Vec<String>,
+            may_change_tests: bool, sandbox: bool };
+        Proved { passed: bool, grade: waypost_verify::Grade, findings: Vec<ProveFinding>,
+            doubts: Vec<waypost_verify::Doubt>, strength: Option<waypost_verify::Strength>,
+            not_asked: Vec<String>, base: waypost_git::Oid, files_changed: Vec<String>,
+            checks: Vec<ProvedCheck> };
+        ProvedCheck { command: String, passed: bool, passed_before: bool, tests: u64,
+            still_failing: Vec<String> };
+        RunSummary { failing: Vec<FailingWork> };
+        Standing { grade: Option<waypost_verify::Grade>, doubts: Vec<waypost_verify::Doubt>,
+            advice: Option<String>, checks_by_tester: Option<Vec<String>> };
+    }
+
+    variants! {
+        OnDoubt { Merge, Ask };
+        Merged { RemovedFromQueue(Vec<String>) };
+        GoalStatus { WritingTests };
+    }
+
+    typed! {
+        Settings::has_implementer: fn(&Settings) -> bool;
+        prove: fn(&Utf8Path, &ProveOptions, &waypost_process::Launcher, &dyn Fn(&str))
+            -> Result<Proved>;
+    }
+}

@@ -365,3 +365,32 @@ mod toolchain {
         detect: fn(&Utf8Path) -> Vec<Toolchain>;
     }
 }
+
+mod second_release {
+    use std::fmt::{Debug, Display};
+
+    use camino::Utf8PathBuf;
+    use serde::Serialize;
+    use waypost_kernel::phases::{
+        Audit, LogState, PhaseVerdict, Recovery, Run, Scope, TestChanges,
+    };
+
+    implements! {
+        TestChanges: Clone, Debug, Default, Send, Serialize, Sync;
+        PhaseVerdict: Clone, Debug, Default, Display, Send, Serialize, Sync;
+    }
+
+    fields! {
+        Audit { warnings: Vec<String>, tests: Option<TestChanges> };
+        TestChanges { changed: Vec<String>, allowed: bool, weakened: Vec<String>,
+            not_compared: Vec<String> };
+        PhaseVerdict { passed: bool, phase: i64, contract_changed: Vec<String>,
+            evidence: Vec<LogState>, scope: Option<Scope>, tests: Option<TestChanges>,
+            trust_debt: Option<waypost_report::TrustDebt>, evidence_root: Utf8PathBuf,
+            errors: Vec<String>, warnings: Vec<String>, next: Option<Recovery> };
+    }
+
+    typed! {
+        Run::check_phase: fn(&Run, i64, bool) -> Result<PhaseVerdict, waypost_core::Problem>;
+    }
+}

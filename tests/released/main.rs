@@ -2,6 +2,7 @@
 //!
 //! If this program stops compiling, so does somebody else's. Do not edit a line to make it pass:
 //! keep the released path working, with `pub use` or an alias. Hidden items are not listed.
+//! What a later release has added to a library is in a module at the end of its file.
 //!
 //! A generic or `const` function is held by a function of the same signature that calls it. A
 //! trait is held by a type that implements just its required methods.
@@ -72,6 +73,7 @@ macro_rules! typed {
     };
 }
 
+mod agent;
 mod codec;
 mod core;
 mod drive;
@@ -84,7 +86,11 @@ mod ops;
 mod plan;
 mod process;
 mod project;
+mod report;
 mod share;
+mod verify;
+mod web;
+mod worker;
 
 /// A value of any type, for code that is only compiled.
 fn any<T>() -> T {
@@ -94,7 +100,8 @@ fn any<T>() -> T {
 #[test]
 fn every_library_that_was_released_is_held_here() {
     let folder = camino::Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released");
-    let released = "codec core drive foreman git import kernel mcp ops plan process project share";
+    let released = "agent codec core drive foreman git import kernel mcp ops plan process project report \
+        share verify web worker";
     for name in released.split(' ') {
         let is_compiled = include_str!("main.rs").contains(&format!("\nmod {name};\n"));
         assert!(is_compiled, "`mod {name};` is gone");

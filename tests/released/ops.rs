@@ -74,3 +74,11 @@ fn _edit_plan(
 ) -> Result<waypost_plan::edit::Edited, waypost_core::Problem> {
     edit_plan(a, b, c, d)
 }
+
+mod second_release {
+    use waypost_ops::Drafter;
+
+    typed! {
+        Drafter::with_tester: fn(Drafter<'static>, bool) -> Drafter<'static>;
+    }
+}

@@ -192,3 +192,21 @@ mod value {
         window: fn(&str) -> Option<waypost_plan::Window>;
     }
 }
+
+mod second_release {
+    use std::fmt::{Debug, Display};
+
+    use waypost_plan::{IssueRef, Step};
+
+    implements! {
+        IssueRef: Clone, Debug, Display, Eq, PartialEq, Send, Sync;
+    }
+
+    fields! {
+        Step { replaces: Vec<String>, parts: Vec<String>, closes: Vec<IssueRef> };
+    }
+
+    typed! {
+        IssueRef::parse: fn(&str) -> Option<IssueRef>;
+    }
+}

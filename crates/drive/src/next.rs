@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 use waypost_core::Problem;
 use waypost_core::text::one_line;
-use waypost_foreman::{Failing, GoalStatus, Standing};
+use waypost_foreman::{FailingWork, GoalStatus, Standing};
 use waypost_ops::HeldEdit;
 use waypost_plan::{Actor, Step, StepKind, StepStatus};
 use waypost_project::ProjectPlan;
@@ -15,6 +15,7 @@ use crate::{Drive, steps};
 
 /// Something that somebody must do for the plan to go on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct NextAction {
     /// The step concerned; none once all are done.
@@ -24,7 +25,7 @@ pub struct NextAction {
     /// What they must do.
     pub what: String,
     /// The command that shows what it is about.
-    pub look: Option<String>,
+    pub show_command: Option<String>,
     /// The command that records it, or carries on.
     pub command: Option<String>,
 }
@@ -72,7 +73,7 @@ pub(crate) fn actions(
         step,
         actor: builder.owner.to_owned(),
         what,
-        look: None,
+        show_command: None,
         command: Some(drive.command(words)),
     };
     let error = drive.error.iter().map(|error| {
@@ -124,7 +125,7 @@ pub(crate) fn no_landing(error: &Problem) -> String {
 pub(crate) fn for_failing(
     drive: &Drive,
     plan: &ProjectPlan,
-    Failing { id, detail, .. }: &Failing,
+    FailingWork { id, detail, .. }: &FailingWork,
 ) -> NextAction {
     NextAction {
         step: Some(id.clone()),
@@ -133,7 +134,7 @@ pub(crate) fn for_failing(
             "mend {id}, retire it with `replaces: {id}` on a later step, or have it done again: on the base, {}",
             one_line(detail, 400)
         ),
-        look: None,
+        show_command: None,
         command: Some(drive.command(format_args!("plan set {id} status=todo"))),
     }
 }
@@ -255,14 +256,14 @@ impl ActionBuilder<'_> {
             Some((GoalStatus::InReview | GoalStatus::Failed, _)) => Some("diff"),
             _ => (step.kind == StepKind::Gate && !step.after.is_empty()).then_some("diff"),
         };
-        let look = look
+        let show_command = look
             .filter(|verb| *verb != "diff" || self.drive.repo.is_some())
             .map(|verb| self.drive.command(format_args!("{verb} {id}")));
         NextAction {
             step: Some(id.clone()),
             actor,
             what,
-            look,
+            show_command,
             command,
         }
     }
@@ -282,7 +283,7 @@ impl ActionBuilder<'_> {
             step: None,
             actor: self.owner.to_owned(),
             what: what.to_owned(),
-            look: None,
+            show_command: None,
             command,
         }
     }

@@ -192,7 +192,7 @@ impl PlanWriter {
             })
         };
         let Some(lines) = goal
-            .testers_checks
+            .checks_by_tester
             .as_ref()
             .filter(|it| lacks(&self.drive.plan.plan, it))
         else {

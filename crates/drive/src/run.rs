@@ -10,7 +10,7 @@ use serde::Serialize;
 use waypost_core::text::one_line;
 use waypost_core::{Problem, file};
 use waypost_foreman::{
-    Error, Failing, GoalStatus, News, Result, RunEnding, RunSummary, Shift, Standing,
+    Error, FailingWork, GoalStatus, News, Result, RunEnding, RunSummary, Shift, Standing,
 };
 use waypost_git::Oid;
 use waypost_plan::StepStatus;
@@ -50,7 +50,7 @@ pub struct Driven {
     /// The steps that were the foreman's.
     pub goals: Vec<Standing>,
     /// The done steps whose checks fail on the base, and that are for a person to mend.
-    pub failing: Vec<Failing>,
+    pub failing: Vec<FailingWork>,
     /// The plan's status, if it can be scheduled.
     pub plan: Option<waypost_plan::PlanStatus>,
     /// Who must do what next.
@@ -308,7 +308,7 @@ impl Drive {
                 step: None,
                 actor: plan.facts.owner.clone().unwrap_or("owner".to_owned()),
                 what,
-                look: None,
+                show_command: None,
                 command: None,
             }];
         }

@@ -21,6 +21,7 @@ pub struct Assignment {
     /// The work.
     pub goals: Goals,
     /// Work that is done and is not among the goals. Its checks must go on passing, but it is never reopened.
+    #[doc(hidden)]
     pub done_elsewhere: Vec<Goal>,
     /// What all the goals together are for. Every implementer is told.
     pub purpose: Option<String>,

@@ -54,7 +54,7 @@ pub use assignment::Assignment;
 pub use doctor::Diagnosis;
 pub use error::{Error, Result};
 pub use foreman::Foreman;
-pub use model::Failing;
+pub use model::FailingWork;
 #[doc(hidden)]
 pub use prove::changed_tree;
 pub use prove::{ProveFinding, ProveOptions, Proved, ProvedCheck, prove};

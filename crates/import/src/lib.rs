@@ -59,8 +59,7 @@ pub enum Format {
     Gsd,
     /// Any Markdown file with checkboxes.
     Checklist,
-    /// The open issues of a GitHub or Gitea repository, saved as JSON. To ask the forge itself, see
-    /// [`Import::of_issues`].
+    /// The open issues of a GitHub or Gitea repository, saved as JSON.
     Issues(IssueFilter),
 }
 
@@ -188,6 +187,7 @@ impl Import {
     ///
     /// # Errors
     /// `filter` takes none of them, or they are past a limit.
+    #[doc(hidden)]
     pub fn of_issues(
         issues: Vec<serde_json::Value>,
         filter: &IssueFilter,

@@ -183,6 +183,7 @@ pub(crate) fn is_testers_stamp(value: &str) -> bool {
 
 impl Step {
     /// Whether its `verify` lines are as a tester wrote them. Once edited, they are a person's.
+    #[doc(hidden)]
     pub fn has_testers_checks(&self) -> bool {
         let is_current = |stamp: &String| stamp.eq_ignore_ascii_case(&testers_stamp(&self.verify));
         self.checks_by.as_ref().is_some_and(is_current)

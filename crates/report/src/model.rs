@@ -166,6 +166,7 @@ pub struct Item {
     /// Its attempts, oldest first.
     pub attempts: Vec<Attempt>,
     /// What people did to it and asked of it, oldest first.
+    #[doc(hidden)]
     pub history: Vec<(Timestamp, String)>,
     /// Its change as a unified diff, which the caller has cut to size.
     pub diff: Option<String>,

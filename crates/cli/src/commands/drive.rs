@@ -169,7 +169,7 @@ pub(super) fn actions(
             .out
             .line(format_args!("{label}: {}: {}", action.actor, action.what))?;
         action
-            .look
+            .show_command
             .iter()
             .chain(&action.command)
             .try_for_each(|command| context.out.styled(BOLD, format_args!("      {command}")))?;

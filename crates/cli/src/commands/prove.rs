@@ -76,13 +76,13 @@ fn show(context: &Context, proved: &Proved) -> Result<(), Failure> {
         let remarks = [
             (check.tests > 0)
                 .then(|| format!("; {} passed", counted(check.tests as usize, "test"))),
-            (!check.still_red.is_empty()).then(|| {
+            (!check.still_failing.is_empty()).then(|| {
                 format!(
                     "; still red, as on the base: {}",
-                    one_line(&check.still_red.join(", "), 200)
+                    one_line(&check.still_failing.join(", "), 200)
                 )
             }),
-            (!check.passed_before && check.still_red.is_empty())
+            (!check.passed_before && check.still_failing.is_empty())
                 .then(|| "; it fails on the base".to_owned()),
         ];
         out.styled(

@@ -16,7 +16,8 @@ use crate::{NextAction, next, steps};
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
-    /// The project's name.
+    /// The project's name for people. It is not what `--project` takes.
+    #[serde(rename = "title")]
     pub project: String,
     /// Whether a drive is running.
     pub driving: bool,
@@ -49,6 +50,7 @@ pub struct StepView {
     /// `todo`, `doing`, `blocked`, `done` or `skipped`.
     pub status: &'static str,
     /// Whether it is the agent's.
+    #[serde(rename = "forAgent")]
     pub agent: bool,
     /// Whether it is open, and waits on no other step.
     pub ready: bool,

@@ -192,6 +192,6 @@ pub enum Merged {
     Behind,
     /// A person must act first, as this sentence says: approve it there, or clear the way.
     Waiting(String),
-    /// The forge's merge queue threw it out, because these checks did not pass on its merge.
-    ThrownOut(Vec<String>),
+    /// The forge's merge queue has removed it, because these checks did not pass on its merge.
+    RemovedFromQueue(Vec<String>),
 }

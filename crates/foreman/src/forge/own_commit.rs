@@ -91,7 +91,7 @@ impl OwnCommit<'_> {
                 Ok(commit)
             }
             Merged::Waiting(cause) => Err(waits(&cause)),
-            Merged::ThrownOut(_) => Err(waits("the merge queue's checks did not pass")),
+            Merged::RemovedFromQueue(_) => Err(waits("the merge queue's checks did not pass")),
             _ => Err(waits("the base or the branch has moved")),
         }
     }

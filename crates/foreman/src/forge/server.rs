@@ -258,7 +258,7 @@ impl Server {
             Cause::Person => return waiting("by a person"),
             Cause::Other(reason) => return waiting(&format!("({reason})")),
             Cause::Conflict => Merged::BaseMoved,
-            Cause::Checks(None) => Merged::ThrownOut(Vec::new()),
+            Cause::Checks(None) => Merged::RemovedFromQueue(Vec::new()),
             Cause::Checks(Some(merge)) => {
                 let checks = self.ask(|| self.api.checks(merge))?;
                 let states = [CheckState::Failed, CheckState::Pending];
@@ -267,7 +267,7 @@ impl Server {
                     None if checks.iter().any(|it| it.state == CheckState::NeedsPerson) => {
                         return waiting("because a check asks for a person");
                     }
-                    names => Merged::ThrownOut(names.unwrap_or_default()),
+                    names => Merged::RemovedFromQueue(names.unwrap_or_default()),
                 }
             }
         };

@@ -16,7 +16,7 @@ pub(crate) use progress::{BeforeTurn, Policy, Progress};
 pub(crate) use record::{
     Batch, Branch, Definition, Details, Evidence, Head, Record, Review, Reviews,
 };
-pub use record::{Failing, PullRequest};
+pub use record::{FailingWork, PullRequest};
 pub(crate) use stage::{Hold, Outcome, Reason, Reviewer, Stage};
 pub(crate) use testing::{HeldOutRuns, Testing, Tests};
 pub(crate) use time::TimeSpent;

@@ -252,7 +252,7 @@ impl Branch {
 /// Done work whose check fails on the base, and that the foreman may not reopen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Failing {
+pub struct FailingWork {
     /// Its id.
     pub id: String,
     /// What fails, as a sentence without its full stop.

@@ -44,6 +44,8 @@ pub struct ProveFinding {
     /// The output or the list that shows it.
     pub output: Option<String>,
     /// Whether leave to change tests would lift it.
+    #[doc(hidden)]
+    #[serde(skip)]
     pub about_changed_tests: bool,
 }
 
@@ -61,7 +63,7 @@ pub struct ProvedCheck {
     /// How many of its tests pass; none if waypost could see none.
     pub tests: u64,
     /// The tests that were red on the base, and were set aside.
-    pub still_red: Vec<String>,
+    pub still_failing: Vec<String>,
 }
 
 impl Proved {
@@ -112,7 +114,7 @@ impl Proved {
             passed: run.passed(),
             passed_before: !before.was_red(&run.command),
             tests: run.tests,
-            still_red: run
+            still_failing: run
                 .set_aside
                 .as_ref()
                 .map(|it| it.tests.clone())

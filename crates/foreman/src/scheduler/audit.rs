@@ -13,7 +13,7 @@ use super::recorder::StateRecorder;
 use super::reverts;
 use crate::config::Goal;
 use crate::error::{Error, Result};
-use crate::model::{Checkpoint, Failing, Fault, Outcome, Reason, Record};
+use crate::model::{Checkpoint, FailingWork, Fault, Outcome, Reason, Record};
 use crate::revision::definition;
 use crate::stages::audit::Audit;
 use crate::stages::{Services, baseline};
@@ -143,7 +143,7 @@ fn audit(
     let (ours, others): (Vec<&Goal>, Vec<_>) = broken
         .iter()
         .partition(|goal| may_reopen && was_done_here(state, goal) && is_assigned(recorder, goal));
-    let failing = others.iter().map(|goal| Failing {
+    let failing = others.iter().map(|goal| FailingWork {
         id: goal.id.to_string(),
         detail: sentences(&own_findings(goal)),
     });

@@ -17,7 +17,7 @@ use super::layout::Layout;
 use super::lock::ProjectLock;
 use crate::config::{GoalId, Version};
 use crate::error::{Error, Result};
-use crate::model::{Failing, Record, TimeSpent};
+use crate::model::{FailingWork, Record, TimeSpent};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -42,7 +42,7 @@ pub(crate) struct RunState {
     /// Stands for the base, the goals and the settings of the last audit that passed.
     pub(crate) audited: Option<String>,
     /// What that audit found failing, of the work that it may not reopen.
-    pub(crate) failing: Vec<Failing>,
+    pub(crate) failing: Vec<FailingWork>,
     /// Stands for the settings and the environment in which a base was last found in order.
     pub(crate) surveyed: Option<String>,
     /// On checking the base and on audits, in all runs.

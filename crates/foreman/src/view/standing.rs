@@ -60,9 +60,8 @@ pub struct Standing {
     pub next: Option<String>,
     /// What its agents have cost.
     pub cost_usd: Option<f64>,
-    /// The `verify` lines that a tester has given it; none if that found it untestable.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub testers_checks: Option<Vec<String>>,
+    /// The `verify` lines that a tester has given it. The list is empty if the tester found it untestable.
+    pub checks_by_tester: Option<Vec<String>>,
 }
 
 /// How far a goal is.
@@ -219,7 +218,7 @@ impl Standing {
                 |it| it.next.clone(),
             ),
             cost_usd: details.usage.cost_usd,
-            testers_checks: record
+            checks_by_tester: record
                 .testers_checks()
                 .filter(|_| goal.persons_checks().is_empty())
                 .map(<[_]>::to_vec),

@@ -5,7 +5,7 @@ use waypost_core::text::counted;
 use super::standing::{GoalStatus, Standing};
 use crate::assignment::Assignment;
 use crate::config::Goal;
-use crate::model::Failing;
+use crate::model::FailingWork;
 use crate::store::State;
 
 /// How a run ended.
@@ -20,7 +20,7 @@ pub struct RunSummary {
     /// Every goal, in the order listed.
     pub goals: Vec<Standing>,
     /// The done work whose checks fail on the base, and that is for a person to mend.
-    pub failing: Vec<Failing>,
+    pub failing: Vec<FailingWork>,
     /// What agents have cost for these goals, in all runs.
     pub cost_usd: Option<f64>,
     /// Where `report.html` is.

@@ -64,6 +64,7 @@ impl Run {
     /// The same run, for a caller that must not run shell lines. A phase check or an audit that
     /// would have to run the old tests then gives an error, and no verdict.
     #[must_use]
+    #[doc(hidden)]
     pub fn without_running_tests(mut self) -> Self {
         self.may_run_old_tests = false;
         self

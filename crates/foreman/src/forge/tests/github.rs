@@ -471,7 +471,7 @@ fn a_queued_merge_ends_as_the_queue_says() {
         merged
     };
     let removed = |reason| outcome(queue_after(&["added", reason]));
-    let thrown_out = Merged::ThrownOut(vec!["e2e".to_owned()]);
+    let thrown_out = Merged::RemovedFromQueue(vec!["e2e".to_owned()]);
     assert_eq!(outcome(in_state("MERGED")), Merged::As(oid(OTHER)));
     assert_waits(outcome(queue_after(&["added"])), "is queued");
     assert_waits(outcome(in_state("CLOSED")), "reopen");

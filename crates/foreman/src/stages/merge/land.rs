@@ -60,7 +60,7 @@ pub(in crate::stages) fn land(
         }
         Merged::BaseMoved => return Ok(Outcome::BaseMoved),
         Merged::Behind => return Ok(conflict(onto, Vec::new())),
-        Merged::ThrownOut(names) => {
+        Merged::RemovedFromQueue(names) => {
             let faults = vec![Fault::ForgeQueue { names }];
             return Ok(Outcome::rejected(
                 Checkpoint::Merge,
