@@ -2,6 +2,7 @@
 
 mod audit;
 mod crashes;
+mod formats;
 mod grades;
 mod held_out;
 mod journeys;

@@ -35,14 +35,8 @@ merging) grep -q 'from Ada' src/shared.txt && grep -q 'from the agent' src/share
     echo 'from both' > src/shared.txt ;;
 esac"#;
 
-fn restored() -> Yard {
-    let sample = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/drive-1");
-    let yard = Yard(Sandbox::new());
-    yard.git("init --quiet");
-    let pack = std::fs::File::open(sample.join("objects.pack")).unwrap();
-    yard.run(yard.command("git").arg("unpack-objects").stdin(pack))
-        .exits(0);
-
+/// Copies a sample's repository and working copies to their places. A file `EMPTY` stands for none.
+pub(super) fn lay_out(yard: &Yard, sample: &Utf8Path) {
     let hash = &waypost_core::text::sha256(yard.root.as_str())[..12];
     let filled = |text: &str| {
         text.replace("ROOT_HASH", hash)
@@ -59,12 +53,25 @@ fn restored() -> Yard {
                 let name = filled(entry.file_name()).replace("dot-", ".");
                 pending.push((entry.into_path(), to.join(name)));
             }
-        } else if from.ends_with("index") {
-            yard.write(to.as_str(), fs_err::read(from).unwrap());
+        } else if from.ends_with("EMPTY") {
+            fs_err::create_dir_all(to.parent().unwrap()).unwrap();
         } else {
-            yard.write(to.as_str(), filled(&fs_err::read_to_string(from).unwrap()));
+            let bytes = fs_err::read(from).unwrap();
+            let text = str::from_utf8(&bytes).ok().map(filled);
+            yard.write(to.as_str(), text.map_or(bytes, String::into_bytes));
         }
     }
+}
+
+fn restored() -> Yard {
+    let sample = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/drive-1");
+    let yard = Yard(Sandbox::new());
+    yard.git("init --quiet");
+    let pack = std::fs::File::open(sample.join("objects.pack")).unwrap();
+    yard.run(yard.command("git").arg("unpack-objects").stdin(pack))
+        .exits(0);
+
+    lay_out(&yard, &sample);
     yard.agent("agent", AGENT);
     yard.stand_in("slow-check", "true");
     yard

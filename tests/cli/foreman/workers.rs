@@ -143,6 +143,28 @@ fn only_what_run_names_is_sent_and_post_merge_lines_never_are() {
 }
 
 #[test]
+fn a_workers_list_of_format_1_is_read_and_added_to() {
+    let yard = yard(HONEST, "", json!({ "workers": on_hosts(&["a"]) }));
+    yard.foreman("run").exits(0);
+    let list = yard.sh("find ../hosts -name held.json");
+    let sample = include_str!("../../formats/held-1/held.json");
+    yard.write(&list, sample);
+    let more = json!({ "goals": goals(&["G1", "G2"]) });
+    yard.write(".supervisor/goals.json", more.to_string());
+    yard.commit("Add a goal");
+    yard.foreman("run").exits(0);
+
+    let [old, new] = [sample, &yard.read(&list)].map(|text| {
+        serde_json::from_value::<Vec<String>>(text.parse::<Value>().unwrap()["bases"].take())
+    });
+    let (old, new) = (old.unwrap(), new.unwrap());
+    assert!(
+        !old.is_empty() && new.len() > old.len() && new.ends_with(&old),
+        "{new:?}"
+    );
+}
+
+#[test]
 fn a_worker_that_dies_hangs_or_has_another_version_costs_no_attempt() {
     let once =
         |name: &str, harm: &str| format!(r#"if mkdir "$TOP/{name}" 2> /dev/null; then {harm}; fi"#);

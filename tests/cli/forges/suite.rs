@@ -246,6 +246,15 @@ pub(super) fn undoing_a_rebased_step_takes_back_all_its_commits(world: World<imp
     world.waypost("drive").exits(0);
     assert_ne!(world.colleague("rev-list --count origin/main"), "2");
 
+    // The note that the undo will read is the sample of its format.
+    let git = |words| world.sandbox.git(words);
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/note-1/note.txt");
+    assert_eq!(
+        git("notes --ref waypost show origin/main")
+            .replace(&git("rev-list --max-parents=0 origin/main"), "BASE"),
+        fs_err::read_to_string(sample).unwrap().trim_end()
+    );
+
     // Finding it on the forge again must not lose where it began.
     world.forget_state();
     world.write_plan();

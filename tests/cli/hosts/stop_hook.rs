@@ -159,3 +159,18 @@ fn what_the_user_did_between_two_turns_is_not_the_agents() {
     begin(&sandbox);
     assert_eq!(stop(&sandbox, false), Value::Null);
 }
+
+#[test]
+fn a_memory_of_format_1_keeps_its_count() {
+    let sandbox = project();
+    sandbox.write("a.txt", "broken\n");
+    let name = waypost_core::text::sha256(format!("{}../s", sandbox.root));
+    let path = format!("../waypost-stop-{}.json", &name[..24]);
+    let sample = include_str!("../../formats/stop-hook-1/memory.json");
+    let read = |text: &str| text.parse::<Value>().unwrap();
+    let head = read(sample)["head"].as_str().unwrap().to_owned();
+    sandbox.write(&path, sample.replace(&head, &sandbox.git("rev-parse HEAD")));
+
+    assert_eq!(stop(&sandbox, true)["decision"], "block");
+    assert_eq!(read(&sandbox.read(&path))["sentBack"], 2);
+}

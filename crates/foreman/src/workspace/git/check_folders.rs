@@ -20,13 +20,19 @@ use super::repository::Repository;
 use crate::error::{Error, Result};
 use crate::model::Branch;
 use crate::sink::ProgressSink;
-use crate::store::files;
+use crate::store::files::{self, Versioned};
 use crate::sync::lock;
 use crate::workspace::contract::Purpose;
 use crate::workspace::environment::Environment;
 use crate::workspace::setup_marker::{SET_UP, SetupMarker};
 use crate::workspace::stamps::Stamps;
 use crate::workspace::working_copy::Files;
+
+/// What a folder was last made to hold. It is kept beside the folder.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct LastTree {
+    tree: TreeId,
+}
 
 /// More than any machine has use for.
 const MOST: usize = 1000;
@@ -372,7 +378,7 @@ impl CheckFolder<'_> {
     ) -> Result<PrivateRepo> {
         let (repository, leftovers) = (&self.all.repository, self.all.leftovers_in(folder));
         let last_tree = folder.path().with_extension(LAST_TREE);
-        let last = files::read_json(&last_tree)?;
+        let last = files::read_json::<Versioned<LastTree>>(&last_tree)?.map(|it| it.value.tree);
         // A switch that is cut short leaves no tree that is known.
         file::remove(&last_tree)?;
         let changes = last.and_then(|last| repository.trees.changes(&last, job.tree).ok());
@@ -397,7 +403,8 @@ impl CheckFolder<'_> {
                 }
                 Ok(repo)
             })?;
-        files::put_json(&last_tree, job.tree)?;
+        let tree = job.tree.clone();
+        files::put_json(&last_tree, &Versioned::new(LastTree { tree }))?;
         leftovers.before_setup()?;
         Ok(repo)
     }

@@ -9,8 +9,9 @@ use super::base::Base;
 use crate::error::Result;
 
 const NOTES: &str = "refs/notes/waypost";
-/// Starts the first line of a note. The message follows after an empty line.
-const ONTO: &str = "Landed onto ";
+/// Starts the first line of a note, and has the version of its format. The message follows after an
+/// empty line. A note of another version counts as none.
+const ONTO: &str = "waypost note 1: landed onto ";
 
 /// A commit as waypost meant it.
 pub(super) struct Noted {

@@ -1,0 +1,1 @@
+grep -q landed landed.txt
