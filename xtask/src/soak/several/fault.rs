@@ -56,7 +56,7 @@ impl Fault {
     /// `None` if the one that was picked had nothing to hit.
     pub(super) fn make_one(team: &mut Team, rng: &mut ChaCha8Rng) -> Result<Option<Self>> {
         let fault = Self::MIX[rng.random_range(..Self::MIX.len())];
-        // A third of them last longer than a claim, and than a worker may be silent.
+        // A third of them last longer than a claim.
         let until =
             Instant::now() + Duration::from_secs(CLAIM_SECONDS).mul_f64(rng.random_range(0.0..1.5));
         let at = rng.random_range(..team.members.len());
@@ -71,7 +71,7 @@ impl Fault {
             }
             Self::LostAnswer => team.lose_an_answer(),
             Self::KilledWorker => team.hosts.kill_one(rng.random_bool(0.5), rng)?,
-            Self::CutOffWorker => team.hosts.cut_one_off(until, rng)?,
+            Self::CutOffWorker => team.hosts.cut_one_off(rng)?,
         };
         Ok(has_hit.then_some(fault))
     }

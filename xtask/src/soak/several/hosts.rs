@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IteratorRandom;
 use serde_json::{Value, json};
@@ -13,7 +14,7 @@ use xshell::Shell;
 use crate::process::{Process, signal};
 use crate::soak::kill_children;
 
-const SILENCE_SECONDS: u32 = 4;
+const SILENCE_SECONDS: u64 = 4;
 /// How long workers may outlive their drives.
 const ENDING: Duration = Duration::from_secs(60);
 
@@ -65,7 +66,7 @@ impl Hosts {
     }
 
     /// Lets no byte pass between a worker and its drive, and tells neither. Says whether there was one.
-    pub(super) fn cut_one_off(&mut self, until: Instant, rng: &mut ChaCha8Rng) -> Result<bool> {
+    pub(super) fn cut_one_off(&mut self, rng: &mut ChaCha8Rng) -> Result<bool> {
         let ssh = self.folder.join("ssh");
         let is_ssh = |it: &Process| it.words.get(1).is_some_and(|word| *word == ssh);
         let mut open = Process::all()?;
@@ -76,7 +77,9 @@ impl Hosts {
         let Some(connection) = chosen.filter(|it| signal_group("STOP", it)) else {
             return Ok(false);
         };
-        self.held.push((connection, until));
+        // Two thirds of them last until the worker is given up.
+        let length = Duration::from_secs(SILENCE_SECONDS).mul_f64(rng.random_range(0.0..3.0));
+        self.held.push((connection, Instant::now() + length));
         Ok(true)
     }
 
