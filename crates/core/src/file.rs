@@ -2,11 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
-use atomic_write_file::AtomicWriteFile;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use crate::{Problem, limits};
+
+/// How the name of a file starts while [`replace`] writes it. No file of the user's has such a name.
+const UNFINISHED: &str = ".waypost-unfinished-";
 
 /// A file that could not be read or written, and why.
 #[derive(Debug, thiserror::Error)]
@@ -112,11 +115,31 @@ pub fn optional<T>(result: Result<T, FileError>) -> Result<Option<T>, FileError>
 pub fn replace(path: &Utf8Path, contents: impl AsRef<[u8]>) -> Result<(), FileError> {
     let write = || {
         fs::create_dir_all(folder_of(path))?;
-        let mut file = AtomicWriteFile::open(real(path))?;
-        file.write_all(contents.as_ref())?;
-        file.commit()
+        let path = real(path);
+        let mut new = camino_tempfile::Builder::new()
+            .prefix(UNFINISHED)
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder_of(&path))?;
+        if let Ok(old) = path.metadata() {
+            // Only root may give a file away.
+            let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
+            new.as_file().set_permissions(old.permissions())?;
+        }
+        new.as_file_mut().write_all(contents.as_ref())?;
+        new.as_file().sync_all()?;
+        new.persist(&path)?;
+        File::open(folder_of(&path))?.sync_all()
     };
     write().map_err(|error| FileError::io(path, error))
+}
+
+/// Removes what a process that was killed in [`replace`] has left in `folder`. The caller sees to
+/// it that nobody is writing there.
+#[doc(hidden)]
+pub fn remove_unfinished(folder: &Utf8Path) -> Result<(), FileError> {
+    (folder.read_dir_utf8().into_iter().flatten().flatten())
+        .filter(|entry| entry.file_name().starts_with(UNFINISHED))
+        .try_for_each(|entry| remove(entry.path()))
 }
 
 /// Removes a file, a symlink or a folder with all that it holds, if it is there.
@@ -173,7 +196,7 @@ fn folder_of(path: &Utf8Path) -> &Utf8Path {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::os::unix::fs::symlink;
 
     use super::*;
 
@@ -193,6 +216,20 @@ mod tests {
             target.metadata().unwrap().permissions().mode() & 0o777,
             0o600
         );
+    }
+
+    #[test]
+    fn a_new_file_has_the_usual_permissions_and_a_failure_leaves_nothing() {
+        let dir = camino_tempfile::tempdir().unwrap();
+        let [usual, new, folder] = ["usual", "new", "folder"].map(|it| dir.path().join(it));
+        fs::write(&usual, "").unwrap();
+        replace(&new, "").unwrap();
+        let mode = |path: &Utf8Path| path.metadata().unwrap().mode();
+        assert_eq!(mode(&new), mode(&usual));
+
+        fs::create_dir(&folder).unwrap();
+        replace(&folder, "").unwrap_err();
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 3);
     }
 
     #[test]

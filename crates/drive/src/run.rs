@@ -129,6 +129,7 @@ impl Drive {
         }
         let foreman = drive.foreman.clone();
         let mut shift = foreman.begin()?;
+        self.remove_unfinished_records()?;
         // Some of them are about the last drive.
         drive.notices = drive.all_notices().collect();
         let claims = Claims::start(&mut drive, shift.base_branch())?;
@@ -172,6 +173,16 @@ impl Drive {
             return preflight::refuse_waste(self);
         };
         Err(Error::Unusable(vec![problem]))
+    }
+
+    /// A drive that was killed as it wrote a record has left a copy, which must not get committed.
+    fn remove_unfinished_records(&self) -> Result<()> {
+        let (_lock, dir) = (
+            file::lock_for_edit(&self.plan.path)?,
+            self.location.folder.dir(),
+        );
+        file::remove_unfinished(dir)?;
+        Ok(file::remove_unfinished(&dir.join("evidence"))?)
     }
 
     fn has_private_records(&self) -> Result<bool> {

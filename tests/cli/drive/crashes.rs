@@ -173,3 +173,21 @@ fn a_working_copy_that_was_killed_half_made_does_not_keep_its_goal_from_starting
     yard.agent("agent", HONEST);
     drive(&yard, "--jobs 1").exits(0);
 }
+
+#[test]
+fn what_a_kill_has_left_of_a_record_is_removed_and_the_users_own_copy_stays() {
+    let yard = project(HONEST, &[step("s01", "")]);
+    for name in [
+        ".waypost-unfinished-y5zZl7",
+        "evidence/.waypost-unfinished-Qe41aB",
+        ".PLAN.md.backup",
+    ] {
+        yard.write(&format!("projects/calc/{name}"), "# Pla");
+    }
+    drive(&yard, "--commit-records").exits(0);
+    assert_eq!(
+        yard.git("ls-files --others projects").trim(),
+        "projects/calc/.PLAN.md.backup"
+    );
+    assert!(!yard.git("ls-files").contains("unfinished"));
+}
