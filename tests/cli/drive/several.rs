@@ -51,6 +51,14 @@ fn slow_in_other(yard: &Yard, line: &str) -> Child {
     child.unwrap()
 }
 
+/// A line that, with `$SLOW`, waits for `../go` when it checks the merge of `id`.
+fn slow_merge(id: &str) -> String {
+    format!(
+        r#"[ -z "$SLOW" ] || [ ! -f src/{id}.txt ] || ! git log -1 | grep -q Waypost-Goal || {{ TOP=$HOME/..; echo $$ > "$TOP/begun"; {}; }}"#,
+        until_file("go")
+    )
+}
+
 fn let_go(yard: &Yard, child: Child) -> Ran {
     yard.write("../go", "");
     yard.finish(child)
@@ -112,11 +120,7 @@ fn a_claimed_step_is_left_alone_and_each_drives_records_are_kept() {
 #[test]
 fn without_claims_a_step_that_two_drives_have_done_lands_once() {
     // Bo's check of the merge ends only when the other drive has landed the step.
-    let slow_merge = format!(
-        r#"[ -z "$SLOW" ] || [ ! -f src/s1.txt ] || ! git log -1 | grep -q Waypost-Goal || {{ TOP=$HOME/..; echo $$ > "$TOP/begun"; {}; }}"#,
-        until_file("go")
-    );
-    let yard = shared(&[step("s1", "")], json!({ "verify": [slow_merge] }));
+    let yard = shared(&[step("s1", "")], json!({ "verify": [slow_merge("s1")] }));
     yard.agent("agent", &agent().replace("yess1", "never"));
     yard.git("-C ../origin.git config receive.hideRefs refs/waypost-claims");
     // Single steps do not watch the remote, so only the merge can find out.
@@ -147,6 +151,35 @@ fn without_claims_a_step_that_two_drives_have_done_lands_once() {
     yard.waypost("drive --commit-records").exits(0);
     assert_holds(&evidence(), &["## Attempts"]);
     assert_holds(&yard.read(PLAN), &["(measured"]);
+}
+
+#[test]
+fn a_step_that_lands_elsewhere_does_not_block_a_merge_that_has_the_only_job() {
+    let settings = json!({
+        "verify": [slow_merge("s2")],
+        "limits": { "jobs": 1, "maxAttempts": 1 },
+        "versionControl": { "claimSeconds": 2 },
+    });
+    let yard = shared(&[step("s1", ""), step("s2", "")], settings);
+    // This drive's landing of `s1` is kept from the remote until Bo's has failed, and is merging `s2`.
+    yard.waypost("drive").exits(0);
+    yard.git("push --quiet --force origin main~2:main");
+    let fails = r#"[ "$WAYPOST_GOAL" != s1 ] || exit 0"#;
+    yard.agent("agent", &format!("{fails}; {}", agent()));
+    let bo = slow_in_other(&yard, "drive");
+    yard.git("push --quiet origin main~1:main");
+    eventually("Bo's drive to see it", || {
+        let events = yard.read("../other/.supervisor/projects/calc/run/events.jsonl");
+        events.contains("Another drive has landed s1")
+    });
+
+    yard.write("../go", "");
+    eventually("s2 to land", || {
+        let log = yard.git("-C ../origin.git log main");
+        log.contains("Waypost-Goal: calc/s2 ")
+    });
+    yard.finish(bo).exits(0);
+    assert_landed_once(&yard, &["s1", "s2"]);
 }
 
 #[test]

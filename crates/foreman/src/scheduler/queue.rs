@@ -97,7 +97,10 @@ impl Queue {
         state: &State,
         running: &HashMap<GoalId, Cancel>,
     ) -> Option<&Arc<Goal>> {
-        if running.len() >= self.jobs || self.reach == Reach::Nothing {
+        let is_full = running.len() >= self.jobs;
+        // Goals in the merge queue wait for the lane, so they must not keep a goal out of it.
+        let is_merging = |id| matches!(state.record(id).progress.stage, Stage::Merging { .. });
+        if is_full && !running.keys().all(is_merging) || self.reach == Reach::Nothing {
             return None;
         }
         let open = self
@@ -115,6 +118,7 @@ impl Queue {
             .keys()
             .any(|id| is_in_lane(&state.record(id).progress));
         let may_go = |&&(goal, progress): &&(&Arc<Goal>, &Progress)| match progress.stage {
+            _ if is_full && !is_in_lane(progress) => false,
             Stage::Pending => false,
             Stage::Preparing => !self.is_closed,
             Stage::Implementing => {
