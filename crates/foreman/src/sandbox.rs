@@ -108,6 +108,8 @@ pub(crate) struct Sandbox {
     agents_read: Vec<Utf8PathBuf>,
     /// The paths in the settings that are not there, and so have no effect.
     absent: Vec<String>,
+    /// What it hides that is this project's own, and not the user's keys.
+    projects_own: Vec<Utf8PathBuf>,
 }
 
 impl Sandbox {
@@ -200,6 +202,7 @@ impl Sandbox {
             for_checks,
             agents_read,
             absent,
+            projects_own: hidden,
         })
     }
 
@@ -215,8 +218,15 @@ impl Sandbox {
 
     #[must_use]
     pub(crate) fn hiding(mut self, paths: impl IntoIterator<Item = Utf8PathBuf>) -> Self {
-        self.for_checks = self.for_checks.with(Access::Hidden, paths);
+        let paths = Vec::from_iter(paths);
+        self.for_checks = self.for_checks.with(Access::Hidden, &paths);
+        self.projects_own.extend(paths);
         self
+    }
+
+    /// What a worker must hide too, since it may see this machine's files.
+    pub(crate) fn hidden_of_project(&self) -> &[Utf8PathBuf] {
+        &self.projects_own
     }
 
     pub(crate) fn means(&self) -> &Means {

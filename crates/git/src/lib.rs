@@ -25,6 +25,7 @@ mod command;
 mod commits;
 mod error;
 mod fast_forward;
+mod filters;
 #[doc(hidden)]
 pub mod glance;
 mod index;

@@ -132,8 +132,20 @@ fn their_folder_must_be_outside_the_repository() {
 fn the_sandbox_hides_them() {
     let searches =
         format!(r#"grep -rls 'wanted {SECRET}' "$TOP" | grep -v /bin/ >> found.txt; {DOUBLE}"#);
-    for (means, bwrap) in [("bubblewrap", installed("bwrap")), ("Landlock", None)] {
-        let yard = tested("", "", STEP, json!({ "heldOut": "../mine" }));
+    // A worker may see the files of the drive's machine.
+    let beside =
+        json!({ "engine": "command", "command": [env!("CARGO_BIN_EXE_waypost"), "worker"] });
+    for (means, bwrap, workers) in [
+        ("bubblewrap", installed("bwrap"), None),
+        ("Landlock", None, None),
+        ("Landlock", None, Some(beside)),
+    ] {
+        let yard = tested(
+            "",
+            "",
+            STEP,
+            json!({ "heldOut": "../mine", "workers": workers }),
+        );
         yard.write("../mine/s1/tests/test_mine.sh", PERSONS);
         let tester = r#"printf '. src/double.sh; [ $(double 2) = 4 ]' > tests/test_double.sh
 printf '. src/double.sh; echo "wanted %s"; [ $(double 3) = 6 ]' 86420 > tests/test_double_more.sh

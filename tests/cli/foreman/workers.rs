@@ -291,7 +291,7 @@ cat "$(grep -o "$HOME[^\`]*notes.txt" "$WAYPOST_PROMPT_FILE")" > src/G1.txt"#,
 #[test]
 fn an_edit_to_the_working_copy_during_a_remote_turn_is_not_lost() {
     let agent = format!(
-        r#"echo > "$TOP/started"; {}; echo agents > README.md; {HONEST}"#,
+        r#"echo > "$TOP/started"; {}; echo agents > README.md; mkdir src/d; echo agents > src/d/a; {HONEST}"#,
         until_file("edited")
     );
     let yard = yard(&agent, "", json!({ "workers": on_hosts(&["a"]) }));
@@ -300,14 +300,15 @@ fn an_edit_to_the_working_copy_during_a_remote_turn_is_not_lost() {
     let copy = yard.working_copy("G1");
     yard.write(&format!("{copy}/src/mine.txt"), "mine\n");
     yard.write(&format!("{copy}/README.md"), "my words\n");
+    yard.write(&format!("{copy}/src/d"), "my file\n");
     yard.write("../edited", "");
     yard.finish(run).exits(0).says("you both changed README.md");
     assert_eq!(
-        yard.read("src/mine.txt") + &yard.read("README.md"),
-        "mine\nagents\n"
+        yard.read("src/mine.txt") + &yard.read("README.md") + &yard.read("src/d/a"),
+        "mine\nagents\nagents\n"
     );
     let patch = yard.read(".supervisor/run/evidence/G1/edited-meanwhile.patch");
-    assert_holds(&patch, &["+my words"]);
+    assert_holds(&patch, &["+my words", "+my file"]);
 }
 
 #[test]
@@ -322,4 +323,80 @@ fn a_shallow_clone_works_and_a_repository_with_filtered_files_is_refused() {
     yard.foreman("run")
         .exits(2)
         .says("passes README.md through a filter");
+}
+
+#[test]
+fn the_first_file_with_a_filter_lands_neither_plain_nor_unseen() {
+    let attributes = "echo '*.sec filter=crypt' > .gitattributes";
+    for (run, before, agent) in [
+        ("agents", attributes, "true"),
+        ("checks", attributes, "true"),
+        ("agents", "true", attributes),
+    ] {
+        let agent = format!("{agent}; echo secret > k.sec; {HONEST}");
+        let workers = json!({ "engine": "ssh", "hosts": ["a"], "run": [run] });
+        let yard = yard(&agent, "", json!({ "workers": workers }));
+        yard.sh(&format!(
+            "{before}; git config filter.crypt.clean 'tr a-z n-za-m'"
+        ));
+        yard.commit("Encrypt");
+        let ran = yard.foreman("run").says("through a filter");
+        assert_ne!(ran.status, Some(0));
+        assert_eq!(yard.git("log --all --oneline -- k.sec"), "");
+    }
+}
+
+#[test]
+fn a_worker_fetches_a_submodule_by_its_relative_address() {
+    let settings = json!({ "workers": on_hosts(&["a"]), "verify": ["test -f lib/README.md"] });
+    let allow = "git config --global protocol.file.allow always";
+    let yard = yard(HONEST, allow, settings).with_remote();
+    yard.sh(&format!(
+        r#"{allow}; git clone -q --bare . "$TOP/lib.git"; git submodule -q add ../lib.git lib"#
+    ));
+    yard.commit("Add a submodule");
+    yard.foreman("run").exits(0);
+}
+
+#[test]
+fn what_an_agent_writes_comes_back_whatever_the_workers_git_makes_of_it() {
+    let agent = format!(
+        r#"printf 'a\r\n' > src/fixture.log; echo > src/notes.mine; echo agents > made
+for it in loose added; do git init -q src/$it; echo $it > src/$it/f; done
+git -C src/added add f; git -C src/added -c user.name=A -c user.email=a@example.test commit -qm f; git add src/added
+{HONEST}"#
+    );
+    let own = "git config --global core.autocrlf true; mkdir -p .config/git; echo '*.log' > .config/git/ignore";
+    let settings = json!({ "workers": on_hosts(&["a"]), "setup": ["echo setup > made"] });
+    let yard = yard(&agent, own, settings);
+    yard.sh(r#"echo '*.mine' > "$TOP/ignore"; git config core.excludesFile "$TOP/ignore""#);
+    let ran = yard.foreman("run").exits(0);
+    ran.says("src/loose/ had a `.git`")
+        .says("`made` is left out");
+    let landed = ["fixture.log", "loose/f", "added/f"].map(|it| yard.read(&format!("src/{it}")));
+    assert_eq!(landed.concat(), "a\r\nloose\nadded\n");
+    assert!(!yard.path("made").exists() && !yard.path("src/notes.mine").exists());
+    assert_eq!(
+        yard.read(".supervisor/run/evidence/G1/left-out/made"),
+        "agents\n"
+    );
+}
+
+#[test]
+fn the_next_job_removes_what_a_killed_worker_of_format_1_has_left() {
+    let yard = yard(HONEST, "", json!({ "workers": on_hosts(&["a"]) }));
+    yard.foreman("run").exits(0);
+    let folder = yard.sh("find ../hosts -name turn-1");
+    yard.write(&format!("{folder}/.env"), "SECRET=hunter2\n");
+    yard.write(
+        &format!("{folder}.busy"),
+        include_str!("../../formats/busy-1/turn-1.busy"),
+    );
+    yard.write(
+        ".supervisor/goals.json",
+        json!({ "goals": goals(&["G1", "G2"]) }).to_string(),
+    );
+    yard.commit("Add a goal");
+    yard.foreman("run").exits(0);
+    assert!(!hosts_hold(&yard, "hunter2"));
 }

@@ -39,7 +39,10 @@ impl Args {
             .as_ref()
             .map_or_else(standard_streams, Relayed::pipes);
         let (input, output) = streams.map_err(Problem::new)?;
-        let folder = self.folder.map(|it| context.path(it));
+        // An engine starts it with no shell, which would have done this.
+        let folder = self
+            .folder
+            .map(|it| context.path(launcher.expand(it.as_str()).unwrap_or(it)));
         waypost_foreman::serve_one_job(input, output, folder.as_deref(), &launcher)?;
         Ok(Status::Success)
     }

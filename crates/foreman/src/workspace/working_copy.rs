@@ -161,18 +161,6 @@ impl<'a> WorkingCopy<'a> {
         Ok(self.capture()?.tree)
     }
 
-    /// The same, where no one will look at the folder again to find the repositories inside.
-    pub(super) fn tree_telling_what_is_left_out(&mut self) -> Result<TreeId> {
-        let capture = self.capture()?;
-        for path in capture.nested {
-            let finding = Finding::NestedRepository { path };
-            self.owner
-                .sink
-                .notice(format!("{}: {finding}.", self.owner.goal));
-        }
-        Ok(capture.tree)
-    }
-
     pub(super) fn capture(&mut self) -> Result<Capture> {
         self.capture_from(&self.fork.clone())
     }

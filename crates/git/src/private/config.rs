@@ -83,6 +83,21 @@ impl Config {
         self.0.iter().rfind(|it| it.key == key)?.value.as_deref()
     }
 
+    /// The addresses of the submodules, and that of the remote to which theirs may be relative.
+    pub(super) fn addresses(&self, user: &Repo) -> impl Iterator<Item = (&str, String)> {
+        let wanted = self
+            .0
+            .iter()
+            .filter(|it| it.key == "remote.origin.url" || is_of_submodule(&it.key));
+        wanted.filter_map(|it| {
+            let url = it.value.as_deref()?;
+            Some((
+                it.key.as_str(),
+                as_path(user, url).map_or(url.to_owned(), Into::into),
+            ))
+        })
+    }
+
     pub(super) fn has_section(&self, name: &str) -> bool {
         self.0
             .iter()
@@ -114,10 +129,9 @@ impl Config {
                 continue;
             }
             let is_address = key.starts_with("remote.") && ["url", "pushurl"].contains(&name);
-            let is_path = |url: &&str| is_address && !url.contains(':') && !url.starts_with('~');
             let path = value
-                .filter(is_path)
-                .map(|path| file::absolute(&user.top, path));
+                .filter(|_| is_address || is_of_submodule(key))
+                .and_then(|url| as_path(user, url));
             write(key, path.as_deref().map(Utf8Path::as_str).or(value));
             if is_address && name == "url" {
                 let push_key = format!("{}pushurl", key.trim_end_matches("url"));
@@ -154,6 +168,15 @@ impl Config {
         }
         text
     }
+}
+
+fn is_of_submodule(key: &str) -> bool {
+    key.starts_with("submodule.") && key.ends_with(".url")
+}
+
+/// An address that is a path, as it must be named from another folder than the user's.
+fn as_path(user: &Repo, url: &str) -> Option<Utf8PathBuf> {
+    (!url.contains(':') && !url.starts_with('~')).then(|| file::absolute(&user.top, url))
 }
 
 pub(super) fn write_setting(text: &mut String, key: &str, value: Option<&str>) {

@@ -116,6 +116,8 @@ impl RemoteCheckout<'_> {
     /// Runs each line once, on as many workers in turn as it takes to get an answer.
     pub(in crate::workspace::git) fn run(&mut self, job: &CheckJob<'_>) -> Result<CheckResults> {
         let (environment, sink) = (self.source.0, self.sink);
+        let repository = self.source.1;
+        (self.workers).refuse_filtered(repository, &repository.tree_of(&self.base)?, job.tree)?;
         let has_setup = job.lines.iter().any(|line| line.origin == Origin::Setup);
         let opening = Job::Check {
             purpose: self.purpose,

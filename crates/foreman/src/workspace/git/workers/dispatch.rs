@@ -6,7 +6,8 @@ use waypost_agent::Activity;
 use waypost_core::Problem;
 use waypost_core::text::{one_line, sha256};
 use waypost_git::private::{Outline, Sender};
-use waypost_git::{CommitId, Oid, Repo};
+use waypost_git::{CommitId, Oid, Repo, TreeId};
+use waypost_verify::trees::Trees;
 use waypost_worker::{Broken, Fleet, JobKind, Link, NoWorker, Search, Worker, machine_name};
 
 use super::wire::{self, Job, Opening, Report, SentSettings, Terms};
@@ -28,6 +29,8 @@ pub(super) type Logs<'a> = dyn FnMut(&str) -> io::Result<(std::fs::File, u64)> +
 pub(in crate::workspace::git) struct Workers {
     pub(super) fleet: Fleet,
     terms: Terms,
+    /// git knows a filter here, which a file of the work could come under.
+    has_filters: bool,
 }
 
 impl Workers {
@@ -41,11 +44,7 @@ impl Workers {
             return Ok(None);
         };
         if let Some(path) = user.filtered_file()? {
-            let problem = Problem::new(format!(
-                "workers cannot be used here: git passes {path} through a filter, such as that of LFS or \
-                 git-crypt, and a worker gets neither its data nor its keys"
-            ));
-            return Err(Error::unusable(problem.with_advice("leave `workers` out")));
+            return Err(Error::unusable(filtered(&path)));
         }
         let (outline, tag) = (
             Outline::of(user, &base.tip()?)?,
@@ -61,6 +60,7 @@ impl Workers {
         let origin = origin.unwrap_or_else(|| format!("{}:{}", machine_name(), layout.root));
         let tokens = settings.version_control.forge.token_variables();
         Ok(Some(Self {
+            has_filters: user.has_filters()?,
             terms: Terms {
                 key: sha256(format!("{origin}\0{}", outline.shallow())),
                 tag: tag.name().to_owned(),
@@ -68,6 +68,13 @@ impl Workers {
                 base_branch: base.branch.clone(),
                 token_variables: Vec::from_iter(tokens.into_iter().map(|it| it.to_string())),
                 settings: SentSettings::of(settings),
+                hidden: Vec::from_iter(
+                    environment
+                        .sandbox
+                        .iter()
+                        .flat_map(|it| it.hidden_of_project())
+                        .cloned(),
+                ),
             },
             fleet: Fleet::new(
                 workers.clone(),
@@ -81,6 +88,32 @@ impl Workers {
 
     pub(in crate::workspace::git) fn sends(&self, kind: JobKind) -> bool {
         self.fleet.settings().sends(kind)
+    }
+
+    /// Refuses work that brings the first file with a filter. A worker would see it encrypted, or send it
+    /// back plain.
+    pub(super) fn refuse_filtered(
+        &self,
+        repository @ Repository { user, trees, .. }: &Repository,
+        from: &TreeId,
+        to: &TreeId,
+    ) -> Result<()> {
+        if !self.has_filters {
+            return Ok(());
+        }
+        let mut changes = trees.changes(from, to)?;
+        changes.retain(|change| change.after.is_some());
+        let paths = Vec::from_iter(changes.iter().map(|it| it.path.as_str()));
+        let mut found = user.filtered_among(&paths)?;
+        if found.is_none() && paths.iter().any(|it| it.ends_with(".gitattributes")) {
+            let naming = |tree| repository.store().attributes_with_filters(tree);
+            let before = naming(from)?;
+            found = naming(to)?
+                .into_iter()
+                .find(|it| !before.contains(it))
+                .map(|line| format!("`{line}`"));
+        }
+        found.map_or(Ok(()), |path| Err(Error::Refused(filtered(&path))))
     }
 
     /// Removes what a killed drive has left in the cluster.
@@ -200,6 +233,14 @@ pub(super) fn take_objects(
         true => Ok(()),
         false => Err(Broken::because("it named work that it did not send")),
     }
+}
+
+fn filtered(path: &str) -> Problem {
+    let problem = Problem::new(format!(
+        "workers cannot be used here: git passes {path} through a filter, such as that of LFS or \
+         git-crypt, and a worker gets neither its data nor its keys"
+    ));
+    problem.with_advice("leave `workers` out")
 }
 
 pub(super) fn out_of_turn() -> Broken {

@@ -42,6 +42,7 @@ struct Taken {
     reply: Reply,
     /// Only of an agent that may edit.
     state: Option<WorkState>,
+    by_products: Vec<String>,
     folder: usize,
 }
 
@@ -99,6 +100,7 @@ impl RemoteTurn<'_> {
             let Taken {
                 mut reply,
                 state,
+                by_products,
                 folder,
             } = match sink.timed(|it| &mut it.agents, || worker.ask(ask)) {
                 Ok(taken) => taken,
@@ -109,6 +111,7 @@ impl RemoteTurn<'_> {
             };
             if let Some(state) = state {
                 self.adopt(copy, &order.state, &state)?;
+                leave_out(copy, &by_products)?;
             }
             if reply.ending == Some(Ending::Cancelled) && !search.stop.is_requested() {
                 worker.fail(search, Broken::because("it was told to end"))?;
@@ -186,6 +189,7 @@ impl RemoteTurn<'_> {
         let Report::Replied {
             reply,
             state,
+            by_products,
             folder,
         } = hear(link, sink, listener, &mut logs)?
         else {
@@ -208,6 +212,7 @@ impl RemoteTurn<'_> {
         Ok(Taken {
             reply: (*reply).into(),
             state: state.map(|it| it.within(&order.state)),
+            by_products,
             folder,
         })
     }
@@ -216,11 +221,28 @@ impl RemoteTurn<'_> {
     /// unless the agent has changed the same file.
     fn adopt(&self, copy: &mut WorkingCopy<'_>, start: &WorkState, end: &WorkState) -> Result<()> {
         let (now, trees) = (copy.tree()?, copy.files.trees());
+        if let Err(refusal) =
+            (self.workers).refuse_filtered(self.repository, &start.files, &end.files)
+        {
+            let patch =
+                copy.files
+                    .keep_copy(&start.files, &end.files, &copy.evidence("not-taken"))?;
+            let goal = copy.owner.goal;
+            (copy.owner.sink).notice(format!(
+                "The work of the last turn of {goal} is kept in {patch}."
+            ));
+            return Err(refusal);
+        }
         let (mut edits, mut files) = (trees.changes(&start.files, &now)?, end.files.clone());
         if !edits.is_empty() {
             let agents = trees.changes(&start.files, &end.files)?;
-            let agents = HashSet::<_>::from_iter(agents.iter().map(|it| &it.path));
-            let clashes = edits.extract_if(.., |it| agents.contains(&it.path));
+            let agents = HashSet::<_>::from_iter(agents.iter().map(|it| Utf8Path::new(&it.path)));
+            let around = HashSet::<_>::from_iter(agents.iter().flat_map(|it| it.ancestors()));
+            // A file also clashes with a folder of its name.
+            let clashes = edits.extract_if(.., |it| {
+                let path = Utf8Path::new(&it.path);
+                around.contains(path) || path.ancestors().any(|above| agents.contains(above))
+            });
             let clashes = Vec::from_iter(clashes.map(|it| it.path));
             if !clashes.is_empty() {
                 let stem = copy.evidence("edited-meanwhile");
@@ -237,4 +259,21 @@ impl RemoteTurn<'_> {
         copy.files.switch(&now, &files)?;
         Ok(self.repo.take_up(&self.branch, end)?)
     }
+}
+
+/// Makes the new files at `paths` what they were on the worker: in the folder, and no part of the work.
+fn leave_out(copy: &mut WorkingCopy<'_>, paths: &[String]) -> Result<()> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let (now, trees, paths) = (
+        copy.tree()?,
+        copy.files.trees(),
+        HashSet::<_>::from_iter(paths),
+    );
+    let mut added = trees.changes(&copy.fork, &now)?;
+    added.retain(|it| it.is_addition() && paths.contains(&it.path));
+    copy.files.track(&trees.without(&now, &added)?)?;
+    copy.notes.by_products.add(added.iter().map(|it| &it.path));
+    copy.save_notes()
 }

@@ -54,6 +54,8 @@ pub(super) struct Terms {
     /// A worker may have these from its own environment. Its children do not get them.
     pub(super) token_variables: Vec<String>,
     pub(super) settings: SentSettings,
+    /// What the drive's sandbox hides of the project.
+    pub(super) hidden: Vec<Utf8PathBuf>,
 }
 
 /// The settings that decide how lines run.
@@ -129,6 +131,9 @@ pub(super) enum Report {
     Replied {
         reply: Box<SentReply>,
         state: Option<WorkState>,
+        /// The files in `state` that `setup` had written before the agent did.
+        #[serde(default)]
+        by_products: Vec<String>,
         folder: usize,
     },
     Failed(String),

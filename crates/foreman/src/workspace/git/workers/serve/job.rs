@@ -57,7 +57,7 @@ impl<'a> OpenJob<'a> {
             .without_vars(&terms.token_variables);
         // After a stop, git still has to hand back the agent's work.
         let for_git = tags.git.put_on(launcher.clone().uncancellable());
-        let user = terms.outline.lay_out(&root, &warm.objects(), &for_git)?;
+        let user = terms.outline.lay_out(&root, &warm.lender(), &for_git)?;
         let link = reporter.link();
         wire::receive_files(&link, &root)?;
         warm.fetch(&link, &user, base, terms.outline.tags())?;
@@ -66,7 +66,8 @@ impl<'a> OpenJob<'a> {
         let sandbox = settings.sandbox.as_ref().map(|it| {
             let sandbox =
                 Sandbox::new(it, &root, Some(&user), &launcher).map_err(Error::unusable)?;
-            Result::Ok(sandbox.hiding((!is_hidden).then(|| warm.hidden_folder())))
+            let own = (!is_hidden).then(|| warm.hidden_folder().to_owned());
+            Result::Ok(sandbox.hiding(terms.hidden.iter().cloned().chain(own)))
         });
         let (sandbox, layout) = (sandbox.transpose()?, Layout::new(&root, None));
         let base = Base::new(

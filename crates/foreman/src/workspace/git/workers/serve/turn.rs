@@ -1,11 +1,16 @@
 //! A worker's turn: a working copy like the drive's, and an agent in it.
 
+use std::collections::HashMap;
+use std::time::SystemTime;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_agent::sent::SentReply;
 use waypost_agent::{Activity, Agent, Reply, Turn, TurnFiles};
 use waypost_core::file;
+use waypost_git::TreeId;
 use waypost_git::private::{PrivateRepo, Pushes, Sender, Start};
 use waypost_process::Ending;
+use waypost_verify::change::{cache_of, is_lockfile};
 use waypost_verify::check::CheckJob;
 
 use super::job::OpenJob;
@@ -17,7 +22,7 @@ use crate::store::files;
 use crate::workspace::git::files::GitFiles;
 use crate::workspace::git::pool::Pool;
 use crate::workspace::git::workers::wire::{self, Report, TurnOrder};
-use crate::workspace::working_copy::{Owner, WorkingCopy};
+use crate::workspace::working_copy::{Capture, Owner, WorkingCopy};
 
 pub(super) fn take(open: &OpenJob<'_>, reporter: &Reporter) -> Result<()> {
     let (store, root) = (open.repository.store(), &open.environment.layout.root);
@@ -37,12 +42,13 @@ pub(super) fn take(open: &OpenJob<'_>, reporter: &Reporter) -> Result<()> {
     let (repo, mut copy) = working_copy(open, owner, &order)?;
     let top = copy.top().to_owned();
     put_in_own_paths(&mut order, (root, &top), &attached);
+    let of_setup = stamps_of_by_products(&copy);
     let (mut reply, result) = run_agent(reporter, &copy, &order)?;
     if reporter.is_told_to_end() {
         reply.ending = Some(Ending::Cancelled);
     }
 
-    let start = &order.state;
+    let (start, mut by_products) = (&order.state, Vec::new());
     let state = (order.turn.role.edits())
         .then(|| {
             // The agent may have changed how git behaves there.
@@ -51,7 +57,8 @@ pub(super) fn take(open: &OpenJob<'_>, reporter: &Reporter) -> Result<()> {
                 if template.reopen(&folder)?.is_none() {
                     template.rebuild(&folder, start_of(&order))?;
                 }
-                repo.work_state(&start.head, || copy.tree_telling_what_is_left_out())
+                by_products = take_in_rewritten(&mut copy, &of_setup)?;
+                repo.work_state(&start.head, || with_nested_files(&mut copy))
             })
         })
         .transpose()?;
@@ -61,6 +68,7 @@ pub(super) fn take(open: &OpenJob<'_>, reporter: &Reporter) -> Result<()> {
             text.replace(top.as_str(), order.top.as_str())
         })),
         state: state.clone(),
+        by_products,
         folder: open.number.value,
     })?;
     link.send_bytes(|to| to.write_all(&result))?;
@@ -69,6 +77,68 @@ pub(super) fn take(open: &OpenJob<'_>, reporter: &Reporter) -> Result<()> {
         wire::send_objects(&link, store, &[&state.head, state.files.oid()], &known)?;
     }
     Ok(())
+}
+
+/// When each by-product that is a file was last written.
+fn stamps_of_by_products(copy: &WorkingCopy<'_>) -> HashMap<String, SystemTime> {
+    let stamp = |path: &String| {
+        let facts = copy.top().join(path).symlink_metadata().ok()?;
+        let is_plain = facts.is_file() && cache_of(path).is_none() && !is_lockfile(path);
+        Some((path.clone(), facts.modified().ok().filter(|_| is_plain)?))
+    };
+    copy.notes.by_products.iter().filter_map(stamp).collect()
+}
+
+/// Lets those by-products count that were written since `before`, and names them. The drive leaves them
+/// out again, but keeps a copy and says so.
+fn take_in_rewritten(
+    copy: &mut WorkingCopy<'_>,
+    before: &HashMap<String, SystemTime>,
+) -> Result<Vec<String>> {
+    let mut stamps = stamps_of_by_products(copy);
+    stamps.retain(|path, stamp| before.get(path) != Some(stamp));
+    if !stamps.is_empty() {
+        let left_out = copy.capture()?.untracked;
+        stamps.retain(|path, _| left_out.contains(path) && copy.notes.by_products.remove(path));
+    }
+    Ok(stamps.into_keys().collect())
+}
+
+/// Names the work. A repository inside it cannot travel, so its files become part of the work.
+fn with_nested_files(copy: &mut WorkingCopy<'_>) -> Result<TreeId> {
+    loop {
+        let Capture {
+            tree, mut nested, ..
+        } = copy.capture()?;
+        let changes = copy.files.trees().changes(&copy.fork, &tree)?;
+        // Where `.gitmodules` has changed, the agent has meant to add a submodule.
+        let is_meant = changes.iter().any(|it| it.path == ".gitmodules");
+        let is_here = |path: &str| {
+            copy.top()
+                .join(path)
+                .join(".git")
+                .symlink_metadata()
+                .is_ok()
+        };
+        let pointers = changes
+            .iter()
+            .filter(|it| it.is_addition() && it.is_submodule());
+        let pointers = Vec::from_iter(pointers.filter(|it| !is_meant && is_here(&it.path)));
+        nested.extend(pointers.iter().map(|it| format!("{}/", it.path)));
+        nested.retain(|path| is_here(path));
+        if nested.is_empty() {
+            return Ok(tree);
+        }
+        copy.files
+            .track(&copy.files.trees().without(&tree, pointers)?)?;
+        for path in nested {
+            file::remove(&copy.top().join(&path).join(".git"))?;
+            copy.owner.sink.notice(format!(
+                "{}: {path} had a `.git` of its own. Its files count as part of the work, without that.",
+                copy.owner.goal
+            ));
+        }
+    }
 }
 
 fn start_of(order: &TurnOrder) -> Start<'_> {

@@ -1,9 +1,9 @@
 //! What a worker keeps of one repository between jobs. All of it can be made again.
 //!
 //! ```text
-//! objects/  held.json     the commits of the base, and the list of those that are whole
-//! turn-1/  check-1/ ...   one for each job at a time, with its folder and what was built there
-//! held-out/               the same for checks with held-out tests, only while they run
+//! KEY/base.git/  KEY/held.json   the commits of the base, and the list of those that are whole
+//! KEY/turn-1/  KEY/check-1/ ...  one for each job at a time, with its folder and what was built there
+//! held-out/KEY-check-1/          the same for checks with held-out tests, only while they run
 //! ```
 
 use std::collections::{BTreeSet, VecDeque};
@@ -27,12 +27,15 @@ use crate::store::files::{self, Versioned};
 use crate::workspace::git::repo_config::state_folder;
 use crate::workspace::git::workers::wire::{self, Report};
 
+const HIDDEN: &str = "held-out";
 const LOCK_ROUND: Duration = Duration::from_millis(20);
 /// How many commits of the base are offered to a drive, which may know none of the latest.
 const BASES: usize = 32;
 
 pub(super) struct WarmCopy {
     top: Utf8PathBuf,
+    /// For all repositories, so that a sandbox hides the held-out tests of each.
+    hidden: Utf8PathBuf,
     cancel: Cancel,
     /// Holds it, on a machine with no folder to keep it in.
     _temporary: Option<Utf8TempDir>,
@@ -53,15 +56,24 @@ struct Held {
     bases: VecDeque<CommitId>,
 }
 
+/// Marks a folder while a job is in it.
+#[derive(Serialize, Deserialize)]
+struct Busy {
+    /// That of the job's children.
+    tag: String,
+}
+
 impl WarmCopy {
     pub(super) fn open(chosen: Option<&Utf8Path>, key: &str, launcher: &Launcher) -> Result<Self> {
         // Machines may share a home folder, but not their ports and processes.
         let name = &sha256(format!("{}\0{key}", machine_name()))[..12];
         let make = |folder: &Utf8Path| {
             let top = folder.join(name);
-            fs_err::create_dir_all(top.join("held-out"))?;
-            // `copy` may bring a `.env`.
-            fs_err::set_permissions(&top, PermissionsExt::from_mode(0o700))?;
+            for own in [&top, &folder.join(HIDDEN)] {
+                fs_err::create_dir_all(own)?;
+                // `copy` may bring a `.env`.
+                fs_err::set_permissions(own, PermissionsExt::from_mode(0o700))?;
+            }
             top.canonicalize_utf8()
         };
         let usual = || make(&state_folder(launcher)?.join("worker")).ok();
@@ -75,6 +87,7 @@ impl WarmCopy {
             }
         };
         let warm = Self {
+            hidden: top.with_file_name(HIDDEN),
             top,
             cancel: launcher.cancel().clone(),
             _temporary: temporary,
@@ -83,12 +96,13 @@ impl WarmCopy {
         Ok(warm)
     }
 
-    pub(super) fn objects(&self) -> Utf8PathBuf {
-        self.top.join("objects")
+    /// The bare repository that has the commits of the base.
+    pub(super) fn lender(&self) -> Utf8PathBuf {
+        self.top.join("base.git")
     }
 
-    pub(super) fn hidden_folder(&self) -> Utf8PathBuf {
-        self.top.join("held-out")
+    pub(super) fn hidden_folder(&self) -> &Utf8Path {
+        &self.hidden
     }
 
     /// The first of `numbers` for this `kind` that no other worker has. It waits until there is one.
@@ -119,7 +133,8 @@ impl WarmCopy {
     /// worker to find it unlocked knows that this one was killed.
     pub(super) fn enter(&self, number: &Number, is_hidden: bool, tag: &Tag) -> Result<OwnFolder> {
         self.clear_up(&number.name)?;
-        files::put(&self.mark(&number.name), tag.name())?;
+        let tag = tag.name().to_owned();
+        files::put_json(&self.mark(&number.name), &Versioned::new(Busy { tag }))?;
         let path = self.folder(&number.name, is_hidden);
         let in_the_way =
             || io::Error::other(format!("{path} is in the way, and waypost did not make it"));
@@ -180,10 +195,11 @@ impl WarmCopy {
 
     /// The caller holds the lock of `name`.
     fn clear_up(&self, name: &str) -> io::Result<()> {
-        let Ok(tag) = fs_err::read_to_string(self.mark(name)) else {
+        if !self.mark(name).exists() {
             return Ok(());
-        };
-        Tag::new(&tag).end_all();
+        } else if let Ok(Some(busy)) = files::read_json::<Versioned<Busy>>(&self.mark(name)) {
+            Tag::new(&busy.value.tag).end_all();
+        }
         [false, true]
             .into_iter()
             .filter_map(|is_hidden| OwnFolder::at(&self.folder(name, is_hidden)))
@@ -193,7 +209,10 @@ impl WarmCopy {
 
     fn folder(&self, name: &str, is_hidden: bool) -> Utf8PathBuf {
         match is_hidden {
-            true => self.hidden_folder().join(name),
+            true => (self.hidden).join(format!(
+                "{}-{name}",
+                self.top.file_name().unwrap_or_default()
+            )),
             false => self.top.join(name),
         }
     }
