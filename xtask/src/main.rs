@@ -59,6 +59,9 @@ enum Task {
     Fuzz(fuzz::Args),
     /// Check the tree, set the version, commit and tag; publish nothing
     Release(release::Args),
+    /// The engine of `bench scale`
+    #[command(hide = true)]
+    FakeWorker,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -79,5 +82,6 @@ fn main() -> anyhow::Result<()> {
         Task::InstallProof => install::run(),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Release(args) => release::run(&args),
+        Task::FakeWorker => bench::scale::fake_worker::run(),
     }
 }

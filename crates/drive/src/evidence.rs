@@ -1,6 +1,8 @@
 //! `evidence/<step id>.md`, which is what remains of the proof in a clone, and the items in
 //! `STATE.md` that pin those files.
 
+use std::collections::HashMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_codec::{Header, Patch};
 use waypost_core::text::{one_line, sha256};
@@ -21,6 +23,8 @@ const FOUND: &str = "found";
 #[derive(Clone, Debug, Default)]
 pub(crate) struct EvidenceIndex {
     items: Vec<Evidence>,
+    /// The place of the last item that pins each file.
+    places: HashMap<String, usize>,
     keep: Option<String>,
     audience: Option<String>,
 }
@@ -49,7 +53,9 @@ impl EvidenceIndex {
 
     pub(crate) fn of_items(mut items: Vec<Evidence>) -> Self {
         items.retain(|item| file_of(item).is_some());
+        let files = items.iter().filter_map(file_of).map(str::to_owned);
         Self {
+            places: files.zip(0..).collect(),
             items,
             ..Self::default()
         }
@@ -57,7 +63,7 @@ impl EvidenceIndex {
 
     /// The item of the evidence file `name`.
     pub(crate) fn pinning(&self, name: &str) -> Option<&Evidence> {
-        self.items.iter().rfind(|it| file_of(it) == Some(name))
+        self.items.get(*self.places.get(name)?)
     }
 
     /// Whether it has an item of `step` that tells at least as much as `proof` would in `round`.
@@ -74,10 +80,8 @@ impl EvidenceIndex {
     }
 
     fn item(&self, step: &str) -> Option<&Evidence> {
-        let names = names(step);
-        self.items
-            .iter()
-            .rfind(|item| names.iter().any(|name| item.get("source") == Some(name)))
+        let places = names(step).map(|name| self.places.get(&name));
+        self.items.get(*places.into_iter().max()??)
     }
 
     /// How often `step` was set back to `todo` after it had passed.

@@ -27,6 +27,7 @@
 //! ```
 
 mod assign;
+mod backlog;
 mod branch;
 mod claims;
 mod drive;

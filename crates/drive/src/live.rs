@@ -119,6 +119,13 @@ impl<'o> LivePlan<'o> {
             _ => {}
         }
         let _records = self.lock_records();
+        match news {
+            News::Started { goal, .. } | News::SentBack { goal, .. }
+                if !goal.reopened && !self.writer.backlog.has_pass_of(goal.id.as_str()) => {}
+            News::Passed(..) => {}
+            // Whatever else is written must not be overtaken by what came before it.
+            _ => self.catch_up(),
+        }
         // What cannot be written now is tried again, and reported, at the end.
         let _ = match news {
             News::Started { goal, .. } | News::SentBack { goal, .. } => {
@@ -139,15 +146,32 @@ impl<'o> LivePlan<'o> {
                     .and_then(|()| self.writer.write_next_action())
             }
             News::Passed(goal, proof) => {
-                self.is_stale |= !self.pauses().is_empty();
-                let written = self.writer.write_passed(goal.id.as_str(), proof);
-                self.notifier.needs(&self.writer.actions);
-                written
+                self.writer.note_passed(goal.id.as_str(), proof);
+                Ok(())
             }
             _ => Ok(()),
         };
+        self.catch_up_if_due();
         if let News::Started { goal, .. } = news {
             self.notifier.forget(goal.id.as_str());
+        }
+    }
+
+    fn catch_up_if_due(&mut self) {
+        let steps = self.drive().plan.plan.steps().len();
+        if self.writer.backlog.is_due(steps) {
+            self.catch_up();
+        }
+    }
+
+    /// Writes the backlog. The caller has [locked the records](Self::lock_records).
+    pub(crate) fn catch_up(&mut self) {
+        let has_passes = !self.writer.backlog.passed.is_empty();
+        // What cannot be written now is tried again, and reported, at the end.
+        let _ = self.writer.catch_up();
+        if has_passes {
+            self.is_stale |= !self.pauses().is_empty();
+            self.notifier.needs(&self.writer.actions);
         }
     }
 
@@ -181,6 +205,7 @@ impl<'o> LivePlan<'o> {
     pub(crate) fn look(&mut self, started: Started<'_>) {
         self.look_at_claims(started);
         let _records = self.lock_records();
+        self.catch_up_if_due();
         self.look_at_plan(started);
     }
 
@@ -214,6 +239,7 @@ impl<'o> LivePlan<'o> {
         } else if !(is_edited || self.is_stale || self.today != today) {
             return;
         }
+        self.catch_up();
         (self.is_stale, self.today, self.has_news) = (false, today, true);
         let new = self
             .read(started)

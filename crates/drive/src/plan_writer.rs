@@ -10,10 +10,11 @@ use waypost_core::text::one_line;
 use waypost_core::{Minutes, Problem, file};
 use waypost_foreman::config::Goal;
 use waypost_foreman::{GoalStatus, Proof, Result, Standing};
-use waypost_plan::{Plan, Step, StepStatus, edit};
-
+use waypost_plan::edit::{self, StepEdits};
+use waypost_plan::{Plan, Step, StepStatus};
 use waypost_project::context::Evidence;
 
+use crate::backlog::Backlog;
 use crate::evidence::EvidenceIndex;
 use crate::watch::PlanWatch;
 use crate::{Drive, NextAction, next, steps};
@@ -35,6 +36,7 @@ pub(crate) struct PlanWriter {
     overruled: HashSet<String>,
     /// The latest known state of each goal, from which the next action is written.
     goals: HashMap<String, Standing>,
+    pub(crate) backlog: Backlog,
 }
 
 impl PlanWriter {
@@ -48,6 +50,7 @@ impl PlanWriter {
             measured: HashSet::new(),
             overruled: HashSet::new(),
             goals: HashMap::new(),
+            backlog: Backlog::default(),
         }
     }
 
@@ -141,13 +144,10 @@ impl PlanWriter {
     pub(crate) fn write_undone(&mut self, id: &str, why: &str) -> Written {
         self.goals.remove(id);
         self.refuse_other_branch()?;
-        self.edit_plan(|writer, text, plan| {
-            match plan
-                .step(id)
-                .filter(|step| step.status != StepStatus::Skipped)
-            {
-                Some(step) => writer.set_status(text, step, StepStatus::Blocked(why.to_owned())),
-                None => Ok(text),
+        self.edit_steps(&[id], |writer, edits, plan| {
+            match plan.step(id).filter(|it| it.status != StepStatus::Skipped) {
+                Some(step) => writer.set_status(edits, step, StepStatus::Blocked(why.to_owned())),
+                None => Ok(()),
             }
         })?;
         self.withdraw(id, "This step has since been undone.")
@@ -156,12 +156,12 @@ impl PlanWriter {
     fn withdraw(&mut self, id: &str, why: &str) -> Written {
         let location = &self.drive.location;
         if let Some(item) = EvidenceIndex::read(location)?.withdraw(location, id, why)? {
-            self.write_item(item)?;
+            self.write_items(vec![item])?;
         }
         self.update_milestones()
     }
 
-    /// Writes the status of a goal that has not passed.
+    /// Writes the status of a goal that has not passed. A plain start goes to the backlog.
     pub(crate) fn write_unfinished(&mut self, goal: &Standing) -> Written {
         self.goals.insert(goal.id.to_string(), goal.clone());
         self.overruled.remove(goal.id.as_str());
@@ -175,7 +175,13 @@ impl PlanWriter {
             (GoalStatus::Pending, Some(_)) => return Ok(()),
             _ => StepStatus::Doing,
         };
-        self.write_open_status(goal.id.as_str(), status, goal.reopened)
+        let id = goal.id.as_str();
+        if status != StepStatus::Doing || goal.reopened {
+            return self.write_open_status(&[id], &status, goal.reopened);
+        } else if self.written_status(id) != Some(&status) {
+            self.backlog.add_start(id);
+        }
+        Ok(())
     }
 
     /// As a command would, so that the drive reads it back and does not take it for an agent's edit.
@@ -207,83 +213,144 @@ impl PlanWriter {
         Ok(())
     }
 
-    fn write_open_status(&mut self, id: &str, status: StepStatus, is_reopened: bool) -> Written {
-        let earlier = self.changes.get(id);
-        if earlier.is_some_and(|(_, now)| *now == status) {
+    fn write_open_status(
+        &mut self,
+        ids: &[&str],
+        status: &StepStatus,
+        is_reopened: bool,
+    ) -> Written {
+        let mut ids = ids.to_vec();
+        ids.retain(|id| self.written_status(id) != Some(status));
+        if ids.is_empty() {
             return Ok(());
         }
         self.refuse_other_branch()?;
-        let is_set_back = earlier.is_none()
-            && self
-                .as_read(id)
-                .is_some_and(|step| step.status == StepStatus::Todo);
-        if let Some(superseded) = self.drive.evidence.superseded(id).filter(|_| is_set_back)
-            // A fetch may just have brought the item of a later round.
-            && EvidenceIndex::read(&self.drive.location)?.superseded(id).as_ref() == Some(&superseded)
-        {
-            self.write_item(superseded)?;
-        }
-        self.edit_plan(|writer, text, plan| match writer.unchanged_step(plan, id) {
-            Some(step) if steps::drive_may_change(step) => writer.set_status(text, step, status),
-            Some(step) if is_reopened && matches!(step.status, StepStatus::Done(_)) => {
-                writer.set_status(text, step, status)
+        self.supersede_evidence(&ids)?;
+        self.edit_steps(&ids, |writer, edits, plan| {
+            for step in writer.unchanged_steps(plan, &ids) {
+                let is_done = matches!(step.status, StepStatus::Done(_));
+                if steps::drive_may_change(step) || is_reopened && is_done {
+                    writer.set_status(edits, step, status.clone())?;
+                }
             }
-            _ => Ok(text),
+            Ok(())
         })?;
-        if is_reopened {
-            self.withdraw(
-                id,
-                "The audit has since found this step failing on the base.",
-            )?;
-        }
-        Ok(())
+        let why = "The audit has since found this step failing on the base.";
+        let mut reopened = ids.iter().filter(|_| is_reopened);
+        reopened.try_for_each(|id| self.withdraw(id, why))
     }
 
-    /// Writes the evidence of a passed goal, and marks its step done.
-    pub(crate) fn write_passed(&mut self, id: &str, proof: &Proof) -> Written {
-        self.goals.remove(id);
-        let Some(as_read) = &self.as_read(id).cloned() else {
+    /// Marks the evidence of those of `ids` that a person has set back to `todo`.
+    fn supersede_evidence(&self, ids: &[&str]) -> Written {
+        let Drive {
+            plan,
+            evidence,
+            location,
+            ..
+        } = &self.drive;
+        let set_back = among(&plan.plan, ids)
+            .filter(|step| step.status == StepStatus::Todo && !self.changes.contains_key(&step.id));
+        let items =
+            Vec::from_iter(set_back.filter_map(|it| Some((it, evidence.superseded(&it.id)?))));
+        if items.is_empty() {
             return Ok(());
-        };
-        self.write_open_status(id, StepStatus::Doing, false)?;
-        self.refuse_other_branch()?;
-        let (
-            Drive {
-                location, evidence, ..
-            },
-            today,
-        ) = (&self.drive, self.drive.clock.today());
-        let (round, on_disk) = (evidence.round_of(as_read), EvidenceIndex::read(location)?);
-        // Another drive may have marked it done, with no way to know how long it took.
-        let was_found = on_disk.is_found(id);
-        if !on_disk.knows_better(id, round, proof) {
-            self.write_item(evidence.write(location, as_read, round, proof, today)?)?;
         }
-        self.edit_plan(|writer, text, plan| {
-            let text = match writer.unchanged_step(plan, id) {
-                Some(step) if steps::drive_may_change(step) => {
-                    writer.set_status(text, step, StepStatus::Done(Some(today)))?
-                }
-                Some(step) if was_found && matches!(step.status, StepStatus::Done(_)) => text,
-                _ => return Ok(text),
-            };
-            writer.measured.extend(proof.worked.map(|_| id.to_owned()));
-            match proof.worked {
-                Some(worked) => edit::record_effort(
-                    &text,
-                    id,
-                    Minutes::covering(worked).max(Minutes::new(1)),
-                    &format!("drive {today}"),
-                ),
-                None => Ok(text),
-            }
-        })?;
+        // A fetch may just have brought the item of a later round.
+        let on_disk = EvidenceIndex::read(location)?;
+        let items = items
+            .into_iter()
+            .filter(|(step, item)| on_disk.superseded(&step.id).as_ref() == Some(item));
+        self.write_items(items.map(|(_, item)| item).collect())
+    }
+
+    /// Its evidence is written, and its step marked done, with the rest of the backlog.
+    pub(crate) fn note_passed(&mut self, id: &str, proof: &Proof) {
+        self.goals.remove(id);
+        self.backlog.add_pass(id, proof);
+    }
+
+    /// Writes the backlog. What fails is dropped, and left to [`Self::sync_with_foreman`].
+    pub(crate) fn catch_up(&mut self) -> Written {
+        let Backlog {
+            started, passed, ..
+        } = std::mem::take(&mut self.backlog);
+        let started = Vec::from_iter(started.iter().map(String::as_str));
+        self.write_open_status(&started, &StepStatus::Doing, false)?;
+        if passed.is_empty() {
+            return Ok(());
+        }
+        self.refuse_other_branch()?;
+        let on_disk = EvidenceIndex::read(&self.drive.location)?;
+        let mut proofs = HashMap::from_iter(passed.iter().map(|(id, it)| (id.as_str(), it)));
+        let with_evidence = self.write_evidence(&mut proofs, &on_disk);
+        self.mark_done(&proofs, &on_disk)?;
         self.update_milestones()?;
-        self.write_next_action()
+        self.write_next_action().and(with_evidence)
+    }
+
+    /// Takes out of `proofs` those whose evidence could not be written.
+    fn write_evidence(
+        &self,
+        proofs: &mut HashMap<&str, &Proof>,
+        on_disk: &EvidenceIndex,
+    ) -> Written {
+        let Drive {
+            plan,
+            location,
+            evidence,
+            clock,
+            ..
+        } = &self.drive;
+        let (mut items, mut failure) = (Vec::new(), None);
+        for step in plan.plan.steps() {
+            let Some(&proof) = proofs.get(step.id.as_str()) else {
+                continue;
+            };
+            let round = evidence.round_of(step);
+            if on_disk.knows_better(&step.id, round, proof) {
+                continue;
+            }
+            match evidence.write(location, step, round, proof, clock.today()) {
+                Ok(item) => items.push(item),
+                Err(problem) => {
+                    proofs.remove(step.id.as_str());
+                    failure.get_or_insert(problem);
+                }
+            }
+        }
+        self.write_items(items).inspect_err(|_| proofs.clear())?;
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// `before` is the evidence from before that of `proofs` was written.
+    fn mark_done(&mut self, proofs: &HashMap<&str, &Proof>, before: &EvidenceIndex) -> Written {
+        let (ids, today) = (
+            Vec::from_iter(proofs.keys().copied()),
+            self.drive.clock.today(),
+        );
+        self.edit_steps(&ids, |writer, edits, plan| {
+            for step in writer.unchanged_steps(plan, &ids) {
+                let id = step.id.as_str();
+                if steps::drive_may_change(step) {
+                    writer.set_status(edits, step, StepStatus::Done(Some(today)))?;
+                // Another drive may have marked it done, with no way to know how long it took.
+                } else if !(before.is_found(id) && matches!(step.status, StepStatus::Done(_))) {
+                    continue;
+                }
+                if let Some(worked) = proofs[id].worked {
+                    writer.measured.insert(id.to_owned());
+                    let took = Minutes::covering(worked).max(Minutes::new(1));
+                    edits.record_effort(id, took, &format!("drive {today}"))?;
+                }
+            }
+            Ok(())
+        })
     }
 
     /// Writes whatever the foreman's state has and the records lack.
     pub(crate) fn sync_with_foreman(&mut self) -> Result<Written> {
+        // All of it is in that state.
+        self.backlog = Backlog::default();
         let foreman = self.drive.foreman.clone();
         let (proofs, goals) = (foreman.proofs()?, foreman.status()?);
         self.goals.clear();
@@ -295,20 +362,24 @@ impl PlanWriter {
         goals
             .iter()
             .try_for_each(|goal| self.write_testers_checks(goal))?;
+        let steps = self.drive.plan.plan.steps().iter();
+        let closed =
+            HashSet::<_>::from_iter(steps.filter(|it| !it.is_open()).map(|it| it.id.as_str()));
         for (goal, proof) in proofs {
-            let id = goal.id.as_str();
+            let (id, evidence) = (goal.id.as_str(), &self.drive.evidence);
             let is_written = match self.changes.get(id) {
                 Some((_, now)) => matches!(now, StepStatus::Done(_)),
                 None => {
-                    self.as_read(id).is_some_and(|step| !step.is_open())
-                        && self.drive.evidence.has_item(id)
-                        && (proof.is_found || !self.drive.evidence.is_found(id))
+                    closed.contains(id)
+                        && evidence.has_item(id)
+                        && (proof.is_found || !evidence.is_found(id))
                 }
             };
             if !is_written {
-                self.write_passed(id, proof)?;
+                self.backlog.add_pass(id, proof);
             }
         }
+        self.catch_up()?;
         for goal in goals
             .iter()
             .filter(|goal| !matches!(goal.status, GoalStatus::Pending | GoalStatus::Passed))
@@ -318,6 +389,7 @@ impl PlanWriter {
                 false => self.write_unfinished(goal)?,
             }
         }
+        self.catch_up()?;
         self.update_milestones()
     }
 
@@ -350,52 +422,75 @@ impl PlanWriter {
         self.edit_plan(|_, text, _| Ok(edit::add_revision(&text, today, note)))
     }
 
-    fn as_read(&self, id: &str) -> Option<&Step> {
-        self.drive.plan.plan.step(id)
+    /// The steps `ids`, less those that the user has rewritten since the drive read them.
+    fn unchanged_steps<'p>(&self, plan: &'p Plan, ids: &[&str]) -> Vec<&'p Step> {
+        let mark = |step: &Step| steps::mark("", step, 0);
+        let as_read = HashMap::<_, _>::from_iter(
+            among(&self.drive.plan.plan, ids).map(|it| (&it.id, mark(it))),
+        );
+        let is_same = |step: &&Step| as_read.get(&step.id) == Some(&mark(step));
+        Vec::from_iter(
+            among(plan, ids)
+                .filter(|it| steps::is_agent_step(it))
+                .filter(is_same),
+        )
     }
 
-    /// The step `id`, unless the user has rewritten it since the drive read it.
-    fn unchanged_step<'p>(&self, plan: &'p Plan, id: &str) -> Option<&'p Step> {
-        let mark = |step| steps::mark("", step, 0);
-        plan.step(id).filter(|step| {
-            steps::is_agent_step(step) && self.as_read(id).map(mark) == Some(mark(step))
-        })
-    }
-
-    fn set_status(&mut self, text: String, step: &Step, status: StepStatus) -> Written<String> {
-        let text = if step.status == status {
-            text
-        } else {
-            edit::set_fields(&text, &step.id, &[("status", &status.to_string())])?
-        };
+    fn set_status(
+        &mut self,
+        edits: &mut StepEdits<'_>,
+        step: &Step,
+        status: StepStatus,
+    ) -> Written {
+        if step.status != status {
+            edits.set_fields(&step.id, &[("status", &status.to_string())])?;
+        }
         self.changes
             .entry(step.id.clone())
             .or_insert((step.status.clone(), step.status.clone()))
             .1 = status;
-        Ok(text)
+        Ok(())
     }
 
     fn update_milestones(&mut self) -> Written {
         let today = self.drive.clock.today();
-        self.edit_plan(|writer, mut text, plan| {
+        self.edit_plan(|writer, text, plan| {
             // An edit that has not been read yet may close a gate with no right to.
             if writer.watch.known() != Some(&text) {
                 return Ok(text);
             }
             let (mut closed, undone) = (HashSet::new(), steps::undone_milestones(plan));
+            let mut due = Vec::new();
             for step in steps::in_order(plan) {
                 if undone.contains(step.id.as_str()) {
-                    text = writer.set_status(text, step, StepStatus::Todo)?;
+                    due.push((step, StepStatus::Todo));
                     continue;
                 }
                 let is_reached = steps::is_automatic_milestone(step)
                     && step.after.iter().all(|id| closed.contains(id));
                 if is_reached {
-                    text = writer.set_status(text, step, StepStatus::Done(Some(today)))?;
+                    due.push((step, StepStatus::Done(Some(today))));
                 }
                 closed.extend((is_reached || !step.is_open()).then_some(&step.id));
             }
-            Ok(text)
+            let mut edits = StepEdits::of(&text, due.iter().map(|(step, _)| step.id.as_str()))?;
+            for (step, status) in due {
+                writer.set_status(&mut edits, step, status)?;
+            }
+            Ok(edits.finish())
+        })
+    }
+
+    /// Lets `change` edit the steps `ids`.
+    fn edit_steps(
+        &mut self,
+        ids: &[&str],
+        change: impl FnOnce(&mut Self, &mut StepEdits<'_>, &Plan) -> Written,
+    ) -> Written {
+        self.edit_plan(|writer, text, plan| {
+            let mut edits = StepEdits::of(&text, ids.iter().copied())?;
+            change(writer, &mut edits, plan)?;
+            Ok(edits.finish())
         })
     }
 
@@ -424,10 +519,13 @@ impl PlanWriter {
         Ok(())
     }
 
-    fn write_item(&self, item: Evidence) -> Written {
+    fn write_items(&self, items: Vec<Evidence>) -> Written {
+        if items.is_empty() {
+            return Ok(());
+        }
         let mut progress = waypost_project::Progress::default();
         progress.last_worked = Some(self.drive.clock.today());
-        (progress.evidence, progress.supersedes) = (vec![item], true);
+        (progress.evidence, progress.supersedes) = (items, true);
         progress
             .record(self.drive.location.folder.dir(), &())
             .map(drop)
@@ -464,4 +562,12 @@ impl PlanWriter {
         };
         progress.record(dir, &()).map(drop)
     }
+}
+
+/// The steps of `plan` that have one of `ids`.
+fn among<'p>(plan: &'p Plan, ids: &[&str]) -> impl Iterator<Item = &'p Step> {
+    let ids = HashSet::<_>::from_iter(ids.iter().copied());
+    plan.steps()
+        .iter()
+        .filter(move |it| ids.contains(it.id.as_str()))
 }

@@ -110,6 +110,7 @@ fn run_once(
     });
     let live = &mut *live.borrow_mut();
     let (records, will_go_on) = (live.lock_records(), live.waits && live.has_open_steps());
+    live.catch_up();
     let writer = &mut live.writer;
     let written = match writer.drive.error {
         Some(_) => Ok(()),

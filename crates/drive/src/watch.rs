@@ -1,6 +1,8 @@
 //! Telling when someone else has edited the plan. The drive's own writes, a file that is half
 //! saved and a switch of branches are no edits.
 
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
@@ -13,6 +15,9 @@ use crate::Drive;
 const SETTLING: Duration = Duration::from_millis(100);
 /// How often git is asked whether the user is back on their first branch.
 const AWAY_ROUND: Duration = Duration::from_secs(1);
+/// Two edits can get the same time if they are this close, or this close where times are whole seconds.
+const TICK: Duration = Duration::from_millis(50);
+const COARSE_TICK: Duration = Duration::from_secs(3);
 
 pub(crate) struct PlanWatch {
     path: Utf8PathBuf,
@@ -22,7 +27,19 @@ pub(crate) struct PlanWatch {
     home: Option<(Repo, String, Option<String>)>,
     /// When another branch's plan was last found in its place.
     away: Option<Instant>,
+    unchanged: Option<Unchanged>,
 }
+
+/// The file has held the known text while it had this stamp.
+struct Unchanged {
+    stamp: Stamp,
+    since: Instant,
+    /// It did so for longer than a tick of the file system's clock, so an edit would change the stamp.
+    is_sure: bool,
+}
+
+/// A file's number, its length, and the second and nanosecond of its last change.
+type Stamp = (u64, u64, i64, i64);
 
 impl PlanWatch {
     pub(crate) fn new(
@@ -42,6 +59,7 @@ impl PlanWatch {
             known: Some(plan.text.clone()),
             home: repo.clone().map(home),
             away: None,
+            unchanged: None,
         }
     }
 
@@ -56,15 +74,28 @@ impl PlanWatch {
     /// The drive has turned `before` into `after`.
     pub(crate) fn has_written(&mut self, before: &str, after: String) {
         if self.known() == Some(before) {
-            self.known = Some(after);
+            (self.known, self.unchanged) = (Some(after), None);
         }
     }
 
     /// Whether the file holds an edit that `counts`, which is the known text from then on.
     pub(crate) fn take_edit(&mut self, counts: impl Fn(&str) -> bool) -> bool {
+        // The loop asks after every stage, and a long plan is slow to read.
+        let (stamp, now) = (self.stamp(), Instant::now());
+        let same = self.unchanged.take().filter(|it| Some(it.stamp) == stamp);
+        if same.as_ref().is_some_and(|it| it.is_sure) {
+            self.unchanged = same;
+            return false;
+        }
         let read = || file::read(&self.path).ok();
         let mut text = read();
         if text == self.known {
+            let since = same.map_or_else(Instant::now, |it| it.since);
+            self.unchanged = stamp.map(|stamp| Unchanged {
+                is_sure: now.duration_since(since) > if stamp.3 == 0 { COARSE_TICK } else { TICK },
+                stamp,
+                since,
+            });
             self.away = None;
             return false;
         }
@@ -85,6 +116,12 @@ impl PlanWatch {
         }
         self.known = text;
         true
+    }
+
+    /// It is opened, since a network file system may answer a mere question from its cache.
+    fn stamp(&self) -> Option<Stamp> {
+        let facts = File::open(&self.path).ok()?.metadata().ok()?;
+        Some((facts.ino(), facts.len(), facts.ctime(), facts.ctime_nsec()))
     }
 
     /// Without starting git, so it may wrongly say no.

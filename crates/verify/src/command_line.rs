@@ -18,6 +18,25 @@ pub(crate) struct CommandLine<'a> {
     commands: Vec<Vec<String>>,
 }
 
+/// Words that may be paths. A pattern comes with the length of its plain start.
+#[derive(Clone, Debug)]
+pub(crate) struct Operands(Vec<(String, Option<usize>)>);
+
+impl Operands {
+    /// Whether one of them is `path`, a folder above it, or a pattern that may match it.
+    pub(crate) fn may_name(&self, path: &str) -> bool {
+        self.0.iter().any(|(word, plain)| {
+            let is_above = path
+                .strip_prefix(word)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+            is_above
+                || word == "."
+                || word.is_empty()
+                || plain.is_some_and(|length| path.starts_with(&word[..length]))
+        })
+    }
+}
+
 impl<'a> CommandLine<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
         let mut quote = None;
@@ -76,25 +95,21 @@ impl<'a> CommandLine<'a> {
                 .all(|words| is_among(&words[0], INSPECTORS))
     }
 
-    /// Whether one of its words is `path`, a folder above it, or a pattern that may match it.
+    /// The words after its programs' names.
+    pub(crate) fn operands(&self) -> Operands {
+        let words = self.commands.iter().flat_map(|words| &words[1..]);
+        let operand = |word: &String| {
+            let word = word
+                .trim_start_matches('<')
+                .trim_start_matches("./")
+                .trim_end_matches('/');
+            (word.to_owned(), word.find(['*', '?', '[', '{']))
+        };
+        Operands(words.map(operand).collect())
+    }
+
     pub(crate) fn may_name(&self, path: &str) -> bool {
-        self.commands
-            .iter()
-            .flat_map(|words| &words[1..])
-            .any(|word| {
-                let word = word
-                    .trim_start_matches('<')
-                    .trim_start_matches("./")
-                    .trim_end_matches('/');
-                let start = word.split(['*', '?', '[', '{']).next().unwrap_or(word);
-                let is_above = path
-                    .strip_prefix(word)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-                is_above
-                    || word == "."
-                    || word.is_empty()
-                    || start != word && path.starts_with(start)
-            })
+        self.operands().may_name(path)
     }
 
     /// Whether it holds the output of some code against the file at `path`.

@@ -1,19 +1,21 @@
 //! Do the steps that are already done still hold?
 
+use std::sync::Arc;
+
 use waypost_git::{Difference, TreeId};
 
 use crate::check::{CheckJob, CheckResults, CheckRunner, LineResult, Origin};
-use crate::command_line::CommandLine;
+use crate::command_line::{CommandLine, Operands};
 use crate::error::Result;
 use crate::finding::Finding;
 use crate::runners::Outcome;
 
-/// What the done steps hold later work to.
+/// What the done steps hold later work to. Each step under way has its own, so they share the entries.
 #[derive(Clone, Debug, Default)]
 pub struct EarlierLines {
-    pub lines: Vec<EarlierLine>,
+    pub lines: Vec<Arc<EarlierLine>>,
     /// The files of tests that came with them, and so are an agent's.
-    pub added_tests: Vec<String>,
+    pub added_tests: Vec<Arc<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -22,17 +24,28 @@ pub struct EarlierLine {
     pub text: String,
     /// The project's lines run all of its tests, so it cannot fail while they pass.
     pub is_in_suite: bool,
+    /// What it looks at, if it runs no code.
+    inspects: Option<Operands>,
+}
+
+impl EarlierLine {
+    pub fn new(step: &str, text: &str, is_in_suite: bool) -> Arc<Self> {
+        let command = CommandLine::new(text);
+        Arc::new(Self {
+            step: step.to_owned(),
+            text: text.to_owned(),
+            is_in_suite,
+            inspects: command.only_inspects().then(|| command.operands()),
+        })
+    }
 }
 
 impl EarlierLines {
     /// Those that `changes` could break without a project's line noticing.
     pub fn at_risk(&self, changes: &[Difference]) -> Vec<&String> {
-        let is_at_risk = |line: &&EarlierLine| {
-            let command = CommandLine::new(&line.text);
-            !line.is_in_suite
-                && (!command.only_inspects()
-                    || changes.iter().any(|change| command.may_name(&change.path)))
-        };
+        let sees = |words: &Operands| changes.iter().any(|change| words.may_name(&change.path));
+        let is_at_risk =
+            |line: &&Arc<EarlierLine>| !line.is_in_suite && line.inspects.as_ref().is_none_or(sees);
         Vec::from_iter(self.lines.iter().filter(is_at_risk).map(|line| &line.text))
     }
 

@@ -6,12 +6,13 @@ mod kernel;
 mod plan;
 mod records;
 mod sandbox;
+pub(crate) mod scale;
 mod throughput;
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::workspace;
 
@@ -25,6 +26,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("plan", plan::suite),
     ("records", records::suite),
     ("sandbox", sandbox::suite),
+    ("scale", scale::suite),
     ("throughput", throughput::suite),
 ];
 
@@ -32,6 +34,9 @@ const SUITES: &[(&str, Suite)] = &[
 pub struct Args {
     /// Run only these suites
     suites: Vec<String>,
+    /// The binary to measure [default: a release build]
+    #[arg(long)]
+    binary: Option<Utf8PathBuf>,
 }
 
 /// One measurement beside what it is held against, in one unit.
@@ -94,7 +99,10 @@ pub fn run(args: &Args) -> Result<()> {
             names.join(", ")
         );
     }
-    let binary = workspace::release_binary()?;
+    let binary = match &args.binary {
+        Some(binary) => binary.canonicalize_utf8()?,
+        None => workspace::release_binary()?,
+    };
     let mut rows = Vec::new();
     for (name, suite) in SUITES {
         if args.suites.is_empty() || args.suites.iter().any(|wanted| wanted == name) {

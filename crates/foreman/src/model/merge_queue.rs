@@ -175,6 +175,24 @@ impl<Id: Clone + PartialEq> MergeQueue<Id> {
             .is_some_and(|it| it.state == State::Landing && it.members.contains(id))
     }
 
+    /// The only goals that [`Self::order_for`] could give an order to now.
+    pub(crate) fn next_to_ask(&self) -> impl Iterator<Item = &Id> {
+        let first = self.trials.front();
+        let to_confirm = first.and_then(|trial| match trial.state {
+            State::Green(confirmed) => trial.members.get(confirmed + 1),
+            _ => None,
+        });
+        let leader = first.and_then(|trial| trial.members.first());
+        [
+            leader,
+            to_confirm,
+            self.waiting.front(),
+            self.parked.first(),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
     /// `None` means: wait, and ask again after a change.
     pub(crate) fn order_for(&mut self, id: &Id) -> Option<Order<Id>> {
         let is_base_free = self.turn.is_none() && !self.outlook.is_base_busy;

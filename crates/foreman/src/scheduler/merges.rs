@@ -1,6 +1,6 @@
 //! The loop's side of the merge queue: how wide it is, and who must leave it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use waypost_core::Cancel;
 
@@ -37,12 +37,13 @@ pub(super) fn line(services: &Services, recorder: &mut StateRecorder<'_>) -> Res
 }
 
 /// Takes out of the merge queue the goals that may not land as they are: a person has spoken, or
-/// another goal must merge first.
+/// another goal must merge first. Only for those in `unseen` can the plan have changed since the last call.
 pub(super) fn recall(
     services: &Services,
     recorder: &StateRecorder<'_>,
     queue: &Queue,
     running: &HashMap<GoalId, Cancel>,
+    unseen: &HashSet<GoalId>,
 ) -> Result<()> {
     let (assignment, state) = (&recorder.inputs.assignment, recorder.state());
     let mut merging = running
@@ -52,17 +53,23 @@ pub(super) fn recall(
     if merging.peek().is_none() {
         return Ok(());
     }
-    let commands = Inbox::of(services.layout()).read()?;
+    let (commands, holders) = (
+        Inbox::of(services.layout()).read()?,
+        queue.merge_holders(state),
+    );
     for (id, stop) in merging {
         let is_spoken_to = commands
             .iter()
             .any(|(_, it)| it.as_ref().is_some_and(|it| it.goal == *id));
-        let is_held = |goal| {
+        let record = state.record(id);
+        let is_edited = |goal| {
             assignment.bar_to_landing(id).is_some()
-                || Revision::of(goal, state.record(id), assignment).is_some()
-                || queue.merge_holder(goal, state).is_some()
+                || Revision::of(goal, record, assignment).is_some()
         };
-        if is_spoken_to || assignment.goals.get(id.as_str()).is_ok_and(is_held) {
+        if is_spoken_to
+            || holders.before(&record.progress).is_some()
+            || unseen.contains(id) && assignment.goals.get(id.as_str()).is_ok_and(is_edited)
+        {
             stop.request();
         }
     }

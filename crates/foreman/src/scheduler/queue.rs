@@ -1,5 +1,6 @@
 //! Which goal may be taken next. Nothing else decides that.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::num::NonZeroUsize;
@@ -11,7 +12,7 @@ use crate::assignment::Assignment;
 use crate::config::{Goal, GoalId};
 use crate::error::{Error, Result};
 use crate::inputs::Inputs;
-use crate::model::{Outlook, Progress, Stage};
+use crate::model::{Outlook, Progress, Record, Stage};
 use crate::stages::MergeLine;
 use crate::store::State;
 use crate::view::RunSummary;
@@ -30,6 +31,10 @@ pub(crate) struct Queue {
     assignment: Arc<Assignment>,
     /// The goals that this run is about, the first to start first.
     pub(super) wanted: Vec<Arc<Goal>>,
+    /// The place of each among them.
+    places: HashMap<GoalId, usize>,
+    /// All before this place have a record.
+    first_untouched: Cell<usize>,
     jobs: usize,
     /// The base is red: one goal at a time, until one merges.
     pub(super) is_cautious: bool,
@@ -65,6 +70,8 @@ impl Queue {
         let mut queue = Self {
             assignment: Arc::clone(assignment),
             wanted: Vec::new(),
+            places: HashMap::new(),
+            first_untouched: Cell::new(0),
             jobs: if assignment.uses_git() { jobs } else { 1 },
             is_cautious: false,
             is_closed: false,
@@ -88,7 +95,26 @@ impl Queue {
                 .wanted
                 .extend(ranked.map(|(goal, _)| Arc::clone(goal)));
         }
+        let ids = queue.wanted.iter().map(|goal| goal.id.clone());
+        queue.places = ids.zip(0..).collect();
         Ok(queue)
+    }
+
+    /// The wanted goals that have a record and have not passed, in their order. Most questions are
+    /// about these alone, so that their cost does not grow with the plan.
+    fn begun<'s>(&self, state: &'s State) -> Vec<(&Arc<Goal>, &'s Progress)> {
+        let place = |(id, record): (_, &'s Record)| Some((*self.places.get(id)?, &record.progress));
+        let mut begun = Vec::from_iter(state.open_records().filter_map(place));
+        begun.sort_unstable_by_key(|&(at, _)| at);
+        Vec::from_iter(begun.into_iter().map(|(at, it)| (&self.wanted[at], it)))
+    }
+
+    /// The wanted goals that have no record, in their order.
+    fn untouched<'q>(&'q self, state: &State) -> impl Iterator<Item = &'q Arc<Goal>> {
+        let rest = || self.wanted[self.first_untouched.get()..].iter();
+        let touched = rest().take_while(|it| state.has_record(&it.id)).count();
+        self.first_untouched.update(|at| at + touched);
+        rest().filter(|goal| !state.has_record(&goal.id))
     }
 
     /// The goal whose stage is performed next, beside those that are `running`.
@@ -103,21 +129,15 @@ impl Queue {
         if is_full && !running.keys().all(is_merging) || self.reach == Reach::Nothing {
             return None;
         }
-        let open = self
-            .wanted
-            .iter()
-            .map(|goal| (goal, &state.record(&goal.id).progress));
-        let idle: Vec<_> = open
-            .filter(|(goal, progress)| {
-                progress.can_move()
-                    && !running.contains_key(&goal.id)
-                    && !self.is_paused(goal, state)
-            })
-            .collect();
+        let mut idle = self.begun(state);
+        idle.retain(|(goal, progress)| {
+            progress.can_move() && !running.contains_key(&goal.id) && !self.is_paused(goal, state)
+        });
+        let holders = self.merge_holders(state);
         let is_lane_busy = running
             .keys()
             .any(|id| is_in_lane(&state.record(id).progress));
-        let may_go = |&&(goal, progress): &&(&Arc<Goal>, &Progress)| match progress.stage {
+        let may_go = |&&(_, progress): &&(&Arc<Goal>, &Progress)| match progress.stage {
             _ if is_full && !is_in_lane(progress) => false,
             Stage::Pending => false,
             Stage::Preparing => !self.is_closed,
@@ -131,8 +151,8 @@ impl Queue {
             Stage::Reviewing { .. } => {
                 !self.is_closed || self.assignment.settings.reviewer.is_none()
             }
-            Stage::Merging { .. } => self.merge_holder(goal, state).is_none(),
-            Stage::Landing { .. } => !is_lane_busy && self.merge_holder(goal, state).is_none(),
+            Stage::Merging { .. } => holders.before(progress).is_none(),
+            Stage::Landing { .. } => !is_lane_busy && holders.before(progress).is_none(),
             Stage::PostMerge { .. } => !is_lane_busy,
             _ => true,
         };
@@ -158,28 +178,32 @@ impl Queue {
             return None;
         }
         let reached = Reached::new(&self.assignment, state);
-        idle.iter()
-            .find(|(goal, progress)| {
-                progress.stage == Stage::Pending && reached.unmet(goal).is_none()
-            })
-            .map(|&(goal, _)| goal)
+        let is_ready = |goal: &&Arc<Goal>| reached.unmet(goal).is_none();
+        let waiting = idle.iter().filter(|(_, it)| it.stage == Stage::Pending);
+        let mut new = self
+            .untouched(state)
+            .filter(|it| !self.is_paused(it, state));
+        [
+            waiting.map(|&(goal, _)| goal).find(is_ready),
+            new.find(is_ready),
+        ]
+        .into_iter()
+        .flatten()
+        .min_by_key(|goal| self.places.get(&goal.id))
     }
 
     /// Tells the merge queue what it cannot see.
-    pub(super) fn update(
+    pub(super) fn update<'s>(
         &self,
         merges: &MergeLine,
-        state: &State,
+        state: &'s State,
         running: &HashMap<GoalId, Cancel>,
     ) {
-        let open = self
-            .active(state)
-            .into_iter()
-            .map(|goal| (goal, &state.record(&goal.id).progress));
-        let open: Vec<_> = open.filter(|(_, progress)| progress.can_move()).collect();
-        let may_merge = |goal: &Goal| self.merge_holder(goal, state).is_none();
-        let lane_has = |(goal, progress): &(&Goal, &Progress)| match progress.stage {
-            Stage::Landing { .. } => running.contains_key(&goal.id) || may_merge(goal),
+        let (mut open, holders) = (self.begun(state), self.merge_holders(state));
+        open.retain(|(goal, progress)| progress.can_move() && !self.is_paused(goal, state));
+        let may_merge = |progress| holders.before(progress).is_none();
+        let lane_has = |&(goal, progress): &(&Arc<Goal>, &'s Progress)| match progress.stage {
+            Stage::Landing { .. } => running.contains_key(&goal.id) || may_merge(progress),
             _ => is_in_lane(progress),
         };
         let is_base_busy = open.iter().any(lane_has);
@@ -195,7 +219,7 @@ impl Queue {
                         && !is_in_lane(progress)
                         && !has_joined(&goal.id)
                         && (has_room || running.contains_key(&goal.id))
-                        && may_merge(goal)
+                        && may_merge(progress)
                 }),
         };
         let is_at_work = |id: &GoalId| {
@@ -205,11 +229,13 @@ impl Queue {
                     Stage::Merging { .. } | Stage::Landing { .. } | Stage::PostMerge { .. }
                 )
         };
+        let unlanded = open
+            .iter()
+            .filter(|(_, it)| it.stage.merge_commit().is_none());
+        let is_one_left = self.untouched(state).any(|it| !self.is_paused(it, state));
         merges.update(
             outlook,
-            open.iter()
-                .filter(|(_, it)| it.stage.merge_commit().is_none())
-                .count(),
+            (!is_one_left).then(|| unlanded.count()),
             is_at_work,
         );
     }
@@ -226,21 +252,18 @@ impl Queue {
         wanted.filter(|goal| !self.is_paused(goal, state)).collect()
     }
 
-    /// The goal that must merge before `goal` may.
-    pub(super) fn merge_holder(&self, goal: &Goal, state: &State) -> Option<&Goal> {
-        if state.record(&goal.id).progress.mending.is_some() {
-            return None;
-        }
-        let has_way = |other: &&Goal| {
-            other.id != goal.id && state.record(&other.id).progress.has_right_of_way
+    pub(super) fn merge_holders(&self, state: &State) -> MergeHolders<'_> {
+        let has_way = |(goal, progress): &(&Arc<Goal>, &Progress)| {
+            progress.has_right_of_way && !self.is_closed && !self.is_paused(goal, state)
         };
-        let in_repair = || {
-            self.active(state)
+        MergeHolders {
+            mending: self.mending(state),
+            in_conflict: self
+                .begun(state)
                 .into_iter()
                 .find(has_way)
-                .filter(|_| !self.is_closed && !state.record(&goal.id).progress.has_right_of_way)
-        };
-        self.mending(state).or_else(in_repair)
+                .map(|(goal, _)| &**goal),
+        }
     }
 
     /// The goal that must pass before another may start.
@@ -263,6 +286,8 @@ impl Queue {
 
     /// The goal that broke the base.
     pub(super) fn mending(&self, state: &State) -> Option<&Goal> {
+        let mut open = state.open_records();
+        open.find(|(_, it)| it.progress.mending.is_some())?;
         self.assignment.goals.iter().find(|goal| {
             state.record(&goal.id).progress.mending.is_some() && !self.is_paused(goal, state)
         })
@@ -336,6 +361,23 @@ impl Queue {
             }
         }
         order
+    }
+}
+
+/// The goals that must merge before others may.
+pub(super) struct MergeHolders<'q> {
+    /// It broke the base.
+    mending: Option<&'q Goal>,
+    /// It is repairing a conflict.
+    in_conflict: Option<&'q Goal>,
+}
+
+impl<'q> MergeHolders<'q> {
+    /// The one that must merge before a goal with this `progress` may.
+    pub(super) fn before(&self, progress: &Progress) -> Option<&'q Goal> {
+        let in_conflict = self.in_conflict.filter(|_| !progress.has_right_of_way);
+        let first = self.mending.or(in_conflict);
+        first.filter(|_| progress.mending.is_none())
     }
 }
 

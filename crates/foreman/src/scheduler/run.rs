@@ -1,6 +1,6 @@
 //! A whole run: stages on threads, and their outcomes down one channel.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::mpsc;
 use std::thread;
@@ -45,6 +45,8 @@ pub(super) struct Run<'a, 'r> {
     landings: LandingWatch,
     /// The goals with a stage under way, each with what ends that.
     running: HashMap<GoalId, Cancel>,
+    /// Those of them that have started, or whose plan has changed, in this round of the loop.
+    unseen: HashSet<GoalId>,
     stopped: Option<String>,
     /// Why the base cannot be worked on.
     failure: Option<Error>,
@@ -69,6 +71,7 @@ impl<'a, 'r> Run<'a, 'r> {
             reverts: RevertWatch::default(),
             landings: LandingWatch::default(),
             running: HashMap::new(),
+            unseen: HashSet::new(),
             stopped: None,
             failure: None,
             failures: Failures::default(),
@@ -183,7 +186,8 @@ impl<'a, 'r> Run<'a, 'r> {
                     updated = Some(Instant::now());
                 }
                 self.watch_caps()?;
-                merges::recall(services, self.recorder, &self.queue, &self.running)?;
+                let unseen = std::mem::take(&mut self.unseen);
+                merges::recall(services, self.recorder, &self.queue, &self.running, &unseen)?;
                 while let Some(task) = self.start_next(&ending.0)? {
                     let sender = sender.clone();
                     scope.spawn(move || task.perform(services, merges, &sender));
@@ -203,10 +207,18 @@ impl<'a, 'r> Run<'a, 'r> {
                 {
                     return Ok(());
                 }
-                if let Ok(message) = messages.recv_timeout(INBOX_ROUND) {
+                let until = Instant::now() + INBOX_ROUND;
+                while let Some(left) = until.checked_duration_since(Instant::now())
+                    && let Ok(message) = messages.recv_timeout(left)
+                {
+                    // What a goal is doing changes nothing for the others.
+                    let is_chatter = matches!(message, Message::Remark(Topic::Goal(_), _));
                     // A person may have said no while a merge was being verified.
                     updated = updated.filter(|_| !matches!(message, Message::Done(..)));
                     self.hear(message)?;
+                    if !is_chatter {
+                        break;
+                    }
                 }
             }
         })
@@ -300,6 +312,7 @@ impl<'a, 'r> Run<'a, 'r> {
             stop: Cancel::default().or(ending),
         };
         self.running.insert(goal.id.clone(), task.stop.clone());
+        self.unseen.insert(goal.id.clone());
         self.recorder.announce(goal)?;
         Ok(Some(task))
     }
@@ -384,6 +397,7 @@ impl<'a, 'r> Run<'a, 'r> {
         let mut queue = Queue::new(&assignment, self.recorder.state(), self.options)?;
         (queue.is_cautious, queue.is_closed) = (self.queue.is_cautious, self.queue.is_closed);
         (self.queue, self.recorder.inputs.assignment) = (queue, Arc::clone(&assignment));
+        self.unseen.extend(self.running.keys().cloned());
         for (id, stop) in &self.running {
             let progress = &self.recorder.state().record(id).progress;
             let is_gone =

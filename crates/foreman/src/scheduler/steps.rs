@@ -141,7 +141,8 @@ impl<'a, 'r> Stepper<'a, 'r> {
                 };
                 refuse_behind(
                     queue
-                        .merge_holder(goal, state)
+                        .merge_holders(state)
+                        .before(&state.record(&goal.id).progress)
                         .or(assignment.goals.iter().find(is_unproven)),
                     goal,
                 )

@@ -1,5 +1,6 @@
 //! Looking at the base before any agent is paid.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
 use std::time::{Duration, Instant};
@@ -8,11 +9,12 @@ use waypost_core::text::sha256;
 use waypost_git::{CommitId, Oid};
 use waypost_verify::baseline::Baseline;
 use waypost_verify::check::gist;
+use waypost_verify::earlier::EarlierLines;
 
 use super::events::Topic;
 use super::queue::{Queue, Reach};
 use super::recorder::StateRecorder;
-use crate::config::{Goal, Settings};
+use crate::config::{Goal, GoalId, Settings};
 use crate::error::{Error, Result};
 use crate::forge::ForgeError;
 use crate::model::Stage;
@@ -32,6 +34,8 @@ pub(super) struct Survey {
     /// The commit of each goal that it already holds, as it does in a fresh clone, by its mark.
     pub(super) landed: HashMap<String, CommitId>,
     pub(super) check: BaseCheck,
+    /// The lines of each done goal, as they were last asked for.
+    pub(super) done_lines: RefCell<HashMap<GoalId, EarlierLines>>,
 }
 
 /// How far the run of the project's lines on the base is.
@@ -97,6 +101,7 @@ impl Survey {
         let mut survey = Self {
             landed: landed.transpose()?.unwrap_or_default(),
             check: BaseCheck::Done,
+            done_lines: RefCell::default(),
         };
         let is_same = recorder.state().run.surveyed == Some(surroundings(services));
         let is_known = baseline::known(services, &base)?.is_some_and(|it| {

@@ -19,6 +19,7 @@ pub(crate) struct Audit {
     pub(crate) base: Oid,
     pub(crate) tree: TreeId,
     pub(crate) results: CheckResults,
+    findings: Vec<Finding>,
 }
 
 impl Audit {
@@ -51,17 +52,18 @@ impl Audit {
         Ok(Self {
             base,
             tree,
+            findings: results.findings(),
             results,
         })
     }
 
     /// What is wrong with `lines` and `deliverables`.
     pub(crate) fn findings_on(&self, lines: &[String], deliverables: &[String]) -> Vec<Finding> {
-        let mut findings = self.results.findings();
-        findings.retain(|finding| match finding {
+        let is_theirs = |finding: &&Finding| match finding {
             Finding::MissingDeliverable { entry, .. } => deliverables.contains(entry),
             other => other.failed_line().is_some_and(|line| lines.contains(line)),
-        });
+        };
+        let mut findings = Vec::from_iter(self.findings.iter().filter(is_theirs).cloned());
         findings.dedup();
         findings
     }

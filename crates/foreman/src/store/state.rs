@@ -3,7 +3,7 @@
 //! A change is one appended line, so its cost does not grow with the number of goals, and a kill
 //! can tear only the last line.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{BufRead, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
@@ -19,6 +19,9 @@ use crate::config::{GoalId, Version};
 use crate::error::{Error, Result};
 use crate::model::{FailingWork, Record, TimeSpent};
 
+/// Every reader reads the whole journal. So it may grow only to this, or to the size of `state.json`.
+const JOURNAL_BYTES: u64 = 8 << 20;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct State {
@@ -26,7 +29,10 @@ pub(crate) struct State {
     /// The number of the last change that is in here.
     changes: u64,
     pub(crate) run: RunState,
-    goals: BTreeMap<GoalId, Record>,
+    goals: BTreeMap<GoalId, Box<Record>>,
+    /// Those of `goals` that have not passed. In a long plan they are few, and the loop looks only at them.
+    #[serde(skip)]
+    open: BTreeSet<GoalId>,
     /// `state.json` was cut off, so this comes from its copy, if any, and the journal.
     #[serde(skip)]
     pub(crate) was_cut_off: bool,
@@ -92,7 +98,8 @@ impl State {
         }
         choose(&mut lines);
         for (line, number) in lines {
-            let change: Change<RunState, (GoalId, Record)> = match serde_json::from_slice(line) {
+            let change: Change<RunState, (GoalId, Box<Record>)> = match serde_json::from_slice(line)
+            {
                 Ok(change) => change,
                 // Only the last line can lack its end, and nothing was done on its account.
                 Err(_) if !line.ends_with(b"\n") || line.trim_ascii().is_empty() => continue,
@@ -103,21 +110,36 @@ impl State {
                 state.goals.extend(change.goal);
             }
         }
+        let open = state.records().filter(|(_, it)| !it.progress.is_passed());
+        state.open = open.map(|(id, _)| id.clone()).collect();
         Ok(state)
     }
 
     pub(crate) fn record(&self, id: &GoalId) -> &Record {
         static UNTOUCHED: LazyLock<Record> = LazyLock::new(Record::default);
-        self.goals.get(id).unwrap_or(&UNTOUCHED)
+        self.goals.get(id).map_or(&UNTOUCHED, |it| it)
+    }
+
+    pub(crate) fn has_record(&self, id: &GoalId) -> bool {
+        self.goals.contains_key(id)
+    }
+
+    /// The records of the goals that have not passed.
+    pub(crate) fn open_records(&self) -> impl Iterator<Item = (&GoalId, &Record)> {
+        self.open.iter().map(|id| (id, self.record(id)))
     }
 
     pub(crate) fn records(&self) -> impl Iterator<Item = (&GoalId, &Record)> {
-        self.goals.iter()
+        self.goals.iter().map(|(id, record)| (id, &**record))
     }
 
     /// Changes it in memory only.
     pub(crate) fn set(&mut self, id: &GoalId, record: Record) {
-        self.goals.insert(id.clone(), record);
+        match record.progress.is_passed() {
+            true => self.open.remove(id),
+            false => self.open.insert(id.clone()),
+        };
+        self.goals.insert(id.clone(), Box::new(record));
     }
 }
 
@@ -127,6 +149,8 @@ pub(crate) struct Store {
     pub(crate) state: State,
     layout: Layout,
     journal: fs_err::File,
+    /// The length at which the journal is folded into `state.json`.
+    fold_at: u64,
 }
 
 impl Store {
@@ -141,6 +165,7 @@ impl Store {
             state,
             layout: layout.clone(),
             journal,
+            fold_at: JOURNAL_BYTES,
         };
         // Also so that the version is on disk before the first line of a journal.
         if store.journal.metadata()?.len() > 0
@@ -155,7 +180,10 @@ impl Store {
     pub(crate) fn save(&mut self, id: &GoalId, record: Record) -> Result<()> {
         self.append(Some((id, &record)))?;
         self.state.set(id, record);
-        Ok(())
+        match self.journal.metadata()?.len() > self.fold_at {
+            true => self.compact(),
+            false => Ok(()),
+        }
     }
 
     pub(crate) fn save_run(&mut self) -> Result<()> {
@@ -197,6 +225,7 @@ impl Store {
         self.refuse_if_moved()?;
         let text = serde_json::to_string_pretty(&self.state).map_err(std::io::Error::from)?;
         let text = text + "\n";
+        self.fold_at = JOURNAL_BYTES.max(text.len() as u64);
         files::put(&copy_path(&self.layout), &text)?;
         file::replace(&state_path(&self.layout), text)?;
         Ok(self.journal.set_len(0)?)

@@ -1,5 +1,7 @@
 //! Where a goal stands among the others, for its implementer.
 
+use std::collections::HashSet;
+
 use waypost_core::text::one_line;
 use waypost_verify::finding::some;
 
@@ -26,17 +28,14 @@ pub(crate) struct Neighbours {
 }
 
 impl Neighbours {
-    pub(crate) fn of(goal: &Goal, assignment: &Assignment, state: &State) -> Self {
+    pub(crate) fn of<'a>(goal: &Goal, assignment: &'a Assignment, state: &State) -> Self {
         let title = |other: &Goal| format!("{} {}", other.id, one_line(&other.title, 120));
-        let others = || {
-            assignment
-                .goals
-                .iter()
-                .filter(|it| it.id != goal.id)
-                .map(|it| (it, state.record(&it.id)))
-        };
-        let built_on = others()
-            .filter(|(other, _)| goal.depends_on.contains(&other.id))
+        // Looking up every goal's record would make each step of a long plan slow.
+        let goals = || assignment.goals.iter().filter(|it| it.id != goal.id);
+        let with_record = |other: &'a Goal| (other, state.record(&other.id));
+        let built_on = goals()
+            .filter(|other| goal.depends_on.contains(&other.id))
+            .map(with_record)
             .map(|(other, record)| {
                 let notes = record
                     .details
@@ -60,44 +59,46 @@ impl Neighbours {
             Fault::Conflict { paths } => &paths[..],
             _ => &[],
         }));
-        let conflicting = others().filter(|(other, record)| {
-            let changed = &record.details.evidence.files_changed;
-            record.progress.stage.merge_commit().is_some()
-                && !goal.depends_on.contains(&other.id)
-                && changed.iter().any(|it| conflicts.contains(&it))
-        });
+        let conflicting = goals()
+            .take_while(|_| !conflicts.is_empty())
+            .map(with_record)
+            .filter(|(other, record)| {
+                let changed = &record.details.evidence.files_changed;
+                record.progress.stage.merge_commit().is_some()
+                    && !goal.depends_on.contains(&other.id)
+                    && changed.iter().any(|it| conflicts.contains(&it))
+            });
         // One that is being prepared has no stage of its own yet.
         let has_begun = |record: &Record| {
             !record.details.definition.goal_hash.is_empty() && record.progress.hold.is_none()
         };
         let mut family = vec![&goal.id];
-        while let Some((parent, _)) = others().find(|(it, _)| {
-            !family.contains(&&it.id) && it.parts.iter().any(|part| family.contains(&part))
+        while let Some(parent) = goals().find(|it| {
+            it.parts.iter().any(|part| family.contains(&part)) && !family.contains(&&it.id)
         }) {
             family.push(&parent.id);
         }
         let of_parents = family[1..]
             .iter()
             .flat_map(|id| state.record(id).progress.persons_words());
-        let beside = others().filter(|(other, record)| {
+        let beside = state.open_records().filter(|(id, record)| {
             let is_begun = record.progress.stage == Stage::Pending && has_begun(record);
-            !family.contains(&&other.id) && (record.progress.is_in_flight() || is_begun)
+            !family.contains(id) && (record.progress.is_in_flight() || is_begun)
         });
-        let mut later =
-            Vec::from_iter(others().filter(|(_, record)| {
-                record.progress.stage == Stage::Pending && !has_begun(record)
-            }));
-        later.sort_by_key(|(other, _)| !other.depends_on.contains(&goal.id));
+        let beside = HashSet::<_>::from_iter(beside.map(|(id, _)| id));
+        let beside = goals().filter(|it| beside.contains(&it.id));
+        let follows = |other: &&Goal| other.depends_on.contains(&goal.id);
+        let later = (goals()
+            .filter(follows)
+            .chain(goals().filter(|it| !follows(it))))
+        .map(with_record)
+        .filter(|(_, record)| record.progress.stage == Stage::Pending && !has_begun(record));
         Self {
             purpose: assignment.purpose.clone(),
             of_parents: of_parents.take(MOST).collect(),
             built_on: built_on.take(MOST).collect(),
-            beside: beside.take(MOST).map(|(it, _)| title(it)).collect(),
-            later: later
-                .into_iter()
-                .take(MOST)
-                .map(|(it, _)| title(it))
-                .collect(),
+            beside: beside.take(MOST).map(title).collect(),
+            later: later.take(MOST).map(|(it, _)| title(it)).collect(),
             conflicting: conflicting.take(MOST).map(|(it, _)| title(it)).collect(),
         }
     }

@@ -103,11 +103,7 @@ impl Case<'_> {
         let before = CheckJob::new(&base, lines, "base")
             .run_on(&mut on_base)
             .unwrap();
-        let earlier = self.earlier.map(|text| EarlierLine {
-            step: "s1".into(),
-            text: text.into(),
-            is_in_suite: false,
-        });
+        let earlier = self.earlier.map(|text| EarlierLine::new("s1", text, false));
         let verifier = Verifier {
             rules,
             lines,

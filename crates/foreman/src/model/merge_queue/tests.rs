@@ -64,10 +64,15 @@ impl World {
                 self.queue.join(id);
                 Doing::Waiting
             }
-            Doing::Waiting => self
-                .queue
-                .order_for(&id)
-                .map_or(Doing::Waiting, |order| self.obey(id, order)),
+            Doing::Waiting => {
+                let is_woken = self.queue.next_to_ask().any(|it| *it == id);
+                let order = self.queue.order_for(&id);
+                assert!(
+                    is_woken || order.is_none(),
+                    "{id} would sleep through {order:?}"
+                );
+                order.map_or(Doing::Waiting, |order| self.obey(id, order))
+            }
             Doing::Merging(trial, ..) | Doing::Checking(trial) if !self.queue.has_trial(trial) => {
                 Doing::Waiting
             }

@@ -12,14 +12,13 @@ use crate::config::GoalId;
 use crate::model::{MergeQueue, Order, Outlook};
 use crate::sync::lock;
 
-/// How soon one who waits hears of a stop.
+/// How soon one who waits hears of a stop, for each twenty that wait.
 const STOP_ROUND: Duration = Duration::from_millis(100);
 const LANDING_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
 pub(crate) struct MergeLine {
     shared: Mutex<Shared>,
-    changed: Condvar,
 }
 
 #[derive(Debug)]
@@ -29,8 +28,10 @@ pub(super) struct Shared {
     pub(super) trials: HashMap<u64, Trial>,
     /// Those that were told to land in this shift, in order.
     pub(super) released: Vec<Arc<Candidate>>,
-    /// How many goals of the run have yet to land.
-    pub(super) unlanded: usize,
+    /// How many goals of the run have yet to land, once all have begun.
+    pub(super) unlanded: Option<usize>,
+    /// What each goal in the queue waits on. Hundreds may wait, and a change concerns a few.
+    bells: HashMap<GoalId, Arc<Condvar>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +46,7 @@ pub(super) struct Trial {
 pub(super) struct Place<'l> {
     line: &'l MergeLine,
     id: GoalId,
+    bell: Arc<Condvar>,
 }
 
 impl MergeLine {
@@ -54,11 +56,11 @@ impl MergeLine {
             candidates: HashMap::new(),
             trials: HashMap::new(),
             released: Vec::new(),
-            unlanded: usize::MAX,
+            unlanded: None,
+            bells: HashMap::new(),
         };
         Self {
             shared: Mutex::new(shared),
-            changed: Condvar::new(),
         }
     }
 
@@ -67,7 +69,7 @@ impl MergeLine {
     pub(crate) fn update(
         &self,
         outlook: impl FnOnce(&dyn Fn(&GoalId) -> bool) -> Outlook,
-        unlanded: usize,
+        unlanded: Option<usize>,
         is_at_work: impl Fn(&GoalId) -> bool,
     ) {
         self.change(|shared| {
@@ -78,12 +80,17 @@ impl MergeLine {
     }
 
     pub(super) fn join(&self, candidate: &Arc<Candidate>) -> Place<'_> {
-        let id = candidate.goal.id.clone();
+        let (id, bell) = (candidate.goal.id.clone(), Arc::default());
         self.change(|shared| {
             shared.candidates.insert(id.clone(), Arc::clone(candidate));
+            shared.bells.insert(id.clone(), Arc::clone(&bell));
             shared.queue.join(id.clone());
         });
-        Place { line: self, id }
+        Place {
+            line: self,
+            id,
+            bell,
+        }
     }
 
     pub(super) fn read(&self) -> MutexGuard<'_, Shared> {
@@ -94,12 +101,17 @@ impl MergeLine {
         let mut shared = self.read();
         let value = change(&mut shared);
         shared.end_given_up_trials();
-        self.changed.notify_all();
+        shared.wake_the_next();
         value
     }
 }
 
 impl Shared {
+    fn wake_the_next(&self) {
+        let bells = self.queue.next_to_ask().filter_map(|id| self.bells.get(id));
+        bells.for_each(|bell| bell.notify_one());
+    }
+
     fn end_given_up_trials(&mut self) {
         self.trials
             .extract_if(|number, _| !self.queue.has_trial(*number))
@@ -132,15 +144,15 @@ impl Place<'_> {
                 shared.trials.insert(*trial, Trial::default());
             }
             if order.is_some() || trials != shared.trials.len() {
-                self.line.changed.notify_all();
+                shared.wake_the_next();
             }
             if let Some(order) = order {
                 return Some((order, has_waited));
             }
+            let round = STOP_ROUND * shared.bells.len().div_ceil(20) as u32;
             shared = self
-                .line
-                .changed
-                .wait_timeout(shared, STOP_ROUND)
+                .bell
+                .wait_timeout(shared, round)
                 .unwrap_or_else(PoisonError::into_inner)
                 .0;
             has_waited = true;
@@ -153,6 +165,7 @@ impl Drop for Place<'_> {
         self.line.change(|shared| {
             shared.queue.leave(&self.id);
             shared.candidates.remove(&self.id);
+            shared.bells.remove(&self.id);
         });
     }
 }

@@ -156,8 +156,9 @@ impl Merging<'_> {
             .filter_map(|id| shared.candidates.get(id).cloned())
             .collect();
         let newly_done = shared.released[self.released_before..].to_vec();
-        let is_only =
-            shared.released.is_empty() && shared.unlanded == members.len() && behind.is_none();
+        let is_only = shared.released.is_empty()
+            && shared.unlanded == Some(members.len())
+            && behind.is_none();
         drop(shared);
 
         let onto = match (&ahead, tip) {

@@ -146,24 +146,18 @@ fn earlier_lines<'c>(
     input: StageInput<'_>,
     others: impl Iterator<Item = &'c Arc<Candidate>>,
 ) -> EarlierLines {
-    let mut earlier = input.others.earlier.clone();
-    let mut known: HashSet<_> = earlier.lines.iter().map(|line| line.step.clone()).collect();
+    let (mut earlier, done) = (input.others.earlier.clone(), &input.others.earlier.lines);
+    let mut known: HashSet<_> = done.iter().map(|line| line.step.as_str()).collect();
     for Candidate { goal, .. } in others
         .map(|it| &**it)
         .filter(|it| it.goal.id != input.goal.id && !input.goal.retires(&it.goal))
+        .filter(|it| known.insert(it.goal.id.as_str()))
     {
-        if known.insert(goal.id.to_string()) {
-            earlier
-                .lines
-                .retain(|line| !goal.replaces.iter().any(|id| id.as_str() == line.step));
-            earlier
-                .lines
-                .extend(goal.verify.iter().map(|text| EarlierLine {
-                    step: goal.id.to_string(),
-                    text: text.clone(),
-                    is_in_suite: false,
-                }));
+        for replaced in &goal.replaces {
+            earlier.lines.retain(|line| line.step != replaced.as_str());
         }
+        let line = |text: &String| EarlierLine::new(goal.id.as_str(), text, false);
+        earlier.lines.extend(goal.verify.iter().map(line));
     }
     earlier
 }
