@@ -27,13 +27,12 @@ pub(crate) fn goals(
     let step_of = |goal: &Goal| by_id[goal.id.as_str()];
     let is_done = |goal: &Goal| matches!(step_of(goal).status, StepStatus::Done(_));
     let candidates = candidates(drive)?;
-    // Another drive has found it on the base, and this one has yet to finish with it.
-    let is_recorded_early =
-        |goal: &Goal| drive.evidence.has_item(goal.id.as_str()) && started.may_have_landed(goal);
     // The audit may have reopened a done step just before a kill.
     let audited = candidates.iter().filter(|goal| {
         is_done(goal)
-            && (started.has_passed(goal) || started.is_reopened(goal) || is_recorded_early(goal))
+            && (started.has_passed(goal)
+                || started.is_reopened(goal)
+                || is_recorded_early(drive, started, goal))
     });
     let audited: HashSet<_> = audited.map(|goal| goal.id.as_str()).collect();
     let steps::Reachable {
@@ -97,6 +96,21 @@ pub(crate) fn goals(
         is_stop: false,
     });
     Ok(())
+}
+
+/// Whether another drive has marked the step done, while this one has yet to finish with it.
+fn is_recorded_early(drive: &Drive, started: Started<'_>, goal: &Goal) -> bool {
+    started.may_have_landed(goal)
+        && (drive.shared_remote().is_some() || drive.evidence.has_item(goal.id.as_str()))
+}
+
+/// Whether the foreman has given up its work on a done step that is no goal. As one, it is cleaned up.
+pub(crate) fn lacks_a_landed_goal(drive: &Drive, started: Started<'_>) -> bool {
+    let mut done = drive.foreman.assignment().done_elsewhere.iter();
+    done.any(|goal| {
+        is_recorded_early(drive, started, goal)
+            && (drive.plan.plan.step(goal.id.as_str())).is_some_and(steps::is_agent_step)
+    })
 }
 
 /// Why a step that was started may not go on.

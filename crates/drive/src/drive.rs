@@ -274,7 +274,7 @@ impl Drive {
         let mut assignment = self.foreman.assignment().clone();
         assignment.plan = Some(FromPlan {
             lands_locally: self.branch.is_some(),
-            records: Some(Arc::new(Replay)),
+            records: Some(Arc::new(Replay(self.clock))),
             ..FromPlan::default()
         });
         if let Some(branch) = self.branch.as_ref().filter(|it| it.exists) {

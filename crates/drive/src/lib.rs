@@ -26,6 +26,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod approvals;
 mod assign;
 mod backlog;
 mod branch;
@@ -48,6 +49,7 @@ mod stale_save;
 #[doc(hidden)]
 pub mod steering;
 mod steps;
+mod unpushed;
 mod watch;
 
 pub use drive::{Drive, Preview};

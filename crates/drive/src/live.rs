@@ -15,7 +15,7 @@ use crate::claims::Claims;
 use crate::evidence::EvidenceIndex;
 use crate::notify::Notifier;
 use crate::plan_writer::PlanWriter;
-use crate::{Drive, drive, next, preflight, replay, split, stale_save, steps};
+use crate::{Drive, approvals, assign, drive, next, preflight, replay, split, stale_save, steps};
 
 pub(crate) struct LivePlan<'o> {
     /// It holds the drive as it was read last.
@@ -212,6 +212,7 @@ impl<'o> LivePlan<'o> {
     fn look_at_claims(&mut self, started: Started<'_>) {
         let drive = &mut self.writer.drive;
         let (has_changed, notices) = self.claims.update(&mut drive.holders);
+        let has_changed = has_changed || assign::lacks_a_landed_goal(drive, started);
         // These goals were made of this plan before.
         self.has_news |= has_changed && drive.assign_by(started).is_ok();
         notices.iter().for_each(|notice| self.notice(notice));
@@ -249,6 +250,7 @@ impl<'o> LivePlan<'o> {
         for id in set_back {
             self.writer.drive.retry_if_stuck(&id);
         }
+        self.reopen_gates();
         // What cannot be written now is tried again, and reported, at the end.
         if self.drive().error.is_none()
             && !self.is_in_shared_turn
@@ -257,6 +259,20 @@ impl<'o> LivePlan<'o> {
             let _ = self.writer.write_next_action();
         }
         self.notifier.needs(&self.writer.actions);
+    }
+
+    /// Opens the passed gates that wait on new work, in the plan as it has just been read. Until that
+    /// is written and read back, the steps behind them wait for that work.
+    pub(crate) fn reopen_gates(&mut self) {
+        let drive = self.drive();
+        let outdated = approvals::before_new_work(&drive.plan.plan, &drive.evidence);
+        if outdated.is_empty() || drive.error.is_some() || self.is_in_shared_turn {
+            return;
+        }
+        let text = drive.plan.text.clone();
+        self.is_stale |= approvals::reopen(&text, &outdated, self.today)
+            .and_then(|reopened| self.writer.replace_text(&text, reopened))
+            .is_ok();
     }
 
     /// An editor that had the plan open saves it without the commands that were given since.
@@ -395,7 +411,8 @@ impl<'o> LivePlan<'o> {
                 new.command(format_args!("approve {}", edit.step))
             )
         });
-        for notice in Vec::from_iter(error.into_iter().chain(held)) {
+        let reopened = approvals::notices(&old.plan.text, &new.plan.text);
+        for notice in Vec::from_iter(error.into_iter().chain(held).chain(reopened)) {
             self.notice(&notice);
         }
     }

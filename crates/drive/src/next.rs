@@ -47,11 +47,13 @@ pub(crate) fn actions(
     goals: &[Standing],
     assumed: &HashSet<&str>,
 ) -> Vec<NextAction> {
-    let mut open = HashSet::new();
+    let (mut open, waiting_gates) = (HashSet::new(), steps::waiting_gates(&plan.plan));
     for step in steps::in_order(&plan.plan) {
-        let follows = steps::is_automatic_milestone(step)
-            && !step.after.iter().any(|id| open.contains(id.as_str()));
-        if step.is_open() && !follows && !assumed.contains(step.id.as_str()) {
+        let waits = step.after.iter().any(|id| open.contains(id.as_str()));
+        let follows = steps::is_automatic_milestone(step) && !waits;
+        if step.is_open() && !follows && !assumed.contains(step.id.as_str())
+            || waits && waiting_gates.contains(step.id.as_str())
+        {
             open.insert(step.id.as_str());
         }
     }

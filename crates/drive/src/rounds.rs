@@ -30,6 +30,7 @@ pub(crate) fn work(
         live.begin().map_err(Error::Refused)?;
         drive.retry_reset_steps()?;
         let _records = live.lock_records();
+        live.reopen_gates();
         live.writer.sync_with_foreman()?.map_err(Error::Refused)?;
     }
     let (mut patience, mut last_said) = (FIRST_RETRY, Vec::new());

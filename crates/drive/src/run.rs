@@ -13,6 +13,7 @@ use waypost_foreman::{
     Error, FailingWork, GoalStatus, News, Result, RunEnding, RunSummary, Shift, Standing,
 };
 use waypost_git::Oid;
+use waypost_ops::HeldEdit;
 use waypost_plan::StepStatus;
 
 use crate::branch::LastDrive;
@@ -225,6 +226,9 @@ impl Drive {
         if proofs.is_empty() {
             return Ok(None);
         }
+        if (self.foreman.assignment().settings.version_control.remote).is_some() {
+            self.refuse_held_edit("the plan's branch is not pushed")?;
+        }
         let title = self
             .foreman
             .assignment()
@@ -238,6 +242,19 @@ impl Drive {
         ))
     }
 
+    fn refuse_held_edit(&self, refusal: &str) -> Result<()> {
+        let Some(HeldEdit { step, what, .. }) = self.held.first() else {
+            return Ok(());
+        };
+        let problem = Problem::new(format!(
+            "{refusal} while the edit to {step} waits for approval: it {what}"
+        ));
+        let command = self.command(format_args!("approve {step}"));
+        Err(Error::Refused(problem.with_advice(format!(
+            "take that edit back, or run `{command}`"
+        ))))
+    }
+
     /// A drive that `will_go_on` commits no new next action alone: two of them would answer each
     /// other's for ever.
     pub(crate) fn commit_records(
@@ -249,16 +266,8 @@ impl Drive {
             return Ok(None);
         };
         // Other drives follow what the remote has, with no approval.
-        if let Some(edit) = self.held.first().filter(|_| self.shared_remote().is_some()) {
-            let step = &edit.step;
-            let problem = Problem::new(format!(
-                "the records are not pushed while the edit to {step} waits for approval: it {}",
-                edit.what
-            ));
-            let command = self.command(format_args!("approve {step}"));
-            return Err(Error::Refused(
-                problem.with_advice(format!("take that edit back, or run `{command}`")),
-            ));
+        if self.shared_remote().is_some() {
+            self.refuse_held_edit("the records are not pushed")?;
         }
         let mut files = EvidenceIndex::read(&self.location)
             .map_err(Error::Refused)?

@@ -61,7 +61,7 @@ pub(crate) fn mended(
 }
 
 /// What follows the date in each dated item.
-fn revisions(plan: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn revisions(plan: &str) -> impl Iterator<Item = &str> {
     let items = plan
         .lines()
         .filter_map(|line| line.trim().strip_prefix("- ")?.split_once(' '));

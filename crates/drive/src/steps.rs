@@ -71,6 +71,25 @@ pub(crate) fn held_back(plan: &Plan) -> HashSet<&str> {
     gated
 }
 
+/// The passed gates that wait on an open step of the agent's that `counts`, directly or through milestones.
+pub(crate) fn passed_gates_after_open_work(
+    plan: &Plan,
+    counts: impl Fn(&Step) -> bool,
+) -> Vec<&Step> {
+    let steps = plan.steps().iter();
+    let open = steps.filter(|it| is_agent_step(it) && it.is_open() && counts(it));
+    let is_last = |it: &Step| it.kind != StepKind::Milestone || it.status == StepStatus::Skipped;
+    let mut gates = plan.behind(open.map(|it| it.id.as_str()), is_last);
+    gates.retain(|it| it.kind == StepKind::Gate && matches!(it.status, StepStatus::Done(_)));
+    gates
+}
+
+/// The passed gates that let nothing through until the open work before them is done.
+pub(crate) fn waiting_gates(plan: &Plan) -> HashSet<&str> {
+    let gates = passed_gates_after_open_work(plan, |_| true);
+    gates.into_iter().map(|it| it.id.as_str()).collect()
+}
+
 /// The day on which its window opens, if that is still to come.
 pub(crate) fn opens_later(step: &Step, today: Date) -> Option<Date> {
     step.window
@@ -190,7 +209,8 @@ pub(crate) fn reachable(
         .collect();
     // For each step that is not held back: the goals that must pass before it is out of the way.
     let mut clears_after: HashMap<&str, BTreeSet<GoalId>> = HashMap::new();
-    let (mut waits_on, undone) = (HashMap::new(), undone_milestones(plan));
+    let (mut waits_on, mut undone) = (HashMap::new(), undone_milestones(plan));
+    undone.extend(waiting_gates(plan));
     let (mut joins, held_back) = (Vec::new(), held_back(plan));
     for step in in_order(plan) {
         let earlier = step
@@ -223,7 +243,8 @@ pub(crate) fn reachable(
                 BTreeSet::from([id.clone()])
             }
             (None, Some(earlier))
-                if is_automatic_milestone(step) || is_undone && is_bare_milestone(step) =>
+                if is_automatic_milestone(step)
+                    || is_undone && (is_bare_milestone(step) || step.kind == StepKind::Gate) =>
             {
                 match step.id.parse::<GoalId>() {
                     // Else a chain of milestones would name every goal at each of its links.
@@ -248,7 +269,7 @@ pub(crate) fn is_automatic_milestone(step: &Step) -> bool {
 
 /// Whether a milestone only marks the end of other steps. One that waits on nothing, or has
 /// checks of its own, needs a person to confirm it.
-fn is_bare_milestone(step: &Step) -> bool {
+pub(crate) fn is_bare_milestone(step: &Step) -> bool {
     let has_checks = !(step.verify.is_empty() && step.produces.is_empty());
     step.kind == StepKind::Milestone && !step.after.is_empty() && !has_checks
 }

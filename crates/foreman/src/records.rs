@@ -17,4 +17,13 @@ pub trait Records: fmt::Debug + Send + Sync {
         from_to: [&Oid; 2],
         advance: &dyn Fn() -> Result<Advance>,
     ) -> Result<Advance>;
+
+    /// What `tip` has in such files that must not reach the remote, whose base is at `pushed`.
+    #[doc(hidden)]
+    fn bar_to_pushing(
+        &self,
+        checkout: &Repo,
+        pushed: Option<&Oid>,
+        tip: &Oid,
+    ) -> Result<Option<String>>;
 }

@@ -149,6 +149,21 @@ impl Agreed {
         edits
     }
 
+    /// The first edit from `before` to `after` that demands less than was agreed. Both may be older
+    /// than the plan on disk, so lacking a later demand is not enough to count.
+    #[doc(hidden)]
+    pub fn held_between(self, before: &Plan, after: &Plan) -> Option<HeldEdit> {
+        let (agreed, mut of_before) = (self.between_drives(), Self::default());
+        of_before.review(before, |_| true);
+        let loosened = of_before.review(after, |_| true);
+        let [old, new] = [before, after].map(|plan| agreed.clone().review(plan, |_| true));
+        new.into_iter().find(|edit| {
+            !old.contains(edit)
+                && (agreed.held.contains(&edit.step)
+                    || loosened.iter().any(|it| it.step == edit.step))
+        })
+    }
+
     /// Takes over what the remote's commits have changed in the plan of `dir`, as the next drive would.
     #[doc(hidden)]
     pub fn follow_commits(dir: &Utf8Path, before: &Plan, after: &Plan) -> Result<(), Problem> {
@@ -432,6 +447,28 @@ mod tests {
                 assert_eq!(held(&mut agreed, PLAN), "", "taking it back ends the wait");
             }
         }
+    }
+
+    #[test]
+    fn commits_count_for_what_they_loosen_and_not_for_being_older_than_the_plan() {
+        let closed = PLAN.replace("kind: gate", "kind: gate\n- status: done");
+        let older = PLAN.replace("- verify: make a\n", "");
+        let between = |agreed: &Agreed, before: &str, after: &str| {
+            let edit = agreed
+                .clone()
+                .held_between(&Plan::parse(before), &Plan::parse(after));
+            edit.map(|it| it.step)
+        };
+        let mut agreed = agreed();
+        agreed.is_driven = true;
+        assert_eq!(between(&agreed, PLAN, &closed).as_deref(), Some("g1"));
+        assert_eq!(between(&agreed, PLAN, &older).as_deref(), Some("s1"));
+        assert_eq!(between(&agreed, "", &older), None);
+        held(&mut agreed, &closed);
+        assert_eq!(between(&agreed, "", &closed).as_deref(), Some("g1"));
+        assert_eq!(between(&agreed, PLAN, &PLAN.replace("Work", "Job")), None);
+        agreed.approve(&Plan::parse(&closed), "g1");
+        assert_eq!(between(&agreed, PLAN, &closed), None);
     }
 
     #[test]

@@ -6,7 +6,8 @@ use waypost_project::{Folder, Workspace};
 /// The project that a user in the folder `cwd` means.
 ///
 /// `named` is a project's folder, its slug, or its slug without the date. With no name, it is the
-/// project that `cwd` is in, or else the only open one.
+/// project that `cwd` is in, or else the only open one. A repository that has projects of its own
+/// is in no project above it.
 pub fn choose_project(
     workspace: &Workspace,
     cwd: &Utf8Path,
@@ -16,6 +17,7 @@ pub fn choose_project(
         let folder = dir.is_dir().then(|| Folder::at(dir))?;
         (folder.record_path().exists() || folder.has_state()).then_some(folder)
     };
+    let top = top_with_projects(workspace, cwd);
     match named {
         Some(name) => match project_at(&file::absolute(cwd, name)) {
             Some(folder) => Ok(folder),
@@ -25,6 +27,7 @@ pub fn choose_project(
         },
         None => match cwd
             .ancestors()
+            .take_while(|dir| top.is_none_or(|top| dir.starts_with(top)))
             .filter_map(project_at)
             .find(Folder::has_record)
         {
@@ -32,6 +35,13 @@ pub fn choose_project(
             None => only_open_project(workspace),
         },
     }
+}
+
+/// The top of the repository, or else of the driven folder, that `cwd` is in, if it has projects.
+fn top_with_projects<'c>(workspace: &Workspace, cwd: &'c Utf8Path) -> Option<&'c Utf8Path> {
+    let holding = |name: &str| cwd.ancestors().find(|dir| dir.join(name).exists());
+    let top = holding(".git").or_else(|| holding(".supervisor"))?;
+    (workspace.root().starts_with(top) && workspace.root().is_dir()).then_some(top)
 }
 
 fn by_undated_slug(workspace: &Workspace, name: &str, unknown: Problem) -> Result<Folder, Problem> {

@@ -146,6 +146,7 @@ fn without_claims_a_step_that_two_drives_have_done_lands_once() {
 
     // Bo has only found it, so the proof of the drive that did the work takes the place of his.
     in_other(&yard, "drive --commit-records").exits(0);
+    assert_eq!(yard.git("-C ../other branch --list goal/*"), "");
     let evidence = || yard.git("-C ../origin.git show main:projects/calc/evidence/s1.md");
     assert!(!evidence().contains("## Attempts"));
     yard.waypost("drive --commit-records").exits(0);
@@ -264,14 +265,7 @@ fn a_step_that_waits_for_a_person_stays_with_its_clone_and_a_gate_counts_in_all(
 
 #[test]
 fn a_gate_that_an_agent_has_closed_does_not_reach_the_other_drives() {
-    let yard = shared(
-        &[
-            step("s1", ""),
-            gate("g1", "s1"),
-            step("s2", "- after: g1\n"),
-        ],
-        json!({}),
-    );
+    let yard = gated();
     let close = format!(r#"sed -i 's/^- kind: gate/&\n- status: done/' "$ROOT/{PLAN}""#);
     yard.agent("agent", &format!("{HONEST}; {close}"));
     yard.waypost("drive --commit-records")
@@ -283,6 +277,134 @@ fn a_gate_that_an_agent_has_closed_does_not_reach_the_other_drives() {
             .contains("status")
     );
     assert_eq!(yard.turns(), "s1");
+}
+
+fn gated() -> Yard {
+    let steps = [
+        step("s1", ""),
+        gate("g1", "s1"),
+        step("s2", "- after: g1\n"),
+    ];
+    shared(&steps, json!({}))
+}
+
+#[test]
+fn a_no_at_a_gate_beats_another_clones_yes() {
+    let (yes, no) = ("approve g1 --by ada", "reject g1 --by ada --text Shorter");
+    for (there, here) in [(yes, no), (no, yes)] {
+        let yard = gated();
+        yard.waypost("drive --commit-records").exits(3);
+        yard.git("-C ../other pull --quiet");
+        in_other(&yard, there).exits(0);
+        yard.sh("cd ../other; git commit -qam Decide; git push -q");
+        yard.waypost(here).exits(0);
+
+        yard.waypost("drive --commit-records")
+            .exits(3)
+            .says("g1 is open again, because its approval did not cover g1f1.");
+        assert_eq!(statuses(&yard), "s1 done, g1f1 done, g1 todo, s2 todo");
+        yard.waypost(yes).exits(0);
+        yard.waypost("drive").exits(0);
+        assert_eq!(yard.turns(), "s1 g1f1 s2");
+    }
+}
+
+#[test]
+fn a_passed_gate_opens_for_new_work_before_it_and_waits_for_work_that_is_done_again() {
+    let steps = [
+        step("s2", "- after: g1\n"),
+        step("s1", ""),
+        gate("g1", "s1\n- status: done"),
+    ];
+    // As git leaves a plan in which it has merged a yes and a no.
+    let yard = project(&agent(), &steps);
+    yard.waypost("drive").exits(3).says("g1 is open again");
+    assert_eq!(statuses(&yard), "s2 todo, s1 done, g1 todo");
+
+    yard.waypost("approve g1 --by ada").exits(0);
+    yard.waypost("plan set s1 status=todo").exits(0);
+    assert_eq!(
+        yard.waypost("status --json").json()["steps"][0]["ready"],
+        false
+    );
+    yard.waypost("drive").exits(0);
+    assert_eq!(yard.turns(), "s1 s1 s2");
+}
+
+#[test]
+fn no_merge_pushes_a_commit_with_an_edit_that_waits_for_approval() {
+    let yard = gated();
+    let before = yard.git("ls-remote origin main");
+    let mut command = yard.waypost_command("drive");
+    let child = command
+        .env("SLOW", "yes")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
+    yard.wait_for("begun");
+    super::edit(&yard, "- kind: gate", "- kind: gate\n- status: done");
+    yard.git(&format!("commit -qm Tidy {PLAN}"));
+    let_go(&yard, child.unwrap())
+        .exits(3)
+        .says("nothing is pushed");
+
+    // The commit still has it.
+    super::edit(&yard, "- kind: gate\n- status: done", "- kind: gate");
+    yard.waypost("drive").says("nothing is pushed");
+    assert_eq!(yard.git("ls-remote origin main"), before);
+
+    yard.git(&format!("commit -qm Back {PLAN}"));
+    yard.waypost("drive --commit-records").exits(3);
+    in_other(&yard, "drive").exits(3);
+    assert_landed_once(&yard, &["s1"]);
+    assert_eq!(yard.turns(), "s1");
+}
+
+#[test]
+fn work_on_a_step_that_another_drive_has_landed_and_recorded_is_set_aside() {
+    for is_killed in [false, true] {
+        let settings = json!({ "versionControl": { "claimSeconds": 2 } });
+        let yard = shared(&[step("s1", "")], settings);
+        let mut bo = slow_in_other(&yard, "drive");
+        // So that Bo's next fetch brings the merge and the records at once.
+        yard.sh(&format!("kill -STOP {}", bo.id()));
+        let landed = yard.waypost("drive --wait --commit-records");
+        let ran = if is_killed {
+            bo.kill().unwrap();
+            bo.wait().unwrap();
+            in_other(&yard, "drive")
+        } else {
+            yard.sh(&format!("kill -CONT {}", bo.id()));
+            yard.finish(bo)
+        };
+        landed.exits(0);
+        ran.exits(0)
+            .says("Another drive has landed s1")
+            .says("left-over.patch");
+        assert_eq!(yard.git("-C ../other branch --list goal/*"), "");
+        assert_landed_once(&yard, &["s1"]);
+    }
+}
+
+#[test]
+fn a_command_for_another_clones_step_names_that_clone() {
+    let yard = shared(&[step("s1", "")], json!({ "permissions": "ask" }));
+    in_other(&yard, "drive").exits(3);
+    for line in [
+        "approve s1",
+        "reject s1 --text No",
+        "answer s1 --text Yes",
+        "retry s1",
+    ] {
+        yard.waypost(line)
+            .exits(1)
+            .says("in Bo's clone")
+            .says("give the command in that clone");
+    }
+    yard.waypost("stop s1")
+        .exits(0)
+        .says("in Bo's clone")
+        .says("once you commit and push the plan");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use camino::{Utf8Path, Utf8PathBuf};
 use waypost_codec::{Header, Patch};
 use waypost_core::text::sha256;
-use waypost_core::{Problem, file};
+use waypost_core::{Clock, Date, Problem, file};
 use waypost_foreman::Result;
 use waypost_foreman::steering::Records;
 use waypost_git::{Advance, Oid, Repo};
@@ -17,7 +17,7 @@ use waypost_plan::{Plan, Step, StepStatus};
 use waypost_project::context::{Evidence, Reading};
 
 use crate::evidence::{self, EvidenceIndex};
-use crate::steps;
+use crate::{approvals, steps, unpushed};
 
 const PLAN: &str = "PLAN.md";
 const STATE: &str = "STATE.md";
@@ -30,9 +30,18 @@ pub(crate) fn lock(root: &Utf8Path) -> std::result::Result<file::EditLock, file:
 
 /// Carries the records of every project in a root, since any of them may be in the way.
 #[derive(Debug)]
-pub(crate) struct Replay;
+pub(crate) struct Replay(pub(crate) Clock);
 
 impl Records for Replay {
+    fn bar_to_pushing(
+        &self,
+        checkout: &Repo,
+        pushed: Option<&Oid>,
+        tip: &Oid,
+    ) -> Result<Option<String>> {
+        unpushed::held_edit(checkout, pushed, tip)
+    }
+
     fn carry(
         &self,
         checkout: &Repo,
@@ -67,6 +76,7 @@ impl Records for Replay {
                 checkout,
                 dir,
                 commits: [from, to],
+                today: self.0.today(),
             };
             let plan = project.texts(PLAN)?;
             let names = paths.iter().filter(|it| in_the_way.contains(it));
@@ -116,6 +126,7 @@ struct Project<'a> {
     dir: &'a Utf8Path,
     /// What is checked out, and what was fetched.
     commits: [&'a Oid; 2],
+    today: Date,
 }
 
 impl Project<'_> {
@@ -163,7 +174,7 @@ impl Project<'_> {
                 _ if texts.ours.is_empty() || texts.theirs.is_empty() => Err(Problem::new(
                     "it was removed on one side, and changed on the other",
                 )),
-                PLAN => replay(texts.map(String::as_str), &|id| results.status_of(id)),
+                PLAN => results.plan(&texts, self.today),
                 STATE => results.state(&texts),
                 _ => results.evidence_of(name).map(|side| {
                     if side == Side::Theirs && results.is_edited(name, &texts.ours) {
@@ -207,6 +218,14 @@ impl Results {
         })
     }
 
+    /// Both sides' changes, without the approvals that the other side's have made outdated.
+    fn plan(&self, texts: &Versions<String>, today: Date) -> std::result::Result<String, Problem> {
+        let text = replay(texts.map(String::as_str), &|id| self.status_of(id))?;
+        let (plans, merged) = (texts.map(|it| Plan::parse(it)), Plan::parse(&text));
+        let outdated = approvals::across_sides(&plans, &merged, |id| self.in_later_round(id));
+        approvals::reopen(&text, &outdated, today)
+    }
+
     /// The side on which the step was set back, to be done again, more often.
     fn in_later_round(&self, id: &str) -> Option<Side> {
         let round = |steps: &HashMap<String, Step>, index: &EvidenceIndex| {
@@ -223,14 +242,11 @@ impl Results {
         (ours != theirs && ours.max(theirs) > base).then_some(side)
     }
 
-    /// Whose status the step gets, where that is not simply the one that has changed.
+    /// Whose status the step gets, where that matters.
     fn status_of(&self, id: &str) -> Option<Side> {
         let steps = self.steps.map(|it| it.get(id));
         let (ours, theirs) = steps.ours.zip(steps.theirs)?;
-        let is_disputed = steps
-            .map(|it| it.map(|step| &step.status))
-            .ahead()
-            .is_none();
+        let changed = steps.map(|it| it.map(|step| &step.status)).ahead();
         // A person's no comes first, then a result, then a wish to start, then what a drive is at.
         let weight = |step: &Step| match step.status {
             _ if steps::is_stopped_by_person(step) => 3,
@@ -249,7 +265,10 @@ impl Results {
             (true, true) => None,
             (true, false) => Some(Side::Ours),
             (false, true) => Some(Side::Theirs),
-            _ => self.in_later_round(id).or(is_disputed.then_some(heavier)),
+            // By meaning, since `todo` can be written out or left out.
+            _ => self
+                .in_later_round(id)
+                .or((ours.status != theirs.status).then(|| changed.unwrap_or(heavier))),
         }
     }
 

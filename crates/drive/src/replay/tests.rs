@@ -77,3 +77,51 @@ fn both_peoples_notes_in_the_state_stay_beside_both_drives_items() {
         assert!(merged.contains(piece), "no `{piece}` in {merged}");
     }
 }
+
+#[test]
+fn an_approval_holds_only_for_the_plan_that_it_was_given_on() {
+    let today = Date::from_epoch_day(20_000);
+    for kind in ["gate", "work", "milestone\n- verify: true"] {
+        let base = format!(
+            "## Steps\n### s1 Work\n- actor: agent\n- status: done\n\n### g1 Look\n- kind: {kind}\n- actor: ada\n- after: s1\n\n### s2 More\n- actor: agent\n- after: g1\n"
+        );
+        let approved = base.replace("after: s1\n", "after: s1\n- status: done\n");
+        let after_fix = |more: &str| {
+            base.replace("after: s1", "after: s1, fix").replace(
+                "### g1",
+                &format!("### fix It\n- actor: agent\n{more}\n### g1"),
+            )
+        };
+        for (other, unseen) in [
+            (after_fix(""), Some("fix")),
+            (after_fix("- status: done\n"), Some("fix")),
+            (after_fix("- status: skipped\n"), None),
+            (base.replace("done", "todo"), Some("s1")),
+            (base.replace("done", "blocked: undone"), Some("s1")),
+            (base.replace("Look", "Look twice"), Some("the edit to g1")),
+            (base.replace("More", "Other work"), None),
+            (approved.clone(), None),
+        ] {
+            for (ours, theirs) in [(&approved, &other), (&other, &approved)] {
+                let replayed = |ours: &String| {
+                    let texts = Versions {
+                        base: &base,
+                        ours,
+                        theirs,
+                    };
+                    let texts = texts.map(|it| (*it).clone());
+                    let results = Results::of(&texts, &texts.map(|_| String::new())).unwrap();
+                    results.plan(&texts, today).unwrap()
+                };
+                let merged = replayed(ours);
+                let is_open = Plan::parse(&merged).step("g1").unwrap().is_open();
+                assert_eq!(is_open, unseen.is_some(), "{merged}");
+                let notice = unseen.map(|it| {
+                    format!("g1 is open again, because its approval did not cover {it}.")
+                });
+                assert_eq!(approvals::notices(ours, &merged), Vec::from_iter(notice));
+                assert_eq!(replayed(&merged), merged);
+            }
+        }
+    }
+}

@@ -14,7 +14,7 @@ use waypost_plan::edit::{Edited, Editor};
 use waypost_plan::{Step, StepKind, StepStatus};
 use waypost_verify::finding::some;
 
-use super::{Steering, refused, shown};
+use super::{Holder, Steering, refused, shown};
 use crate::plan_writer::PlanWriter;
 use crate::{NextAction, steps};
 
@@ -213,7 +213,10 @@ impl Steering {
     /// Gives the step's agent `text` in its next turn, if it is sure to have one.
     fn tell(&self, step: &Step, text: &str, verb: &str) -> Result<Steered> {
         let (id, foreman) = (&step.id, self.foreman());
-        let goal = self.standing(step).ok_or_else(|| self.cannot(step, verb))?;
+        let goal = self
+            .standing(step)
+            .filter(|_| !self.is_taken_elsewhere(step));
+        let goal = goal.ok_or_else(|| self.cannot(step, verb))?;
         match foreman.answer(id, text) {
             Err(Error::Refused(_)) if goal.status == GoalStatus::Failed => {
                 foreman.add_to_next_turn(id, text)?;
@@ -249,6 +252,7 @@ impl Steering {
             goal.filter(|goal| {
                 matches!(goal.status, GoalStatus::Failed | GoalStatus::Blocked) || goal.waiting
             })
+            .filter(|_| !self.is_taken_elsewhere(step))
             .ok_or_else(|| self.cannot(step, "retry"))?;
             self.foreman().retry(id)?;
             return self.conclude(
@@ -308,6 +312,13 @@ impl Steering {
             _ if self.foreman().history().is_ok_and(|it| it.has_landed(id)) => format!(
                 "{id} is blocked, but its work has landed already. `{}` takes it back.",
                 self.drive.command(format_args!("undo {id}"))
+            ),
+            _ if let Some(holder) = self.holder_elsewhere(step) => format!(
+                "{id} is blocked in this clone, but {}. The stop counts there once you commit and push the plan.",
+                holder.sentence()
+            ),
+            None if self.drive.shared_remote().is_some() => format!(
+                "{id} is blocked. No work on it had begun here. The stop counts in other clones once you commit and push the plan."
             ),
             Some(_) => format!("{id} is stopped, and its work is kept."),
             None => format!("{id} is blocked. No work on it had begun."),
@@ -470,7 +481,34 @@ impl Steering {
             .map(drop)
     }
 
+    /// The other clone that has the open step. If the remote does not answer, the last news counts.
+    fn holder_elsewhere(&self, step: &Step) -> Option<Holder> {
+        if !steps::is_agent_step(step) || !step.is_open() {
+            return None;
+        }
+        let mut now = Self {
+            drive: self.drive.clone(),
+        };
+        let _ = now.fetch_claims();
+        now.drive.held_by_another(&step.id).cloned()
+    }
+
+    /// The remote is asked only if that was so when it was asked last.
+    fn is_taken_elsewhere(&self, step: &Step) -> bool {
+        self.drive.held_by_another(&step.id).is_some() && self.holder_elsewhere(step).is_some()
+    }
+
     fn cannot(&self, step: &Step, verb: &str) -> Error {
+        if let Some(holder) = self.holder_elsewhere(step) {
+            return refused(
+                format!(
+                    "{} has nothing to {verb} in this clone: {}",
+                    step.id,
+                    holder.sentence()
+                ),
+                "give the command in that clone",
+            );
+        }
         let goal = self.standing(step).filter(|_| step.is_open());
         let state = goal.as_ref().map_or(step.status.word().to_owned(), |goal| {
             goal.status.to_string()

@@ -108,6 +108,7 @@ impl Steering {
             }
         }
         let mut in_the_way = steps::held_back(&drive.plan.plan);
+        in_the_way.extend(steps::waiting_gates(&drive.plan.plan));
         in_the_way.extend(
             drive
                 .plan

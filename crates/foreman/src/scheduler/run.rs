@@ -370,9 +370,17 @@ impl<'a, 'r> Run<'a, 'r> {
         else {
             return Ok(());
         };
-        let mut idle = self.queue.active(self.recorder.state());
+        let (assignment, state) = (self.recorder.assignment(), self.recorder.state());
+        // The other drive's records may have come with its merge, and have closed the goal.
+        let closed = assignment.done_elsewhere.iter().filter(|goal| {
+            let definition = &state.record(&goal.id).details.definition;
+            !definition.is_renewed_by(goal.mark())
+        });
+        let mut idle = self.queue.active(state);
+        idle.extend(closed);
         idle.retain(|goal| !self.running.contains_key(&goal.id));
         if self.landings.give_up(git, self.recorder, idle)? {
+            self.take_revision()?;
             self.notice_reverts(None)?;
         }
         Ok(())

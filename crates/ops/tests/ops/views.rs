@@ -2,7 +2,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 use waypost_ops::{Board, Brief, choose_project};
-use waypost_project::Folder;
+use waypost_project::{Folder, Workspace};
 
 use crate::Root;
 
@@ -74,6 +74,20 @@ fn a_project_is_chosen_by_folder_slug_place_or_being_the_only_one() {
         chosen("..", None).unwrap_err().message(),
         "2 projects are open"
     );
+}
+
+#[test]
+fn a_project_above_a_repository_counts_only_while_that_has_no_projects() {
+    let root = Root::with(&[("outer/PROJECT.md", ""), ("outer/code/.git/HEAD", "")]);
+    let chosen = || {
+        let cwd = root.path("outer/code");
+        let workspace = Workspace::nearest(&cwd, waypost_core::Clock::system());
+        let folder = choose_project(&workspace, &cwd, None).unwrap();
+        folder.slug().to_owned()
+    };
+    assert_eq!(chosen(), "outer");
+    root.write("outer/code/projects/own/PROJECT.md", "");
+    assert_eq!(chosen(), "own");
 }
 
 #[test]

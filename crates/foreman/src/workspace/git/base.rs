@@ -126,7 +126,7 @@ impl Base {
         self.settle()?;
         let (theirs, ours) = (repo.fetch(name, &self.branch)?, self.tip()?);
         let branch = &self.branch;
-        let cause = match theirs {
+        let cause = match theirs.clone() {
             Some(theirs) if theirs == ours => return Ok(ours),
             Some(theirs) if self.checkout.contains(&theirs, &ours)? => {
                 match self.follow(&ours, &theirs)? {
@@ -142,6 +142,13 @@ impl Base {
             }
             _ if *is_hosted => {
                 format!("`{branch}` has commits that `{name}` lacks; push them first")
+            }
+            // Whatever is made on this tip takes its commits along when it is pushed.
+            _ if let Some(records) = &self.records
+                && let Some(bar) =
+                    records.bar_to_pushing(&self.checkout, theirs.as_ref(), &ours)? =>
+            {
+                format!("nothing is pushed while `{branch}` has a commit with {bar}")
             }
             _ => return Ok(ours),
         };

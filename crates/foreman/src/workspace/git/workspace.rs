@@ -305,13 +305,10 @@ impl Workspace for GitWorkspace {
                 .delete_remote_branch(&remote.name, name, pushed)?;
         }
         if user.checkout_of(name)?.is_none() {
-            user.delete_branch(
-                name,
-                branch
-                    .head
-                    .as_ref()
-                    .map_or(&branch.fork, |head| &head.commit),
-            )?;
+            // Work that was set aside has no head, and a copy of it is kept.
+            let head = branch.head.as_ref().map(|head| &head.commit);
+            let own = head.or(branch.pushed.as_ref());
+            user.delete_branch(name, own.unwrap_or(&branch.fork))?;
         }
         Ok(())
     }
