@@ -318,8 +318,8 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     Mutation {
         name: "sandbox-hides-held-out",
         file: "crates/foreman/src/sandbox.rs",
-        find: "self.for_checks.with(Access::Hidden, paths)",
-        put: "self.for_checks.with(Access::Hidden, paths.into_iter().take(0))",
+        find: "self.for_checks.with(Access::Hidden, &paths)",
+        put: "self.for_checks.with(Access::Hidden, paths.iter().take(0))",
         test: ("cli", "drive::held_out::the_sandbox_hides_them"),
     },
     Mutation {
