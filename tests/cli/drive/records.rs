@@ -188,3 +188,28 @@ fn notes_in_an_evidence_file_outlive_a_second_round() {
     )
     .exits(0);
 }
+
+#[test]
+fn a_long_plan_gets_its_results_in_batches_and_none_waits_for_the_end() {
+    let mut steps = Vec::from_iter((1..=9).map(|number| step(&format!("s{number}"), "")));
+    steps.extend((0..400).map(|number| format!("### old{number} Old\n- status: skipped\n\n")));
+    let agent = format!(
+        r#"[ $WAYPOST_GOAL != s9 ] || {{ {}; }}; {HONEST}"#,
+        super::until_file("go")
+    );
+    let yard = project(&agent, &steps);
+    let drive = yard.spawn("drive --jobs 9");
+    let count = |file, words| yard.read(file).matches(words).count();
+    super::eventually("the results so far", || {
+        (
+            count(PLAN, "- status: done"),
+            count(PLAN, "- status: doing"),
+        ) == (8, 1)
+    });
+    yard.write("../go", "");
+    yard.finish(drive).exits(0);
+    assert_eq!(
+        (count(PLAN, "(measured, "), count(STATE, "evidence/s")),
+        (9, 9)
+    );
+}

@@ -303,9 +303,9 @@ pub(crate) struct Evidence {
     pub(crate) by_products: Vec<String>,
     /// The project's lines were left for its merge.
     pub(crate) is_suite_deferred: bool,
-    /// The goals that its merge was checked with, itself included.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) batch: Vec<String>,
+    /// How many goals were checked in one batch with it, itself included, and the names of the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) checked_with: Option<(usize, String)>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) held_out: HeldOutRuns,
 }

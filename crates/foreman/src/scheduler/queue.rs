@@ -256,13 +256,16 @@ impl Queue {
         let has_way = |(goal, progress): &(&Arc<Goal>, &Progress)| {
             progress.has_right_of_way && !self.is_closed && !self.is_paused(goal, state)
         };
+        let mut open = state.open_records();
+        let is_any = open.any(|(_, it)| it.progress.has_right_of_way);
+        let begun = if is_any {
+            self.begun(state)
+        } else {
+            Vec::new()
+        };
         MergeHolders {
             mending: self.mending(state),
-            in_conflict: self
-                .begun(state)
-                .into_iter()
-                .find(has_way)
-                .map(|(goal, _)| &**goal),
+            in_conflict: begun.into_iter().find(has_way).map(|(goal, _)| &**goal),
         }
     }
 

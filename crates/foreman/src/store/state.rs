@@ -3,10 +3,10 @@
 //! A change is one appended line, so its cost does not grow with the number of goals, and a kill
 //! can tear only the last line.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::io::{BufRead, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -29,10 +29,10 @@ pub(crate) struct State {
     /// The number of the last change that is in here.
     changes: u64,
     pub(crate) run: RunState,
-    goals: BTreeMap<GoalId, Box<Record>>,
+    goals: BTreeMap<GoalId, Arc<Record>>,
     /// Those of `goals` that have not passed. In a long plan they are few, and the loop looks only at them.
     #[serde(skip)]
-    open: BTreeSet<GoalId>,
+    open: BTreeMap<GoalId, Arc<Record>>,
     /// `state.json` was cut off, so this comes from its copy, if any, and the journal.
     #[serde(skip)]
     pub(crate) was_cut_off: bool,
@@ -98,7 +98,7 @@ impl State {
         }
         choose(&mut lines);
         for (line, number) in lines {
-            let change: Change<RunState, (GoalId, Box<Record>)> = match serde_json::from_slice(line)
+            let change: Change<RunState, (GoalId, Arc<Record>)> = match serde_json::from_slice(line)
             {
                 Ok(change) => change,
                 // Only the last line can lack its end, and nothing was done on its account.
@@ -110,8 +110,8 @@ impl State {
                 state.goals.extend(change.goal);
             }
         }
-        let open = state.records().filter(|(_, it)| !it.progress.is_passed());
-        state.open = open.map(|(id, _)| id.clone()).collect();
+        state.open = state.goals.clone();
+        state.open.retain(|_, it| !it.progress.is_passed());
         Ok(state)
     }
 
@@ -126,7 +126,7 @@ impl State {
 
     /// The records of the goals that have not passed.
     pub(crate) fn open_records(&self) -> impl Iterator<Item = (&GoalId, &Record)> {
-        self.open.iter().map(|id| (id, self.record(id)))
+        self.open.iter().map(|(id, record)| (id, &**record))
     }
 
     pub(crate) fn records(&self) -> impl Iterator<Item = (&GoalId, &Record)> {
@@ -135,11 +135,12 @@ impl State {
 
     /// Changes it in memory only.
     pub(crate) fn set(&mut self, id: &GoalId, record: Record) {
+        let record = Arc::new(record);
         match record.progress.is_passed() {
             true => self.open.remove(id),
-            false => self.open.insert(id.clone()),
+            false => self.open.insert(id.clone(), Arc::clone(&record)),
         };
-        self.goals.insert(id.clone(), Box::new(record));
+        self.goals.insert(id.clone(), record);
     }
 }
 
@@ -286,6 +287,24 @@ mod tests {
             Vec::from_iter(goals),
             [Some("a"), Some("b"), Some("a"), None]
         );
+        Ok(())
+    }
+
+    #[test]
+    fn a_journal_that_grows_long_is_folded_and_nothing_is_lost() -> Result<()> {
+        let folder = camino_tempfile::tempdir()?;
+        let layout = Layout::new(folder.path(), None);
+        let mut store = Store::open(&layout, &ProjectLock::take(&layout, false)?)?;
+        let (mut record, id) = (Record::default(), "a".parse().expect("an id"));
+        record.progress.answers.push("x".repeat(1 << 20));
+        for attempts in 1..=10 {
+            record.progress.attempts = attempts;
+            store.save(&id, record.clone())?;
+        }
+        assert!(store.journal.metadata()?.len() < JOURNAL_BYTES / 2);
+        let state = State::read(&layout)?;
+        let open = state.open_records().map(|(_, it)| it.progress.attempts);
+        assert_eq!(Vec::from_iter(open), [10]);
         Ok(())
     }
 }

@@ -113,8 +113,12 @@ fn write_proof(
         .credits()
         .iter()
         .for_each(|it| text.paragraph(prose(it)));
-    if !details.evidence.batch.is_empty() {
-        text.paragraph(format_args!("It was checked in one batch of {}: {}. The base moved only to the last of their commits.", counted(details.evidence.batch.len(), "step"), prose(&some(&details.evidence.batch))));
+    if let Some((count, names)) = &details.evidence.checked_with {
+        text.paragraph(format_args!(
+            "It was checked in one batch of {}: {}. The base moved only to the last of their commits.",
+            counted(*count, "step"),
+            prose(names)
+        ));
     }
     write_checks(
         text,

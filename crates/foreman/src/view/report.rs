@@ -136,11 +136,8 @@ pub(crate) fn item(layout: &Layout, goal: &Goal, standing: &Standing, record: &R
         .filter_map(|run| run.set_aside.as_ref());
     item.facts
         .extend(set_aside.map(|it| ("Red before the work, and still".to_owned(), some(&it.tests))));
-    item.facts.extend(
-        Some(&details.evidence.batch)
-            .filter(|it| !it.is_empty())
-            .map(|it| ("Checked in one batch".to_owned(), some(it))),
-    );
+    let batch = details.evidence.checked_with.clone();
+    (item.facts).extend(batch.map(|(_, names)| ("Checked in one batch".to_owned(), names)));
     let parts = Vec::from_iter(goal.parts.iter().map(ToString::to_string));
     let facts = [
         ("Tests", details.testing.credits()),

@@ -14,6 +14,7 @@ use waypost_git::CommitId;
 use waypost_verify::baseline::Baseline;
 use waypost_verify::check::{CheckResults, Origin};
 use waypost_verify::earlier::lines_in_suite;
+use waypost_verify::finding::some;
 use waypost_verify::probe::may_have_lost_tests;
 use waypost_verify::runners;
 use waypost_verify::verdict::unseen_tests;
@@ -484,11 +485,8 @@ impl Merging<'_> {
                     .contains(&line.run.command)
         });
         evidence.note(lines.map(|line| &line.run), &results.flaky);
-        evidence.batch = stack
-            .merges()
-            .map(|(it, _)| it.goal.id.to_string())
-            .filter(|_| !stack.below.is_empty())
-            .collect();
+        let batch = Vec::from_iter(stack.merges().map(|(it, _)| it.goal.id.to_string()));
+        evidence.checked_with = (batch.len() > 1).then(|| (batch.len(), some(&batch)));
         if self.candidate.is_suite_deferred {
             evidence.lines_in_suite = lines_in_suite(results)
                 .into_iter()
