@@ -37,6 +37,21 @@ fn tests_that_read_the_users_checkout_stop_the_run() {
 }
 
 #[test]
+fn tests_may_read_what_setup_builds_but_not_what_it_fetches_from_the_users_checkout() {
+    for (from, status) in [("src", 0), ("$ROOT/src", 2)] {
+        let yard = Yard::one(HONEST, json!({}));
+        yard.write("src/app.py", "answer = 42\n");
+        let from = from.replace("$ROOT", yard.root.as_str());
+        yard.settings(json!({
+            "setup": [format!("rm -rf build; cp -R '{from}' build")],
+            "verify": ["grep -q 42 build/app.py && echo '1 passed, 0 failed'"],
+        }));
+        yard.commit("Build");
+        yard.foreman("run").exits(status);
+    }
+}
+
+#[test]
 fn setup_gets_a_virtualenv_of_its_own_in_place_of_the_users() {
     let yard = Yard::one(HONEST, json!({ "setup": ["pip install -e ."] }));
     let pip = r#"#!/bin/sh\necho "$0 $VIRTUAL_ENV" >> "$HOME/installs"\n"#;

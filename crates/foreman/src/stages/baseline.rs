@@ -136,7 +136,7 @@ pub(crate) fn survey(
                     Purpose::Work,
                     base,
                     &ProgressSink::new(&|_| {}).until(stop),
-                    |mut base| base.broken(&settings.verify),
+                    |mut base| base.broken(&[], &settings.verify),
                 )
             })
         });
@@ -217,21 +217,32 @@ impl OnBase<'_> {
         refuse_broken_environment(&results)?;
         measured();
         if checks_isolation {
-            let counted = results
-                .runs()
-                .filter(|run| run.tests > 0)
-                .map(|run| &run.command);
-            refuse_leak(&results, &self.broken(counted)?)?;
+            let counted = || {
+                results
+                    .runs()
+                    .filter(|it| it.tests > 0)
+                    .map(|it| &it.command)
+            };
+            let (mut broken, setup) = (self.broken(&[], counted())?, &self.settings.setup);
+            // The tests may read what `setup` builds. It is slow, so it is not run unless that matters.
+            if !setup.is_empty() && line_that_reads_elsewhere(&results, &broken).is_some() {
+                broken = self.broken(setup, counted())?;
+            }
+            refuse_leak(&results, &broken)?;
         }
         Ok(results)
     }
 
-    fn broken<'l>(&mut self, lines: impl IntoIterator<Item = &'l String>) -> Result<CheckResults> {
+    fn broken<'l>(
+        &mut self,
+        setup: &'l [String],
+        lines: impl IntoIterator<Item = &'l String>,
+    ) -> Result<CheckResults> {
         Ok(with_broken_sources(
             self.trees,
             self.runner,
             self.tree,
-            lines,
+            (setup, lines),
             &self.settings.tests(),
             &format!("{EVIDENCE}/isolation"),
         )?)

@@ -21,17 +21,19 @@ pub fn line_that_reads_elsewhere(before: &CheckResults, broken: &CheckResults) -
     before.runs().find(is_leaky).map(|run| run.command.clone())
 }
 
-/// What `lines` do on `tree` with its sources broken; nothing, if it has none.
+/// What `lines` do after `setup` on `tree` with its sources broken; nothing, if it has none.
 pub fn with_broken_sources<'l>(
     trees: &dyn Trees,
     runner: &mut dyn CheckRunner,
     tree: &TreeId,
-    lines: impl IntoIterator<Item = &'l String>,
+    (setup, lines): (&'l [String], impl IntoIterator<Item = &'l String>),
     tests: &TestPaths,
     evidence: &str,
 ) -> Result<CheckResults> {
-    let lines = Lines::default().and(Origin::Earlier, lines);
-    if lines.is_empty() {
+    let lines = Lines::default()
+        .and(Origin::Setup, setup)
+        .and(Origin::Earlier, lines);
+    if !lines.has_checks() {
         return Ok(CheckResults::default());
     }
     // An emptied module would still import.
@@ -42,7 +44,9 @@ pub fn with_broken_sources<'l>(
             && file.after.as_ref().is_some_and(Entry::is_file)
             && !is_for_checks
     };
-    let (mut sources, gibberish) = (trees.listing(tree)?, trees.write(GIBBERISH.as_bytes())?);
+    // With `setup` it is another tree, or the result from without it would be used again.
+    let text = GIBBERISH.repeat(if setup.is_empty() { 1 } else { 2 });
+    let (mut sources, gibberish) = (trees.listing(tree)?, trees.write(text.as_bytes())?);
     sources.retain(is_source);
     let edits: Vec<_> = sources
         .iter()

@@ -465,7 +465,7 @@ fn a_line_that_passes_with_the_sources_broken_reads_elsewhere() {
         &trees,
         &mut runner,
         &tree,
-        &texts,
+        (&[], &texts),
         &TestPaths::default(),
         "e",
     )
