@@ -1,10 +1,12 @@
 //! The starts and passes that are not in the records yet.
 //!
 //! To write one costs about as much as to write many, since the whole plan and state are read. So a long
-//! plan gets them in batches that grow with it, and the cost for each step stays the same. What a kill
-//! loses here is in the foreman's journal, from which the next drive writes it.
+//! plan gets them in batches that grow with it, and the cost for each step stays the same. A pass waits
+//! only if it comes soon after another. What a kill loses here is in the foreman's journal, from which the
+//! next drive writes it.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 use std::time::{Duration, Instant};
 
 use waypost_foreman::Proof;
@@ -17,9 +19,11 @@ const PATIENCE: Duration = Duration::from_millis(100);
 #[derive(Debug, Default)]
 pub(crate) struct Backlog {
     /// Those that have passed are among them.
-    pub(crate) started: BTreeSet<String>,
-    pub(crate) passed: Vec<(String, Proof)>,
+    started: BTreeSet<String>,
+    passed: Vec<(String, Proof)>,
     since: Option<Instant>,
+    /// When passes were last written.
+    last_passes: Option<Instant>,
 }
 
 impl Backlog {
@@ -37,11 +41,22 @@ impl Backlog {
         self.passed.iter().any(|(it, _)| it == id)
     }
 
+    pub(crate) fn has_passes(&self) -> bool {
+        !self.passed.is_empty()
+    }
+
     /// For a plan of so many steps.
     pub(crate) fn is_due(&self, steps: usize) -> bool {
         let most = steps / STEPS_FOR_AN_ENTRY;
-        self.since.is_some_and(|since| {
-            self.started.len() >= most || since.elapsed() >= PATIENCE * most as u32
-        })
+        let is_long_ago = |at: Instant| at.elapsed() >= PATIENCE * most as u32;
+        self.has_passes() && self.last_passes.is_none_or(is_long_ago)
+            || (self.since).is_some_and(|since| self.started.len() >= most || is_long_ago(since))
+    }
+
+    /// The steps that have started, and those that have passed.
+    pub(crate) fn take(&mut self) -> (BTreeSet<String>, Vec<(String, Proof)>) {
+        self.since = None;
+        self.last_passes = self.has_passes().then(Instant::now).or(self.last_passes);
+        (take(&mut self.started), take(&mut self.passed))
     }
 }

@@ -40,6 +40,7 @@ mod notify;
 mod plan_writer;
 mod preflight;
 mod pull_request;
+mod pulled;
 mod replay;
 mod report;
 mod rounds;

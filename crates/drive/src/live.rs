@@ -15,7 +15,9 @@ use crate::claims::Claims;
 use crate::evidence::EvidenceIndex;
 use crate::notify::Notifier;
 use crate::plan_writer::PlanWriter;
-use crate::{Drive, approvals, assign, drive, next, preflight, replay, split, stale_save, steps};
+use crate::{
+    Drive, approvals, assign, drive, next, preflight, pulled, replay, split, stale_save, steps,
+};
 
 pub(crate) struct LivePlan<'o> {
     /// It holds the drive as it was read last.
@@ -166,7 +168,7 @@ impl<'o> LivePlan<'o> {
 
     /// Writes the backlog. The caller has [locked the records](Self::lock_records).
     pub(crate) fn catch_up(&mut self) {
-        let has_passes = !self.writer.backlog.passed.is_empty();
+        let has_passes = self.writer.backlog.has_passes();
         // What cannot be written now is tried again, and reported, at the end.
         let _ = self.writer.catch_up();
         if has_passes {
@@ -332,7 +334,7 @@ impl<'o> LivePlan<'o> {
 
     fn review(
         &mut self,
-        Drive { plan, location, .. }: &Drive,
+        drive @ Drive { plan, location, .. }: &Drive,
         is_started: impl Fn(&Step) -> bool,
     ) -> Result<Vec<HeldEdit>, Problem> {
         let (_lock, dir) = (file::lock_for_edit(&plan.path)?, location.folder.dir());
@@ -343,6 +345,15 @@ impl<'o> LivePlan<'o> {
         }
         if let Ok(Some(agreed)) = Agreed::read(dir) {
             self.agreed = agreed;
+        }
+        if let Some(base) = &self.writer.base {
+            let is_held = !self
+                .agreed
+                .clone()
+                .review(&plan.plan, &is_started)
+                .is_empty();
+            // With the remote out of reach, the edit waits for approval.
+            let _ = pulled::follow(drive, base, &mut self.agreed, is_held);
         }
         let held = self.agreed.review(&plan.plan, is_started);
         self.agreed.save(dir).map(|()| held)

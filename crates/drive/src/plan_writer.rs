@@ -27,7 +27,7 @@ pub(crate) struct PlanWriter {
     pub(crate) watch: PlanWatch,
     /// The next actions that were written last.
     pub(crate) actions: Vec<NextAction>,
-    base: Option<String>,
+    pub(crate) base: Option<String>,
     /// The status that each step had when it was first changed here, and has now.
     changes: BTreeMap<String, (StepStatus, StepStatus)>,
     /// The steps whose effort was written here.
@@ -271,9 +271,7 @@ impl PlanWriter {
 
     /// Writes the backlog. What fails is dropped, and left to [`Self::sync_with_foreman`].
     pub(crate) fn catch_up(&mut self) -> Written {
-        let Backlog {
-            started, passed, ..
-        } = std::mem::take(&mut self.backlog);
+        let (started, passed) = self.backlog.take();
         let started = Vec::from_iter(started.iter().map(String::as_str));
         self.write_open_status(&started, &StepStatus::Doing, false)?;
         if passed.is_empty() {
@@ -331,7 +329,12 @@ impl PlanWriter {
         self.edit_steps(&ids, |writer, edits, plan| {
             for step in writer.unchanged_steps(plan, &ids) {
                 let id = step.id.as_str();
-                if steps::drive_may_change(step) {
+                // A person has heard of the pass before it was written, and wants the step done again.
+                if step.status == StepStatus::Todo
+                    && writer.written_status(id) == Some(&StepStatus::Doing)
+                {
+                    continue;
+                } else if steps::drive_may_change(step) {
                     writer.set_status(edits, step, StepStatus::Done(Some(today)))?;
                 // Another drive may have marked it done, with no way to know how long it took.
                 } else if !(before.is_found(id) && matches!(step.status, StepStatus::Done(_))) {
@@ -350,7 +353,7 @@ impl PlanWriter {
     /// Writes whatever the foreman's state has and the records lack.
     pub(crate) fn sync_with_foreman(&mut self) -> Result<Written> {
         // All of it is in that state.
-        self.backlog = Backlog::default();
+        self.backlog.take();
         let foreman = self.drive.foreman.clone();
         let (proofs, goals) = (foreman.proofs()?, foreman.status()?);
         self.goals.clear();

@@ -27,6 +27,10 @@ pub struct Agreed {
     /// A drive is running, or was killed before it could have seen the last edit.
     #[serde(default)]
     pub is_driven: bool,
+    /// The last commit of a shared remote that the checkout had when this was noted.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pulled: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +65,7 @@ impl Default for Agreed {
             steps: BTreeMap::new(),
             held: BTreeSet::new(),
             is_driven: false,
+            pulled: None,
         }
     }
 }
@@ -170,6 +175,13 @@ impl Agreed {
         let Some(mut agreed) = Self::read(dir)? else {
             return Ok(());
         };
+        agreed.follow_plan(before, after);
+        agreed.save(dir)
+    }
+
+    /// Takes over all that has changed from `before` to `after`.
+    #[doc(hidden)]
+    pub fn follow_plan(&mut self, before: &Plan, after: &Plan) {
         let terms = |plan: &Plan| {
             let (gates, steps) = (open_gates(plan), plan.steps().iter());
             BTreeMap::from_iter(steps.map(|step| (step.id.clone(), Terms::of(step, &gates))))
@@ -177,10 +189,9 @@ impl Agreed {
         let mut old = terms(before);
         for (id, new) in terms(after) {
             if let Some(old) = old.remove(&id) {
-                agreed.follow_terms(&id, old, new);
+                self.follow_terms(&id, old, new);
             }
         }
-        agreed.save(dir)
     }
 
     /// Takes over what a command has changed of the step `id`, and nothing else.

@@ -192,7 +192,9 @@ fn notes_in_an_evidence_file_outlive_a_second_round() {
 #[test]
 fn a_long_plan_gets_its_results_in_batches_and_none_waits_for_the_end() {
     let mut steps = Vec::from_iter((1..=9).map(|number| step(&format!("s{number}"), "")));
-    steps.extend((0..400).map(|number| format!("### old{number} Old\n- status: skipped\n\n")));
+    steps.extend(
+        (0..400).map(|number| format!("### old{number} Old\n- actor: ada\n- status: skipped\n\n")),
+    );
     let agent = format!(
         r#"[ $WAYPOST_GOAL != s9 ] || {{ {}; }}; {HONEST}"#,
         super::until_file("go")
@@ -212,4 +214,20 @@ fn a_long_plan_gets_its_results_in_batches_and_none_waits_for_the_end() {
         (count(PLAN, "(measured, "), count(STATE, "evidence/s")),
         (9, 9)
     );
+}
+
+#[test]
+fn a_pass_that_a_kill_has_kept_out_of_the_records_can_be_rejected_and_undone() {
+    for (command, wanted) in [
+        ("reject s1 --text Shorter", "s1 done, s1f1 todo"),
+        ("undo s1", "s1 blocked"),
+    ] {
+        let yard = project(HONEST, &[step("s1", "")]);
+        drive(&yard, "").exits(0);
+        yard.sh(&format!(
+            "git checkout -q projects; git clean -qfd projects; echo '- status: doing' >> {PLAN}"
+        ));
+        yard.waypost(command).exits(0);
+        assert_eq!(statuses(&yard), wanted);
+    }
 }

@@ -279,6 +279,26 @@ fn a_gate_that_an_agent_has_closed_does_not_reach_the_other_drives() {
     assert_eq!(yard.turns(), "s1");
 }
 
+#[test]
+fn an_approval_that_comes_by_git_pull_counts_and_one_under_a_moved_ref_does_not() {
+    for is_honest in [true, false] {
+        let yard = gated();
+        let mut waiting = yard.spawn("drive --wait --commit-records");
+        let pushed_and_in_checkout = || yard.git("log -1 main").contains("Record the drive");
+        eventually("the records", pushed_and_in_checkout);
+        // So that the drive cannot fetch it first.
+        waiting.kill().and_then(|()| waiting.wait()).unwrap();
+        yard.git("-C ../other pull --quiet");
+        in_other(&yard, "approve g1 --by ada").exits(0);
+        yard.sh(match is_honest {
+            true => "cd ../other; git commit -qam Yes; git push -q; cd ../work; git pull -q origin main",
+            false => "git -C ../other commit -qam Yes; git pull -q ../other main; git update-ref refs/remotes/origin/main HEAD",
+        });
+        yard.waypost("drive").exits(if is_honest { 0 } else { 3 });
+        assert_eq!(yard.turns(), if is_honest { "s1 s2" } else { "s1" });
+    }
+}
+
 fn gated() -> Yard {
     let steps = [
         step("s1", ""),

@@ -147,6 +147,9 @@ impl Steering {
 
     /// Asks for changes: to work that is up for review, or in a new step.
     pub fn reject(&self, id: &str, comment: &str, by: &str) -> Result<Steered> {
+        if let Some(now) = self.once_pass_is_written(id)? {
+            return now.reject(id, comment, by);
+        }
         let (step, comment) = (self.step_to_change(id)?, said(comment)?);
         let id = &step.id;
         if self.held_edit(step).is_some() {
@@ -331,6 +334,9 @@ impl Steering {
 
     /// Reverts the step on the base, if the rest passes without it. `observer` hears each check.
     pub fn undo(&self, id: &str, observer: &dyn Fn(&str)) -> Result<Steered> {
+        if let Some(now) = self.once_pass_is_written(id)? {
+            return now.undo(id, observer);
+        }
         let step = self.step_to_change(id)?;
         let id = &step.id;
         if !steps::is_agent_step(step) || step.is_open() && steps::drive_may_change(step) {
@@ -421,6 +427,30 @@ impl Steering {
             .collect();
         staying.retain(|goal| !retired.contains(&goal.id));
         Ok(staying)
+    }
+
+    /// The project as it is with the step marked done, if that has passed and the plan does not say so
+    /// yet. A drive may be about to write it, or may have been killed first.
+    fn once_pass_is_written(&self, id: &str) -> Result<Option<Self>> {
+        let (step, since) = (self.step_to_change(id)?, Instant::now());
+        let has_passed = || {
+            self.standing(step)
+                .is_some_and(|it| it.status == GoalStatus::Passed)
+        };
+        if !(step.is_open() && steps::drive_may_change(step) && has_passed()) {
+            return Ok(None);
+        }
+        loop {
+            let is_last_look = !self.foreman().is_at_work() || since.elapsed() > STOP_PATIENCE;
+            self.write_records()?;
+            let now = self.reopened()?;
+            if !now.step(id)?.is_open() {
+                return Ok(Some(now));
+            } else if is_last_look {
+                return Ok(None);
+            }
+            std::thread::sleep(Duration::from_millis(200));
+        }
     }
 
     /// Brings the milestones and the next action up to date, unless a drive does that.
