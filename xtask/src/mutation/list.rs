@@ -446,7 +446,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         put: r#"self.environment.remove_copies_from(&folder.path().join("none"))"#,
         test: (
             "cli",
-            "foreman::workers::a_worker_gets_the_files_that_a_job_needs_keeps_none_of_them_and_has_no_token",
+            "foreman::workers::a_worker_gets_the_files_that_a_job_needs_and_keeps_none_of_them",
         ),
     },
     Mutation {
@@ -456,7 +456,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         put: "",
         test: (
             "cli",
-            "foreman::workers::a_worker_gets_the_files_that_a_job_needs_keeps_none_of_them_and_has_no_token",
+            "foreman::workers::a_worker_gets_the_files_that_a_job_needs_and_keeps_none_of_them",
         ),
     },
     Mutation {
@@ -466,7 +466,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         put: "(true, Job::Turn { .. }) => {}",
         test: (
             "cli",
-            "foreman::workers::a_worker_gets_the_files_that_a_job_needs_keeps_none_of_them_and_has_no_token",
+            "foreman::workers::a_worker_gets_the_files_that_a_job_needs_and_keeps_none_of_them",
         ),
     },
     Mutation {
