@@ -347,11 +347,7 @@ impl<'o> LivePlan<'o> {
             self.agreed = agreed;
         }
         if let Some(base) = &self.writer.base {
-            let is_held = !self
-                .agreed
-                .clone()
-                .review(&plan.plan, &is_started)
-                .is_empty();
+            let is_held = |it: &Agreed| !it.clone().review(&plan.plan, &is_started).is_empty();
             // With the remote out of reach, the edit waits for approval.
             let _ = pulled::follow(drive, base, &mut self.agreed, is_held);
         }

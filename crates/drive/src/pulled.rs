@@ -3,13 +3,18 @@
 use waypost_foreman::Result;
 use waypost_git::Oid;
 use waypost_ops::Agreed;
-use waypost_plan::Plan;
 
 use crate::Drive;
+use crate::unpushed::plan_at;
 
 /// Brings `agreed` up to the last commit of the remote's `base` that the checkout has. What has changed in
 /// the plan since is taken over only if an edit `is_held`.
-pub(crate) fn follow(drive: &Drive, base: &str, agreed: &mut Agreed, is_held: bool) -> Result<()> {
+pub(crate) fn follow(
+    drive: &Drive,
+    base: &str,
+    agreed: &mut Agreed,
+    is_held: impl FnOnce(&Agreed) -> bool,
+) -> Result<()> {
     let Some((remote, repo)) = drive.shared_remote().zip(drive.repo.as_ref()) else {
         return Ok(());
     };
@@ -20,16 +25,13 @@ pub(crate) fn follow(drive: &Drive, base: &str, agreed: &mut Agreed, is_held: bo
     };
     let mut now = shared_with(repo.resolve(&format!("refs/remotes/{remote}/{base}"))?)?;
     let before = agreed.pulled.as_ref().and_then(|it| it.parse::<Oid>().ok());
-    if let Some(before) = before.filter(|it| is_held && Some(it) != now.as_ref()) {
+    if let Some(before) = before.filter(|it| Some(it) != now.as_ref() && is_held(agreed)) {
         // An agent could have moved that ref, so the remote is asked.
         now = shared_with(drive.foreman.with_remote_access(repo).fetch(remote, base)?)?;
-        let plan_at = |commit: &Oid| {
-            let path = drive.location.relative(&drive.plan.path);
-            let bytes = repo.file_as_checked_out(commit, &path)?.unwrap_or_default();
-            Result::Ok(Plan::parse(&String::from_utf8_lossy(&bytes)))
-        };
         if let Some(now) = &now {
-            agreed.follow_plan(&plan_at(&before)?, &plan_at(now)?);
+            let path = drive.location.relative(&drive.plan.path);
+            let [old, new] = [&before, now].map(|it| plan_at(repo, Some(it), &path));
+            agreed.follow_plan(&old?, &new?);
         }
     }
     agreed.pulled = now.map(|it| it.to_string());

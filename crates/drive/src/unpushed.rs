@@ -33,12 +33,11 @@ pub(crate) fn held_edit(
             continue;
         };
         drop(lock);
-        let plan_at = |commit: Option<&Oid>| {
-            let bytes = commit.map(|it| checkout.file_as_checked_out(it, path));
-            let bytes = bytes.transpose()?.flatten().unwrap_or_default();
-            Result::Ok(Plan::parse(&String::from_utf8_lossy(&bytes)))
-        };
-        if let Some(edit) = agreed.held_between(&plan_at(pushed)?, &plan_at(Some(tip))?) {
+        let (before, after) = (
+            plan_at(checkout, pushed, path)?,
+            plan_at(checkout, Some(tip), path)?,
+        );
+        if let Some(edit) = agreed.held_between(&before, &after) {
             return Ok(Some(format!(
                 "an edit to {} in {path} that is not approved (it {}); approve it, or take it back and commit that",
                 edit.step, edit.what
@@ -46,4 +45,11 @@ pub(crate) fn held_edit(
         }
     }
     Ok(None)
+}
+
+/// The plan at `path` in `commit`. It is empty if either is missing.
+pub(crate) fn plan_at(repo: &Repo, commit: Option<&Oid>, path: &str) -> Result<Plan> {
+    let bytes = commit.map(|it| repo.file_as_checked_out(it, path));
+    let bytes = bytes.transpose()?.flatten().unwrap_or_default();
+    Ok(Plan::parse(&String::from_utf8_lossy(&bytes)))
 }

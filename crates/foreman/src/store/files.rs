@@ -59,6 +59,19 @@ pub(crate) fn move_file(from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
     fs_err::remove_file(from)
 }
 
+/// `paths`, and all that is in them. It follows links.
+pub(crate) fn at_and_below(
+    paths: impl IntoIterator<Item = Utf8PathBuf>,
+) -> impl Iterator<Item = Utf8PathBuf> {
+    let mut pending = Vec::from_iter(paths);
+    std::iter::from_fn(move || {
+        let path = pending.pop()?;
+        let inside = path.read_dir_utf8().into_iter().flatten().flatten();
+        pending.extend(inside.map(camino::Utf8DirEntry::into_path));
+        Some(path)
+    })
+}
+
 /// An agent's result file. A link, a pipe or a huge file is none.
 pub(crate) fn read_result(path: &Utf8Path) -> Option<Vec<u8>> {
     let facts = path.symlink_metadata().ok()?;

@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use waypost_agent::AgentRole;
 use waypost_core::file;
 use waypost_core::text::sha256;
@@ -193,30 +193,19 @@ impl Environment {
 
     /// Stands for the `copy` files as they are now.
     pub(crate) fn copied(&self) -> String {
-        let (mut pending, mut stamps) = (
-            Vec::from_iter(
-                self.settings
-                    .copy
-                    .iter()
-                    .map(|path| self.layout.root.join(path)),
-            ),
-            Vec::new(),
-        );
-        while let Some(path) = pending.pop() {
-            pending.extend(
-                path.read_dir_utf8()
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .map(|entry| entry.into_path()),
-            );
-            stamps.push((
-                path.metadata()
-                    .ok()
-                    .map(|it| (it.len(), it.ctime(), it.ctime_nsec())),
+        let copies = self
+            .settings
+            .copy
+            .iter()
+            .map(|path| self.layout.root.join(path));
+        let stamp = |path: Utf8PathBuf| {
+            let facts = path.metadata().ok();
+            (
+                facts.map(|it| (it.len(), it.ctime(), it.ctime_nsec())),
                 path,
-            ));
-        }
+            )
+        };
+        let mut stamps = Vec::from_iter(files::at_and_below(copies).map(stamp));
         stamps.sort();
         sha256(format!("{stamps:?}"))
     }

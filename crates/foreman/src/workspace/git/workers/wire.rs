@@ -19,6 +19,7 @@ use waypost_verify::check::Answer;
 use waypost_worker::{Broken, Link};
 
 use crate::config::{SandboxSettings, Settings};
+use crate::store::files::at_and_below;
 use crate::workspace::contract::Purpose;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -158,13 +159,7 @@ pub(super) fn send_files(
 }
 
 pub(super) fn files_under(paths: impl IntoIterator<Item = Utf8PathBuf>) -> Vec<Utf8PathBuf> {
-    let (mut pending, mut files) = (Vec::from_iter(paths), Vec::new());
-    while let Some(path) = pending.pop() {
-        let inside = path.read_dir_utf8().into_iter().flatten().flatten();
-        pending.extend(inside.map(camino::Utf8DirEntry::into_path));
-        files.extend(path.is_file().then_some(path));
-    }
-    files
+    Vec::from_iter(at_and_below(paths).filter(|path| path.is_file()))
 }
 
 /// Puts them in `root`, and gives their paths from there.
