@@ -27,6 +27,8 @@ const FROM_NPM: [&str; 6] = [
     "tsx@4.23.16",
     "pnpm@12.31.0",
 ];
+/// Projects still use these, which have no root hooks. They are kept apart, since their programs have the same names.
+const OLD_FROM_NPM: [&str; 2] = ["mocha3@npm:mocha@3.5.3", "mocha6@npm:mocha@6.1.4"];
 const FROM_CONDA_FORGE: [&str; 4] = ["go-nocgo", "deno", "bun", "cmake"];
 
 #[derive(clap::Args)]
@@ -57,6 +59,10 @@ impl Tools {
                 "npm install --silent {FROM_NPM...} {SCRIPT_LINTERS...}"
             )
             .run()?;
+        }
+        if !shell.path_exists("old/node_modules") {
+            shell.write_file("old/package.json", "{}")?;
+            cmd!(shell, "npm install --silent --prefix old {OLD_FROM_NPM...}").run()?;
         }
         if !shell.path_exists("conda/bin/go") {
             cmd!(shell, "micromamba create --yes --quiet --prefix {folder}/conda --channel conda-forge {FROM_CONDA_FORGE...}").run()?;

@@ -164,6 +164,8 @@ runner_tests! {
     node: with_script("node --test", |it| it.assert_named("npm test"));
     jest: with_script("jest", |it| it.assert_named("npm test"));
     mocha: with_script("mocha calc.test.js", |it| it.assert_named("npm test"));
+    mocha_3: old_mocha("mocha3");
+    mocha_6: old_mocha("mocha6");
     vitest: module("import { it, assert } from 'vitest';", NODE_TEST, |it| it.assert_named("vitest run"));
     node_behind_pnpm: PNPM.assert_named("pnpm -r test");
     cargo: RUST.assert_named("cargo test --offline");
@@ -195,6 +197,13 @@ fn with_script(script: &str, check: impl Fn(Project<'_>)) {
         tests: ("calc.test.js", &[own, REQUIRES].concat()),
         test: NODE_TEST,
     });
+}
+
+fn old_mocha(package: &str) {
+    let jest = installed("jest").unwrap();
+    let old = jest.ancestors().nth(3).unwrap().join("old/node_modules");
+    let script = format!("'{}/{package}/bin/mocha' calc.test.js", old.display());
+    with_script(&script, |it| it.assert_named("npm test"));
 }
 
 fn module(imports: &str, test: &str, check: impl Fn(Project<'_>)) {

@@ -6,9 +6,12 @@ const fs = require("fs");
 const path = require("path");
 
 /**
- * @typedef {{ title: string, file?: string, state?: string, titlePath(): string[] }} MochaTest
- * @typedef {{ test: { parent: { eachTest(visit: (test: MochaTest) => void): void } } }} MochaContext
+ * @typedef {{ title: string, parent?: MochaSuite, eachTest(visit: (test: MochaTest) => void): void }} MochaSuite
+ * @typedef {{ title: string, parent?: MochaSuite, file?: string, state?: string }} MochaTest
+ * @typedef {{ suite: MochaSuite, once(event: string, listener: () => void): void }} MochaRunner
  */
+
+const AS_ROOT_HOOK = `--require=${__filename}`;
 
 /** @returns {string} */
 function newReport() {
@@ -30,7 +33,7 @@ function optionsFor(runner, given) {
     const usual = has("--reporter") ? [] : ["--reporter=default"];
     return [...usual, "--reporter=json", `--outputFile.json=${newReport()}`];
   } else if (runner === "mocha" || runner === "_mocha") {
-    return [`--require=${__filename}`];
+    return [AS_ROOT_HOOK];
   }
 }
 
@@ -44,16 +47,54 @@ if (options) {
   process.env.WAYPOST_IN_TESTS = "1";
 }
 
+/**
+ * @param {MochaSuite | undefined} suite
+ * @returns {string[]}
+ */
+function titlesOf(suite) {
+  return suite && suite.parent ? [...titlesOf(suite.parent), suite.title] : [];
+}
+
+/** @param {MochaSuite} root */
+function reportMocha(root) {
+  /** @type {object[]} */
+  const tests = [];
+  root.eachTest((test) => {
+    const place = [test.file, ...titlesOf(test.parent)].join(" > ");
+    const outcome = test.state === "passed" || test.state === "failed" ? test.state : "skipped";
+    tests.push({ place, name: test.title, outcome });
+  });
+  fs.writeFileSync(newReport(), JSON.stringify(tests));
+}
+
 exports.mochaHooks = {
-  /** @this {MochaContext} */
+  /** @this {{ test: { parent: MochaSuite } }} */
   afterAll() {
-    /** @type {object[]} */
-    const tests = [];
-    this.test.parent.eachTest((test) => {
-      const place = [test.file, ...test.titlePath().slice(0, -1)].join(" > ");
-      const outcome = test.state === "passed" || test.state === "failed" ? test.state : "skipped";
-      tests.push({ place, name: test.title, outcome });
-    });
-    fs.writeFileSync(newReport(), JSON.stringify(tests));
+    reportMocha(this.test.parent);
   },
 };
+
+/**
+ * Before version 8, mocha has no root hooks. Its runner is asked instead.
+ * @param {string} folder The package that the program belongs to.
+ */
+function followOldMocha(folder) {
+  const manifest = path.join(folder, "package.json");
+  const { name, version } = fs.existsSync(manifest) ? require(manifest) : { name: "", version: "" };
+  if (name !== "mocha" || parseInt(version, 10) >= 8) return;
+  const { prototype } = require(folder).Runner;
+  const { run } = prototype;
+  /**
+   * @this {MochaRunner}
+   * @param {unknown[]} given
+   */
+  prototype.run = function (...given) {
+    this.once("end", () => reportMocha(this.suite));
+    return run.apply(this, given);
+  };
+}
+
+// Also in the second process that mocha may start, which gets the option from the first.
+if (runner.endsWith("mocha") && process.argv.includes(AS_ROOT_HOOK) && fs.existsSync(process.argv[1])) {
+  followOldMocha(path.resolve(fs.realpathSync(process.argv[1]), "../.."));
+}
