@@ -8,7 +8,7 @@ use xshell::{Cmd, Shell, cmd};
 
 use crate::workspace;
 
-const TARGETS: [&str; 14] = [
+const TARGETS: [&str; 16] = [
     "header",
     "plan",
     "replay",
@@ -21,6 +21,8 @@ const TARGETS: [&str; 14] = [
     "runners",
     "source",
     "worker",
+    "answer",
+    "cluster",
     "request",
     "diff",
 ];

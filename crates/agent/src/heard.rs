@@ -128,14 +128,8 @@ impl Heard {
         }
     }
 
-    /// The id goes back into argv, so it must not be able to pass for an option.
     pub(crate) fn in_session(&mut self, id: &Value) {
-        let is_plain = |id: &&str| {
-            id.len() <= 200
-                && id.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && id.chars().all(|c| c.is_ascii_graphic())
-        };
-        if let Some(id) = id.as_str().filter(is_plain) {
+        if let Some(id) = id.as_str().filter(|id| is_session_id(id)) {
             self.session = Some(id.to_owned());
         }
     }
@@ -154,4 +148,11 @@ impl Heard {
 
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+/// The id goes back into argv, so it must not be able to pass for an option.
+pub(crate) fn is_session_id(id: &str) -> bool {
+    id.len() <= 200
+        && id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.chars().all(|c| c.is_ascii_graphic())
 }

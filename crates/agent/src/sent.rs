@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use waypost_core::Timestamp;
 use waypost_process::Ending;
 
+use crate::answer::dollars;
+use crate::heard::is_session_id;
 use crate::{
     AgentRole, AgentSettings, Preset, Program, Reply, ReviewVerdict, Session, Setback, Tokens, Turn,
 };
@@ -169,10 +171,28 @@ impl From<SentReply> for Reply {
             said: sent.said,
             notes: sent.notes,
             partial: sent.partial,
-            cost_usd: sent.cost_usd,
+            cost_usd: dollars(sent.cost_usd),
             tokens: sent.tokens,
-            session: sent.session,
+            session: sent.session.filter(|it| is_session_id(&it.id)),
             ..Self::default()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn another_machine_can_neither_lift_the_cost_cap_nor_pass_an_option_as_a_session() {
+        let read = |cost: f64, id: &str| {
+            let sent = json!({"said": "", "cost_usd": cost, "session": {"id": id}});
+            let reply = Reply::from(serde_json::from_value::<SentReply>(sent).unwrap());
+            (reply.cost_usd, reply.session.map(|it| it.id))
+        };
+        assert_eq!(read(0.5, "a-1"), (Some(0.5), Some("a-1".to_owned())));
+        assert_eq!(read(-9.0, "--yolo"), (None, None));
     }
 }

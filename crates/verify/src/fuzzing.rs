@@ -1,5 +1,8 @@
 //! The fuzzer's way in to what reads a project's code and its runners' words.
 
+use camino::Utf8Path;
+
+use crate::check::{AwaitedAnswer, CheckResults, Question};
 use crate::command_line::CommandLine;
 use crate::runners::{OutputReader, TestReport, read_report_file};
 use crate::syntax::{Assertion, Edit, Mutant, Source, TestCase};
@@ -40,4 +43,17 @@ pub fn read_source(path: &str, text: &str) -> Vec<std::ops::Range<usize>> {
         edits.extend(assertion.other_expectations(source.root()));
     }
     edits.into_iter().map(|it| it.range).collect()
+}
+
+/// Takes a worker's `answer` to `question`, as the drive does. Each line has sent an empty log.
+pub fn take_answer(question: &str, answer: &str, evidence: &Utf8Path) -> Option<CheckResults> {
+    let question: Question = serde_json::from_str(question).ok()?;
+    let answer = serde_json::from_str(answer).ok()?;
+    question.as_job("job", |job| {
+        let mut awaited = AwaitedAnswer::new(job, evidence);
+        for line in job.lines.iter() {
+            awaited.log(&line.id).ok()?;
+        }
+        awaited.accept(answer, "machine", None).ok()
+    })
 }

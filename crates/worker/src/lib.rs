@@ -25,6 +25,8 @@ mod relay;
 mod settings;
 mod worker;
 
+#[cfg(fuzzing)]
+pub use engine::read_cluster_answers;
 #[doc(hidden)]
 pub use fleet::{Fleet, NoWorker, Search};
 #[cfg(fuzzing)]

@@ -15,7 +15,8 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 use camino::Utf8PathBuf;
-use serde_json::Value;
+use serde_json::{Value, json};
+use waypost_agent::sent::SentReply;
 use waypost_agent::{AgentRole, Reply};
 use waypost_codec::{Body, Header, Patch};
 use waypost_core::{Date, Level};
@@ -41,6 +42,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "runners" => runners(bytes, text),
         "source" => source(text),
         "worker" => waypost_worker::read_all_frames(bytes),
+        "answer" => answer(text),
+        "cluster" => waypost_worker::read_cluster_answers(text),
         "request" => request(text),
         "diff" => diff(text),
         other => panic!("there is no target `{other}`"),
@@ -222,6 +225,25 @@ fn source(text: &str) {
     let (path, text) = text.split_once('\n').unwrap_or_default();
     for range in verify::read_source(path, text) {
         assert!(text.get(range).is_some());
+    }
+}
+
+/// What a worker says of a turn, or of a check of two lines.
+fn answer(text: &str) {
+    if let Ok(reply) = serde_json::from_str::<SentReply>(text) {
+        assert_sound(reply.into());
+    }
+    let (tree, lines) = ("a".repeat(40), ["make test", "test -f a"]);
+    let question = json!({
+        "tree": tree,
+        "lines": [["Project", lines[0], "check-1"], ["Change", lines[1], "check-2"]],
+        "deliverables": [],
+        "is_rerun": false,
+    });
+    let evidence = Utf8PathBuf::from(variable("FUZZ_SCRATCH"));
+    if let Some(results) = verify::take_answer(&question.to_string(), text, &evidence) {
+        assert!(results.runs().map(|run| &run.command).eq(lines));
+        assert!(results.runs().all(|run| run.tree.to_string() == tree));
     }
 }
 

@@ -30,6 +30,13 @@ pub(super) enum Progress {
     Failed(String),
 }
 
+#[cfg(fuzzing)]
+impl Progress {
+    pub(super) fn assert_only_relays(&self) {
+        assert!(!matches!(self, Self::Running(argv) if !argv.ends_with(&super::words(RELAY))));
+    }
+}
+
 impl Caller<'_> {
     /// The same, for a command that Ctrl-C must not cut short, or a job would be left behind.
     pub(super) fn regardless(&self) -> Self {

@@ -273,6 +273,24 @@ impl Pod {
     }
 }
 
+/// The fuzzer's way in: a template, and on the next line what `kubectl get` prints.
+#[cfg(fuzzing)]
+pub(super) fn read_answers(text: &str) {
+    let (template, listed) = text.split_once('\n').unwrap_or((text, ""));
+    let Ok(template) = Template::new(template) else {
+        return;
+    };
+    let job = template.job("name", "owner");
+    assert_eq!(job["metadata"]["labels"][OWNER], "owner");
+    assert_eq!(job["spec"]["backoffLimit"], 0);
+    let pods = serde_json::from_str::<List<Pod>>(listed).map(|it| it.items);
+    for pod in pods.unwrap_or_default() {
+        pod.progress(&template).assert_only_relays();
+    }
+    let events = serde_json::from_str::<List<Cause>>(listed).unwrap_or_default();
+    assert!(!matches!(without_pod(&events.items), Progress::Running(_)));
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::cluster::scripted::Client;

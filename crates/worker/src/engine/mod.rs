@@ -35,6 +35,14 @@ pub(crate) trait Engine: Send + Sync {
     }
 }
 
+/// The fuzzer's way in: reads `text` as what the client of each cluster prints.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub fn read_cluster_answers(text: &str) {
+    kubernetes::read_answers(text);
+    nomad::read_answers(text);
+}
+
 /// The commands of one worker, each a program and its arguments.
 pub(crate) struct Placed {
     /// Its standard input and output are the worker's.

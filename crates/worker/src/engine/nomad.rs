@@ -139,6 +139,15 @@ impl Task {
     }
 }
 
+/// The fuzzer's way in: what `nomad job allocs` or `nomad job status` prints.
+#[cfg(fuzzing)]
+pub(super) fn read_answers(text: &str) {
+    assert!(matches!(unplaced(text), Progress::Waiting(_)));
+    for allocation in serde_json::from_str::<Vec<Allocation>>(text).unwrap_or_default() {
+        allocation.progress().assert_only_relays();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
