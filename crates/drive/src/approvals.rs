@@ -70,10 +70,10 @@ pub(crate) fn across_sides(
     outdated
 }
 
-/// The passed gates that wait on an agent's step that has never landed. No command passes such a
-/// gate, so the step came later, as when git merges an approval and a rejection.
+/// The passed gates that wait on an agent's step that has never landed, or was undone. No command passes
+/// such a gate, so that came later, as when git merges an approval with a rejection or an undo.
 pub(crate) fn before_new_work(plan: &Plan, evidence: &EvidenceIndex) -> Vec<Outdated> {
-    let is_new = |step: &Step| !evidence.has_item(&step.id);
+    let is_new = |step: &Step| !evidence.has_item(&step.id) || steps::is_undone(step);
     let gates = steps::passed_gates_after_open_work(plan, is_new).into_iter();
     gates
         .map(|gate| {

@@ -52,6 +52,7 @@ pub mod steering;
 mod steps;
 mod unpushed;
 mod watch;
+mod written;
 
 pub use drive::{Drive, Preview};
 pub use next::NextAction;

@@ -266,15 +266,7 @@ impl<'o> LivePlan<'o> {
     /// Opens the passed gates that wait on new work, in the plan as it has just been read. Until that
     /// is written and read back, the steps behind them wait for that work.
     pub(crate) fn reopen_gates(&mut self) {
-        let drive = self.drive();
-        let outdated = approvals::before_new_work(&drive.plan.plan, &drive.evidence);
-        if outdated.is_empty() || drive.error.is_some() || self.is_in_shared_turn {
-            return;
-        }
-        let text = drive.plan.text.clone();
-        self.is_stale |= approvals::reopen(&text, &outdated, self.today)
-            .and_then(|reopened| self.writer.replace_text(&text, reopened))
-            .is_ok();
+        self.is_stale |= !self.is_in_shared_turn && self.writer.reopen_gates().unwrap_or(false);
     }
 
     /// An editor that had the plan open saves it without the commands that were given since.
@@ -326,6 +318,7 @@ impl<'o> LivePlan<'o> {
             .iter()
             .for_each(|edit| edit.take_back(&mut drive.plan.plan));
         self.writer
+            .written
             .restore_what_a_stale_save_lost(&mut drive.plan.plan);
         drive.evidence = EvidenceIndex::read(&drive.location)?;
         drive.assign_by(started)?;
@@ -379,7 +372,7 @@ impl<'o> LivePlan<'o> {
             if let Some(&status) = noes
                 .get(&step.id)
                 .copied()
-                .or(self.writer.written_status(&step.id))
+                .or(self.writer.written.of(&step.id))
                 .as_ref()
             {
                 step.status = status.clone();

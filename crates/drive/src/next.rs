@@ -290,3 +290,23 @@ impl ActionBuilder<'_> {
         }
     }
 }
+
+/// Writes the first few `actions` into `STATE.md`.
+pub(crate) fn record(drive: &Drive, actions: &[NextAction]) -> Result<(), waypost_core::Problem> {
+    // The records may be shared, and an agent's command line is this machine's.
+    let (own, general) = (
+        &drive.foreman.assignment().run_command,
+        format!("waypost drive {}", drive.location.quoted_argument()),
+    );
+    let lines = actions.iter().take(10);
+    let lines = Vec::from_iter(lines.map(|action| action.to_string().replace(own, &general)));
+    let mut progress = waypost_project::Progress::default();
+    progress.last_worked = Some(drive.clock.today());
+    progress.next_actor = actions.first().map(|action| action.actor.clone());
+    progress.next_action = match lines.as_slice() {
+        [] => None,
+        [only] => Some(only.clone()),
+        several => Some(format!("- {}", several.join("\n- "))),
+    };
+    progress.record(drive.location.folder.dir(), &()).map(drop)
+}

@@ -4,7 +4,7 @@
 //! A passed step is marked done after its evidence is written. If the drive is killed in between,
 //! the step is still open, and the next drive writes it again.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use waypost_core::text::one_line;
 use waypost_core::{Minutes, Problem, file};
@@ -17,7 +17,8 @@ use waypost_project::context::Evidence;
 use crate::backlog::Backlog;
 use crate::evidence::EvidenceIndex;
 use crate::watch::PlanWatch;
-use crate::{Drive, NextAction, next, steps};
+use crate::written::WrittenStatuses;
+use crate::{Drive, NextAction, approvals, next, steps};
 
 /// An error means that the records do not match the foreman's state yet.
 pub(crate) type Written<T = ()> = std::result::Result<T, Problem>;
@@ -28,12 +29,7 @@ pub(crate) struct PlanWriter {
     /// The next actions that were written last.
     pub(crate) actions: Vec<NextAction>,
     pub(crate) base: Option<String>,
-    /// The status that each step had when it was first changed here, and has now.
-    changes: BTreeMap<String, (StepStatus, StepStatus)>,
-    /// The steps whose effort was written here.
-    measured: HashSet<String>,
-    /// The open steps whose status another drive has written since. Writing it back would never end.
-    overruled: HashSet<String>,
+    pub(crate) written: WrittenStatuses,
     /// The latest known state of each goal, from which the next action is written.
     goals: HashMap<String, Standing>,
     pub(crate) backlog: Backlog,
@@ -46,9 +42,7 @@ impl PlanWriter {
             drive,
             actions: Vec::new(),
             base: base.map(str::to_owned),
-            changes: BTreeMap::new(),
-            measured: HashSet::new(),
-            overruled: HashSet::new(),
+            written: WrittenStatuses::default(),
             goals: HashMap::new(),
             backlog: Backlog::default(),
         }
@@ -57,33 +51,8 @@ impl PlanWriter {
     /// Goes on with the plan as someone has edited it. Returns the steps that they set back to `todo`.
     pub(crate) fn follow(&mut self, drive: Drive) -> Vec<String> {
         let earlier = std::mem::replace(&mut self.drive, drive);
-        let was: HashMap<_, _> = earlier
-            .plan
-            .plan
-            .steps()
-            .iter()
-            .map(|step| (&step.id, &step.status))
-            .collect();
-        let mut set_back = Vec::new();
-        for step in self.drive.plan.plan.steps() {
-            let written = self.changes.get(&step.id).map(|(_, now)| now);
-            if step.status == StepStatus::Todo
-                && matches!(
-                    written.or(was.get(&step.id).copied()),
-                    Some(StepStatus::Blocked(_) | StepStatus::Skipped)
-                )
-            {
-                set_back.push(step.id.clone());
-            }
-            if written.is_some_and(|written| *written != step.status) {
-                self.changes.remove(&step.id);
-                let is_a_drives = step.status != StepStatus::Todo && steps::drive_may_change(step);
-                if is_a_drives && self.drive.shared_remote().is_some() {
-                    self.overruled.insert(step.id.clone());
-                }
-            }
-        }
-        set_back
+        let is_shared = self.drive.shared_remote().is_some();
+        (self.written).follow(&earlier.plan.plan, &self.drive.plan.plan, is_shared)
     }
 
     /// Takes `goals` for the next action, and writes nothing of them.
@@ -97,26 +66,6 @@ impl PlanWriter {
     /// The goals that have not passed, as they were last heard of.
     pub(crate) fn open_goals(&self) -> impl Iterator<Item = &Standing> {
         self.goals.values()
-    }
-
-    pub(crate) fn written_status(&self, id: &str) -> Option<&StepStatus> {
-        self.changes.get(id).map(|(_, now)| now)
-    }
-
-    /// An editor that had the plan open saves it without what was written since. Such a step lacks its
-    /// measured effort too, which tells it from one that a person has set back.
-    pub(crate) fn restore_what_a_stale_save_lost(&self, plan: &mut Plan) {
-        for step in plan
-            .steps_mut()
-            .iter_mut()
-            .filter(|step| step.status == StepStatus::Todo && self.measured.contains(&step.id))
-        {
-            if !steps::is_measured(step)
-                && matches!(self.written_status(&step.id), Some(StepStatus::Done(_)))
-            {
-                step.status = StepStatus::Doing;
-            }
-        }
     }
 
     /// On another branch, the records on disk are not the base's, unless the plan has a branch of its own.
@@ -146,7 +95,9 @@ impl PlanWriter {
         self.refuse_other_branch()?;
         self.edit_steps(&[id], |writer, edits, plan| {
             match plan.step(id).filter(|it| it.status != StepStatus::Skipped) {
-                Some(step) => writer.set_status(edits, step, StepStatus::Blocked(why.to_owned())),
+                Some(step) => writer
+                    .written
+                    .set(edits, step, StepStatus::Blocked(why.to_owned())),
                 None => Ok(()),
             }
         })?;
@@ -164,7 +115,7 @@ impl PlanWriter {
     /// Writes the status of a goal that has not passed. A plain start goes to the backlog.
     pub(crate) fn write_unfinished(&mut self, goal: &Standing) -> Written {
         self.goals.insert(goal.id.to_string(), goal.clone());
-        self.overruled.remove(goal.id.as_str());
+        self.written.overruled.remove(goal.id.as_str());
         if self.drive.held_by_another(goal.id.as_str()).is_some() {
             return Ok(());
         }
@@ -178,7 +129,7 @@ impl PlanWriter {
         let id = goal.id.as_str();
         if status != StepStatus::Doing || goal.reopened {
             return self.write_open_status(&[id], &status, goal.reopened);
-        } else if self.written_status(id) != Some(&status) {
+        } else if self.written.of(id) != Some(&status) {
             self.backlog.add_start(id);
         }
         Ok(())
@@ -220,7 +171,7 @@ impl PlanWriter {
         is_reopened: bool,
     ) -> Written {
         let mut ids = ids.to_vec();
-        ids.retain(|id| self.written_status(id) != Some(status));
+        ids.retain(|id| self.written.of(id) != Some(status));
         if ids.is_empty() {
             return Ok(());
         }
@@ -230,7 +181,7 @@ impl PlanWriter {
             for step in writer.unchanged_steps(plan, &ids) {
                 let is_done = matches!(step.status, StepStatus::Done(_));
                 if steps::drive_may_change(step) || is_reopened && is_done {
-                    writer.set_status(edits, step, status.clone())?;
+                    writer.written.set(edits, step, status.clone())?;
                 }
             }
             Ok(())
@@ -249,7 +200,7 @@ impl PlanWriter {
             ..
         } = &self.drive;
         let set_back = among(&plan.plan, ids)
-            .filter(|step| step.status == StepStatus::Todo && !self.changes.contains_key(&step.id));
+            .filter(|step| step.status == StepStatus::Todo && self.written.of(&step.id).is_none());
         let items =
             Vec::from_iter(set_back.filter_map(|it| Some((it, evidence.superseded(&it.id)?))));
         if items.is_empty() {
@@ -331,17 +282,19 @@ impl PlanWriter {
                 let id = step.id.as_str();
                 // A person has heard of the pass before it was written, and wants the step done again.
                 if step.status == StepStatus::Todo
-                    && writer.written_status(id) == Some(&StepStatus::Doing)
+                    && writer.written.of(id) == Some(&StepStatus::Doing)
                 {
                     continue;
                 } else if steps::drive_may_change(step) {
-                    writer.set_status(edits, step, StepStatus::Done(Some(today)))?;
+                    writer
+                        .written
+                        .set(edits, step, StepStatus::Done(Some(today)))?;
                 // Another drive may have marked it done, with no way to know how long it took.
                 } else if !(before.is_found(id) && matches!(step.status, StepStatus::Done(_))) {
                     continue;
                 }
                 if let Some(worked) = proofs[id].worked {
-                    writer.measured.insert(id.to_owned());
+                    writer.written.measured.insert(id.to_owned());
                     let took = Minutes::covering(worked).max(Minutes::new(1));
                     edits.record_effort(id, took, &format!("drive {today}"))?;
                 }
@@ -370,8 +323,8 @@ impl PlanWriter {
             HashSet::<_>::from_iter(steps.filter(|it| !it.is_open()).map(|it| it.id.as_str()));
         for (goal, proof) in proofs {
             let (id, evidence) = (goal.id.as_str(), &self.drive.evidence);
-            let is_written = match self.changes.get(id) {
-                Some((_, now)) => matches!(now, StepStatus::Done(_)),
+            let is_written = match self.written.of(id) {
+                Some(now) => matches!(now, StepStatus::Done(_)),
                 None => {
                     closed.contains(id)
                         && evidence.has_item(id)
@@ -387,7 +340,7 @@ impl PlanWriter {
             .iter()
             .filter(|goal| !matches!(goal.status, GoalStatus::Pending | GoalStatus::Passed))
         {
-            match self.overruled.contains(goal.id.as_str()) {
+            match self.written.overruled.contains(goal.id.as_str()) {
                 true => drop(self.goals.insert(goal.id.to_string(), goal.clone())),
                 false => self.write_unfinished(goal)?,
             }
@@ -398,21 +351,33 @@ impl PlanWriter {
 
     /// Adds this drive's line under `## Revisions`, and the next action, if anything changed.
     pub(crate) fn write_revision(&mut self) -> Written {
-        let changed = self
-            .changes
-            .iter()
-            .filter(|(_, (before, now))| before != now);
-        let changed: Vec<_> = changed
-            .map(|(id, (_, now))| format!("{id} {}", now.word()))
-            .collect();
+        let changed = self.written.untold();
         if changed.is_empty() {
             return Ok(());
         }
         self.write_note(&format!("drive: {}", one_line(&changed.join(", "), 400)))?;
-        self.changes
-            .values_mut()
-            .for_each(|(before, now)| before.clone_from(now));
+        self.written.mark_as_told();
         self.write_next_action()
+    }
+
+    /// Opens the passed gates whose approval did not cover the work before them. Says whether there were any.
+    pub(crate) fn reopen_gates(&mut self) -> Written<bool> {
+        let Drive {
+            plan,
+            evidence,
+            clock,
+            error,
+            ..
+        } = &self.drive;
+        let outdated = approvals::before_new_work(&plan.plan, evidence);
+        if outdated.is_empty() || error.is_some() {
+            return Ok(false);
+        }
+        let (text, reopened) = (
+            plan.text.clone(),
+            approvals::reopen(&plan.text, &outdated, clock.today())?,
+        );
+        self.replace_text(&text, reopened).map(|()| true)
     }
 
     /// Does nothing if the plan is no longer `old`.
@@ -439,22 +404,6 @@ impl PlanWriter {
         )
     }
 
-    fn set_status(
-        &mut self,
-        edits: &mut StepEdits<'_>,
-        step: &Step,
-        status: StepStatus,
-    ) -> Written {
-        if step.status != status {
-            edits.set_fields(&step.id, &[("status", &status.to_string())])?;
-        }
-        self.changes
-            .entry(step.id.clone())
-            .or_insert((step.status.clone(), step.status.clone()))
-            .1 = status;
-        Ok(())
-    }
-
     fn update_milestones(&mut self) -> Written {
         let today = self.drive.clock.today();
         self.edit_plan(|writer, text, plan| {
@@ -462,23 +411,10 @@ impl PlanWriter {
             if writer.watch.known() != Some(&text) {
                 return Ok(text);
             }
-            let (mut closed, undone) = (HashSet::new(), steps::undone_milestones(plan));
-            let mut due = Vec::new();
-            for step in steps::in_order(plan) {
-                if undone.contains(step.id.as_str()) {
-                    due.push((step, StepStatus::Todo));
-                    continue;
-                }
-                let is_reached = steps::is_automatic_milestone(step)
-                    && step.after.iter().all(|id| closed.contains(id));
-                if is_reached {
-                    due.push((step, StepStatus::Done(Some(today))));
-                }
-                closed.extend((is_reached || !step.is_open()).then_some(&step.id));
-            }
+            let due = steps::milestones_to_change(plan, today);
             let mut edits = StepEdits::of(&text, due.iter().map(|(step, _)| step.id.as_str()))?;
             for (step, status) in due {
-                writer.set_status(&mut edits, step, status)?;
+                writer.written.set(&mut edits, step, status)?;
             }
             Ok(edits.finish())
         })
@@ -536,7 +472,6 @@ impl PlanWriter {
 
     pub(crate) fn write_next_action(&mut self) -> Written {
         self.refuse_other_branch()?;
-        let dir = self.drive.location.folder.dir();
         let goals: Vec<_> = self.goals.values().cloned().collect();
         self.actions = next::actions(
             &self.drive,
@@ -544,26 +479,7 @@ impl PlanWriter {
             &goals,
             &HashSet::new(),
         );
-        let actions = &self.actions;
-        // The records may be shared, and an agent's command line is this machine's.
-        let (own, general) = (
-            &self.drive.foreman.assignment().run_command,
-            format!("waypost drive {}", self.drive.location.quoted_argument()),
-        );
-        let lines: Vec<_> = actions
-            .iter()
-            .take(10)
-            .map(|action| action.to_string().replace(own, &general))
-            .collect();
-        let mut progress = waypost_project::Progress::default();
-        progress.last_worked = Some(self.drive.clock.today());
-        progress.next_actor = actions.first().map(|action| action.actor.clone());
-        progress.next_action = match lines.as_slice() {
-            [] => None,
-            [only] => Some(only.clone()),
-            several => Some(format!("- {}", several.join("\n- "))),
-        };
-        progress.record(dir, &()).map(drop)
+        next::record(&self.drive, &self.actions)
     }
 }
 
@@ -573,4 +489,47 @@ fn among<'p>(plan: &'p Plan, ids: &[&str]) -> impl Iterator<Item = &'p Step> {
     plan.steps()
         .iter()
         .filter(move |it| ids.contains(it.id.as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use waypost_core::Clock;
+    use waypost_foreman::{News, RunEnding};
+    use waypost_process::Launcher;
+
+    use super::*;
+    use crate::DriveOptions;
+
+    #[test]
+    fn a_step_that_is_set_back_before_its_pass_is_written_is_done_again() -> Result<()> {
+        let root = camino_tempfile::tempdir()?;
+        let (project, mut passes) = (root.path().join("projects/p"), 0);
+        let plan = project.join("PLAN.md");
+        std::fs::create_dir_all(&project)?;
+        std::fs::write(project.join("PROJECT.md"), "# P\n")?;
+        std::fs::write(
+            &plan,
+            "## Steps\n### s1 One\n- actor: agent\n- verify: test -s turns\n",
+        )?;
+        let agent = "sh -c 'echo turn >> turns'".parse().ok();
+        let path = std::env::vars_os().filter(|(name, _)| name == "PATH");
+        let launcher = Launcher::new(path, Default::default());
+        let drive = Drive::open(root.path(), &project, agent, Clock::system(), launcher)?;
+
+        let driven = drive.run(&DriveOptions::default(), &mut |news| {
+            passes += usize::from(matches!(news, News::Passed(..)));
+            if passes == 1 && matches!(news, News::Passed(..)) {
+                let text = std::fs::read_to_string(&plan).unwrap();
+                assert!(text.contains("status: doing"), "{text}");
+                std::fs::write(&plan, text.replace("status: doing", "status: todo")).unwrap();
+            }
+        })?;
+
+        assert_eq!(driven.ending, RunEnding::Complete);
+        assert_eq!(
+            std::fs::read_to_string(root.path().join("turns"))?,
+            "turn\nturn\n"
+        );
+        Ok(())
+    }
 }

@@ -274,8 +274,27 @@ pub(crate) fn is_bare_milestone(step: &Step) -> bool {
     step.kind == StepKind::Milestone && !step.after.is_empty() && !has_checks
 }
 
+/// The milestones that have been reached, or no longer are, each with its new status.
+pub(crate) fn milestones_to_change(plan: &Plan, today: Date) -> Vec<(&Step, StepStatus)> {
+    let (mut closed, undone) = (HashSet::new(), undone_milestones(plan));
+    let mut due = Vec::new();
+    for step in in_order(plan) {
+        if undone.contains(step.id.as_str()) {
+            due.push((step, StepStatus::Todo));
+            continue;
+        }
+        let is_reached =
+            is_automatic_milestone(step) && step.after.iter().all(|id| closed.contains(id));
+        if is_reached {
+            due.push((step, StepStatus::Done(Some(today))));
+        }
+        closed.extend((is_reached || !step.is_open()).then_some(&step.id));
+    }
+    due
+}
+
 /// The milestones that are marked done, though an agent's step before them is open again.
-pub(crate) fn undone_milestones(plan: &Plan) -> HashSet<&str> {
+fn undone_milestones(plan: &Plan) -> HashSet<&str> {
     let open = plan
         .steps()
         .iter()

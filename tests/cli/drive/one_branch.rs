@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{drive, gate, project, slow_on, statuses, step};
+use super::{PLAN, drive, gate, project, slow_on, statuses, step};
 use crate::foreman::yard::{HONEST, assert_holds};
 
 #[test]
@@ -45,6 +45,25 @@ fn steps_land_on_the_branch_while_the_user_works_on_others_and_later_commands_fo
         ),
         ("mine\n", false)
     );
+}
+
+#[test]
+fn no_pull_request_is_made_while_an_edit_waits_for_approval() {
+    let close = format!(r#"sed -i 's/^- kind: gate/&\n- status: done/' "$ROOT/{PLAN}""#);
+    let yard = project(
+        &format!("{HONEST}; {close}"),
+        &[step("s1", ""), gate("g1", "s1")],
+    )
+    .with_remote();
+    yard.settings(json!({ "versionControl": { "remote": "origin" } }));
+    drive(&yard, "--branch calc --pr")
+        .exits(3)
+        .says("the plan's branch is not pushed while the edit to g1 waits for approval");
+    assert_eq!(yard.git("ls-remote origin calc"), "");
+
+    yard.waypost("approve g1 --by ada").exits(0);
+    drive(&yard, "--branch calc --pr").exits(0);
+    assert_holds(&yard.git("ls-remote origin calc"), &["refs/heads/calc"]);
 }
 
 #[test]

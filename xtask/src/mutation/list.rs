@@ -344,7 +344,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "page-approves-what-was-shown",
-        file: "crates/drive/src/steering/commands.rs",
+        file: "crates/drive/src/steering/approve.rs",
         find: "if due.as_deref() != Some(seen)",
         put: "if due.is_none() && seen.is_empty()",
         test: (

@@ -1,20 +1,17 @@
-//! A person's yes, no, answer, retry, stop and undo.
+//! A person's no, answer, retry and stop, and what every command does before and after.
 
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
-use waypost_core::text::sha256;
 use waypost_core::{Problem, file};
 use waypost_foreman::agent::ReviewVerdict;
-use waypost_foreman::config::Goal;
 use waypost_foreman::{Error, GoalStatus, Result};
 use waypost_git::Oid;
 use waypost_plan::edit::{Edited, Editor};
 use waypost_plan::{Step, StepKind, StepStatus};
-use waypost_verify::finding::some;
 
-use super::{Holder, Steering, refused, shown};
+use super::{Holder, Steering, refused};
 use crate::plan_writer::PlanWriter;
 use crate::{NextAction, steps};
 
@@ -44,107 +41,6 @@ pub struct Steered {
 }
 
 impl Steering {
-    /// Approves whatever of the step waits for a yes. `by` may be empty, but not for a gate.
-    pub fn approve(&self, id: &str, by: &str) -> Result<Steered> {
-        self.approve_if(id, by, None)
-    }
-
-    /// The same, but only if what waits is still the `work` of a [`Change`](super::Change) or a
-    /// [`Need`](super::Need). It needs a name, and a plan without errors: what a broken plan says
-    /// of a step cannot be shown for sure.
-    pub fn approve_seen(&self, id: &str, by: &str, work: &str) -> Result<Steered> {
-        if by.trim().is_empty() {
-            return Err(refused("an approval needs a name", "say who approves"));
-        } else if let Some(error) = &self.drive.error {
-            return Err(refused(
-                format!("the plan has an error: {error}"),
-                "fix the plan, and then approve",
-            ));
-        }
-        self.approve_if(id, by, Some(work))
-    }
-
-    fn approve_if(&self, id: &str, by: &str, seen: Option<&str>) -> Result<Steered> {
-        self.step_to_change(id)?;
-        self.write_reverts()?;
-        let now = &self.reopened()?;
-        now.approve_now(id, by.trim(), seen)
-    }
-
-    fn approve_now(&self, id: &str, by: &str, seen: Option<&str>) -> Result<Steered> {
-        let (step, drive) = (self.step(id)?, &self.drive);
-        let (id, insight) = (&step.id, self.insight(step)?);
-        if let Some(seen) = seen {
-            let history = self.foreman().history().ok();
-            let due = self.up_for_approval(step, &insight, || history.as_ref());
-            if due.as_deref() != Some(seen) {
-                return Err(changed_since_shown(id, "look at it again"));
-            }
-            // What `diff` showed earlier no longer counts.
-            shown::note(&drive.location, id, None)?;
-        }
-        if let Some(edit) = self.held_edit(step) {
-            waypost_ops::approve_edit(&drive.location.folder, drive.clock.today(), by, id)
-                .map_err(Error::Refused)?;
-            return self.conclude(
-                id,
-                format!("The edit to {id} is approved: it {}.", edit.what),
-            );
-        } else if !steps::is_agent_step(step) {
-            let landed = self
-                .foreman()
-                .history()
-                .ok()
-                .map(|history| self.landed_for(step, &history))
-                .transpose()?;
-            landed
-                .and_then(|diff| sha256(diff).parse().ok())
-                .map_or(Ok(()), |work| self.refuse_unseen(id, &work))?;
-            self.edit(|editor, text| editor.by(by).done(text, id, None))?;
-            shown::note(&drive.location, id, None)?;
-            return self.conclude(
-                id,
-                format!(
-                    "{id} is {}.",
-                    if step.kind == StepKind::Gate {
-                        "passed"
-                    } else {
-                        "done"
-                    }
-                ),
-            );
-        }
-        let work = insight
-            .up_for_approval
-            .ok_or_else(|| self.cannot(step, "approve"))?;
-        self.refuse_unseen(id, &work)?;
-        let goal = drive.foreman.approve(id, &work, by)?;
-        shown::note(&drive.location, id, None)?;
-        let message = match goal.status {
-            _ if insight.proposed_checks.is_some() => {
-                format!("The tester's checks for {id} are approved, so its work can begin.")
-            }
-            GoalStatus::Verifying => format!(
-                "The changes that {id} makes to tests are accepted. It lands once the rest is checked."
-            ),
-            _ => format!("{id} is approved, as {}.", work.short()),
-        };
-        self.conclude(id, message)
-    }
-
-    fn refuse_unseen(&self, id: &str, work: &Oid) -> Result<()> {
-        match shown::is_other_than(&self.drive.location, id, work)? {
-            true => Err(changed_since_shown(
-                id,
-                format!(
-                    "look at it again: `{}`",
-                    self.drive.command(format_args!("diff {id}"))
-                ),
-            )),
-            false => Ok(()),
-        }
-    }
-
     /// Asks for changes: to work that is up for review, or in a new step.
     pub fn reject(&self, id: &str, comment: &str, by: &str) -> Result<Steered> {
         if let Some(now) = self.once_pass_is_written(id)? {
@@ -268,6 +164,8 @@ impl Steering {
             None => history.is_some_and(|it| it.has_landed(id)),
         };
 
+        // Once the step is open, nothing tells that it was undone.
+        self.writer()?.reopen_gates().map_err(Error::Refused)?;
         // `todo` starts a new round of a step that has passed before.
         self.set_status(id, if goes_on { "doing" } else { "todo" })?;
         // A step that is not stuck is refused, and needs none.
@@ -332,106 +230,9 @@ impl Steering {
         })
     }
 
-    /// Reverts the step on the base, if the rest passes without it. `observer` hears each check.
-    pub fn undo(&self, id: &str, observer: &dyn Fn(&str)) -> Result<Steered> {
-        if let Some(now) = self.once_pass_is_written(id)? {
-            return now.undo(id, observer);
-        }
-        let step = self.step_to_change(id)?;
-        let id = &step.id;
-        if !steps::is_agent_step(step) || step.is_open() && steps::drive_may_change(step) {
-            return Err(self.cannot(step, "undo"));
-        }
-        let mut writer = self.writer()?;
-        writer
-            .refuse_other_branch()
-            .and_then(|()| self.drive.error.clone().map_or(Ok(()), Err))
-            .map_err(Error::Refused)?;
-        self.staying_without(id)?;
-        let commit = self
-            .foreman()
-            .undo(id, &|| self.reopened()?.staying_without(id), observer)?;
-        if !self.foreman().is_at_work()
-            && let Ok(mut shift) = self.foreman().begin()
-        {
-            shift.notice_reverts()?;
-        }
-        writer.watch = crate::watch::PlanWatch::new(&self.reopened()?.drive);
-        let why = format!("undone: it was reverted in {}", commit.short());
-        writer
-            .write_undone(id, &why)
-            .and_then(|()| writer.write_note(&format!("{id} {why}")))
-            .map_err(Error::Refused)?;
-        let steered = self.conclude(
-            id,
-            format!(
-                "{id} is undone by {}. It is not done again unless you retry it.",
-                commit.short()
-            ),
-        )?;
-        Ok(Steered {
-            commit: Some(commit),
-            ..steered
-        })
-    }
-
-    /// Marks the steps that a person has reverted since the last drive, so that nothing is passed on them.
-    fn write_reverts(&self) -> Result<()> {
-        let reverted = self.reverted()?;
-        if !reverted.is_empty()
-            && !self.foreman().is_at_work()
-            && let Ok(mut shift) = self.foreman().begin()
-        {
-            shift.notice_reverts()?;
-        }
-        reverted
-            .iter()
-            .try_for_each(|(id, why)| self.writer()?.write_undone(id, why).map_err(Error::Refused))
-    }
-
-    /// The done steps whose checks must pass without `id`. None of them may depend on it.
-    fn staying_without(&self, id: &str) -> Result<Vec<Goal>> {
-        let plan = &self.drive.plan.plan;
-        let is_done = |step: &&Step| matches!(step.status, StepStatus::Done(_));
-        let dependents: Vec<_> = plan
-            .behind([id], |_| false)
-            .into_iter()
-            .filter(is_done)
-            .filter(|it| it.kind != StepKind::Milestone)
-            .collect();
-        if let Some(last) = dependents.last() {
-            let is_only_parent =
-                !last.parts.is_empty() && !self.foreman().history()?.has_landed(&last.id);
-            let words = match steps::is_agent_step(last) && !is_only_parent {
-                true => format!("undo {}", last.id),
-                false => format!("plan set {} status=todo", last.id),
-            };
-            let ids: Vec<_> = dependents.iter().map(|it| it.id.clone()).collect();
-            return Err(refused(
-                format!(
-                    "{id} was not undone, because done steps depend on it: {}",
-                    some(&ids)
-                ),
-                format!(
-                    "take those back first, such as with `{}`",
-                    self.drive.command(words)
-                ),
-            ));
-        }
-        let mut staying =
-            steps::done_elsewhere(&self.drive.location.name, plan, &self.drive.evidence, &[]);
-        staying.retain(|goal| goal.id.as_str() != id);
-        let retired: Vec<_> = staying
-            .iter()
-            .flat_map(|goal| goal.replaces.clone())
-            .collect();
-        staying.retain(|goal| !retired.contains(&goal.id));
-        Ok(staying)
-    }
-
     /// The project as it is with the step marked done, if that has passed and the plan does not say so
     /// yet. A drive may be about to write it, or may have been killed first.
-    fn once_pass_is_written(&self, id: &str) -> Result<Option<Self>> {
+    pub(super) fn once_pass_is_written(&self, id: &str) -> Result<Option<Self>> {
         let (step, since) = (self.step_to_change(id)?, Instant::now());
         let has_passed = || {
             self.standing(step)
@@ -481,19 +282,19 @@ impl Steering {
         writer.write_next_action().map_err(Error::Refused)
     }
 
-    fn writer(&self) -> Result<PlanWriter> {
+    pub(super) fn writer(&self) -> Result<PlanWriter> {
         Ok(PlanWriter::new(
             self.drive.clone(),
             self.foreman().base_branch()?.as_deref(),
         ))
     }
 
-    fn step_to_change(&self, id: &str) -> Result<&Step> {
+    pub(super) fn step_to_change(&self, id: &str) -> Result<&Step> {
         self.foreman().refuse_agents()?;
         self.step(id)
     }
 
-    fn edit(
+    pub(super) fn edit(
         &self,
         change: impl FnOnce(Editor<'_>, &str) -> std::result::Result<Edited, Problem>,
     ) -> Result<Edited> {
@@ -528,7 +329,7 @@ impl Steering {
         self.drive.held_by_another(&step.id).is_some() && self.holder_elsewhere(step).is_some()
     }
 
-    fn cannot(&self, step: &Step, verb: &str) -> Error {
+    pub(super) fn cannot(&self, step: &Step, verb: &str) -> Error {
         if let Some(holder) = self.holder_elsewhere(step) {
             return refused(
                 format!(
@@ -558,7 +359,7 @@ impl Steering {
         )
     }
 
-    fn conclude(&self, id: &str, message: String) -> Result<Steered> {
+    pub(super) fn conclude(&self, id: &str, message: String) -> Result<Steered> {
         self.reopened()?.write_records()?;
         let now = self.reopened()?;
         let overview = now.overview()?;
@@ -573,13 +374,6 @@ impl Steering {
             next: overview.next,
         })
     }
-}
-
-fn changed_since_shown(id: &str, advice: impl std::fmt::Display) -> Error {
-    refused(
-        format!("the work of {id} has changed since it was shown"),
-        advice,
-    )
 }
 
 fn said(text: &str) -> Result<&str> {

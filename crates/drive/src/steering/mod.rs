@@ -3,6 +3,7 @@
 //! Nothing here needs the drive's lock. A command edits the plan or posts to the foreman's inbox,
 //! and a drive that runs picks up either.
 
+mod approve;
 mod board;
 mod commands;
 mod files;
@@ -11,6 +12,7 @@ mod patch;
 mod seen;
 mod shown;
 mod split;
+mod undo;
 
 use camino::Utf8Path;
 use serde::Serialize;
