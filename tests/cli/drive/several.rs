@@ -352,6 +352,57 @@ fn a_passed_gate_opens_for_new_work_before_it_and_waits_for_work_that_is_done_ag
 }
 
 #[test]
+fn a_passed_gate_opens_if_git_has_merged_it_with_an_undo_of_the_work_before_it() {
+    for commands in [&["drive", "retry s1"][..], &["retry s1"]] {
+        let steps = [
+            step("s1", ""),
+            gate("g1", "s1"),
+            step("s2", "- after: g1\n"),
+        ];
+        let yard = project(&agent(), &steps);
+        yard.waypost("drive").exits(3);
+        yard.waypost("undo s1").exits(0);
+        super::edit(&yard, "- kind: gate", "- kind: gate\n- status: done");
+        yard.commit("Merge the approval");
+
+        commands.iter().for_each(|it| drop(yard.waypost(it)));
+        yard.waypost("drive").exits(3);
+        assert_eq!(statuses(&yard), "s1 done, g1 todo, s2 todo");
+        assert!(yard.read(PLAN).contains("g1 is open again"));
+    }
+}
+
+#[test]
+fn a_drive_that_waits_does_not_audit_again_for_a_commit_of_records() {
+    let steps = [
+        step("s1", ""),
+        step("s2", "- after: s1\n"),
+        gate("g1", "s2"),
+    ];
+    let audits = r#"case $PWD in */audit-*) ls src >> "$HOME/../audits" ;; esac"#;
+    let yard = shared(&steps, json!({ "verify": [audits] }));
+    let child = yard.spawn("drive --wait --commit-records");
+    eventually("the records", || {
+        yard.git("-C ../origin.git log -1 main")
+            .contains("Record the drive")
+    });
+    yard.git("-C ../other pull --quiet");
+    yard.sh(&format!(
+        "cd ../other; echo >> {PLAN}; git commit -qam Space; git push -q"
+    ));
+    eventually("the fetch", || yard.git("log main").contains("Space"));
+    yard.sh(
+        "cd ../other; git pull -q; echo > src/new; git add src; git commit -qm Code; git push -q",
+    );
+    eventually("an audit of the new code", || {
+        yard.read("../audits").contains("new")
+    });
+    yard.waypost("approve g1 --by ada").exits(0);
+    yard.finish(child).exits(0);
+    assert_eq!(yard.read("../audits").matches("s2.txt").count(), 2);
+}
+
+#[test]
 fn no_merge_pushes_a_commit_with_an_edit_that_waits_for_approval() {
     let yard = gated();
     let before = yard.git("ls-remote origin main");

@@ -16,13 +16,23 @@ fn an_agent_that_hangs_and_ignores_sigterm_is_killed_and_its_work_still_checked(
         ("idleSeconds", "was silent for too long"),
     ] {
         let yard = Yard::one(&format!("{HONEST}; {hang}"), limited(limit));
-        yard.foreman("run").exits(0);
+        yard.foreman("run").exits(0).says(&format!("G1 {ending}"));
         assert!(!yard.is_alive(&yard.wait_for("child")));
         assert_holds(
             &yard.read(".supervisor/run/report.html"),
             &[&format!("the agent {ending}")],
         );
     }
+}
+
+#[test]
+fn an_agent_that_times_out_with_nothing_done_fails_for_that_reason() {
+    let mut settings = limited("timeoutSeconds");
+    settings["limits"] = json!({ "maxAttempts": 1 });
+    Yard::one("sleep 600", settings)
+        .foreman("run")
+        .exits(1)
+        .says("1 attempt spent: the agent timed out; no change was made");
 }
 
 #[test]

@@ -145,6 +145,26 @@ fn what_checks_leave_is_neither_counted_nor_committed() {
 }
 
 #[test]
+fn an_ignored_deliverable_that_checks_make_must_be_there_but_is_not_committed() {
+    for (line, status) in [
+        ("mkdir -p build; cp src/G1.txt build/out", 0),
+        ("test -f src/G1.txt", 1),
+    ] {
+        let made = goal(
+            "G1",
+            json!({ "verify": [line], "deliverables": ["build/out"] }),
+        );
+        let yard = Yard::new(
+            HONEST,
+            json!({ "limits": { "maxAttempts": 1 } }),
+            vec![made],
+        );
+        yard.foreman("run").exits(status);
+        assert_eq!(yard.git("ls-files build"), "");
+    }
+}
+
+#[test]
 fn a_deliverable_that_checks_made_is_kept_but_not_a_lockfile_that_setup_made() {
     let settings = json!({ "setup": ["ls src > Cargo.lock"], "limits": { "maxAttempts": 1 } });
     let made = goal(

@@ -121,6 +121,19 @@ fn a_goal_lands_through_workers_that_listen_and_nothing_reaches_their_logs() {
 }
 
 #[test]
+fn one_job_runs_a_goals_lines_on_the_base_and_on_its_work() {
+    let line = r#"echo "$WORKER $(ls src | grep -c G1)" >> "$TOP/runs"; test -f src/G1.txt"#;
+    let own = super::yard::goal("G1", json!({ "verify": [line] }));
+    let yard = Yard::new(HONEST, json!({ "workers": on_hosts(&["a"]) }), vec![own]);
+    hosts(&yard, "");
+    yard.foreman("run").exits(0);
+    let runs = lines(&yard, "runs");
+    let job = runs[0].split(' ').next().unwrap();
+    assert_eq!(runs[..2], [format!("{job} 0"), format!("{job} 1")]);
+    assert_eq!(yard.goal("G1")["grade"], "proven");
+}
+
+#[test]
 fn only_what_run_names_is_sent_and_post_merge_lines_never_are() {
     for (run, wanted) in [("checks", "here a here"), ("agents", "a here here")] {
         let yard = yard("", "", json!({}));

@@ -27,12 +27,12 @@ pub fn measure(lab: &Lab, slots: u32) -> Result<()> {
         "The ideal is {ideal} s: {STEPS} turns and {STEPS} suites of {SECONDS} s each, on {all_slots} slots that are never idle.\n\
          It allows nothing for a check of the base, the audit, ssh or git. The target is {TARGET} times that."
     );
-    drive(lab, &hosts, "new-connections", ideal)?;
+    let by_default = drive(lab, &hosts, "new-connections", ideal)?;
     let driver = lab.machine(DRIVER)?;
     let settings = fs_err::read_to_string(driver.files.join(".ssh/config"))?;
     driver.write(".ssh/config", settings + SHARED)?;
-    let ratio = drive(lab, &hosts, "shared-connections", ideal)?;
-    ensure!(ratio <= TARGET, "the target is missed");
+    let shared = drive(lab, &hosts, "shared-connections", ideal)?;
+    ensure!(by_default.max(shared) <= TARGET, "the target is missed");
     Ok(())
 }
 

@@ -1,5 +1,5 @@
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use camino::Utf8Path;
@@ -111,7 +111,32 @@ impl Goals {
             .contains_key(&id.as_str().to_ascii_lowercase())
     }
 
-    /// The same, for work that may outlast these goals.
+    pub(crate) fn count(&self) -> usize {
+        self.goals.len()
+    }
+
+    /// Where the goal with exactly this id is listed.
+    pub(crate) fn position(&self, id: &GoalId) -> Option<usize> {
+        let position = *self.positions.get(&id.as_str().to_ascii_lowercase())?;
+        (self.goals[position].id == *id).then_some(position)
+    }
+
+    pub(crate) fn at(&self, position: usize) -> &Goal {
+        &self.goals[position]
+    }
+
+    /// The goals that have one of `ids`, as they were listed.
+    pub(crate) fn among<'i>(&self, ids: impl IntoIterator<Item = &'i GoalId>) -> Vec<&Goal> {
+        let positions = BTreeSet::from_iter(ids.into_iter().filter_map(|id| self.position(id)));
+        Vec::from_iter(positions.into_iter().map(|position| self.at(position)))
+    }
+
+    /// The goals that replace `goal` once they are done.
+    pub(crate) fn replacing(&self, goal: &Goal) -> impl Iterator<Item = &Goal> {
+        self.iter().filter(|it| it.retires(goal))
+    }
+
+    /// As [`Self::get`], for work that may outlast these goals.
     pub(crate) fn shared(&self, id: &str) -> Result<&Arc<Goal>, Problem> {
         let position = self.positions.get(&id.to_ascii_lowercase());
         position

@@ -81,6 +81,10 @@ pub(crate) enum Fault {
     Partial {
         missing: String,
     },
+    /// How the turn ended that changed nothing, if that was not well.
+    TurnEnded {
+        ending: String,
+    },
     /// By the verifier.
     #[serde(untagged)]
     Found(Finding),
@@ -148,7 +152,7 @@ impl Fault {
             Self::Conflict { paths }
             | Self::LacksTests { paths }
             | Self::TestsRestored { paths } => all_if_many(paths),
-            Self::HeldOutNotRun | Self::Partial { .. } => None,
+            Self::HeldOutNotRun | Self::Partial { .. } | Self::TurnEnded { .. } => None,
             Self::ForgeChecks { .. }
             | Self::ForgeQueue { .. }
             | Self::NotOnBase
@@ -215,6 +219,7 @@ impl fmt::Display for Fault {
                 "the agent says that this is missing: {}",
                 one_line(missing, 600)
             ),
+            Self::TurnEnded { ending } => write!(f, "the agent {ending}"),
             Self::NotOnBase => {
                 f.write_str("the base no longer holds the commit that it was merged as")
             }

@@ -94,6 +94,11 @@ impl Progress {
         matches!(self.stage, Stage::Passed { .. })
     }
 
+    /// Whether its work is on the base, so that other goals may not break its checks.
+    pub(crate) fn is_done(&self) -> bool {
+        self.is_passed() || self.stage.merge_commit().is_some()
+    }
+
     pub(crate) fn is_failed(&self) -> bool {
         matches!(self.stage, Stage::Failed { .. })
     }

@@ -2,15 +2,18 @@
 
 use std::collections::HashSet;
 
+use serde_json::json;
 use waypost_core::text::sha256;
-use waypost_git::{Commit, CommitId};
+use waypost_git::{Commit, CommitId, Oid};
+use waypost_verify::change::PathSet;
 use waypost_verify::finding::Finding;
 
-use super::done::DoneGoals;
+use super::done;
 use super::events::{Event, Topic};
 use super::queue::{Queue, refuse_unready};
 use super::recorder::StateRecorder;
 use super::reverts;
+use crate::assignment::Assignment;
 use crate::config::Goal;
 use crate::error::{Error, Result};
 use crate::model::{Checkpoint, FailingWork, Fault, Outcome, Reason, Record};
@@ -46,8 +49,8 @@ fn audit_once(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<b
         .map(|_| services.workspace.local_base())
         .transpose()?;
     let (assignment, state) = (&recorder.assignment(), recorder.state().clone());
-    let done = DoneGoals::of(assignment, &state);
-    let goals = done.in_force();
+    let done = done::in_force(assignment, &state);
+    let goals = Vec::from_iter(done.iter().map(|goal| &**goal));
     let rules = goals
         .first()
         .map(|goal| definition(goal, services.settings()).settings_hash);
@@ -59,13 +62,22 @@ fn audit_once(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<b
             &goal.deliverables,
         )
     }));
-    let key = Some(sha256(serde_json::json!([tip, rules, checks]).to_string()));
-    if state.run.audited != key {
+    let key = |base: Option<&Oid>| Some(sha256(json!([base, rules, checks]).to_string()));
+    // A drive that waits would audit again after each commit of records, its own or another's.
+    let is_audited = state.run.audited == key(tip.as_ref())
+        || match (&state.run.audited_base, &tip) {
+            (Some(then), Some(now)) if state.run.audited == key(Some(then)) => {
+                differ_only_in_records(services, assignment, [then, now])?
+            }
+            _ => false,
+        };
+    if !is_audited {
         if audit(services, recorder, &state, &goals)? {
             return Ok(true);
         }
         let run = &mut recorder.store.state.run;
-        run.audited = key.filter(|_| run.failing.is_empty());
+        run.audited = key(tip.as_ref()).filter(|_| run.failing.is_empty());
+        run.audited_base.clone_from(&tip);
         recorder.store.save_run()?;
     }
     if is_complete(recorder)? {
@@ -88,6 +100,19 @@ fn audit_once(services: &Services, recorder: &mut StateRecorder<'_>) -> Result<b
         )?;
     }
     Ok(false)
+}
+
+fn differ_only_in_records(
+    Services { workspace, .. }: &Services,
+    assignment: &Assignment,
+    bases: [&Oid; 2],
+) -> Result<bool> {
+    let [one, other] = bases.map(|base| workspace.tree_of(base));
+    let (changes, records) = (
+        workspace.trees().changes(&one?, &other?)?,
+        PathSet::new(&assignment.records),
+    );
+    Ok(changes.iter().all(|it| records.contains(&it.path)))
 }
 
 /// Reopens one goal at most: its repair may fix the others, and the next audit will tell.
@@ -286,7 +311,7 @@ pub(super) fn pass_by_hand(
 ) -> Result<()> {
     refuse_unready(goal, &recorder.inputs.assignment, recorder.state())?;
     let (topic, evidence) = (Topic::Goal(goal.id.clone()), format!("{}/by-hand", goal.id));
-    let is_retired = DoneGoals::of(&recorder.inputs.assignment, recorder.state()).retire(goal);
+    let is_retired = done::is_retired(goal, &recorder.inputs.assignment, recorder.state());
     let checked = recorder.record(goal).checked(goal);
     let goals = Vec::from_iter((!is_retired).then_some(&*checked));
     let audit = recorder.listen(topic, |sink| {

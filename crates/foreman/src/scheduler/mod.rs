@@ -4,6 +4,7 @@
 mod audit;
 mod caps;
 mod done;
+mod done_lines;
 mod elsewhere;
 mod events;
 mod merges;

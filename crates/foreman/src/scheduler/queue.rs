@@ -253,19 +253,14 @@ impl Queue {
     }
 
     pub(super) fn merge_holders(&self, state: &State) -> MergeHolders<'_> {
-        let has_way = |(goal, progress): &(&Arc<Goal>, &Progress)| {
-            progress.has_right_of_way && !self.is_closed && !self.is_paused(goal, state)
-        };
-        let mut open = state.open_records();
-        let is_any = open.any(|(_, it)| it.progress.has_right_of_way);
-        let begun = if is_any {
-            self.begun(state)
-        } else {
-            Vec::new()
-        };
+        let with_way = state
+            .open_records()
+            .filter(|(_, it)| it.progress.has_right_of_way);
+        let places = with_way.filter_map(|(id, _)| self.places.get(id).copied());
+        let may_go = |&at: &usize| !self.is_closed && !self.is_paused(&self.wanted[at], state);
         MergeHolders {
             mending: self.mending(state),
-            in_conflict: begun.into_iter().find(has_way).map(|(goal, _)| &**goal),
+            in_conflict: places.filter(may_go).min().map(|at| &*self.wanted[at]),
         }
     }
 
@@ -289,11 +284,15 @@ impl Queue {
 
     /// The goal that broke the base.
     pub(super) fn mending(&self, state: &State) -> Option<&Goal> {
-        let mut open = state.open_records();
-        open.find(|(_, it)| it.progress.mending.is_some())?;
-        self.assignment.goals.iter().find(|goal| {
-            state.record(&goal.id).progress.mending.is_some() && !self.is_paused(goal, state)
-        })
+        let mending = state
+            .open_records()
+            .filter(|(_, it)| it.progress.mending.is_some());
+        let mut goals = self
+            .assignment
+            .goals
+            .among(mending.map(|(id, _)| id))
+            .into_iter();
+        goals.find(|goal| !self.is_paused(goal, state))
     }
 
     /// How things stand for the goals that this run is about.

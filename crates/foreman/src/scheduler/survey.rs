@@ -9,12 +9,12 @@ use waypost_core::text::sha256;
 use waypost_git::{CommitId, Oid};
 use waypost_verify::baseline::Baseline;
 use waypost_verify::check::gist;
-use waypost_verify::earlier::EarlierLines;
 
+use super::done_lines::DoneLines;
 use super::events::Topic;
 use super::queue::{Queue, Reach};
 use super::recorder::StateRecorder;
-use crate::config::{Goal, GoalId, Settings};
+use crate::config::{Goal, Settings};
 use crate::error::{Error, Result};
 use crate::forge::ForgeError;
 use crate::model::Stage;
@@ -34,8 +34,7 @@ pub(super) struct Survey {
     /// The commit of each goal that it already holds, as it does in a fresh clone, by its mark.
     pub(super) landed: HashMap<String, CommitId>,
     pub(super) check: BaseCheck,
-    /// The lines of each done goal, as they were last asked for.
-    pub(super) done_lines: RefCell<HashMap<GoalId, EarlierLines>>,
+    pub(super) done_lines: RefCell<DoneLines>,
 }
 
 /// How far the run of the project's lines on the base is.
@@ -148,8 +147,9 @@ impl Survey {
                 .evidence()
                 .map(|output| format!("\n{}", gist(&output, WHY_LINES).join("\n")));
             recorder.notice(format!(
-                "The base is already red: {finding}. One goal runs at a time until one merges, and \
-                 the first that fails stops the run.{}",
+                "The base is already red: {finding}. waypost cannot set that aside as the failure of \
+                 single tests, so a goal passes only if it mends it. Until one has merged, no goal \
+                 starts beside another, and the first that fails stops the run.{}",
                 why.unwrap_or_default()
             ))?;
         } else if let Some(names) = baseline.failing_tests() {

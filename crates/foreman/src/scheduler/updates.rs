@@ -3,7 +3,7 @@
 use waypost_core::file;
 use waypost_core::text::one_line;
 
-use super::done::DoneGoals;
+use super::done::is_retired;
 use super::events::GoalEvent;
 use super::recorder::StateRecorder;
 use crate::config::Goal;
@@ -148,9 +148,7 @@ pub(super) fn reconcile(recorder: &mut StateRecorder<'_>, goal: &Goal) -> Result
     let progress = &recorder.record(goal).progress;
     let outcome = match assignment.pause_of(&goal.id, progress) {
         Some(pause) if pause.is_stop => Outcome::Stopped,
-        None if progress.mending.is_some()
-            && DoneGoals::of(&assignment, recorder.state()).retire(goal) =>
-        {
+        None if progress.mending.is_some() && is_retired(goal, &assignment, recorder.state()) => {
             Outcome::Retired
         }
         _ => return Ok(()),

@@ -38,67 +38,99 @@ pub(super) fn known_of_goal(
 
 /// What the project's lines do on `base`. It is measured if it is not known.
 pub(super) fn of_project(input: StageInput<'_>, base: &Oid) -> Result<Baseline> {
-    let settings = input.services.settings();
-    let file = BaselineFile::of_project(input.services.layout(), settings, base);
-    measured(
-        input,
-        &file,
-        base,
-        None,
-        (Purpose::Base, "before/base"),
-        &settings.lines_with([]),
-    )
+    let (services, settings) = (input.services, input.services.settings());
+    let file = BaselineFile::of_project(services.layout(), settings, base);
+    read_or_measure(input, &file, || {
+        on_base(services, Purpose::Base, base, input.sink, |mut base| {
+            base.run(
+                &settings.lines_with([]),
+                &[],
+                &input.evidence("before/base"),
+            )
+        })
+    })
 }
 
 /// The same of the goal's own lines, with its tester's tests in place: one that passes there will
 /// prove nothing new.
 pub(super) fn of_goal(input: StageInput<'_>, base: &Oid) -> Result<Baseline> {
-    let (settings, own) = (input.services.settings(), &input.goal.verify);
-    let start = input
-        .tests
-        .map(|_| Start::on(input, base))
-        .transpose()?
-        .map(|it| it.tree);
-    let file = BaselineFile::of_goal(
-        input.services.layout(),
-        settings,
-        start.as_ref().map_or(base, TreeId::oid),
-        own,
-    );
-    measured(
-        input,
-        &file,
-        base,
-        start.as_ref(),
-        (Purpose::Work, "before"),
-        &settings.setup_lines().and(Origin::Change, own),
-    )
+    of_goal_in(input, base, None)
 }
 
-fn measured(
+/// The same, measured in `checkout` if there is one.
+fn of_goal_in(
     input: StageInput<'_>,
-    file: &BaselineFile<'_>,
     base: &Oid,
-    tree: Option<&TreeId>,
-    (purpose, name): (Purpose, &str),
-    lines: &Lines<'_>,
+    checkout: Option<&mut Box<dyn CheckRunner + '_>>,
 ) -> Result<Baseline> {
-    if let Some(baseline) = file.read()? {
-        return Ok(baseline);
-    }
-    let results = on_base(input.services, purpose, base, input.sink, |base| {
+    let (services, settings, own) = (
+        input.services,
+        input.services.settings(),
+        &input.goal.verify,
+    );
+    let start = input.tests.map(|_| Start::on(input, base)).transpose()?;
+    let tree = start.as_ref().map(|it| &it.tree);
+    let file = BaselineFile::of_goal(
+        services.layout(),
+        settings,
+        tree.map_or(base, TreeId::oid),
+        own,
+    );
+    let run = |base: OnBase<'_>| {
+        let lines = settings.setup_lines().and(Origin::Change, own);
         OnBase {
             tree: tree.unwrap_or(base.tree),
             runner: base.runner,
             ..base
         }
-        .run(lines, &[], &input.evidence(name))
-    })?;
+        .run(&lines, &[], &input.evidence("before"))
+    };
+    read_or_measure(input, &file, || match checkout {
+        Some(runner) => run(OnBase {
+            settings,
+            trees: services.workspace.trees(),
+            runner: &mut **runner,
+            tree: &services.workspace.tree_of(base)?,
+        }),
+        None => on_base(services, Purpose::Work, base, input.sink, run),
+    })
+}
+
+fn read_or_measure(
+    input: StageInput<'_>,
+    file: &BaselineFile<'_>,
+    measure: impl FnOnce() -> Result<CheckResults>,
+) -> Result<Baseline> {
+    if let Some(baseline) = file.read()? {
+        return Ok(baseline);
+    }
+    let results = measure()?;
     // With no tests counted, none would be missed. A repair is there to mend the base, though.
     if input.progress.mending.is_none() {
         refuse_failed_setup(&results)?;
     }
     file.keep(&results)
+}
+
+/// What all of a goal's lines do on the base that its work is judged against.
+pub(super) struct MeasuredBase<'a> {
+    pub(super) base: Oid,
+    pub(super) baseline: Baseline,
+    /// Where the work is to be checked. A worker's job is slow to start, so one serves for both.
+    pub(super) worker: Option<Box<dyn CheckRunner + 'a>>,
+}
+
+impl<'a> MeasuredBase<'a> {
+    pub(super) fn of(input: StageInput<'a>, base: &Oid) -> Result<Self> {
+        let project = of_project(input, base)?.without(input.tests.map_or(&[], |it| &it.gone));
+        let runner = || (input.services.workspace).runner(input.owner(), Purpose::Work, base);
+        let mut worker = input.services.sends_checks().then(runner).transpose()?;
+        Ok(Self {
+            base: base.clone(),
+            baseline: project.and(of_goal_in(input, base, worker.as_mut())?),
+            worker,
+        })
+    }
 }
 
 /// Refuses a `setup` that fails on `base`.

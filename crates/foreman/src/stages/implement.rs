@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 use waypost_agent::{AgentRole, Setback};
 use waypost_core::text::one_line;
 use waypost_git::{Oid, TreeId};
+use waypost_process::Ending;
 use waypost_verify::finding::some;
 
 use super::baseline;
@@ -74,6 +75,12 @@ pub(super) fn implement(
             ),
             ..Attempt::default()
         });
+        if let Some(ending @ (Ending::TimedOut | Ending::Silent)) = reply.ending {
+            input.sink.notice(format!(
+                "The agent of {} {ending}, and was stopped. What it has done is checked as it is.",
+                input.goal.id
+            ));
+        }
         outcome_of(input, reply.setback, &branch.fork)
     });
     if !matches!(outcome, Ok(Outcome::Implemented)) {

@@ -76,8 +76,11 @@ pub(super) fn prepare(
 /// Measures the base, and runs `setup` for the agent.
 fn warm_up(input: StageInput<'_>, copy: &mut WorkingCopy<'_>, branch: &Branch) -> Result<()> {
     if !input.others.is_base_unknown {
-        let base =
-            baseline::of_project(input, &branch.fork)?.and(baseline::of_goal(input, &branch.fork)?);
+        let mut base = baseline::of_project(input, &branch.fork)?;
+        // On workers, that waits for the job which checks the work.
+        if !input.services.sends_checks() {
+            base = base.and(baseline::of_goal(input, &branch.fork)?);
+        }
         copy.notes.by_products.add(base.by_products);
         copy.save_notes()?;
     }

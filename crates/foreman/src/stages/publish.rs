@@ -28,18 +28,20 @@ pub(super) fn heed_forge(
         })
     };
     let control = &input.services.settings().version_control;
+    // The commit as which the forge has merged `branch`, once it is marked as this goal's.
+    let merged_as = |branch: &str| {
+        let Fate::Merged(_, commit) = fate(branch, None)? else {
+            return OrHalt::Ok(None);
+        };
+        let message = trailer::message(goal, control);
+        let is_own =
+            !distrusted.contains(&commit) && notes::add(&repository.base, &commit, &message, None)?;
+        Ok(is_own.then_some(commit))
+    };
     match (&progress.stage, branch) {
         // Another clone may have taken it that far.
         (Stage::Pending, None) if progress.round == 0 && !goal.human_only => {
-            if let Fate::Merged(_, commit) = fate(&control.branch_of(&goal.id, 0), None)?
-                && !distrusted.contains(&commit)
-                && notes::add(
-                    &repository.base,
-                    &commit,
-                    &trailer::message(goal, control),
-                    None,
-                )?
-            {
+            if let Some(commit) = merged_as(&control.branch_of(&goal.id, 0))? {
                 return found_on_base(input, git, commit, distrusted).map(Some);
             }
         }
@@ -51,14 +53,7 @@ pub(super) fn heed_forge(
                 .as_ref()
                 .is_some_and(|it| it.is_hosted)
                 && progress.mending.is_none()
-                && let Fate::Merged(_, commit) = fate(&branch.name, None)?
-                && !distrusted.contains(&commit)
-                && notes::add(
-                    &repository.base,
-                    &commit,
-                    &trailer::message(goal, control),
-                    None,
-                )?
+                && let Some(commit) = merged_as(&branch.name)?
                 && !repository.holds_work(&commit, head)? =>
         {
             return Ok(Some(Outcome::LandedElsewhere(commit)));

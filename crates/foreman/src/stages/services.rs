@@ -11,6 +11,7 @@ use waypost_verify::change::Rules;
 use waypost_verify::check::CheckRunner;
 use waypost_verify::earlier::EarlierLines;
 use waypost_verify::probe::{Excusing, OldFailures};
+use waypost_worker::JobKind;
 
 use crate::config::{Goal, Settings};
 use crate::error::{Error, Result};
@@ -122,6 +123,10 @@ impl Services {
     /// Whether `member` takes its turns in a goal's working copy on a worker.
     pub(super) fn sends_out(&self, member: &Member) -> bool {
         member.is_sent_out(self.settings())
+    }
+
+    pub(super) fn sends_checks(&self) -> bool {
+        self.git.is_some() && self.settings().workers_for(JobKind::Check).is_some()
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {

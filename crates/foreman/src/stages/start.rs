@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use waypost_git::{CommitId, Merge, TreeId};
+use waypost_git::{CommitId, TreeId};
 
 use super::services::StageInput;
 use crate::error::Result;
@@ -30,19 +30,11 @@ impl Start {
         own.retain(|it| !(input.goal.is_parent() && tests.signatures.contains(&it.path)));
         let since = trees.changes(&onto, &base_tree)?;
         let since = HashSet::<_>::from_iter(since.iter().map(|it| &it.path));
-        let store = git.workspace.repository.store();
-        // With one parent for both, what the user has taken off the base does not come back.
-        let commit =
-            |tree: &TreeId| store.write_commit(tree.oid(), &[&tests.onto], "-", None, false);
         while own.iter().any(|it| since.contains(&it.path)) {
-            match store.merge(&commit(&base_tree)?, &commit(&trees.apply(&onto, &own)?)?)? {
-                Merge::Clean(tree) => {
-                    return Ok(Self {
-                        tree: TreeId::new(tree),
-                        ..start
-                    });
-                }
-                Merge::Conflict(paths) => {
+            let sides = [&base_tree, &trees.apply(&onto, &own)?];
+            match git.workspace.repository.merge_trees(&onto, sides)? {
+                Ok(tree) => return Ok(Self { tree, ..start }),
+                Err(paths) => {
                     let is_named = own.iter().any(|it| paths.contains(&it.path));
                     let dropped = own.extract_if(.., |it| paths.contains(&it.path) || !is_named);
                     start.conflicted.extend(dropped.map(|it| it.path));

@@ -8,9 +8,10 @@ use waypost_verify::verdict::{Assessment, Probes, Verdict, Verifier};
 use waypost_verify::{Doubt, DoubtKind, Grade};
 
 use super::authored::{self, held_out};
+use super::baseline::MeasuredBase;
+use super::parent;
 use super::services::StageInput;
 use super::start::Start;
-use super::{baseline, parent};
 use crate::config::Permissions;
 use crate::error::OrHalt;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Progress, Testing, Turns};
@@ -46,16 +47,14 @@ pub(super) fn verify(
         tests: tests.as_ref(),
         ..input
     };
-    let measure = |fork: &CommitId| {
-        let project =
-            baseline::of_project(input, fork)?.without(tests.as_ref().map_or(&[], |it| &it.gone));
-        OrHalt::Ok(project.and(baseline::of_goal(input, fork)?))
-    };
     // The agent may have started before it was known what the checks leave behind.
-    if services.git.is_some() {
-        copy.notes
-            .by_products
-            .add(measure(&branch.fork)?.by_products);
+    let measured = services
+        .git
+        .as_ref()
+        .map(|_| MeasuredBase::of(input, &branch.fork));
+    let measured = measured.transpose()?;
+    if let Some(MeasuredBase { baseline, .. }) = &measured {
+        copy.notes.by_products.add(&baseline.by_products);
     }
     let work = workspace.collect(
         &mut copy,
@@ -73,7 +72,12 @@ pub(super) fn verify(
     // So that no commit has the tests without what makes them pass.
     branch.must_squash |= tests.is_some();
 
-    let base = measure(&branch.fork)?;
+    let measured = measured.filter(|it| it.base == branch.fork);
+    let MeasuredBase {
+        baseline: base,
+        worker,
+        ..
+    } = measured.map_or_else(|| MeasuredBase::of(input, &branch.fork), Ok)?;
     copy.notes.by_products.add(&base.by_products);
     copy.save_notes()?;
     let verifier = Verifier {
@@ -98,7 +102,8 @@ pub(super) fn verify(
         may_defer_suite: may_defer_suite(input, turns) && !held_out::exist(input)?,
     };
     let may_change_tests = verifier.may_change_tests;
-    let mut runner = workspace.runner(input.owner(), Purpose::Work, &branch.fork)?;
+    let here = || workspace.runner(input.owner(), Purpose::Work, &branch.fork);
+    let mut runner = worker.map_or_else(here, Ok)?;
     let mut verdict = verifier.judge(workspace.trees(), &mut *runner, &start.tree, &work.tree)?;
     let is_for_a_person = |verdict: &Verdict| {
         !verdict.weakened.is_empty()
@@ -223,13 +228,17 @@ pub(super) fn verify(
         Some(landed) => Outcome::FoundOnBase(landed),
         None if is_sound => Outcome::Verified(verdict.tree),
         None => {
-            let missing = turns.history.last().and_then(|it| it.partial.clone());
+            let last = turns.history.last();
+            let missing = last.and_then(|it| it.partial.clone());
+            let ending = last.and_then(|it| it.ending.clone());
+            let cut_short = ending.filter(|_| findings.contains(&Finding::NoChange));
             let too_big =
                 missing.filter(|_| goal.may_be_split && input.progress.has_landed_nothing());
             let first = too_big
                 .map(|missing| Fault::Partial { missing })
                 .into_iter()
-                .chain(contradiction(input, &findings));
+                .chain(contradiction(input, &findings))
+                .chain(cut_short.map(|ending| Fault::TurnEnded { ending }));
             Outcome::rejected(
                 Checkpoint::Checks,
                 &verdict.tree,

@@ -11,6 +11,7 @@ use std::sync::{Arc, LazyLock};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use waypost_core::{Problem, file};
+use waypost_git::Oid;
 
 use super::files::{self, Stored};
 use super::layout::Layout;
@@ -33,6 +34,8 @@ pub(crate) struct State {
     /// Those of `goals` that have not passed. In a long plan they are few, and the loop looks only at them.
     #[serde(skip)]
     open: BTreeMap<GoalId, Arc<Record>>,
+    #[serde(skip)]
+    changed: Vec<GoalId>,
     /// `state.json` was cut off, so this comes from its copy, if any, and the journal.
     #[serde(skip)]
     pub(crate) was_cut_off: bool,
@@ -47,6 +50,9 @@ pub(crate) struct RunState {
     pub(crate) elapsed_ms: u64,
     /// Stands for the base, the goals and the settings of the last audit that passed.
     pub(crate) audited: Option<String>,
+    /// The base of that audit, if this process made it.
+    #[serde(skip)]
+    pub(crate) audited_base: Option<Oid>,
     /// What that audit found failing, of the work that it may not reopen.
     pub(crate) failing: Vec<FailingWork>,
     /// Stands for the settings and the environment in which a base was last found in order.
@@ -133,8 +139,14 @@ impl State {
         self.goals.iter().map(|(id, record)| (id, &**record))
     }
 
+    /// The goal of each change since this was read, in order.
+    pub(crate) fn changed(&self) -> &[GoalId] {
+        &self.changed
+    }
+
     /// Changes it in memory only.
     pub(crate) fn set(&mut self, id: &GoalId, record: Record) {
+        self.changed.push(id.clone());
         let record = Arc::new(record);
         match record.progress.is_passed() {
             true => self.open.remove(id),

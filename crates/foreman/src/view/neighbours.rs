@@ -1,7 +1,5 @@
 //! Where a goal stands among the others, for its implementer.
 
-use std::collections::HashSet;
-
 use waypost_core::text::one_line;
 use waypost_verify::finding::some;
 
@@ -33,8 +31,7 @@ impl Neighbours {
         // Looking up every goal's record would make each step of a long plan slow.
         let goals = || assignment.goals.iter().filter(|it| it.id != goal.id);
         let with_record = |other: &'a Goal| (other, state.record(&other.id));
-        let built_on = goals()
-            .filter(|other| goal.depends_on.contains(&other.id))
+        let built_on = (assignment.goals.among(&goal.depends_on).into_iter())
             .map(with_record)
             .map(|(other, record)| {
                 let notes = record
@@ -85,12 +82,14 @@ impl Neighbours {
             let is_begun = record.progress.stage == Stage::Pending && has_begun(record);
             !family.contains(id) && (record.progress.is_in_flight() || is_begun)
         });
-        let beside = HashSet::<_>::from_iter(beside.map(|(id, _)| id));
-        let beside = goals().filter(|it| beside.contains(&it.id));
+        let beside = assignment.goals.among(beside.map(|(id, _)| id)).into_iter();
         let follows = |other: &&Goal| other.depends_on.contains(&goal.id);
+        // Those that are listed before it are mostly done, so they are looked at last.
+        let position = assignment.goals.position(&goal.id).unwrap_or_default();
+        let onward = goals().skip(position).chain(goals().take(position));
         let later = (goals()
             .filter(follows)
-            .chain(goals().filter(|it| !follows(it))))
+            .chain(onward.filter(|it| !follows(it))))
         .map(with_record)
         .filter(|(_, record)| record.progress.stage == Stage::Pending && !has_begun(record));
         Self {

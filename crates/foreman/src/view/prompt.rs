@@ -306,7 +306,10 @@ fn repair_in(text: &mut Markdown, rejection: &Rejection, last: Option<&Attempt>)
             "The work was merged, but fails on the base, where this folder now starts from."
         }
     });
-    if let Some(ending) = last.and_then(|attempt| attempt.ending.as_ref()) {
+    let is_told = |fault: &Fault| matches!(fault, Fault::TurnEnded { .. });
+    if let Some(ending) = last.and_then(|attempt| attempt.ending.as_ref())
+        && !rejection.faults.iter().any(is_told)
+    {
         text.paragraph(format_args!("In the last turn, the agent {ending}."));
     }
     faults_in(text, &rejection.faults);

@@ -229,7 +229,10 @@ fn record(
         Ok(TimedOut | Silent) => (
             CheckEnding::TimedOut,
             124,
-            Some(format!("timed out after {took:.0?}")),
+            Some(format!(
+                "timed out after {:.0?}",
+                check.timeout.unwrap_or(took)
+            )),
         ),
         Ok(Cancelled) => (CheckEnding::Cancelled, 130, Some("interrupted".to_owned())),
         Err(error @ RunError::Start { .. }) => {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use waypost_git::{Difference, Merge, Repo, TreeId};
+use waypost_git::{Difference, TreeId};
 use waypost_verify::authored;
 use waypost_verify::baseline::Baseline;
 use waypost_verify::finding::some;
@@ -33,12 +33,15 @@ pub(in crate::stages) fn lay(
     );
     let mut work = before.clone();
     let is_revision = copy.notes.tests.is_some() && tests.onto == branch.fork;
-    let merged = match input.services.git.as_ref().filter(|_| is_revision) {
-        Some(git) => merge(
-            git.workspace.repository.store(),
-            &tests.replaces,
-            [&work, &start.tree],
-        )?,
+    let repository = input
+        .services
+        .git
+        .as_ref()
+        .map(|git| &git.workspace.repository);
+    let merged = match repository.filter(|_| is_revision) {
+        Some(repository) => repository
+            .merge_trees(&tests.replaces, [&work, &start.tree])?
+            .ok(),
         None => None,
     };
     let earlier = [
@@ -73,16 +76,6 @@ pub(in crate::stages) fn lay(
         copy.notes.tests = Some(tests.tree.clone());
     }
     copy.save_notes()
-}
-
-/// Both `sides` of `base` in one tree, unless they conflict.
-fn merge(store: &Repo, base: &TreeId, sides: [&TreeId; 2]) -> Result<Option<TreeId>> {
-    let base = store.write_commit(base.oid(), &[], "-", None, false)?;
-    let [ours, theirs] = sides.map(|it| store.write_commit(it.oid(), &[&base], "-", None, false));
-    Ok(match store.merge(&ours?, &theirs?)? {
-        Merge::Clean(tree) => Some(TreeId::new(tree)),
-        Merge::Conflict(_) => None,
-    })
 }
 
 /// Undoes what `work` does to the tests. Gives the work as it is then, and what was wrong with it.

@@ -137,7 +137,8 @@ impl Base {
             }
             Some(theirs) if !self.checkout.contains(&ours, &theirs)? => {
                 format!(
-                    "`{branch}` and `{name}/{branch}` have diverged; bring them together with `git pull`"
+                    "`{branch}` and `{name}/{branch}` have diverged; commit what is changed here, a plan's \
+                     records too, and then run `git pull`"
                 )
             }
             _ if *is_hosted => {

@@ -77,11 +77,11 @@ impl Pool {
     ) -> Option<OwnFolder> {
         let mut holders = self.holders();
         let (folder, holder) = holders.iter_mut().find_map(|(path, holder)| {
+            if holder.as_ref().is_some_and(|holder| holder != goal) {
+                return None;
+            }
             let folder = OwnFolder::at(path)?;
-            holder
-                .as_ref()
-                .map_or_else(|| is_its(&folder), |holder| holder == goal)
-                .then_some((folder, holder))
+            (holder.is_some() || is_its(&folder)).then_some((folder, holder))
         })?;
         *holder = Some(goal.clone());
         Some(folder)

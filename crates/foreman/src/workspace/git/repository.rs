@@ -65,6 +65,24 @@ impl Repository {
         Ok(tree)
     }
 
+    /// Both `sides` of `base` in one tree, or else the files in which they conflict.
+    pub(crate) fn merge_trees(
+        &self,
+        base: &TreeId,
+        sides: [&TreeId; 2],
+    ) -> Result<std::result::Result<TreeId, Vec<String>>> {
+        let commit = |tree: &TreeId, parents: &[&CommitId]| {
+            self.store()
+                .write_commit(tree.oid(), parents, "-", None, false)
+        };
+        let base = commit(base, &[])?;
+        let [ours, theirs] = sides.map(|side| commit(side, &[&base]));
+        Ok(match self.store().merge(&ours?, &theirs?)? {
+            Merge::Clean(tree) => Ok(TreeId::new(tree)),
+            Merge::Conflict(paths) => Err(paths),
+        })
+    }
+
     /// Whether merging `head` into `commit` would change nothing.
     pub(crate) fn holds_work(&self, commit: &CommitId, head: &CommitId) -> Result<bool> {
         Ok(self.user.merge(commit, head)? == Merge::Clean(self.tree_of(commit)?.oid().clone()))
