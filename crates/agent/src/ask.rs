@@ -139,12 +139,7 @@ impl<'a> Ask<'a> {
             ..self
         }
         .answered(listen)?;
-        if let Some(cost) = first.cost_usd {
-            *second.cost_usd.get_or_insert_default() += cost;
-        }
-        if let Some(tokens) = first.tokens {
-            *second.tokens.get_or_insert_default() += tokens;
-        }
+        second.add_cost_of(&first);
         Ok(second)
     }
 

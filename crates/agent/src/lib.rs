@@ -246,6 +246,19 @@ pub struct Reply {
     pub session: Option<Session>,
 }
 
+impl Reply {
+    /// Counts what an `earlier` try at the same turn has cost.
+    #[doc(hidden)]
+    pub fn add_cost_of(&mut self, earlier: &Self) {
+        if let Some(cost) = earlier.cost_usd {
+            *self.cost_usd.get_or_insert_default() += cost;
+        }
+        if let Some(tokens) = earlier.tokens {
+            *self.tokens.get_or_insert_default() += tokens;
+        }
+    }
+}
+
 /// Why a turn was not an ordinary one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

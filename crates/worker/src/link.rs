@@ -27,7 +27,7 @@ const QUEUE: usize = 8;
 const PIECE_BYTES: usize = 64 * 1024;
 /// How long a worker waits for a drive. A cluster starts it before the drive can connect.
 pub(crate) const UNCLAIMED: Duration = Duration::from_secs(10 * 60);
-/// How long a worker that was told to stop has to hand back its work.
+/// How long a worker that was told to stop has to begin to hand back its work, and for each piece of it.
 const LAST_WORDS: Duration = Duration::from_secs(10);
 
 /// Why a job cannot go on over this link.
@@ -67,6 +67,8 @@ pub struct Link {
     /// This end's own wish to stop, and when the other was told of it.
     stop: Cancel,
     told_to_stop: OnceLock<Instant>,
+    /// How long a frame may wait to be sent after that. Only a worker then has something to hand back.
+    patience_after_stop: Duration,
 }
 
 impl Link {
@@ -105,7 +107,10 @@ impl Link {
         // Also to a drive of another version, which can then say so.
         output.write_all(Side::Worker.greeting(&machine_name()).as_bytes())?;
         let silence = heard?.parse().map_err(Broken::because)?;
-        Self::new(input, output, Duration::from_secs(silence), cancel.clone())
+        Ok(Self {
+            patience_after_stop: LAST_WORDS,
+            ..Self::new(input, output, Duration::from_secs(silence), cancel.clone())?
+        })
     }
 
     fn new(
@@ -142,6 +147,7 @@ impl Link {
             over,
             stop,
             told_to_stop: OnceLock::new(),
+            patience_after_stop: Duration::ZERO,
         })
     }
 
@@ -161,7 +167,7 @@ impl Link {
 
     /// Waits for the next message. After a stop, the other end has a short while to send it.
     pub fn receive<T: DeserializeOwned>(&self) -> Result<T, Broken> {
-        match self.take()? {
+        match self.take(None)? {
             Frame::Message(json) => serde_json::from_slice(&json)
                 .map_err(|error| Broken(format!("it sent what cannot be read: {error}"))),
             _ => Err(Broken::because("it sent a file in place of a message")),
@@ -182,7 +188,7 @@ impl Link {
     pub fn receive_bytes(&self, output: &mut dyn Write, most: u64) -> Result<u64, Broken> {
         let mut length = 0;
         loop {
-            let Frame::Bytes(piece) = self.take()? else {
+            let Frame::Bytes(piece) = self.take((length > 0).then(Instant::now))? else {
                 return Err(Broken::because("it sent a message in place of a file"));
             };
             length += piece.len() as u64;
@@ -208,20 +214,22 @@ impl Link {
     }
 
     fn put(&self, mut frame: Frame) -> Result<(), Broken> {
+        let since = Instant::now();
         loop {
             frame = match self.outgoing.try_send(frame) {
                 Ok(()) => return Ok(()),
                 Err(TrySendError::Full(frame)) if self.broken.get().is_none() => frame,
                 Err(_) => return Err(self.why_broken()),
             };
-            if self.stop.is_requested() {
+            if self.stop.is_requested() && since.elapsed() >= self.patience_after_stop {
                 return Err(Broken::because("it was stopped"));
             }
             thread::sleep(Duration::from_millis(1));
         }
     }
 
-    fn take(&self) -> Result<Frame, Broken> {
+    /// `last_piece` is when that came, if more of the same file is awaited.
+    fn take(&self, last_piece: Option<Instant>) -> Result<Frame, Broken> {
         loop {
             if self.stop.is_requested() {
                 let told = self.told_to_stop.get_or_init(|| {
@@ -229,7 +237,7 @@ impl Link {
                     let _ = self.outgoing.try_send(Frame::Stop);
                     Instant::now()
                 });
-                if told.elapsed() > LAST_WORDS {
+                if last_piece.map_or(*told, |at| at.max(*told)).elapsed() > LAST_WORDS {
                     return Err(self.broken.get_or_init(Broken::ended).clone());
                 }
             }

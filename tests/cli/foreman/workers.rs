@@ -189,7 +189,8 @@ fn a_worker_that_dies_hangs_or_has_another_version_costs_no_attempt() {
         once("hung", "kill -STOP $WORKER; exit 1"),
         once(
             "evicted",
-            "echo kept > src/kept.txt; kill -TERM $WORKER; sleep 60",
+            r#"head -c 6000000 /dev/urandom > src/kept.txt; echo '{"costUsd": 2}' > "$WAYPOST_RESULT_FILE"
+kill -TERM $WORKER; sleep 60"#,
         ),
         HONEST.to_owned(),
     ];
@@ -210,6 +211,7 @@ fn a_worker_that_dies_hangs_or_has_another_version_costs_no_attempt() {
         (yard.turns().as_str(), yard.landed().split(' ').count()),
         ("G1 G1 G1 G1", 1)
     );
+    assert_eq!(yard.goal("G1")["costUsd"], 2.0);
     assert!(yard.path("../check-killed").exists());
     assert!(yard.path("src/kept.txt").exists() && !yard.path("src/lost.txt").exists());
 }
@@ -234,6 +236,8 @@ fn ctrl_c_ends_a_remote_turn_and_keeps_its_work_and_a_killed_run_leaves_no_worke
 [ "$turn" = 3 ] || {{ echo "$$ $WORKER" > "$TOP/pids-$turn"; sleep 600; }}; {HONEST}"#
     );
     let yard = yard(&agent, "", json!({ "workers": on_hosts(&["a"]) }));
+    // As `git lfs install` leaves it, with no file that uses it.
+    yard.git("config filter.unused.clean cat");
     for (turn, signal) in [(1, "INT"), (2, "KILL")] {
         let run = yard.spawn("foreman run");
         let pids = yard.wait_for(&format!("pids-{turn}"));

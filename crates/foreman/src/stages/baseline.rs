@@ -1,4 +1,4 @@
-//! What the checks do on the base, before any agent is paid.
+//! What the checks do on the base, which is what a goal's work is judged against.
 
 use std::panic::resume_unwind;
 use std::thread;

@@ -154,7 +154,9 @@ fn earlier_lines<'c>(
         .filter(|it| known.insert(it.goal.id.as_str()))
     {
         for replaced in &goal.replaces {
-            earlier.lines.retain(|line| line.step != replaced.as_str());
+            earlier
+                .lines
+                .retain(|line| !line.step.eq_ignore_ascii_case(replaced.as_str()));
         }
         let line = |text: &String| EarlierLine::new(goal.id.as_str(), text, false);
         earlier.lines.extend(goal.verify.iter().map(line));

@@ -144,11 +144,10 @@ impl RemoteCheckout<'_> {
                 let ask = |link: &Link| {
                     if let Some(tree) = &redo {
                         let setup = environment.settings.setup_lines();
-                        self.ask(
-                            link,
-                            worker.machine(),
-                            &CheckJob::new(tree, &setup, job.evidence),
-                        )?;
+                        let again = CheckJob::new(tree, &setup, job.evidence);
+                        if self.ask(link, worker.machine(), &again)?.setup_failed() {
+                            return Err(Broken::because("`setup` fails there"));
+                        }
                     }
                     self.ask(link, worker.machine(), job)
                 };

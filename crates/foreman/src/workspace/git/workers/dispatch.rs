@@ -17,6 +17,8 @@ use crate::workspace::environment::Environment;
 use crate::workspace::git::repository::Repository;
 
 const REMARK_CHARS: usize = 1000;
+/// Of one answer. Each is kept in the state.
+const MOST_NOTICES: usize = 20;
 
 /// Where a job's files and objects come from, and where its results go.
 pub(super) type Source<'a> = (&'a Environment, &'a Repository);
@@ -104,9 +106,11 @@ impl Workers {
         let mut changes = trees.changes(from, to)?;
         changes.retain(|change| change.after.is_some());
         let paths = Vec::from_iter(changes.iter().map(|it| it.path.as_str()));
-        let mut found = user.filtered_among(&paths)?;
+        // After Ctrl-C, an agent's work is still taken in.
+        let mut found = user.uncancellable().filtered_among(&paths)?;
         if found.is_none() && paths.iter().any(|it| it.ends_with(".gitattributes")) {
-            let naming = |tree| repository.store().attributes_with_filters(tree);
+            let store = repository.store().uncancellable();
+            let naming = |tree| store.attributes_with_filters(tree);
             let before = naming(from)?;
             found = naming(to)?
                 .into_iter()
@@ -205,11 +209,13 @@ pub(super) fn hear(
     logs: &mut Logs<'_>,
 ) -> std::result::Result<Report, Broken> {
     let line = |text: String| one_line(&text, REMARK_CHARS);
+    let mut notices = 0..MOST_NOTICES;
     loop {
         match link.receive()? {
             Report::Doing(text) => listener(Activity::Doing(&line(text))),
             Report::Retrying(text) => listener(Activity::Retrying(&line(text))),
-            Report::Notice(text) => sink.notice(line(text)),
+            Report::Notice(text) if notices.next().is_some() => sink.notice(line(text)),
+            Report::Notice(_) => {}
             Report::Log(name) => {
                 let (mut file, room) = logs(&name)?;
                 link.receive_bytes(&mut file, room)?;

@@ -84,6 +84,7 @@ impl RemoteTurn<'_> {
         listener: &mut dyn FnMut(Activity<'_>),
     ) -> Result<(Reply, Seat)> {
         let (environment, sink) = (copy.environment, copy.owner.sink);
+        let mut cut_short = Reply::default();
         loop {
             let base = self.repo.merge_in_progress().unwrap_or(self.fork.clone());
             let source = (environment, self.repository);
@@ -113,7 +114,9 @@ impl RemoteTurn<'_> {
                 self.adopt(copy, &order.state, &state)?;
                 leave_out(copy, &by_products)?;
             }
+            reply.add_cost_of(&cut_short);
             if reply.ending == Some(Ending::Cancelled) && !search.stop.is_requested() {
+                cut_short = reply;
                 worker.fail(search, Broken::because("it was told to end"))?;
                 continue;
             }
