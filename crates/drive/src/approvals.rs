@@ -70,10 +70,10 @@ pub(crate) fn across_sides(
     outdated
 }
 
-/// The passed gates that wait on an agent's step that has never landed, or was undone. No command passes
-/// such a gate, so that came later, as when git merges an approval with a rejection or an undo.
+/// The passed gates that wait on an agent's step that has never landed, was undone, or is to be done
+/// again. No command passes such a gate, so that came later. A repair after the audit is no new work.
 pub(crate) fn before_new_work(plan: &Plan, evidence: &EvidenceIndex) -> Vec<Outdated> {
-    let is_new = |step: &Step| !evidence.has_item(&step.id) || steps::is_undone(step);
+    let is_new = |step: &Step| !evidence.is_of_this_round(step) || steps::is_undone(step);
     let gates = steps::passed_gates_after_open_work(plan, is_new).into_iter();
     gates
         .map(|gate| {
@@ -94,7 +94,8 @@ pub(crate) fn reopen(text: &str, outdated: &[Outdated], today: Date) -> Result<S
         text = edit::set_fields(&text, step, &[("status", "todo")])?;
         let note = format!("{step}{OPEN_AGAIN}{unseen}");
         // A replay is repeated after a kill.
-        if !stale_save::revisions(&text).any(|it| it == note) {
+        let is_about_it = |it: &&str| it.split(' ').next() == Some(step);
+        if stale_save::revisions(&text).filter(is_about_it).last() != Some(&note) {
             text = edit::add_revision(&text, today, &note);
         }
     }
@@ -103,11 +104,14 @@ pub(crate) fn reopen(text: &str, outdated: &[Outdated], today: Date) -> Result<S
 
 /// A sentence for each step that was opened again between two texts of a plan, in whichever clone.
 pub(crate) fn notices(old: &str, new: &str) -> Vec<String> {
-    let notes = stale_save::revisions(new).filter(|note| note.contains(OPEN_AGAIN));
-    notes
-        .filter(|note| !stale_save::revisions(old).any(|it| it == *note))
-        .map(|note| format!("{note}."))
-        .collect()
+    let notes = |text| stale_save::revisions(text).filter(|note| note.contains(OPEN_AGAIN));
+    let mut new = Vec::from_iter(notes(new));
+    for told in notes(old) {
+        if let Some(at) = new.iter().position(|it| *it == told) {
+            new.remove(at);
+        }
+    }
+    Vec::from_iter(new.into_iter().map(|note| format!("{note}.")))
 }
 
 fn is_done(step: &Step) -> bool {

@@ -94,6 +94,12 @@ impl EvidenceIndex {
         ))
     }
 
+    /// Whether `step` has passed before, and has not been set back since.
+    pub(crate) fn is_of_this_round(&self, step: &Step) -> bool {
+        self.item(&step.id)
+            .is_some_and(|it| round_in(it) == self.round_of(step))
+    }
+
     /// The item of `step`, marked as that of an earlier round. The mark keeps the round known
     /// once the status is no longer `todo`.
     pub(crate) fn superseded(&self, step: &str) -> Option<Evidence> {

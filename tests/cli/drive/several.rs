@@ -330,7 +330,7 @@ fn a_no_at_a_gate_beats_another_clones_yes() {
 }
 
 #[test]
-fn a_passed_gate_opens_for_new_work_before_it_and_waits_for_work_that_is_done_again() {
+fn a_passed_gate_opens_for_work_before_it_that_is_new_or_is_done_again() {
     let steps = [
         step("s2", "- after: g1\n"),
         step("s1", ""),
@@ -347,6 +347,8 @@ fn a_passed_gate_opens_for_new_work_before_it_and_waits_for_work_that_is_done_ag
         yard.waypost("status --json").json()["steps"][0]["ready"],
         false
     );
+    yard.waypost("drive").exits(3).says("g1 is open again");
+    yard.waypost("approve g1 --by ada").exits(0);
     yard.waypost("drive").exits(0);
     assert_eq!(yard.turns(), "s1 s1 s2");
 }
@@ -369,6 +371,51 @@ fn a_passed_gate_opens_if_git_has_merged_it_with_an_undo_of_the_work_before_it()
         yard.waypost("drive").exits(3);
         assert_eq!(statuses(&yard), "s1 done, g1 todo, s2 todo");
         assert!(yard.read(PLAN).contains("g1 is open again"));
+    }
+}
+
+#[test]
+fn a_clone_that_fetches_a_step_its_approval_and_its_revert_at_once_does_not_build_on_it() {
+    let steps = [
+        gate("g0", ""),
+        step("s1", "- after: g0\n"),
+        gate("g1", "s1"),
+        step("s2", "- after: g1\n"),
+    ];
+    let yard = shared(&steps, json!({}));
+    yard.waypost("approve g0 --by ada").exits(0);
+    yard.waypost("drive --commit-records").exits(3);
+    yard.waypost("approve g1 --by ada").exits(0);
+    yard.sh("git commit -qam Approve; git revert --no-edit $(git log -1 --format=%H src/s1.txt); git push -q origin main");
+
+    in_other(&yard, "drive --commit-records")
+        .exits(3)
+        .says("it was reverted in");
+    yard.git("pull --quiet origin main");
+    assert_eq!(statuses(&yard), "g0 done, s1 blocked, g1 todo, s2 todo");
+    assert_eq!(yard.turns(), "s1");
+}
+
+#[test]
+fn an_approval_does_not_cover_work_that_another_clone_has_undone_and_done_again() {
+    for (flags, is_retried) in [("", true), ("", false), ("--commit-records", false)] {
+        let (yard, drive) = (gated(), &format!("drive {flags}"));
+        yard.waypost("drive --commit-records").exits(3);
+        yard.git("-C ../other pull --quiet");
+        yard.waypost("approve g1 --by ada").exits(0);
+        for (line, status) in [("undo s1", 0), ("retry s1", 0), ("drive", 3)] {
+            in_other(&yard, line).exits(status);
+        }
+
+        yard.waypost(drive).exits(3);
+        assert_eq!(statuses(&yard), "s1 blocked, g1 todo, s2 todo");
+        match is_retried {
+            true => yard.waypost("retry s1").exits(0),
+            false => in_other(&yard, "drive --commit-records").exits(3),
+        };
+        yard.waypost(drive).exits(3);
+        assert_eq!(statuses(&yard), "s1 done, g1 todo, s2 todo", "{flags}");
+        assert_eq!(yard.turns(), "s1 s1");
     }
 }
 

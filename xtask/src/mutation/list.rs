@@ -479,4 +479,54 @@ pub(super) const MUTATIONS: &[Mutation] = &[
             "drive::held_out::a_worker_gets_them_only_with_a_check_and_keeps_nothing_of_them",
         ),
     },
+    Mutation {
+        name: "gate-covers-next-round",
+        file: "crates/drive/src/approvals.rs",
+        find: "!evidence.is_of_this_round(step)",
+        put: "!evidence.has_item(&step.id)",
+        test: (
+            "cli",
+            "drive::several::a_passed_gate_opens_for_work_before_it_that_is_new_or_is_done_again",
+        ),
+    },
+    Mutation {
+        name: "revert-of-unknown-step",
+        file: "crates/foreman/src/scheduler/run.rs",
+        find: "self.reverts.goals_have_changed();",
+        put: "",
+        test: (
+            "cli",
+            "drive::several::a_clone_that_fetches_a_step_its_approval_and_its_revert_at_once_does_not_build_on_it",
+        ),
+    },
+    Mutation {
+        name: "revert-of-own-round",
+        file: "crates/foreman/src/scheduler/reverts.rs",
+        find: ".filter(|_| is_done)",
+        put: ".filter(|_| false)",
+        test: (
+            "cli",
+            "drive::several::an_approval_does_not_cover_work_that_another_clone_has_undone_and_done_again",
+        ),
+    },
+    Mutation {
+        name: "filter-loses-turn",
+        file: "crates/foreman/src/workspace/git/workers/dispatch.rs",
+        find: "user.uncancellable().filtered_among",
+        put: "user.filtered_among",
+        test: (
+            "cli",
+            "foreman::workers::ctrl_c_ends_a_remote_turn_and_keeps_its_work_and_a_killed_run_leaves_no_worker",
+        ),
+    },
+    Mutation {
+        name: "code-counts-as-records",
+        file: "crates/foreman/src/scheduler/audit.rs",
+        find: "changes.iter().all(|it| records.contains(&it.path))",
+        put: "changes.iter().any(|it| records.contains(&it.path))",
+        test: (
+            "cli",
+            "drive::several::a_drive_that_waits_does_not_audit_again_for_a_commit_of_records",
+        ),
+    },
 ];

@@ -258,17 +258,18 @@ impl Results {
             true => Side::Ours,
             false => Side::Theirs,
         };
-        let is_new_no = |step: &Step| {
-            weight(step) == 3 && steps.base.is_none_or(|base| base.status != step.status)
+        let later = self.in_later_round(id);
+        let is_new_no = |side: Side, step: &Step| {
+            // An undo is of one round, and the other side has asked for the next.
+            let is_past = steps::is_undone(step) && later.is_some_and(|it| it != side);
+            weight(step) == 3 && !is_past && steps.base.is_none_or(|it| it.status != step.status)
         };
-        match (is_new_no(ours), is_new_no(theirs)) {
+        match (is_new_no(Side::Ours, ours), is_new_no(Side::Theirs, theirs)) {
             (true, true) => None,
             (true, false) => Some(Side::Ours),
             (false, true) => Some(Side::Theirs),
             // By meaning, since `todo` can be written out or left out.
-            _ => self
-                .in_later_round(id)
-                .or((ours.status != theirs.status).then(|| changed.unwrap_or(heavier))),
+            _ => later.or((ours.status != theirs.status).then(|| changed.unwrap_or(heavier))),
         }
     }
 

@@ -37,6 +37,24 @@ fn a_persons_word_beats_a_result_and_a_later_round_beats_an_earlier_one() {
             ("done", AGAIN),
             ("done", AGAIN),
         ),
+        (
+            done,
+            ("blocked: undone", OWN),
+            ("done", AGAIN),
+            ("done", AGAIN),
+        ),
+        (
+            done,
+            ("blocked: wait", OWN),
+            ("done", AGAIN),
+            ("blocked: wait", AGAIN),
+        ),
+        (
+            done,
+            ("blocked: undone", AGAIN),
+            ("done", AGAIN),
+            ("blocked: undone", AGAIN),
+        ),
         // A retry that was asked for meanwhile must not have it done twice.
         (("blocked: red (drive)", None), todo, done, done),
     ] {

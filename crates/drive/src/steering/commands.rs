@@ -164,8 +164,6 @@ impl Steering {
             None => history.is_some_and(|it| it.has_landed(id)),
         };
 
-        // Once the step is open, nothing tells that it was undone.
-        self.writer()?.reopen_gates().map_err(Error::Refused)?;
         // `todo` starts a new round of a step that has passed before.
         self.set_status(id, if goes_on { "doing" } else { "todo" })?;
         // A step that is not stuck is refused, and needs none.

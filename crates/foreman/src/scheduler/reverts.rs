@@ -13,6 +13,8 @@ use crate::workspace::git::{Landings, trailer};
 pub(super) struct RevertWatch {
     /// A tip of the base whose history has been read.
     read: Option<Oid>,
+    /// A landing there is reverted, which may be of a goal that was not known then.
+    has_reverts: bool,
 }
 
 impl RevertWatch {
@@ -21,6 +23,11 @@ impl RevertWatch {
         if self.read.as_ref() == Some(onto) {
             self.read = Some(commit.clone());
         }
+    }
+
+    /// A fetch can bring a step's landing, its revert and the plan that calls it done, all at once.
+    pub(super) fn goals_have_changed(&mut self) {
+        self.read.take_if(|_| self.has_reverts);
     }
 
     /// Undoes the goals that are reverted on the base, which is at `tip`. Says whether there was one.
@@ -38,15 +45,19 @@ impl RevertWatch {
         if self.read.replace(tip.clone()).as_ref() == Some(&tip) {
             return Ok(false);
         }
-        let Some(landings) = Landings::if_any_is_reverted(&git.workspace.repository.user, &tip)?
-        else {
+        let landings = Landings::if_any_is_reverted(&git.workspace.repository.user, &tip)?;
+        self.has_reverts = landings.is_some();
+        let Some(landings) = landings else {
             return Ok(false);
         };
         let (assignment, mut has_undone) = (recorder.assignment(), false);
         for goal in assignment.goals.iter().chain(&assignment.done_elsewhere) {
             let Record { progress, details } = recorder.record(goal);
             let is_done = !progress.has_landed_nothing() || !assignment.goals.has(&goal.id);
-            let Some((landing, revert)) = landings.undone(trailer::stem(goal.mark())) else {
+            let stem = trailer::stem(goal.mark());
+            // Another clone may have done it again, and not have said so in the plan yet.
+            let own_round = || landings.undone_as(goal.mark()).filter(|_| is_done);
+            let Some((landing, revert)) = landings.undone(stem).or_else(own_round) else {
                 continue;
             };
             // Under a new mark, the person has asked for it again.
@@ -63,7 +74,8 @@ impl RevertWatch {
                 continue;
             }
             let commits = landings
-                .of(trailer::stem(goal.mark()))
+                .of(stem)
+                .skip_while(|it| it.mark != landing.mark)
                 .map(|it| it.commit.clone());
             has_undone |= undo(
                 recorder,

@@ -428,6 +428,8 @@ impl<'a, 'r> Run<'a, 'r> {
                 try_again(self.recorder, goal)?;
             }
         }
+        self.reverts.goals_have_changed();
+        self.notice_reverts(None)?;
         self.give_up_what_has_landed()
     }
 

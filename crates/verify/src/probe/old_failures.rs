@@ -12,7 +12,7 @@ use crate::check::{CheckJob, CheckResults, CheckRunner, Line, LineResult, Origin
 use crate::command_line::CommandLine;
 use crate::error::Result;
 use crate::files::{TextFile, TreeFiles, stem};
-use crate::finding::Failure;
+use crate::finding::{Failure, some};
 use crate::harness::Embedded;
 use crate::runners::{Outcome, TestResult, Unloaded};
 use crate::syntax::{Edit, Kind, Language, Node, Source, TestCase, words};
@@ -119,6 +119,9 @@ impl Excusing<'_> {
             result.report.passed = result.report.passed.max(next.report.passed);
             last = next;
         }
+        if is_projects && last.run.tree == result.run.tree {
+            self.name_new_failures(result);
+        }
         if last.run.tree == result.run.tree || last.run.passed() && !last.report.reported {
             return Ok(());
         }
@@ -138,6 +141,19 @@ impl Excusing<'_> {
             (result.run.tests, result.run.set_aside) = (report.passed, Some(set_aside));
         }
         Ok(())
+    }
+
+    /// The output may begin with an old failure, which is not why the line is refused.
+    fn name_new_failures(&self, result: &mut LineResult) {
+        let (old, new): (Vec<_>, _) =
+            (result.report.with(Outcome::Failed)).partition(|test| self.are_old(&[test]));
+        if !old.is_empty() && !new.is_empty() {
+            let names = some(&Vec::from_iter(new.into_iter().map(TestResult::title)));
+            result.output = format!(
+                "FAILED now, and not on the base: {names}\n{}",
+                result.output
+            );
+        }
     }
 
     /// The tree without what failed in `last`; `None` if a failure is new, or none can be placed.

@@ -336,9 +336,23 @@ fn an_old_failure_may_stay_but_may_hide_no_new_one() {
             .tests,
         ["test_later"]
     );
-    assert_eq!(
-        case.judge(&[("calc.py", "a = 4\nb = 7\n")]).fate(),
-        "`run` failed with exit 1"
+    let broken = [("calc.py", "a = 4\nb = 7\n")];
+    assert_eq!(case.judge(&broken).fate(), "`run` failed with exit 1");
+    // A runner that goes on after a failure prints the old one too.
+    let judged = case.judge_by(&broken, |line, files| {
+        let (output, has_passed) = toy_runner(line, files);
+        let is_hidden = output.contains("test_later") && files["calc.py"].contains("a = 4");
+        let more = if is_hidden {
+            "test test_a ... FAILED\n"
+        } else {
+            ""
+        };
+        (more.to_owned() + &output, has_passed)
+    });
+    let output = judged.verdict.findings[0].evidence().unwrap();
+    assert!(
+        output.starts_with("FAILED now, and not on the base: test_a\n"),
+        "{output}"
     );
     assert!(
         case.judge(&[("calc.py", "a = 5\nd = 1\n")])

@@ -33,7 +33,7 @@ pub(super) enum Progress {
 #[cfg(fuzzing)]
 impl Progress {
     pub(super) fn assert_only_relays(&self) {
-        assert!(!matches!(self, Self::Running(argv) if !argv.ends_with(&super::words(RELAY))));
+        assert!(!matches!(self, Self::Running(argv) if !argv.ends_with(&words(RELAY))));
     }
 }
 

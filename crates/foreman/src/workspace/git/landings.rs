@@ -37,9 +37,9 @@ impl Landings {
 
     pub(crate) fn if_any_is_reverted(repo: &Repo, tip: &CommitId) -> Result<Option<Self>> {
         let reverts = notes::mentioning(repo, tip, REVERTS)?;
-        (!reverts.is_empty())
-            .then(|| Self::with(repo, tip, &reverts))
-            .transpose()
+        let landings = (!reverts.is_empty()).then(|| Self::with(repo, tip, &reverts));
+        let has_one = |all: &Self| all.0.values().flatten().any(|it| it.reverted_in.is_some());
+        Ok(landings.transpose()?.filter(has_one))
     }
 
     fn with(repo: &Repo, tip: &CommitId, reverts: &[Noted]) -> Result<Self> {
@@ -100,6 +100,12 @@ impl Landings {
     pub(crate) fn undone(&self, stem: &str) -> Option<(&Landed, &CommitId)> {
         self.latest(stem)
             .find_map(|it| Some((it, it.reverted_in.as_ref()?)))
+    }
+
+    /// The same of the round that has `mark`, whatever has landed since.
+    pub(crate) fn undone_as(&self, mark: &str) -> Option<(&Landed, &CommitId)> {
+        let mut round = self.of(trailer::stem(mark)).filter(|it| it.mark == mark);
+        round.find_map(|it| Some((it, it.reverted_in.as_ref()?)))
     }
 }
 
