@@ -441,12 +441,11 @@ fn a_drive_that_waits_does_not_audit_again_for_a_commit_of_records() {
     yard.sh(
         "cd ../other; git pull -q; echo > src/new; git add src; git commit -qm Code; git push -q",
     );
-    eventually("an audit of the new code", || {
-        yard.read("../audits").contains("new")
-    });
+    eventually("the code", || yard.git("log main").contains("Code"));
     yard.waypost("approve g1 --by ada").exits(0);
     yard.finish(child).exits(0);
-    assert_eq!(yard.read("../audits").matches("s2.txt").count(), 2);
+    let count = |file| yard.read("../audits").matches(file).count();
+    assert_eq!([count("s2.txt"), count("new")], [2, 1]);
 }
 
 #[test]
