@@ -27,8 +27,13 @@ const FROM_NPM: [&str; 6] = [
     "tsx@4.23.16",
     "pnpm@12.31.0",
 ];
-/// Projects still use these, which have no root hooks. They are kept apart, since their programs have the same names.
-const OLD_FROM_NPM: [&str; 2] = ["mocha3@npm:mocha@3.5.3", "mocha6@npm:mocha@6.1.4"];
+/// Projects still use these. Only the last has root hooks. They are kept apart, since their
+/// programs have the same names.
+const OLD_FROM_NPM: [&str; 3] = [
+    "mocha3@npm:mocha@3.5.3",
+    "mocha6@npm:mocha@6.1.4",
+    "mocha7@npm:mocha@7.2.0",
+];
 const FROM_CONDA_FORGE: [&str; 4] = ["go-nocgo", "deno", "bun", "cmake"];
 
 #[derive(clap::Args)]

@@ -166,6 +166,7 @@ runner_tests! {
     mocha: with_script("mocha calc.test.js", |it| it.assert_named("npm test"));
     mocha_3: old_mocha("mocha3");
     mocha_6: old_mocha("mocha6");
+    mocha_7: old_mocha("mocha7");
     vitest: module("import { it, assert } from 'vitest';", NODE_TEST, |it| it.assert_named("vitest run"));
     node_behind_pnpm: PNPM.assert_named("pnpm -r test");
     cargo: RUST.assert_named("cargo test --offline");

@@ -11,8 +11,6 @@ const path = require("path");
  * @typedef {{ suite: MochaSuite, once(event: string, listener: () => void): void }} MochaRunner
  */
 
-const AS_ROOT_HOOK = `--require=${__filename}`;
-
 /** @returns {string} */
 function newReport() {
   fs.mkdirSync(path.join(__dirname, "reports"), { recursive: true });
@@ -33,7 +31,7 @@ function optionsFor(runner, given) {
     const usual = has("--reporter") ? [] : ["--reporter=default"];
     return [...usual, "--reporter=json", `--outputFile.json=${newReport()}`];
   } else if (runner === "mocha" || runner === "_mocha") {
-    return [AS_ROOT_HOOK];
+    return [`--require=${__filename}`];
   }
 }
 
@@ -75,14 +73,21 @@ exports.mochaHooks = {
 };
 
 /**
- * Before version 8, mocha has no root hooks. Its runner is asked instead.
- * @param {string} folder The package that the program belongs to.
+ * Before version 7.2, mocha has no root hooks. Its runner is asked instead.
+ * @param {string} file The program, or a folder that it is in.
  */
-function followOldMocha(folder) {
+function followOldMocha(file) {
+  const folder = path.dirname(file);
   const manifest = path.join(folder, "package.json");
-  const { name, version } = fs.existsSync(manifest) ? require(manifest) : { name: "", version: "" };
+  if (!fs.existsSync(manifest)) {
+    if (folder !== file) followOldMocha(folder);
+    return;
+  }
+  const { name, version } = require(manifest);
   if (name !== "mocha" || parseInt(version, 10) >= 8) return;
-  const { prototype } = require(folder).Runner;
+  const Mocha = require(folder);
+  if (Mocha.prototype.rootHooks) return;
+  const { prototype } = Mocha.Runner;
   const { run } = prototype;
   /**
    * @this {MochaRunner}
@@ -94,7 +99,7 @@ function followOldMocha(folder) {
   };
 }
 
-// Also in the second process that mocha may start, which gets the option from the first.
-if (runner.endsWith("mocha") && process.argv.includes(AS_ROOT_HOOK) && fs.existsSync(process.argv[1])) {
-  followOldMocha(path.resolve(fs.realpathSync(process.argv[1]), "../.."));
+// Also in the second process that mocha may start. That has another name, and gets the option respelt.
+if (runner && process.argv.some((word) => word.endsWith(__filename)) && fs.existsSync(process.argv[1])) {
+  followOldMocha(fs.realpathSync(process.argv[1]));
 }
