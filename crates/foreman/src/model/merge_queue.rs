@@ -168,6 +168,16 @@ impl<Id: Clone + PartialEq> MergeQueue<Id> {
         self.trials.iter().any(|it| it.number == number)
     }
 
+    /// The number of the next trial, if no goal can move the base before that begins. Only for that
+    /// trial does a look at the base, taken from now on, still hold.
+    pub(crate) fn next_on_this_base(&self) -> Option<u64> {
+        (self.trials.is_empty() && self.is_base_free()).then_some(self.begun + 1)
+    }
+
+    fn is_base_free(&self) -> bool {
+        self.turn.is_none() && !self.outlook.is_base_busy
+    }
+
     /// Whether the goal's work may be on the base any moment, by another's hand.
     pub(crate) fn is_landing(&self, id: &Id) -> bool {
         self.trials
@@ -195,7 +205,7 @@ impl<Id: Clone + PartialEq> MergeQueue<Id> {
 
     /// `None` means: wait, and ask again after a change.
     pub(crate) fn order_for(&mut self, id: &Id) -> Option<Order<Id>> {
-        let is_base_free = self.turn.is_none() && !self.outlook.is_base_busy;
+        let is_base_free = self.is_base_free();
         if let Some(red) = self
             .trials
             .front()

@@ -9,6 +9,8 @@ use super::*;
 
 type Tree = Vec<u8>;
 
+const USERS_COMMIT: u8 = 100;
+
 #[derive(Clone, Debug, Default)]
 struct Rules {
     /// A tree with both goals of a pair is red. A goal that is bad alone is its own pair.
@@ -34,6 +36,8 @@ struct World {
     goals: Vec<Doing>,
     /// Each trial's tree before and after its merges.
     trials: BTreeMap<u64, (Tree, Tree)>,
+    /// The goals that had landed when the queue first said that a look at the base holds for a trial.
+    looks: BTreeMap<u64, Tree>,
     passed: HashSet<Tree>,
     runs: usize,
 }
@@ -52,6 +56,7 @@ impl World {
             base: Vec::new(),
             goals: vec![Doing::Away; goals],
             trials: BTreeMap::new(),
+            looks: BTreeMap::new(),
             passed: HashSet::new(),
             runs: 0,
         }
@@ -108,6 +113,14 @@ impl World {
         };
         self.queue
             .update(outlook, |id| is_landing(&self.goals[*id as usize]));
+        if let Some(trial) = self.queue.next_on_this_base() {
+            let landed = self.landed();
+            self.looks.entry(trial).or_insert(landed);
+        }
+    }
+
+    fn landed(&self) -> Tree {
+        Vec::from_iter(self.base.iter().copied().filter(|it| *it != USERS_COMMIT))
     }
 
     fn merge(&mut self, id: u8, trial: u64, members: &[u8], behind: Option<u64>) -> Doing {
@@ -139,7 +152,13 @@ impl World {
                 trial,
                 members,
                 behind,
-            } => return Doing::Merging(trial, members, behind),
+            } => {
+                assert!(
+                    self.looks.get(&trial).is_none_or(|it| *it == self.landed()),
+                    "{id} would try its merge on a base that has moved"
+                );
+                return Doing::Merging(trial, members, behind);
+            }
             Order::Confirm(trial) => {
                 self.queue.confirmed(trial);
                 return Doing::Waiting;
@@ -177,6 +196,7 @@ impl World {
 
     fn kill(&mut self) {
         self.queue = MergeQueue::new(self.queue.window, self.queue.batch);
+        self.looks.clear();
         self.goals
             .iter_mut()
             .filter(|it| !matches!(it, Doing::Landed | Doing::SentBack))
@@ -220,8 +240,7 @@ proptest! {
    match event {
     0 => world.kill(),
     1 | 2 => world.interrupt(id),
-    // The user commits.
-    3 => world.base.push(100),
+    3 => world.base.push(USERS_COMMIT),
     _ => world.step(id),
    }
   }

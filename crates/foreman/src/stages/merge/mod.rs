@@ -58,6 +58,7 @@ pub(super) fn integrate(
         evidence,
         unapproved,
     };
+    let next_trial = line.read().queue.next_on_this_base();
     let mut tip = match merging.look_at_base()? {
         Ok(tip) => Some(tip),
         Err(outcome) => return Ok(outcome),
@@ -77,7 +78,10 @@ pub(super) fn integrate(
                 trial,
                 members,
                 behind,
-            } => merging.try_out(trial, &members, behind, tip)?,
+            } => {
+                let tip = tip.filter(|_| next_trial == Some(trial));
+                merging.try_out(trial, &members, behind, tip)?
+            }
             Order::Confirm(trial) => merging.confirm(trial)?,
             Order::Land(trial) => merging.conclude(trial)?,
             Order::Blame(trial) => merging.take_blame(trial)?,
