@@ -16,7 +16,7 @@ pub(crate) struct Hosts {
     hosts: Vec<Host>,
     slots: usize,
     checks: usize,
-    /// In the order in which they are served.
+    /// Checks, then turns, each from the oldest.
     waiting: BTreeMap<Ticket, Wish>,
     served: BTreeMap<Ticket, usize>,
     tickets: u64,
@@ -88,7 +88,7 @@ impl Hosts {
     /// Gives the free slots to those who wait, and says whether anyone got one.
     pub(crate) fn serve(&mut self, now: Instant) -> bool {
         let before = self.served.len();
-        for (ticket, wish) in self.waiting.clone() {
+        for (ticket, wish) in self.in_order() {
             if self.hosts.iter().all(|host| host.jobs >= self.slots) {
                 break;
             }
@@ -100,6 +100,18 @@ impl Hosts {
             }
         }
         self.served.len() > before
+    }
+
+    /// Checks come first, since they bring work to its end. But the last few turns still have their
+    /// checks ahead, and would leave the other slots idle. They go first while at least as many checks
+    /// are running, so that a check is held up by no more than another check.
+    fn in_order(&self) -> Vec<(Ticket, Wish)> {
+        let mut waiting = Vec::from_iter(self.waiting.clone());
+        let checks = waiting.partition_point(|(ticket, _)| ticket.0 == JobKind::Check);
+        if waiting.len() - checks <= self.hosts.iter().map(|host| host.checks).sum() {
+            waiting.rotate_left(checks);
+        }
+        waiting
     }
 
     fn best(&self, kind: JobKind, wish: Wish, now: Instant) -> Option<usize> {
@@ -182,6 +194,22 @@ mod tests {
         hosts.free(0, Turn);
         hosts.serve(now);
         assert_eq!(tickets.map(|it| hosts.claim(it)), [None, Some(0), None]);
+    }
+
+    #[test]
+    fn turns_go_first_while_as_many_checks_are_running() {
+        for (turns, first) in [(1, Turn), (2, Turn), (3, Check)] {
+            let (mut hosts, now) = (Hosts::new(3, 1, 1), Instant::now());
+            for kind in [Turn, Check, Check] {
+                ask(&mut hosts, kind, Wish::Anywhere, now);
+            }
+            for kind in std::iter::once(Check).chain(vec![Turn; turns]) {
+                hosts.join(kind, Wish::Anywhere);
+            }
+            hosts.free(0, Turn);
+            hosts.serve(now);
+            assert_eq!(Vec::from_iter(hosts.served.keys().map(|it| it.0)), [first]);
+        }
     }
 
     #[test]

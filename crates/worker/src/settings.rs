@@ -32,7 +32,7 @@ enum EngineSettings {
     Nomad(Nomad),
 }
 
-/// The two kinds of job. Checks come first, since they bring work to its end.
+/// The two kinds of job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub enum JobKind {
