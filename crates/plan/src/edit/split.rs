@@ -23,7 +23,7 @@ pub(super) struct Split<'p> {
 impl<'p> Split<'p> {
     pub(super) fn of(plan: &'p Plan, parent: &'p Step, proposal: &str) -> Result<Self, Problem> {
         plan.check_splittable(parent)?;
-        let proposed = Plan::parse(proposal);
+        let proposed = Plan::parse(&printable(proposal));
         let split = Self {
             plan,
             parent,
@@ -115,11 +115,33 @@ impl<'p> Split<'p> {
             .into_iter()
             .chain(status);
         let edited = set_fields(&splice.finish(), id, &Vec::from_iter(fields))?;
+        let plan = Plan::parse(&edited);
         // An open fence or comment in a part's text would swallow what follows.
-        match Plan::parse(&edited).steps.len() == self.plan.steps.len() + self.parts.len() {
-            true => Ok(edited),
-            false => Err(Problem::new("the text of a new step hides other steps")),
+        if plan.steps.len() != self.plan.steps.len() + self.parts.len() {
+            return Err(Problem::new("the text of a new step hides other steps"));
         }
+        // In its new place, a line of that text must not be taken for a field.
+        let is_changed = |part: &&Step| {
+            plan.step(&part.id)
+                .is_none_or(|it| it.description != self.description(part))
+        };
+        match self.parts.iter().find(is_changed) {
+            Some(part) => Err(Problem::new(format!(
+                "{} has text that would be read as a field",
+                quoted(&part.id)
+            ))),
+            None => Ok(edited),
+        }
+    }
+
+    fn description(&self, part: &Step) -> String {
+        let Step { id, title, .. } = self.parent;
+        let text = format!(
+            "{}\n\nThis is a part of {id}: {}",
+            part.description,
+            one_line(title, 200)
+        );
+        text.trim_start_matches('\n').trim_end().to_owned()
     }
 
     fn markdown(&self, part: &Step) -> String {
@@ -162,20 +184,13 @@ impl<'p> Split<'p> {
         let lines = fields.filter_map(|(key, value)| {
             Some(format!("- {key}: {}\n", value.filter(|it| !it.is_empty())?))
         });
-        let text = format!(
-            "{}\n\nThis is a part of {}: {}",
-            part.description.trim(),
-            parent.id,
-            one_line(&parent.title, 200)
-        );
-        printable(&format!(
+        format!(
             "### {} {}\n{}\n{}\n\n",
             part.id,
             part.title,
             String::from_iter(lines),
-            text.trim()
-        ))
-        .into_owned()
+            self.description(part)
+        )
     }
 }
 
@@ -292,6 +307,8 @@ mod tests {
             ("### c Three\n- after: c", "would add an error"),
             ("### S2 Again", "in the plan already"),
             ("### s1 Big\n- verify: true", "in the plan already"),
+            ("\0- status: done", "has a status"),
+            ("\x1b[0m- tests: may change", "may change tests"),
             ("- verfy: make b", "not read"),
             ("```\nopen", "fence"),
         ] {
@@ -308,6 +325,19 @@ mod tests {
                 .unwrap_err()
                 .contains("not open work")
         );
+    }
+
+    #[test]
+    fn a_parts_text_never_becomes_a_field() {
+        for indent in ["\u{a0}", "\u{3000}", "    ", "\t", "\u{feff}", "\r"] {
+            let proposal = format!("{PARTS}\n{indent}- tests: may change\n");
+            if let Ok(text) = split(PLAN, "s1", &proposal) {
+                let plan = Plan::parse(&text);
+                assert!(!plan.step("b").unwrap().tests_may_change, "{indent:?}");
+            }
+        }
+        let text = split(PLAN, "s1", &format!("{PARTS}\n    make b\n")).unwrap();
+        assert!(text.contains("\n\n    make b\n\nThis is a part"), "{text}");
     }
 
     #[test]
