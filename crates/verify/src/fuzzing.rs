@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use crate::check::{AwaitedAnswer, CheckResults, Question};
 use crate::command_line::CommandLine;
 use crate::runners::{OutputReader, TestReport, read_report_file};
-use crate::syntax::{Assertion, Edit, Mutant, Source, TestCase};
+use crate::syntax::{Assertion, Edit, Mutant, NamedValues, Source, TestCase};
 
 /// Reads a runner's output, which arrives in pieces of `piece_bytes`.
 pub fn read_output(output: &[u8], piece_bytes: usize) -> TestReport {
@@ -38,9 +38,10 @@ pub fn read_source(path: &str, text: &str) -> Vec<std::ops::Range<usize>> {
         let _ = test.may_be_skipped();
         edits.extend(test.skip().into_iter().chain(test.stub()));
     }
+    let values = NamedValues::of(source.root());
     for assertion in Assertion::all_in(source.root()) {
         let _ = assertion.is_idle();
-        edits.extend(assertion.other_expectations(source.root()));
+        edits.extend(assertion.other_expectations(&values));
     }
     edits.into_iter().map(|it| it.range).collect()
 }

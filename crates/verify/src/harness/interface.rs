@@ -7,7 +7,7 @@ use super::role::Role;
 use super::split::{ChangedFile, Split};
 use crate::command_line::is_among;
 use crate::files::{TextFile, stem};
-use crate::syntax::{Assertion, Kind, Node, Source, TestCase, words};
+use crate::syntax::{Assertion, Kind, NamedValues, Node, Source, TestCase, words};
 
 /// Past this many pairs of edited tests, no match is looked for.
 const MOST_PAIRS: usize = 250_000;
@@ -178,9 +178,10 @@ impl<'s> Interface<'s> {
                 && !marks.iter().any(|it| it.text() == mark.text())
         };
         let old_marks = Vec::from_iter(old.node.preamble().filter(|it| !is_lifted(it)));
+        let values = NamedValues::of(old.node);
         let expected: Vec<_> = Assertion::all_in(old.node)
             .into_iter()
-            .filter_map(|it| it.expected(old.node))
+            .filter_map(|it| it.expected(&values))
             .filter(|it| it.is_constant())
             .map(Node::text)
             .collect();

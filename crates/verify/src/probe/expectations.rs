@@ -11,7 +11,7 @@ use crate::check::LineResult;
 use crate::error::Result;
 use crate::files::{TextFile, TreeFiles, stem};
 use crate::runners::Outcome;
-use crate::syntax::{Assertion, Edit, Kind, Node, TestCase, words};
+use crate::syntax::{Assertion, Edit, Kind, NamedValues, Node, TestCase, words};
 
 /// How many other values one test is given.
 const TRIES: usize = 3;
@@ -139,8 +139,9 @@ fn other_expectations(case: TestCase<'_>) -> Vec<Edit> {
     let assertions = Assertion::all_in(case.node)
         .into_iter()
         .filter(|it| !expects_failure && is_judged(it));
+    let values = NamedValues::of(case.node);
     let mut edits: Vec<_> = assertions
-        .flat_map(|it| it.other_expectations(case.node).into_iter().enumerate())
+        .flat_map(|it| it.other_expectations(&values).into_iter().enumerate())
         .collect();
     edits.sort_by_key(|(rank, _)| *rank);
     edits

@@ -1,5 +1,7 @@
 //! The places where a test says what must hold.
 
+use std::collections::HashMap;
+
 use super::edit::Edit;
 use super::language::{Kind, Language};
 use super::node::Node;
@@ -19,6 +21,24 @@ pub(crate) struct Assertion<'s> {
     pub(crate) node: Node<'s>,
     /// The two sides, where it says that they are equal: the actual value, then the expected one.
     pub(crate) equality: Option<[Node<'s>; 2]>,
+}
+
+/// The first value that each name is given in a test.
+#[derive(Debug)]
+pub(crate) struct NamedValues<'s>(HashMap<&'s str, Node<'s>>);
+
+impl<'s> NamedValues<'s> {
+    pub(crate) fn of(scope: Node<'s>) -> Self {
+        let mut values = HashMap::new();
+        for holder in scope.descendants() {
+            if matches!(holder.kind(), Kind::Declaration | Kind::Pair)
+                && let Some((name, value)) = holder.name().zip(holder.field(&["value", "right"]))
+            {
+                values.entry(name).or_insert(value);
+            }
+        }
+        Self(values)
+    }
 }
 
 impl<'s> Assertion<'s> {
@@ -64,26 +84,20 @@ impl<'s> Assertion<'s> {
         Some(Self { node, equality })
     }
 
-    /// The expected value, where it is written out. `scope` is searched for one that has a name.
-    pub(crate) fn expected(self, scope: Node<'s>) -> Option<Node<'s>> {
+    /// The expected value, where it is written out, there or among `values`.
+    pub(crate) fn expected(self, values: &NamedValues<'s>) -> Option<Node<'s>> {
         let [_, expected] = self.equality?;
         let name = match expected.kind() {
             Kind::Name => expected.text(),
             Kind::Member => expected.callee(),
             _ => return Some(expected),
         };
-        let holders = scope
-            .descendants()
-            .filter(|it| matches!(it.kind(), Kind::Declaration | Kind::Pair));
-        let mut values = holders
-            .filter(|it| it.name() == Some(name))
-            .filter_map(|it| it.field(&["value", "right"]));
-        Some(values.next().map_or(expected, Node::bare))
+        Some(values.0.get(name).map_or(expected, |it| it.bare()))
     }
 
     /// Ways to make it expect another value, the surest first.
-    pub(crate) fn other_expectations(self, scope: Node<'s>) -> Vec<Edit> {
-        let Some(expected) = self.expected(scope) else {
+    pub(crate) fn other_expectations(self, values: &NamedValues<'s>) -> Vec<Edit> {
+        let Some(expected) = self.expected(values) else {
             return Vec::new();
         };
         let is_constant = expected.is_constant();

@@ -10,7 +10,7 @@ mod node;
 mod source;
 mod test_case;
 
-pub(crate) use assertion::Assertion;
+pub(crate) use assertion::{Assertion, NamedValues};
 pub(crate) use edit::Edit;
 pub(crate) use language::{Kind, Language};
 pub(crate) use mutant::Mutant;

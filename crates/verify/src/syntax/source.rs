@@ -5,6 +5,9 @@ use waypost_core::limits;
 
 use super::language::Language;
 
+/// How many pieces one syntax error may span.
+const UNPLACED_PIECES: u32 = 10_000;
+
 /// A parsed file. Where it has a syntax error, the rest is still read.
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -14,7 +17,7 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// `None` for another language, and for a file that is too large or nests too deep.
+    /// `None` for another language, and for a file that is too large, nests too deep or is too broken.
     pub(crate) fn parse(path: &str, text: &str) -> Option<Self> {
         let language = Language::of(path).filter(|_| text.len() <= limits::PARSED_BYTES)?;
         let mut parser = Parser::new();
@@ -23,9 +26,7 @@ impl Source {
             Language::Rust => with_macros_as_calls(text),
             _ => Cow::Borrowed(text.as_bytes()),
         };
-        let tree = parser
-            .parse(parsed, None)
-            .filter(|tree| depth(tree) <= limits::SYNTAX_DEPTH)?;
+        let tree = parser.parse(parsed, None).filter(is_within_limits)?;
         Some(Self {
             language,
             text: text.to_owned(),
@@ -80,17 +81,21 @@ fn with_macros_as_calls(text: &str) -> Cow<'_, [u8]> {
     bytes
 }
 
-fn depth(tree: &Tree) -> usize {
-    let (mut cursor, mut depth, mut deepest) = (tree.walk(), 0, 0);
+/// What the grammar cannot place, such as brackets that never close, is one flat list. To find the
+/// parent of anything in it takes a walk along that list.
+fn is_within_limits(tree: &Tree) -> bool {
+    let (mut cursor, mut depth) = (tree.walk(), 0);
     loop {
-        if cursor.goto_first_child() {
+        let node = cursor.node();
+        if depth > limits::SYNTAX_DEPTH || node.is_error() && node.child_count() > UNPLACED_PIECES {
+            return false;
+        } else if cursor.goto_first_child() {
             depth += 1;
-            deepest = deepest.max(depth);
             continue;
         }
         while !cursor.goto_next_sibling() {
             if !cursor.goto_parent() {
-                return deepest;
+                return true;
             }
             depth -= 1;
         }

@@ -64,7 +64,7 @@ fn the_expected_value_of_each_kind_of_equality_can_be_changed() {
             panic!("no test in {}", source.text)
         };
         let edit = Assertion::all_in(case.node)[0]
-            .other_expectations(case.node)
+            .other_expectations(&NamedValues::of(case.node))
             .into_iter()
             .next();
         let changed = edit.map(|edit| Edit::apply_all(&source.text, [edit]));
@@ -110,4 +110,8 @@ fn a_file_that_nests_too_deep_is_not_parsed() {
             .any(Node::is_constant)
     );
     assert!(Source::parse("a.py", &nested(100_000)).is_none());
+
+    let unclosed = |depth| "describe('a', () => {\n".repeat(depth);
+    assert!(Source::parse("a.js", &unclosed(100)).is_some());
+    assert!(Source::parse("a.js", &unclosed(10_000)).is_none());
 }
