@@ -21,7 +21,7 @@ pub(super) enum Fault {
 
 impl Fault {
     /// Each is as likely as it is frequent here.
-    const MIX: &[Self] = &[
+    pub(super) const MIX: &[Self] = &[
         Self::KilledDrive,
         Self::KilledDrive,
         Self::KilledDrive,

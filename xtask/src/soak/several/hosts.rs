@@ -103,7 +103,7 @@ impl Hosts {
 
     fn workers(&self) -> Result<Vec<Process>> {
         let is_here = |word: &String| Utf8Path::new(word).starts_with(&self.folder);
-        let is_ours = |it: &Process| it.is_worker() && it.words.last().is_some_and(is_here);
+        let is_ours = |it: &Process| matches!(&it.words[..], [_, verb, _, folder] if verb == "worker" && is_here(folder));
         let mut workers = Process::all()?;
         // A child has its parent's words until it starts its own program.
         workers.retain(|it| is_ours(it) && !it.parent().is_some_and(|parent| is_ours(&parent)));

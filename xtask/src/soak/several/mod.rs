@@ -6,7 +6,7 @@ mod hosts;
 mod team;
 mod verdict;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -46,8 +46,8 @@ pub(super) fn run(binary: &Utf8Path, faults: u32, mut rng: ChaCha8Rng) -> Result
             made.values().sum::<u32>()
         );
     }
-    for (fault, count) in made {
-        println!("{count:4} {}", fault.words());
+    for fault in BTreeSet::from_iter(Fault::MIX) {
+        println!("{:4} {}", made.get(fault).unwrap_or(&0), fault.words());
     }
     println!(
         "{faults} faults in {plans} plans of {STEPS} steps: each step landed once, and no record, edit or attempt was lost"
