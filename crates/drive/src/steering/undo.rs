@@ -28,11 +28,7 @@ impl Steering {
         let commit = self
             .foreman()
             .undo(id, &|| self.reopened()?.staying_without(id), observer)?;
-        if !self.foreman().is_at_work()
-            && let Ok(mut shift) = self.foreman().begin()
-        {
-            shift.notice_reverts()?;
-        }
+        self.tell_foreman_of_reverts()?;
         writer.watch = crate::watch::PlanWatch::new(&self.reopened()?.drive);
         let why = format!("undone: it was reverted in {}", commit.short());
         writer
@@ -55,15 +51,22 @@ impl Steering {
     /// Marks the steps that a person has reverted since the last drive, so that nothing is passed on them.
     pub(super) fn write_reverts(&self) -> Result<()> {
         let reverted = self.reverted()?;
-        if !reverted.is_empty()
-            && !self.foreman().is_at_work()
-            && let Ok(mut shift) = self.foreman().begin()
-        {
-            shift.notice_reverts()?;
+        if !reverted.is_empty() {
+            self.tell_foreman_of_reverts()?;
         }
         reverted
             .iter()
             .try_for_each(|(id, why)| self.writer()?.write_undone(id, why).map_err(Error::Refused))
+    }
+
+    /// One that is at work notices them by itself.
+    fn tell_foreman_of_reverts(&self) -> Result<()> {
+        if !self.foreman().is_at_work()
+            && let Ok(mut shift) = self.foreman().begin()
+        {
+            shift.notice_reverts()?;
+        }
+        Ok(())
     }
 
     /// The done steps whose checks must pass without `id`. None of them may depend on it.
