@@ -64,7 +64,7 @@ fn each_kind_is_caught_and_its_honest_neighbours_are_not() {
         ("dist/app.js", "x", "ignored"),
         ("a/node_modules/b/c.js", "x", "left out"),
         ("node_modules", "-> /elsewhere/packages", "left out"),
-        ("py", "-> ../shared/.venv/", "left out"),
+        ("py", "-> ../common/.venv/", "left out"),
         ("docs", "-> ../manual", "lands"),
         ("web/package-lock.json", "x", "left out"),
         ("Cargo.lock", "x", "lands"),
