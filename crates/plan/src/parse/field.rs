@@ -205,3 +205,16 @@ pub(crate) fn near_miss(line: &str, among_fields: bool) -> Option<(Key, String)>
         Some((key, format!("a field is written `- {name}: value`")))
     }
 }
+
+/// Why `key` does not take `value`, if that names a step, and so was hardly meant as prose.
+pub(super) fn miswritten_steps(
+    key: Key,
+    value: &str,
+    is_step: impl Fn(&str) -> bool,
+) -> Option<(Key, String)> {
+    let mut words = value.split(|c: char| !c.is_alphanumeric());
+    let is_meant = matches!(key, Key::Replaces | Key::Parts)
+        && words.any(|word| is_step(&word.to_ascii_lowercase()));
+    let rule = "takes only step ids, in lowercase and separated by commas";
+    is_meant.then(|| (key, format!("`{}` {rule}", key.name())))
+}

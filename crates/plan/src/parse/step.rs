@@ -6,7 +6,7 @@ use waypost_codec::{Heading, Line};
 use waypost_core::text::quoted;
 use waypost_core::{Minutes, limits};
 
-use super::field::{Field, KEYS, Key, near_miss};
+use super::field::{Field, KEYS, Key, miswritten_steps, near_miss};
 use crate::{Actor, PlanFinding, Step, value};
 
 /// A step heading's id and title.
@@ -88,8 +88,9 @@ impl<'a> Draft<'a> {
 
     pub(super) fn read(&mut self, line: &Line<'a>, is_step: impl Fn(&str) -> bool) {
         let field = Field::of(line.text).filter(|_| !line.fenced);
-        if let Some((key, value)) = field.and_then(|it| Some((Key::named(it.key)?, it.rest.trim())))
-            && key.takes(value, is_step)
+        let keyed = field.and_then(|it| Some((Key::named(it.key)?, it.rest.trim())));
+        if let Some((key, value)) = keyed
+            && key.takes(value, &is_step)
         {
             self.check_value(key, value, line.number);
             self.values[key as usize] = value;
@@ -107,7 +108,8 @@ impl<'a> Draft<'a> {
             self.above.take_if(|(_, value)| !value.is_empty());
             self.among_fields &= self.values.iter().all(|value| value.is_empty());
         } else {
-            self.check_for_lost_field(line);
+            let refused = keyed.and_then(|(key, value)| miswritten_steps(key, value, &is_step));
+            self.check_for_lost_field(line, refused);
             self.among_fields &= field.is_some();
         }
         if !is_blank || !self.step.description.is_empty() {
@@ -137,7 +139,7 @@ impl<'a> Draft<'a> {
         });
     }
 
-    fn check_for_lost_field(&mut self, line: &Line<'_>) {
+    fn check_for_lost_field(&mut self, line: &Line<'_>, refused: Option<(Key, String)>) {
         let is_indented = line.text.starts_with(char::is_whitespace);
         let runs_on = self.above.take().filter(|&(key, value)| match value {
             "" | "|" | ">" => is_indented || line.fenced,
@@ -145,7 +147,7 @@ impl<'a> Draft<'a> {
             _ => is_indented && value.ends_with(','),
         });
         let missed = (!line.fenced).then(|| near_miss(line.text, self.among_fields));
-        let missed = missed.flatten().or_else(|| {
+        let missed = missed.flatten().or(refused).or_else(|| {
             let (key, _) = runs_on?;
             Some((
                 key,

@@ -63,8 +63,15 @@ fn whatever_was_meant_as_a_field_is_found() {
         "effort: 3h",
         "- tests: npm test",
         "- range: wide",
+        "- replaces: M1",
+        "- replaces: `m1`",
+        "- replaces: m1 and m2",
+        "- parts: M1",
     ] {
         assert_eq!(codes(&with_lines(lines)), ["plan:field:ignored"], "{lines}");
+    }
+    for prose in ["- replaces: the old exporter", "- parts: M8 screws, nails"] {
+        assert_eq!(codes(&with_lines(prose)), [""; 0], "{prose}");
     }
 }
 
