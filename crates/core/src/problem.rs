@@ -2,6 +2,7 @@ use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use miette::{Diagnostic, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan};
+use serde::de::IgnoredAny;
 
 use crate::text::printable;
 
@@ -46,6 +47,10 @@ impl Problem {
             _ if error.is_data() => Self::new(why),
             _ if text.trim().is_empty() => {
                 return Self::new("this is empty, and JSON was expected");
+            }
+            // serde_json blames the syntax when a choice of words gets another kind of value.
+            "expected value" if serde_json::from_str::<IgnoredAny>(text).is_ok() => {
+                Self::new("this value must be a word in double quotes")
             }
             "recursion limit exceeded" => {
                 Self::new("this JSON is nested past the limit of 128 levels")

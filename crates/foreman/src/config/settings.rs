@@ -350,4 +350,20 @@ mod tests {
             .keys();
         assert_eq!(Vec::from_iter(keys), json::LIMITS);
     }
+
+    #[test]
+    fn valid_json_with_no_word_where_one_belongs_is_not_called_invalid() {
+        let why = |text: &str| json::parse::<Settings>("f".into(), text).unwrap_err();
+        for value in ["null", "true", "1", r#"["ssh"]"#, "{}"] {
+            for text in [
+                format!(r#"{{"permissions": {value}}}"#),
+                format!(r#"{{"workers": {{"engine": {value}}}}}"#),
+            ] {
+                let wanted = "this value must be a word in double quotes";
+                assert_eq!(why(&text).message(), wanted, "{text}");
+            }
+        }
+        let unquoted = why(r#"{"permissions": ask}"#);
+        assert!(unquoted.message().starts_with("this is not valid JSON"));
+    }
 }
