@@ -320,8 +320,8 @@ impl Foreman {
         History::read(&self.inputs)
     }
 
-    /// Lands a verified revert of the goal, and returns that commit. `staying` gives the done goals
-    /// whose checks must pass without it.
+    /// Lands a verified revert of the goal, and returns that commit. `staying` gives the other done
+    /// goals, whose checks must pass without it unless one of them retires those.
     #[doc(hidden)]
     pub fn undo(
         &self,

@@ -59,6 +59,19 @@ fn undo_is_refused_while_done_steps_depend_on_it_by_the_plan_or_by_their_checks(
 }
 
 #[test]
+fn a_retired_check_does_not_stand_in_the_way_of_an_undo() {
+    let steps = [
+        step("s1", ""),
+        step("s2", "- verify: test -s src/s1.txt"),
+        step("s3", "- after: s2\n- replaces: s2"),
+    ];
+    let yard = project(HONEST, &steps);
+    drive(&yard, "").exits(0);
+    yard.waypost("undo s1").exits(0);
+    assert_eq!(statuses(&yard), "s1 blocked, s2 done, s3 done");
+}
+
+#[test]
 fn undo_beside_a_drive_stops_what_was_building_on_the_step() {
     let yard = project(&slow_on("s2"), &[step("s1", ""), step("s2", "- after: s1")]).with_remote();
     yard.settings(json!({ "versionControl": { "remote": "origin" } }));

@@ -69,7 +69,7 @@ impl Steering {
         Ok(())
     }
 
-    /// The done steps whose checks must pass without `id`. None of them may depend on it.
+    /// The other done steps. None of them may depend on `id`.
     fn staying_without(&self, id: &str) -> Result<Vec<Goal>> {
         let plan = &self.drive.plan.plan;
         let is_done = |step: &&Step| matches!(step.status, StepStatus::Done(_));
@@ -101,11 +101,6 @@ impl Steering {
         let mut staying =
             steps::done_elsewhere(&self.drive.location.name, plan, &self.drive.evidence, &[]);
         staying.retain(|goal| goal.id.as_str() != id);
-        let retired: Vec<_> = staying
-            .iter()
-            .flat_map(|goal| goal.replaces.clone())
-            .collect();
-        staying.retain(|goal| !retired.contains(&goal.id));
         Ok(staying)
     }
 }

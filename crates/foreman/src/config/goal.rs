@@ -1,3 +1,4 @@
+use std::borrow::Borrow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -114,12 +115,21 @@ impl Goal {
         self.persons_checks().is_empty() && !self.human_only && !self.is_parent()
     }
 
-    pub(crate) fn retires(&self, other: &Self) -> bool {
-        self.id != other.id
-            && self
-                .replaces
-                .iter()
-                .any(|id| id.0.eq_ignore_ascii_case(&other.id.0))
+    /// Whether the checks of the goal `other` may fail once this one is done.
+    pub(crate) fn retires(&self, other: &str) -> bool {
+        let is_other = |id: &GoalId| id.0.eq_ignore_ascii_case(other);
+        self.id.0 != other && self.replaces.iter().any(is_other)
+    }
+
+    /// Those of the `done` goals that no other of them retires.
+    pub(crate) fn in_force<G: Borrow<Self> + Clone>(mut done: Vec<G>) -> Vec<G> {
+        let replaces = |it: &&G| !(*it).borrow().replaces.is_empty();
+        let replacing = Vec::from_iter(done.iter().filter(replaces).cloned());
+        done.retain(|goal| {
+            let id = goal.borrow().id.as_str();
+            !replacing.iter().any(|it| it.borrow().retires(id))
+        });
+        done
     }
 
     pub(crate) fn mark(&self) -> &str {

@@ -133,7 +133,7 @@ impl Goals {
 
     /// The goals that replace `goal` once they are done.
     pub(crate) fn replacing(&self, goal: &Goal) -> impl Iterator<Item = &Goal> {
-        self.iter().filter(|it| it.retires(goal))
+        self.iter().filter(|it| it.retires(goal.id.as_str()))
     }
 
     /// As [`Self::get`], for work that may outlast these goals.

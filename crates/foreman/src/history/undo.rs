@@ -22,8 +22,8 @@ use crate::workspace::git::{Base, Landed, TemporaryWorkspace, notes, revert_line
 /// How often a drive may move the base while the revert is being checked.
 const TRIES: u32 = 10;
 
-/// Returns the revert, which may have been there already. `staying` gives the done goals whose
-/// checks must pass without this one, each time that the base has moved.
+/// Returns the revert, which may have been there already. `staying` gives the other done
+/// goals, each time that the base has moved.
 pub(crate) fn undo(
     inputs: &Inputs,
     id: &str,
@@ -84,7 +84,7 @@ pub(crate) fn undo(
         let trial = Trial {
             settings,
             workspace: &workspace,
-            staying: &staying()?,
+            staying: &Goal::in_force(staying()?),
             onto: &onto,
             before,
         };

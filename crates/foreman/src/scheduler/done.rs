@@ -21,18 +21,18 @@ pub(super) fn in_force<'a>(assignment: &'a Assignment, state: &State) -> Vec<Cow
         let record = state.record(&goal.id);
         record.progress.is_done().then(|| record.checked(goal))
     });
-    let mut done = Vec::from_iter(here.chain(assignment.done_elsewhere.iter().map(Cow::Borrowed)));
-    let replacing = done.iter().filter(|it| !it.replaces.is_empty());
-    let replacing = Vec::from_iter(replacing.cloned());
-    done.retain(|goal| !replacing.iter().any(|it| it.retires(goal)));
-    done
+    let elsewhere = assignment.done_elsewhere.iter().map(Cow::Borrowed);
+    Goal::in_force(here.chain(elsewhere).collect())
 }
 
 /// Whether a done goal replaces `goal`.
 pub(super) fn is_retired(goal: &Goal, assignment: &Assignment, state: &State) -> bool {
     let is_done = |it: &Goal| state.record(&it.id).progress.is_done();
     assignment.goals.replacing(goal).any(is_done)
-        || assignment.done_elsewhere.iter().any(|it| it.retires(goal))
+        || assignment
+            .done_elsewhere
+            .iter()
+            .any(|it| it.retires(goal.id.as_str()))
 }
 
 /// What the next stage of `goal` needs of them.

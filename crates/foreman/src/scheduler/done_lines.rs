@@ -46,7 +46,8 @@ impl DoneLines {
         for (at, own) in self.lines.iter().enumerate() {
             let Some(own) = own else { continue };
             all.added_tests.extend_from_slice(&own.added_tests);
-            let is_retired = (replacing.iter()).any(|it| it.retires(goal_at(assignment, at)));
+            let id = goal_at(assignment, at).id.as_str();
+            let is_retired = replacing.iter().any(|it| it.retires(id));
             if !is_retired && !own_places.contains(&at) {
                 all.lines.extend_from_slice(&own.lines);
             }

@@ -150,13 +150,11 @@ fn earlier_lines<'c>(
     let mut known: HashSet<_> = done.iter().map(|line| line.step.as_str()).collect();
     for Candidate { goal, .. } in others
         .map(|it| &**it)
-        .filter(|it| it.goal.id != input.goal.id && !input.goal.retires(&it.goal))
+        .filter(|it| it.goal.id != input.goal.id && !input.goal.retires(it.goal.id.as_str()))
         .filter(|it| known.insert(it.goal.id.as_str()))
     {
-        for replaced in &goal.replaces {
-            earlier
-                .lines
-                .retain(|line| !line.step.eq_ignore_ascii_case(replaced.as_str()));
+        if !goal.replaces.is_empty() {
+            earlier.lines.retain(|line| !goal.retires(&line.step));
         }
         let line = |text: &String| EarlierLine::new(goal.id.as_str(), text, false);
         earlier.lines.extend(goal.verify.iter().map(line));
