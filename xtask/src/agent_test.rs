@@ -57,8 +57,17 @@ pub fn run(args: &Args) -> Result<()> {
 
     tools::add_bubblewrap(&shell)?;
     let (tests, path) = (test_program(&shell)?, shell.var("PATH")?);
-    // As an ordinary user, whoever calls this. Codex leaves /tmp writable, so the tests keep out of it.
-    cmd!(shell, "bwrap --dev-bind / / --unshare-net --unshare-pid --proc /proc --die-with-parent
+    // Codex leaves /tmp writable, so the tests keep out of it. It also makes folders there, such as
+    // `.git`, so it gets one of its own, with only what the tests need of the real one.
+    let built = Utf8Path::new(&tests).ancestors().nth(3).unwrap_or(root());
+    let needed = [root(), built, &folder]
+        .into_iter()
+        .chain(path.split(':').map(Utf8Path::new));
+    let kept = needed.filter(|it| it.parent().is_some_and(|it| it.starts_with("/tmp")));
+    let kept = kept.flat_map(|it| ["--bind-try", it.as_str(), it.as_str()]);
+    // As an ordinary user, whoever calls this.
+    cmd!(shell, "bwrap --dev-bind / / --tmpfs /tmp {kept...}
+        --unshare-net --unshare-pid --proc /proc --die-with-parent
         --unshare-user --uid 1000 --gid 1000 --clearenv --setenv PATH {path} --setenv TMPDIR /var/tmp
         --setenv AGENT_PROGRAMS {folder} {tests} --ignored {filters...}").quiet().run()?;
     Ok(())
