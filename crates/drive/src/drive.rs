@@ -73,8 +73,8 @@ impl Drive {
     /// The folder that a drive of the project in `dir` works in, for a user in `cwd`: the git work
     /// tree that holds the project or else, without git, the nearest folder with `.supervisor/`.
     pub fn root_for<'a>(dir: &'a Utf8Path, cwd: &'a Utf8Path) -> &'a Utf8Path {
-        let holds = |name: &str| dir.ancestors().find(|above| above.join(name).exists());
-        holds(".git").or(holds(".supervisor")).unwrap_or(cwd)
+        let driven = || dir.ancestors().find(|it| it.join(".supervisor").exists());
+        waypost_git::top_of(dir).or_else(driven).unwrap_or(cwd)
     }
 
     /// Reads the project in `dir` and the settings of `root`. `agent` replaces their implementer,

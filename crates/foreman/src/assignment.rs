@@ -105,18 +105,13 @@ impl Assignment {
     /// The nearest folder from `folder` upward that holds `.supervisor/`, or is the top of a git
     /// work tree; else `folder` itself.
     pub fn find_root(folder: &Utf8Path) -> &Utf8Path {
-        let is_root =
-            |above: &&Utf8Path| above.join(FOLDER).is_dir() || above.join(".git").exists();
+        let is_root = |above: &&Utf8Path| above.join(FOLDER).is_dir() || waypost_git::is_top(above);
         folder.ancestors().find(is_root).unwrap_or(folder)
     }
 
     /// Whether its goals go through branches, or are done in the root itself.
     pub fn uses_git(&self) -> bool {
-        let is_in_repository = || {
-            self.root
-                .ancestors()
-                .any(|above| above.join(".git").exists())
-        };
+        let is_in_repository = || waypost_git::top_of(&self.root).is_some();
         self.settings
             .version_control
             .enabled

@@ -6,12 +6,12 @@ use waypost_process::Launcher;
 
 use crate::command::Git;
 use crate::repo::for_git;
+use crate::top_of;
 
 /// A text that changes when a branch of the repository around `folder` does. Empty without one.
 pub fn branches(folder: &Utf8Path, launcher: &Launcher) -> String {
-    let is_in_repository = folder.ancestors().any(|it| it.join(".git").exists());
     let ask = || Git::new(&for_git(launcher), folder, "show-ref --head --heads").text();
-    (is_in_repository.then(ask).and_then(Result::ok)).unwrap_or_default()
+    top_of(folder).and_then(|_| ask().ok()).unwrap_or_default()
 }
 
 /// The index of the repository at `top`, and the files that differ from it. When the work there

@@ -40,6 +40,7 @@ mod remote;
 mod repo;
 mod shared_refs;
 mod survey;
+mod top;
 mod trees;
 mod worktrees;
 
@@ -53,4 +54,6 @@ pub use records::user_name;
 pub use refs::is_valid_branch;
 pub use repo::{Repo, without_repository_vars};
 pub use shared_refs::{SHARED_REFS, Swap};
+#[doc(hidden)]
+pub use top::{is_top, top_of};
 pub use trees::{Change, ChangeKind};

@@ -39,8 +39,8 @@ pub fn choose_project(
 
 /// The top of the repository, or else of the driven folder, that `cwd` is in, if it has projects.
 fn top_with_projects<'c>(workspace: &Workspace, cwd: &'c Utf8Path) -> Option<&'c Utf8Path> {
-    let holding = |name: &str| cwd.ancestors().find(|dir| dir.join(name).exists());
-    let top = holding(".git").or_else(|| holding(".supervisor"))?;
+    let driven = || cwd.ancestors().find(|dir| dir.join(".supervisor").exists());
+    let top = waypost_git::top_of(cwd).or_else(driven)?;
     (workspace.root().starts_with(top) && workspace.root().is_dir()).then_some(top)
 }
 

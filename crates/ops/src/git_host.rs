@@ -50,7 +50,7 @@ impl GitHost {
         if let Some(known) = self.by_folder.lock().ok()?.get(dir.as_str()) {
             return known.clone();
         }
-        let found = match dir.join(".git").exists() {
+        let found = match waypost_git::is_top(dir) {
             true => self.open(dir),
             false => dir.parent().and_then(|above| self.repository(above)),
         };

@@ -170,3 +170,19 @@ fn a_folder_without_git_is_driven_too() {
         ("s01 done, s02 done", "s01 s02")
     );
 }
+
+#[test]
+fn an_empty_dot_git_folder_changes_nothing() {
+    // Codex's sandbox leaves one in each folder that it may write.
+    let agent = format!("mkdir -p .git src/.git; {HONEST}");
+    let plain = Yard::without_git(Sandbox::new(), &agent, json!({}), Vec::new());
+    let steps = [step("s01", ""), step("s02", "- after: s01")];
+    add_records(&plain, &steps);
+    for yard in [plain, project(&agent, &steps)] {
+        yard.sh("mkdir ../.git projects/.git");
+        drive(&yard, "").exits(0);
+        assert_eq!(statuses(&yard), "s01 done, s02 done");
+        let mut from_below = yard.waypost_command("status");
+        yard.run(from_below.current_dir(yard.path("src"))).exits(0);
+    }
+}

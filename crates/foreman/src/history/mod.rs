@@ -109,10 +109,7 @@ impl History {
         }) else {
             return Ok(None);
         };
-        let copy = branch
-            .folder
-            .join(".git")
-            .exists()
+        let copy = waypost_git::is_top(&branch.folder)
             .then(|| Repo::discover(&branch.folder, launcher))
             .transpose()?
             .flatten();

@@ -11,7 +11,7 @@ use super::template::write_ref;
 use crate::locks::files_under;
 use crate::refs::full;
 use crate::worktrees::{UNFINISHED, linked_path};
-use crate::{Commit, CommitId, Declined, Difference, Oid, Repo, Result, TreeId};
+use crate::{Commit, CommitId, Declined, Difference, Oid, Repo, Result, TreeId, is_top};
 
 /// The index as waypost last wrote it. git replaces an index and never edits one, so a hard link
 /// keeps it, and no mark that a check sets on a file survives.
@@ -52,8 +52,7 @@ impl PrivateRepo {
     /// The repository in the folder `path`, such as a submodule's.
     pub fn inner(&self, path: &str) -> Result<Option<Repo>> {
         let folder = self.top.join(path);
-        let is_one = folder.join(".git").exists();
-        is_one
+        is_top(&folder)
             .then(|| Repo::open(&folder, &self.launcher))
             .transpose()
     }

@@ -5,4 +5,5 @@
 )]
 
 mod scratch;
+mod top;
 mod worktrees;

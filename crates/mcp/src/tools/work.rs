@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use waypost_core::Problem;
 use waypost_drive::Drive;
 use waypost_foreman::{Assignment, Error, Foreman};
+use waypost_git::Repo;
 use waypost_kernel::phases::Run;
 
 use super::Tool;
@@ -84,9 +85,9 @@ impl Tool for CheckPhase {
 
     fn call(self, server: &Server) -> Result<Value> {
         // The check measures, and names the files of, the whole git work tree.
-        let mut above = server.root.path().ancestors();
-        if let Some(work_tree) = above.find(|it| it.join(".git").exists()) {
-            server.root.admit(work_tree)?;
+        let repo = Repo::discover(server.root.path(), &server.launcher).map_err(Problem::new)?;
+        if let Some(repo) = repo {
+            server.root.admit(repo.top())?;
         }
         // Strict, so that a log which the caller wrote itself passes nothing.
         Ok(json!(
