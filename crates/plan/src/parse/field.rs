@@ -83,6 +83,8 @@ const SYNONYMS: [(Key, &str); 9] = [
     (Key::Produces, "deliverable deliverables"),
 ];
 
+const LISTS_OF_STEPS: [Key; 2] = [Key::Replaces, Key::Parts];
+
 impl Key {
     pub(crate) fn named(typed: &str) -> Option<Self> {
         let mut keys = KEYS.iter();
@@ -98,15 +100,17 @@ impl Key {
     pub(crate) fn meant_by(typed: &str) -> Option<Self> {
         let typed = typed.to_lowercase().replace([' ', '_'], "-");
         let is_synonym = |words: &str| words.split(' ').any(|word| word == typed);
-        let is_close = |name: &str| {
-            name.len().abs_diff(typed.len()) <= 1 && strsim::osa_distance(name, &typed) <= 1
-        };
         let synonym = SYNONYMS.iter().find(|(_, words)| is_synonym(words));
         let close = || {
             KEYS.iter()
-                .find(|(name, key)| key.is_suggested() && is_close(name))
+                .find(|(_, key)| key.is_suggested() && key.is_close_to(&typed))
         };
         synonym.map(|it| it.0).or_else(|| close().map(|it| it.1))
+    }
+
+    fn is_close_to(self, typed: &str) -> bool {
+        let name = self.name();
+        name.len().abs_diff(typed.len()) <= 1 && strsim::osa_distance(name, typed) <= 1
     }
 
     fn is_suggested(self) -> bool {
@@ -206,15 +210,21 @@ pub(crate) fn near_miss(line: &str, among_fields: bool) -> Option<(Key, String)>
     }
 }
 
-/// Why `key` does not take `value`, if that names a step, and so was hardly meant as prose.
+/// As [`near_miss`], for the keys whose words are common in prose. A line counts as meant for one
+/// of them only if it names a step.
 pub(super) fn miswritten_steps(
-    key: Key,
-    value: &str,
+    line: &str,
     is_step: impl Fn(&str) -> bool,
 ) -> Option<(Key, String)> {
+    let (start, value) = line.split_once([':', '：', '='])?;
+    let typed = start.trim_matches(|c: char| !c.is_alphabetic());
+    let key = Key::named(typed).or_else(|| {
+        let typed = typed.to_lowercase();
+        LISTS_OF_STEPS.into_iter().find(|it| it.is_close_to(&typed))
+    })?;
     let mut words = value.split(|c: char| !c.is_alphanumeric());
-    let is_meant = matches!(key, Key::Replaces | Key::Parts)
-        && words.any(|word| is_step(&word.to_ascii_lowercase()));
-    let rule = "takes only step ids, in lowercase and separated by commas";
-    is_meant.then(|| (key, format!("`{}` {rule}", key.name())))
+    let is_meant =
+        LISTS_OF_STEPS.contains(&key) && words.any(|word| is_step(&word.to_ascii_lowercase()));
+    let how = "in the first column, and then only step ids, in lowercase and separated by commas";
+    is_meant.then(|| (key, format!("write `- {}:` {how}", key.name())))
 }

@@ -88,8 +88,7 @@ impl<'a> Draft<'a> {
 
     pub(super) fn read(&mut self, line: &Line<'a>, is_step: impl Fn(&str) -> bool) {
         let field = Field::of(line.text).filter(|_| !line.fenced);
-        let keyed = field.and_then(|it| Some((Key::named(it.key)?, it.rest.trim())));
-        if let Some((key, value)) = keyed
+        if let Some((key, value)) = field.and_then(|it| Some((Key::named(it.key)?, it.rest.trim())))
             && key.takes(value, &is_step)
         {
             self.check_value(key, value, line.number);
@@ -108,8 +107,7 @@ impl<'a> Draft<'a> {
             self.above.take_if(|(_, value)| !value.is_empty());
             self.among_fields &= self.values.iter().all(|value| value.is_empty());
         } else {
-            let refused = keyed.and_then(|(key, value)| miswritten_steps(key, value, &is_step));
-            self.check_for_lost_field(line, refused);
+            self.check_for_lost_field(line, is_step);
             self.among_fields &= field.is_some();
         }
         if !is_blank || !self.step.description.is_empty() {
@@ -124,7 +122,14 @@ impl<'a> Draft<'a> {
             Key::Verify if value.starts_with('`') && value::without_backticks(value) == value => {
                 "a `verify` that starts with a backtick must be one code span, with nothing after it".to_owned()
             }
-            Key::After | Key::Closes | Key::Kind | Key::Parts | Key::Paths | Key::Produces | Key::Status
+            Key::After
+            | Key::Closes
+            | Key::Kind
+            | Key::Parts
+            | Key::Paths
+            | Key::Produces
+            | Key::Replaces
+            | Key::Status
                 if !earlier.is_empty() && earlier != value =>
             {
                 format!("this `{name}` replaces the one above, {}; write one line", quoted(earlier))
@@ -139,15 +144,17 @@ impl<'a> Draft<'a> {
         });
     }
 
-    fn check_for_lost_field(&mut self, line: &Line<'_>, refused: Option<(Key, String)>) {
+    fn check_for_lost_field(&mut self, line: &Line<'_>, is_step: impl Fn(&str) -> bool) {
         let is_indented = line.text.starts_with(char::is_whitespace);
         let runs_on = self.above.take().filter(|&(key, value)| match value {
             "" | "|" | ">" => is_indented || line.fenced,
             _ if key == Key::Verify => value.ends_with(['\\', '&', '|']) || is_indented,
             _ => is_indented && value.ends_with(','),
         });
-        let missed = (!line.fenced).then(|| near_miss(line.text, self.among_fields));
-        let missed = missed.flatten().or(refused).or_else(|| {
+        let missed = (!line.fenced).then(|| {
+            near_miss(line.text, self.among_fields).or_else(|| miswritten_steps(line.text, is_step))
+        });
+        let missed = missed.flatten().or_else(|| {
             let (key, _) = runs_on?;
             Some((
                 key,

@@ -67,10 +67,19 @@ fn whatever_was_meant_as_a_field_is_found() {
         "- replaces: `m1`",
         "- replaces: m1 and m2",
         "- parts: M1",
+        "- replace: m1",
+        "- prats: m1",
+        "  - replaces: m1",
+        "replaces: m1",
+        "- replaces: s1\n- replaces: m1",
     ] {
         assert_eq!(codes(&with_lines(lines)), ["plan:field:ignored"], "{lines}");
     }
-    for prose in ["- replaces: the old exporter", "- parts: M8 screws, nails"] {
+    for prose in [
+        "- replaces: the old exporter",
+        "- parts: M8 screws, nails",
+        "- ports: 80",
+    ] {
         assert_eq!(codes(&with_lines(prose)), [""; 0], "{prose}");
     }
 }
