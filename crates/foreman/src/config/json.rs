@@ -4,6 +4,7 @@ use camino::Utf8Path;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use waypost_core::Problem;
 use waypost_core::text::nearest;
 
@@ -22,11 +23,13 @@ pub(super) const LIMITS: [&str; 8] = [
 ];
 
 /// serde names Rust's types; a user knows JSON's.
-const PLAIN_WORDS: [(&str, &str); 7] = [
+const PLAIN_WORDS: [(&str, &str); 9] = [
     ("expected a sequence", "expected a list in square brackets"),
     ("a nonzero u64", "a whole number above 0"),
     ("a nonzero u32", "a whole number above 0"),
     ("a nonzero usize", "a whole number above 0"),
+    ("a nonzero u16", "a whole number from 1 to 65535"),
+    ("expected unit", "expected a word in double quotes"),
     ("expected u32", "expected a whole number"),
     ("expected u64", "expected a whole number"),
     ("expected f64", "expected a number"),
@@ -91,11 +94,36 @@ pub(crate) fn parse<T: DeserializeOwned>(path: &Utf8Path, text: &str) -> Result<
     })
 }
 
+/// A key at the top of `text` that has a list, though `schema` has none there. serde takes such a
+/// list for an object's values in order, and then blames one of those.
+pub(super) fn misplaced_list(path: &Utf8Path, text: &str, schema: &Value) -> Option<Problem> {
+    let written: Value = serde_json::from_str(text).ok()?;
+    if written["schemaVersion"].as_u64() > Some(CURRENT.into()) {
+        return None;
+    }
+    let (key, _) = written.as_object()?.iter().find(|(key, value)| {
+        let takes_list = |it: &Value| it["type"].to_string().contains("array");
+        value.is_array() && (schema["properties"].get(key)).is_some_and(|it| !takes_list(it))
+    })?;
+    let problem = Problem::new(format!("`{key}` cannot be a list"))
+        .with_advice("write its value without the square brackets, or as an object");
+    Some(
+        problem
+            .in_file(path)
+            .at_line(text, line_with(text, &[key])?),
+    )
+}
+
 /// What serde says of a wrong key or value, in a user's words.
 fn reworded(message: &str) -> Problem {
     let what = match message.split(" `").next() {
         Some("unknown field") => "key",
         Some("unknown variant") => "value",
+        _ if let Some((found, wanted)) = message.rsplit_once(", expected ")
+            && wanted.split(' ').any(|it| ["struct", "enum"].contains(&it)) =>
+        {
+            return Problem::new(format!("{found}, expected an object in curly brackets"));
+        }
         _ => {
             return Problem::new(
                 PLAIN_WORDS

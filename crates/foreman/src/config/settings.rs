@@ -212,7 +212,8 @@ impl Settings {
     }
 
     pub(crate) fn parse(path: &Utf8Path, text: &str) -> Result<Self, Problem> {
-        let mut settings: Self = json::parse(path, text)?;
+        let mut settings: Self = json::parse(path, text)
+            .map_err(|other| json::misplaced_list(path, text, &Self::schema()).unwrap_or(other))?;
         if let Some(workers) = settings.workers_for(JobKind::Turn)
             && json::parse::<serde_json::Value>(path, text)?["limits"]["jobs"].is_null()
         {
@@ -352,18 +353,23 @@ mod tests {
     }
 
     #[test]
-    fn valid_json_with_no_word_where_one_belongs_is_not_called_invalid() {
-        let why = |text: &str| json::parse::<Settings>("f".into(), text).unwrap_err();
-        for value in ["null", "true", "1", r#"["ssh"]"#, "{}"] {
-            for text in [
-                format!(r#"{{"permissions": {value}}}"#),
-                format!(r#"{{"workers": {{"engine": {value}}}}}"#),
-            ] {
-                let wanted = "this value must be a word in double quotes";
-                assert_eq!(why(&text).message(), wanted, "{text}");
-            }
+    fn a_value_of_the_wrong_kind_is_named_in_plain_words() {
+        let (word, object) = ("a word in double quotes", "an object in curly brackets");
+        for (setting, wanted) in [
+            (r#""permissions": true"#, word),
+            (r#""permissions": {}"#, word),
+            (r#""permissions": {"ask": true}"#, word),
+            (r#""workers": {"engine": null}"#, word),
+            (r#""workers": {"engine": ["ssh"]}"#, word),
+            (r#""limits": 4"#, object),
+            (r#""versionControl": {"forge": "github"}"#, object),
+            (r#""versionControl": {"claimSeconds": 86400}"#, "1 to 65535"),
+            (r#""reviewer": ["sh", "x"]"#, "`reviewer` cannot be a list"),
+            (r#""verify": ["true"], "proof": [1]"#, "`proof` cannot be"),
+            (r#""permissions": ask"#, "this is not valid JSON"),
+        ] {
+            let problem = Settings::parse("f".into(), &format!("{{{setting}}}")).unwrap_err();
+            assert!(problem.message().contains(wanted), "{setting}: {problem}");
         }
-        let unquoted = why(r#"{"permissions": ask}"#);
-        assert!(unquoted.message().starts_with("this is not valid JSON"));
     }
 }
