@@ -136,7 +136,11 @@ impl Drive {
         // The records are written after Ctrl-C too.
         let repo = uses_git
             .then(|| Repo::discover(&location.root, &launcher.clone().uncancellable()))
-            .transpose()?
+            .transpose()
+            .map_err(|error| {
+                let advice = "waypost needs git 2.38 or later, and a repository that it can read";
+                unusable(Problem::new(error).with_advice(advice))
+            })?
             .flatten();
         settings.name = Some(project.name.clone());
         settings.stop_priority = None;

@@ -1,5 +1,6 @@
 use std::{fmt, io};
 
+use camino::Utf8PathBuf;
 use waypost_core::file::FileError;
 use waypost_process::{Ending, RunError};
 
@@ -27,6 +28,16 @@ pub enum Error {
     /// It printed something that it is not known to print.
     #[error("git printed `{0}` where an object id was expected")]
     NotAnOid(String),
+    /// A `.git` is not whole.
+    #[error("the repository {path} is damaged: {why}")]
+    #[diagnostic(help("put back what is missing, or move it away if it is no repository"))]
+    #[non_exhaustive]
+    Damaged {
+        /// That `.git`.
+        path: Utf8PathBuf,
+        /// What it lacks.
+        why: String,
+    },
     /// A file of the repository could not be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),

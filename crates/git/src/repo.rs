@@ -2,9 +2,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use waypost_process::Launcher;
 use waypost_process::confine::Confinement;
 
+use crate::Result;
 use crate::command::Git;
 use crate::index::WrittenTrees;
-use crate::{Result, top_of};
+use crate::top::{refuse_damage, top_of};
 
 /// What `git rev-parse --local-env-vars` names as pointing at one repository. A hook's children
 /// inherit them, and they beat the working directory.
@@ -51,8 +52,10 @@ pub struct Repo {
 impl Repo {
     /// The work tree that holds `folder`, if any. Outside one, git need not be installed.
     pub fn discover(folder: &Utf8Path, launcher: &Launcher) -> Result<Option<Self>> {
-        if top_of(folder).is_none() && folder.is_absolute() {
-            return Ok(None);
+        match top_of(folder) {
+            Some(top) => refuse_damage(top)?,
+            None if folder.is_absolute() => return Ok(None),
+            None => {}
         }
         Self::open(folder, launcher).map(Some)
     }

@@ -153,7 +153,7 @@ fn no_path_or_link_leads_to_a_run_or_goals_outside_the_root() {
 fn a_root_inside_a_repository_does_not_look_upward() {
     let sandbox = shed();
     // git looks past a `.git` that is no repository.
-    sandbox.write(".supergoal/.git/HEAD", "");
+    sandbox.write(".supergoal/.git/stray", "");
     let client = Client::start(sandbox.waypost_command("mcp --root .supergoal"));
     assert_eq!(client.call("list_projects", json!({}))["total"], 0);
     client.refuses("brief", json!({"project": "shed"}), "no project");

@@ -2,11 +2,7 @@ use waypost_git::{Repo, top_of};
 
 use crate::scratch::Scratch;
 
-const STRAYS: [&str; 3] = [
-    "mkdir .git",
-    "mkdir -p .git/hooks; touch .git/.DS_Store",
-    "ln -s nowhere .git",
-];
+const STRAYS: [&str; 2] = ["mkdir .git", "mkdir -p .git/hooks; touch .git/.DS_Store"];
 
 #[test]
 fn a_stray_dot_git_is_passed_over_as_git_does() {
@@ -46,15 +42,19 @@ fn every_layout_of_a_work_tree_has_the_top_that_git_names() {
 }
 
 #[test]
-fn a_damaged_repository_is_an_error_and_never_a_folder_without_git() {
-    for damage in [
-        "rm .git/HEAD",
-        "rm -r .git/objects .git/refs",
-        "rm -r .git; echo 'gitdir: ../gone' > .git",
+fn a_damaged_repository_is_taken_neither_for_no_repository_nor_for_the_one_around_it() {
+    for (damage, said) in [
+        ("rm .git/HEAD", "inner/.git is damaged: it has no `HEAD`"),
+        ("rm -r .git/objects .git/refs", "it has no `objects`"),
+        ("rm -r .git; ln -s gone .git", "a link to nothing"),
+        ("rm -r .git; echo 'gitdir: gone' > .git", "gone"),
     ] {
         let scratch = Scratch::new("");
-        scratch.sh("user", damage);
-        let found = Repo::discover(&scratch.top.join("user"), &scratch.launcher);
-        assert!(found.is_err(), "{damage}");
+        for folder in ["inner", "user/inner"] {
+            scratch.sh(".", &format!("git init -q {folder}; cd {folder}; {damage}"));
+            let found = Repo::discover(&scratch.top.join(folder), &scratch.launcher);
+            let error = found.unwrap_err().to_string();
+            assert!(error.contains(said), "{damage}: {error}");
+        }
     }
 }
