@@ -308,6 +308,59 @@ fn gated() -> Yard {
     shared(&steps, json!({}))
 }
 
+/// Bo can pass the gate, after which `s2` takes away what `s1` made. The yard has done `s1`.
+fn replacing() -> Yard {
+    let steps = [
+        step("s1", ""),
+        gate("g1", "s1"),
+        step("s2", "- after: g1\n- replaces: s1\n"),
+    ];
+    let yard = shared(&steps, json!({}));
+    let removal = r#"[ "$WAYPOST_GOAL" != s2 ] || rm -f src/s1.txt"#;
+    yard.agent("agent", &format!("{}; {removal}", agent()));
+    yard.waypost("drive").exits(3);
+    in_other(&yard, "drive").exits(3);
+    in_other(&yard, "approve g1 --by ada").exits(0);
+    yard
+}
+
+#[test]
+fn a_step_is_replaced_in_every_clone_once_its_successor_is_on_the_base() {
+    let yard = replacing();
+    in_other(&yard, "drive").exits(0);
+
+    yard.waypost("drive").exits(3).says("decide on the gate");
+    yard.git("clone --quiet ../origin.git ../fresh");
+    let mut fresh = yard.waypost_command("drive");
+    yard.run(fresh.current_dir(yard.path("../fresh"))).exits(3);
+    assert_eq!(yard.turns(), "s1 s2");
+    assert_landed_once(&yard, &["s1", "s2"]);
+    yard.waypost("undo s1")
+        .exits(1)
+        .says("s2 depends on it and is on the base");
+
+    // Without its successor, the step must hold again.
+    yard.sh("cd ../other; git revert -n HEAD; git rm -qf src/s1.txt; git commit -q --no-edit; git push -q");
+    yard.waypost("drive").says("s1 reopened");
+}
+
+#[test]
+fn a_repair_does_not_land_on_the_step_that_has_replaced_it_meanwhile() {
+    let yard = replacing();
+    yard.sh("echo broken > src/s1.txt; git commit -qm Break src; git push -q origin main");
+    let mut command = yard.waypost_command("drive");
+    let piped = command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let repair = piped.env("SLOW", "yes").spawn().unwrap();
+    yard.wait_for("begun");
+    in_other(&yard, "drive").exits(0);
+
+    let_go(&yard, repair)
+        .exits(3)
+        .says("its repair is set aside");
+    assert_landed_once(&yard, &["s1", "s2"]);
+    assert_eq!(statuses(&yard), "s1 done, g1 todo, s2 todo");
+}
+
 #[test]
 fn a_no_at_a_gate_beats_another_clones_yes() {
     let (yes, no) = ("approve g1 --by ada", "reject g1 --by ada --text Shorter");

@@ -323,6 +323,26 @@ pub(super) const MUTATIONS: &[Mutation] = &[
         test: ("cli", "drive::held_out::the_sandbox_hides_them"),
     },
     Mutation {
+        name: "reverted-successor",
+        file: "crates/foreman/src/workspace/git/landings.rs",
+        find: "self.undone_as(mark).is_none()",
+        put: "true",
+        test: (
+            "cli",
+            "drive::several::a_step_is_replaced_in_every_clone_once_its_successor_is_on_the_base",
+        ),
+    },
+    Mutation {
+        name: "repair-over-successor",
+        file: "crates/foreman/src/stages/merge/candidate.rs",
+        find: "self.successors.is_one_on(workspace, onto)?",
+        put: "false",
+        test: (
+            "cli",
+            "drive::several::a_repair_does_not_land_on_the_step_that_has_replaced_it_meanwhile",
+        ),
+    },
+    Mutation {
         name: "edit-after-approval",
         file: "crates/foreman/src/workspace/plain/mod.rs",
         find: "self.records.contains(&it.path)",

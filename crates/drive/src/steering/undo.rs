@@ -73,9 +73,10 @@ impl Steering {
     fn staying_without(&self, id: &str) -> Result<Vec<Goal>> {
         let plan = &self.drive.plan.plan;
         let is_done = |step: &&Step| matches!(step.status, StepStatus::Done(_));
-        let dependents: Vec<_> = plan
-            .behind([id], |_| false)
-            .into_iter()
+        let behind = plan.behind([id], |_| false);
+        let dependents: Vec<_> = behind
+            .iter()
+            .copied()
             .filter(is_done)
             .filter(|it| it.kind != StepKind::Milestone)
             .collect();
@@ -98,9 +99,29 @@ impl Steering {
                 ),
             ));
         }
+        self.refuse_under_landed(id, &behind)?;
         let mut staying =
             steps::done_elsewhere(&self.drive.location.name, plan, &self.drive.evidence, &[]);
         staying.retain(|goal| goal.id.as_str() != id);
         Ok(staying)
+    }
+
+    /// A step can be on the base before this plan says so, above all if another clone has done it.
+    fn refuse_under_landed(&self, id: &str, behind: &[&Step]) -> Result<()> {
+        let (drive, history) = (&self.drive, self.foreman().history()?);
+        let has_landed = |step: &&&Step| {
+            let round = drive.evidence.round_of(step);
+            history.has_landed_as(&steps::mark(&drive.location.name, step, round))
+        };
+        match behind.iter().filter(|it| it.is_open()).rfind(has_landed) {
+            None => Ok(()),
+            Some(Step { id: later, .. }) => Err(refused(
+                format!("{id} was not undone, because {later} depends on it and is on the base"),
+                format!(
+                    "take that back first with `{}`, in a clone whose plan has it as done",
+                    drive.command(format_args!("undo {later}"))
+                ),
+            )),
+        }
     }
 }

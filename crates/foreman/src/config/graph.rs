@@ -131,11 +131,6 @@ impl Goals {
         Vec::from_iter(positions.into_iter().map(|position| self.at(position)))
     }
 
-    /// The goals that replace `goal` once they are done.
-    pub(crate) fn replacing(&self, goal: &Goal) -> impl Iterator<Item = &Goal> {
-        self.iter().filter(|it| it.retires(goal.id.as_str()))
-    }
-
     /// As [`Self::get`], for work that may outlast these goals.
     pub(crate) fn shared(&self, id: &str) -> Result<&Arc<Goal>, Problem> {
         let position = self.positions.get(&id.to_ascii_lowercase());

@@ -55,6 +55,11 @@ impl History {
         self.landings.latest(&self.stem(id)).next().is_some() && self.revert_of(id).is_none()
     }
 
+    /// Whether the base holds work under this very mark that was not reverted.
+    pub fn has_landed_as(&self, mark: &str) -> bool {
+        !self.landings.standing_as(mark).is_empty()
+    }
+
     /// The commit that has reverted the goal's latest work.
     pub fn revert_of(&self, id: &str) -> Option<&CommitId> {
         self.landings

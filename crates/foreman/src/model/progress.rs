@@ -409,9 +409,16 @@ impl Progress {
                 (self.accepted_tests, self.attempts, self.last_failure) = (Some(tree), 0, None);
                 Verifying
             }
-            Outcome::Retired if self.is_failed() || self.needs_turn() => PostMerge {
-                commit: self.mending.clone()?,
-            },
+            Outcome::Retired
+                if self.is_failed()
+                    || self.needs_turn()
+                    || matches!(self.stage, Merging { .. }) =>
+            {
+                self.has_right_of_way = false;
+                PostMerge {
+                    commit: self.mending.clone()?,
+                }
+            }
             Outcome::Undone(hold)
                 if self.stage == Pending
                     || self.is_passed()

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::model::{Checkpoint, FailingWork, Fault, Outcome, Reason, Record};
 use crate::revision::definition;
 use crate::stages::audit::Audit;
-use crate::stages::{Services, baseline};
+use crate::stages::{Services, Successors, baseline};
 use crate::store::{State, baselines};
 use crate::workspace::Purpose;
 
@@ -123,8 +123,8 @@ fn audit(
     goals: &[&Goal],
 ) -> Result<bool> {
     recorder.store.state.run.failing.clear();
-    let (shared, last) = (&services.settings().verify, last_merged(state, goals));
-    if last.is_none()
+    let shared = &services.settings().verify;
+    if last_merged(state, goals).is_none()
         && goals
             .iter()
             .all(|goal| goal.verify.is_empty() && goal.deliverables.is_empty())
@@ -136,7 +136,17 @@ fn audit(
     let audit = recorder.listen(Topic::Audit, |sink| {
         Audit::of(services, goals, Purpose::Audit, "_audit", sink)
     })?;
-    for &goal in goals
+    let own_findings = |goal: &Goal| audit.findings_on(&goal.verify, &goal.deliverables);
+    let (mut in_force, mut broken) = (Vec::new(), Vec::new());
+    for &goal in goals {
+        let fails = !own_findings(goal).is_empty();
+        if !(fails && is_replaced(services, recorder, goal, &audit.base)?) {
+            in_force.push(goal);
+            broken.extend(fails.then_some(goal));
+        }
+    }
+    let last = last_merged(state, &in_force);
+    for &goal in in_force
         .iter()
         .filter(|goal| state.record(&goal.id).progress.is_passed())
     {
@@ -147,12 +157,6 @@ fn audit(
         );
         recorder.enter(goal, details, None)?;
     }
-    let own_findings = |goal: &Goal| audit.findings_on(&goal.verify, &goal.deliverables);
-    let broken: Vec<_> = goals
-        .iter()
-        .copied()
-        .filter(|goal| !own_findings(goal).is_empty())
-        .collect();
     for &goal in &broken {
         if let Some(commit) = taken_back(services, state, goal, &audit)? {
             return reverts::undo(
@@ -223,6 +227,20 @@ fn audit(
         goal,
         Outcome::rejected(Checkpoint::Audit, &audit.tree, faults.collect()),
     )
+}
+
+/// Whether work on `base` has retired the checks of `goal`.
+fn is_replaced(
+    services: &Services,
+    recorder: &StateRecorder<'_>,
+    goal: &Goal,
+    base: &Oid,
+) -> Result<bool> {
+    let successors = Successors::of(goal, &recorder.inputs.assignment, recorder.state());
+    match &services.git {
+        Some(git) => successors.is_one_on(&git.workspace, base),
+        None => Ok(successors.is_one_done()),
+    }
 }
 
 /// The commit of `goal`, if it is still in the base's history, but every file that it changed is as
@@ -311,7 +329,7 @@ pub(super) fn pass_by_hand(
 ) -> Result<()> {
     refuse_unready(goal, &recorder.inputs.assignment, recorder.state())?;
     let (topic, evidence) = (Topic::Goal(goal.id.clone()), format!("{}/by-hand", goal.id));
-    let is_retired = done::is_retired(goal, &recorder.inputs.assignment, recorder.state());
+    let is_retired = is_replaced(services, recorder, goal, &services.workspace.local_base()?)?;
     let checked = recorder.record(goal).checked(goal);
     let goals = Vec::from_iter((!is_retired).then_some(&*checked));
     let audit = recorder.listen(topic, |sink| {

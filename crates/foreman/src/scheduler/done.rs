@@ -11,7 +11,7 @@ use crate::assignment::Assignment;
 use crate::config::Goal;
 use crate::model::{Record, Stage};
 use crate::revision::Revision;
-use crate::stages::OtherGoals;
+use crate::stages::{OtherGoals, Successors};
 use crate::store::State;
 use crate::view::neighbours::Neighbours;
 
@@ -23,16 +23,6 @@ pub(super) fn in_force<'a>(assignment: &'a Assignment, state: &State) -> Vec<Cow
     });
     let elsewhere = assignment.done_elsewhere.iter().map(Cow::Borrowed);
     Goal::in_force(here.chain(elsewhere).collect())
-}
-
-/// Whether a done goal replaces `goal`.
-pub(super) fn is_retired(goal: &Goal, assignment: &Assignment, state: &State) -> bool {
-    let is_done = |it: &Goal| state.record(&it.id).progress.is_done();
-    assignment.goals.replacing(goal).any(is_done)
-        || assignment
-            .done_elsewhere
-            .iter()
-            .any(|it| it.retires(goal.id.as_str()))
 }
 
 /// What the next stage of `goal` needs of them.
@@ -50,7 +40,8 @@ pub(super) fn others_for(
     if goal.is_parent() {
         others.before_parts = before_parts(goal, assignment, state);
     }
-    match state.record(&goal.id).progress.stage {
+    let progress = &state.record(&goal.id).progress;
+    match progress.stage {
         Stage::Testing => {
             let tests = state
                 .records()
@@ -73,13 +64,11 @@ pub(super) fn others_for(
             others.must_not_land = assignment.bar_to_landing(&goal.id).is_some()
                 || Revision::of(goal, state.record(&goal.id), assignment).is_some();
         }
-        // In a fresh clone, the goal that replaces it is on the base before it has passed here.
-        Stage::PostMerge { .. } => {
-            let has_landed = |it: &Goal| survey.landed.contains_key(it.mark());
-            others.is_retired = assignment.goals.replacing(goal).any(has_landed)
-                || is_retired(goal, assignment, state);
-        }
         _ => {}
+    }
+    // Work that has never landed must pass its checks, whatever replaces it.
+    if progress.mending.is_some() || matches!(progress.stage, Stage::PostMerge { .. }) {
+        others.successors = Successors::of(goal, assignment, state);
     }
     others
 }

@@ -135,6 +135,13 @@ impl StateRecorder<'_> {
                 commit.short()
             )))?;
         }
+        if let (Stage::Merging { .. }, Outcome::Retired) = (&before.stage, &outcome) {
+            details.set_work_aside();
+            self.emit(Event::Notice(format!(
+                "Later work has replaced {}, so its repair is set aside.",
+                goal.id
+            )))?;
+        }
         // The tester's attempts are its own.
         if !matches!(before.stage, Stage::Testing | Stage::AwaitingTests { .. })
             || progress.stage == Stage::Pending

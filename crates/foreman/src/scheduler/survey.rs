@@ -185,11 +185,7 @@ pub(super) fn landed(
 ) -> Result<HashMap<String, CommitId>> {
     // What an agent committed proves nothing, however it reached the base.
     let mut distrusted = git.workspace.commits_of_agents();
-    distrusted.extend(
-        state
-            .records()
-            .flat_map(|(_, record)| record.details.unapproved_commits.clone()),
-    );
+    distrusted.extend(state.unapproved_commits().cloned());
     let oldest_first = trailer::landed(&git.workspace.repository.user, tip)?
         .into_iter()
         .rev();

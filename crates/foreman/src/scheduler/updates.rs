@@ -3,14 +3,13 @@
 use waypost_core::file;
 use waypost_core::text::one_line;
 
-use super::done::is_retired;
 use super::events::GoalEvent;
 use super::recorder::StateRecorder;
 use crate::config::Goal;
 use crate::error::{Halt, Result};
 use crate::model::{BeforeTurn, Details, Outcome, Reason, Record, Stage};
 use crate::revision::Revision;
-use crate::stages::{Services, record_review};
+use crate::stages::{Services, Successors, record_review};
 use crate::store::{Command, Inbox, UserCommand};
 
 /// Carries out people's commands. Those for a goal that `is_busy`, or that is not among this
@@ -148,7 +147,9 @@ pub(super) fn reconcile(recorder: &mut StateRecorder<'_>, goal: &Goal) -> Result
     let progress = &recorder.record(goal).progress;
     let outcome = match assignment.pause_of(&goal.id, progress) {
         Some(pause) if pause.is_stop => Outcome::Stopped,
-        None if progress.mending.is_some() && is_retired(goal, &assignment, recorder.state()) => {
+        None if progress.mending.is_some()
+            && Successors::of(goal, &assignment, recorder.state()).is_one_done() =>
+        {
             Outcome::Retired
         }
         _ => return Ok(()),

@@ -16,6 +16,7 @@ mod publish;
 mod review;
 mod services;
 mod start;
+mod successors;
 mod turn;
 mod verify;
 
@@ -30,6 +31,7 @@ pub(crate) use parent::ask_drafter;
 pub(crate) use review::record_review;
 pub(crate) use services::{GitServices, OtherGoals, Services};
 use services::{StageInput, lost, rules_for};
+pub(crate) use successors::Successors;
 
 const NO_BRANCH: &str = "the state names no branch for this goal";
 

@@ -38,7 +38,7 @@ pub(super) fn prove(
             vec![Fault::NotOnBase],
         ));
     }
-    if input.others.is_retired {
+    if input.others.successors.is_one_on(&git.workspace, &tip)? {
         return Ok(Outcome::Proven);
     }
     let all = settings.lines_with(&goal.verify);

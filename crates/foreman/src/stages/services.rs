@@ -13,6 +13,7 @@ use waypost_verify::earlier::EarlierLines;
 use waypost_verify::probe::{Excusing, OldFailures};
 use waypost_worker::JobKind;
 
+use super::Successors;
 use crate::config::{Goal, Settings};
 use crate::error::{Error, Result};
 use crate::forge::{Forge, LocalForge};
@@ -191,8 +192,8 @@ pub(crate) struct OtherGoals {
     pub(crate) pushed_by_drives: Vec<CommitId>,
     /// The lines of the done ones, which this one may not break.
     pub(crate) earlier: EarlierLines,
-    /// A done one replaces this one, whose own checks no longer count.
-    pub(crate) is_retired: bool,
+    /// Once one of these is on the base, this one's own checks no longer count.
+    pub(crate) successors: Successors,
     /// It was edited or paused after its merge was verified.
     pub(crate) must_not_land: bool,
     /// The stage was asked for by itself, so no merge need follow.

@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use waypost_core::{Problem, file};
-use waypost_git::Oid;
+use waypost_git::{CommitId, Oid};
 
 use super::files::{self, Stored};
 use super::layout::Layout;
@@ -137,6 +137,11 @@ impl State {
 
     pub(crate) fn records(&self) -> impl Iterator<Item = (&GoalId, &Record)> {
         self.goals.iter().map(|(id, record)| (id, &**record))
+    }
+
+    /// The commits whose trailers count for nothing, whichever goal they name.
+    pub(crate) fn unapproved_commits(&self) -> impl Iterator<Item = &CommitId> {
+        (self.goals.values()).flat_map(|it| &it.details.unapproved_commits)
     }
 
     /// The goal of each change since this was read, in order.

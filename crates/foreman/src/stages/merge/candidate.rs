@@ -5,6 +5,7 @@ use waypost_git::{Commit, CommitId, Merge, TreeId};
 use crate::config::{Goal, MergeMethod};
 use crate::error::Result;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Rejection};
+use crate::stages::Successors;
 use crate::stages::services::StageInput;
 use crate::workspace::git::{Base, GitWorkspace, Repository, notes, trailer};
 
@@ -24,6 +25,8 @@ pub(super) struct Candidate {
     /// The commits whose trailers count for nothing.
     distrusted: Vec<CommitId>,
     failed_landings: Vec<CommitId>,
+    /// If it is a repair, the goals that would make that needless.
+    successors: Successors,
 }
 
 /// One candidate on top of a commit.
@@ -71,6 +74,7 @@ impl Candidate {
                 .collect(),
             distrusted: Vec::new(),
             failed_landings: others.failed_landings.clone(),
+            successors: others.successors.clone(),
         }
     }
 
@@ -124,6 +128,9 @@ impl Candidate {
                 true => Outcome::FoundOnBase(commit),
                 false => Outcome::LandedElsewhere(commit),
             }));
+        }
+        if self.successors.is_one_on(workspace, onto)? {
+            return Ok(Err(Outcome::Retired));
         }
         let merge = match *onto == self.fork {
             true => Merge::Clean(self.work.oid().clone()),

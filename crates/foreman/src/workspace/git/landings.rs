@@ -102,7 +102,16 @@ impl Landings {
             .find_map(|it| Some((it, it.reverted_in.as_ref()?)))
     }
 
-    /// The same of the round that has `mark`, whatever has landed since.
+    /// The commits that have landed under `mark`, unless one of them was reverted.
+    pub(crate) fn standing_as(&self, mark: &str) -> Vec<&CommitId> {
+        let stands = self.undone_as(mark).is_none();
+        let all = self.of(trailer::stem(mark));
+        all.filter(|it| stands && it.mark == mark)
+            .map(|it| &it.commit)
+            .collect()
+    }
+
+    /// As [`Self::undone`], of the round that has `mark`, whatever has landed since.
     pub(crate) fn undone_as(&self, mark: &str) -> Option<(&Landed, &CommitId)> {
         let mut round = self.of(trailer::stem(mark)).filter(|it| it.mark == mark);
         round.find_map(|it| Some((it, it.reverted_in.as_ref()?)))
