@@ -55,15 +55,13 @@ impl RevertWatch {
             let Record { progress, details } = recorder.record(goal);
             let is_done = !progress.has_landed_nothing() || !assignment.goals.has(&goal.id);
             let stem = trailer::stem(goal.mark());
+            // If it is open under a new mark, the person has asked for it again.
+            let last_round = landings.undone(stem).filter(|_| is_done);
             // Another clone may have done it again, and not have said so in the plan yet.
-            let own_round = || landings.undone_as(goal.mark()).filter(|_| is_done);
-            let Some((landing, revert)) = landings.undone(stem).or_else(own_round) else {
+            let Some((landing, revert)) = last_round.or(landings.undone_as(goal.mark())) else {
                 continue;
             };
-            // Under a new mark, the person has asked for it again.
-            if details.unapproved_commits.contains(&landing.commit)
-                || !is_done && landing.mark != goal.mark()
-            {
+            if details.unapproved_commits.contains(&landing.commit) {
                 continue;
             }
             // Work under way must first find that landing, or it would land over the revert.

@@ -84,7 +84,9 @@ fn found_on_base(
     let repository = &git.workspace.repository;
     repository.base.trust(&commit);
     let landings = Landings::read(&repository.user, &repository.base.sync()?)?;
-    let Some((_, revert)) = landings.undone(trailer::stem(input.goal.mark())) else {
+    let mark = input.goal.mark();
+    let last_round = landings.undone(trailer::stem(mark));
+    let Some((_, revert)) = last_round.or(landings.undone_as(mark)) else {
         return Ok(Outcome::FoundOnBase(commit));
     };
     distrusted.push(commit);
