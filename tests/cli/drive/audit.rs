@@ -16,6 +16,11 @@ fn a_step_may_retire_an_earlier_one() {
     drive(&yard, "").exits(0);
     assert_eq!(statuses(&yard), "s1 done, s2 done");
     drive(&yard, "").exits(0);
+    assert!(yard.git("log -1").ends_with("Waypost-Replaces: calc/s1"));
+
+    // The plan has the last word, and not that line.
+    yard.waypost("plan set s2 replaces=").exits(0);
+    drive(&yard, "").says("s1 reopened");
 }
 
 #[test]

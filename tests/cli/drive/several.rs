@@ -316,7 +316,7 @@ fn replacing() -> Yard {
         step("s2", "- after: g1\n- replaces: s1\n"),
     ];
     let yard = shared(&steps, json!({}));
-    let removal = r#"[ "$WAYPOST_GOAL" != s2 ] || rm -f src/s1.txt"#;
+    let removal = r#"[ "$WAYPOST_GOAL" = s1 ] || rm -f src/s1.txt"#;
     yard.agent("agent", &format!("{}; {removal}", agent()));
     yard.waypost("drive").exits(3);
     in_other(&yard, "drive").exits(3);
@@ -342,6 +342,62 @@ fn a_step_is_replaced_in_every_clone_once_its_successor_is_on_the_base() {
     // Without its successor, the step must hold again.
     yard.sh("cd ../other; git revert -n HEAD; git rm -qf src/s1.txt; git commit -q --no-edit; git push -q");
     yard.waypost("drive").says("s1 reopened");
+}
+
+#[test]
+fn a_successor_counts_though_it_was_done_again_or_is_not_in_this_plan() {
+    for is_unknown in [false, true] {
+        let yard = replacing();
+        if is_unknown {
+            yard.sh(&format!(
+                "sed -i 's/^### s2 /### s2a /; s/s2 src.s2/s2a src\\/s2a/' ../other/{PLAN}"
+            ));
+        } else {
+            for line in ["drive", "undo s2", "retry s2"] {
+                in_other(&yard, line).exits(0);
+            }
+        }
+        in_other(&yard, "drive").exits(0);
+        let turns = yard.turns();
+
+        yard.waypost("drive").exits(3);
+        assert_eq!(statuses(&yard), "s1 done, g1 todo, s2 todo");
+        assert_eq!(yard.turns(), turns);
+    }
+}
+
+#[test]
+fn a_clone_without_the_records_takes_no_reverted_round_for_done() {
+    for last in ["status", "undo s1"] {
+        let yard = shared(&[step("s1", ""), gate("g1", "s1")], json!({}));
+        for line in ["drive", "undo s1", "retry s1", "drive", last] {
+            assert_ne!(in_other(&yard, line).status, Some(1), "{line}");
+        }
+        yard.waypost("drive").exits(3).says("undone");
+        assert_eq!(
+            (statuses(&yard).as_str(), yard.turns().as_str()),
+            ("s1 blocked, g1 todo", "s1 s1")
+        );
+    }
+}
+
+#[test]
+fn an_undo_runs_the_checks_of_a_step_that_only_another_clone_has_recorded() {
+    let needs_s0 = "- after: g1\n- verify: test -s src/s0.txt\n";
+    let steps = [
+        step("s0", ""),
+        step("s1", ""),
+        gate("g1", "s1"),
+        step("s2", needs_s0),
+    ];
+    let yard = shared(&steps, json!({}));
+    yard.waypost("drive").exits(3);
+    in_other(&yard, "drive").exits(3);
+    in_other(&yard, "approve g1 --by ada").exits(0);
+    in_other(&yard, "drive").exits(0);
+    yard.waypost("undo s0")
+        .exits(1)
+        .says("without it `test -s src/s0.txt`");
 }
 
 #[test]

@@ -72,6 +72,25 @@ fn a_retired_check_does_not_stand_in_the_way_of_an_undo() {
 }
 
 #[test]
+fn an_agents_commit_message_undoes_and_replaces_nothing() {
+    let claims =
+        r#"-m "This reverts commit $(git rev-parse HEAD)." -m 'Waypost-Replaces: calc/s1'"#;
+    let agent = format!("{HONEST}; git add src; git commit -q -m Work {claims}");
+    for method in ["squash", "merge", "rebase"] {
+        let yard = project(&agent, &[step("s1", ""), step("s2", "- after: s1")]);
+        yard.settings(json!({ "versionControl": { "mergeMethod": method } }));
+        for _ in 0..2 {
+            drive(&yard, "").exits(0);
+        }
+        let log = yard.git("log main");
+        assert!(
+            !log.contains("reverts") && !log.contains("Replaces"),
+            "{log}"
+        );
+    }
+}
+
+#[test]
 fn undo_beside_a_drive_stops_what_was_building_on_the_step() {
     let yard = project(&slow_on("s2"), &[step("s1", ""), step("s2", "- after: s1")]).with_remote();
     yard.settings(json!({ "versionControl": { "remote": "origin" } }));

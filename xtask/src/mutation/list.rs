@@ -324,8 +324,8 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     },
     Mutation {
         name: "reverted-successor",
-        file: "crates/foreman/src/workspace/git/landings.rs",
-        find: "self.undone_as(mark).is_none()",
+        file: "crates/foreman/src/stages/successors.rs",
+        find: "landings.undone_as(&it.mark).is_none()",
         put: "true",
         test: (
             "cli",
@@ -335,11 +335,21 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     Mutation {
         name: "repair-over-successor",
         file: "crates/foreman/src/stages/merge/candidate.rs",
-        find: "self.successors.is_one_on(workspace, onto)?",
+        find: "successors.is_one_on(workspace, onto)?",
         put: "false",
         test: (
             "cli",
             "drive::several::a_repair_does_not_land_on_the_step_that_has_replaced_it_meanwhile",
+        ),
+    },
+    Mutation {
+        name: "reverted-round-found",
+        file: "crates/foreman/src/scheduler/reverts.rs",
+        find: "landings.undone_as(goal.mark())",
+        put: "landings.undone_as(goal.mark()).filter(|_| is_done)",
+        test: (
+            "cli",
+            "drive::several::a_clone_without_the_records_takes_no_reverted_round_for_done",
         ),
     },
     Mutation {

@@ -99,29 +99,33 @@ impl Steering {
                 ),
             ));
         }
-        self.refuse_under_landed(id, &behind)?;
+        let landed = self.landed_unrecorded()?;
+        let has_landed = |step: &&&Step| landed.iter().any(|it| it.id.as_str() == step.id);
+        if let Some(Step { id: later, .. }) = behind.iter().rfind(has_landed) {
+            return Err(refused(
+                format!("{id} was not undone, because {later} depends on it and is on the base"),
+                format!(
+                    "take that back first with `{}`, in a clone whose plan has it as done",
+                    self.drive.command(format_args!("undo {later}"))
+                ),
+            ));
+        }
         let mut staying =
             steps::done_elsewhere(&self.drive.location.name, plan, &self.drive.evidence, &[]);
+        staying.extend(landed);
         staying.retain(|goal| goal.id.as_str() != id);
         Ok(staying)
     }
 
-    /// A step can be on the base before this plan says so, above all if another clone has done it.
-    fn refuse_under_landed(&self, id: &str, behind: &[&Step]) -> Result<()> {
+    /// The steps that are on the base though this plan has them open, as another clone's are.
+    fn landed_unrecorded(&self) -> Result<Vec<Goal>> {
         let (drive, history) = (&self.drive, self.foreman().history()?);
-        let has_landed = |step: &&&Step| {
-            let round = drive.evidence.round_of(step);
-            history.has_landed_as(&steps::mark(&drive.location.name, step, round))
-        };
-        match behind.iter().filter(|it| it.is_open()).rfind(has_landed) {
-            None => Ok(()),
-            Some(Step { id: later, .. }) => Err(refused(
-                format!("{id} was not undone, because {later} depends on it and is on the base"),
-                format!(
-                    "take that back first with `{}`, in a clone whose plan has it as done",
-                    drive.command(format_args!("undo {later}"))
-                ),
-            )),
-        }
+        let open = drive.plan.plan.steps().iter().filter(|it| it.is_open());
+        let goals = open.filter_map(|step| {
+            steps::goal(&drive.location.name, step, drive.evidence.round_of(step)).ok()
+        });
+        let has_landed =
+            |goal: &Goal| (goal.mark.as_deref()).is_some_and(|it| history.has_landed_as(it));
+        Ok(goals.filter(has_landed).collect())
     }
 }

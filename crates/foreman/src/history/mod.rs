@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::inputs::Inputs;
 use crate::model::Stage;
 use crate::store::State;
-use crate::workspace::git::{Landed, Landings, RepoConfig};
+use crate::workspace::git::{Landed, Landings, RepoConfig, trailer};
 pub(crate) use undo::undo;
 
 /// The base branch as it was when this was read.
@@ -57,7 +57,8 @@ impl History {
 
     /// Whether the base holds work under this very mark that was not reverted.
     pub fn has_landed_as(&self, mark: &str) -> bool {
-        !self.landings.standing_as(mark).is_empty()
+        let mut all = self.landings.of(trailer::stem(mark));
+        all.any(|it| it.mark == mark) && self.landings.undone_as(mark).is_none()
     }
 
     /// The commit that has reverted the goal's latest work.

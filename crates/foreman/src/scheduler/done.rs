@@ -68,7 +68,7 @@ pub(super) fn others_for(
     }
     // Work that has never landed must pass its checks, whatever replaces it.
     if progress.mending.is_some() || matches!(progress.stage, Stage::PostMerge { .. }) {
-        others.successors = Successors::of(goal, assignment, state);
+        others.successors = Some(Successors::of(goal, assignment, state));
     }
     others
 }

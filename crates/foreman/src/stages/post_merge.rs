@@ -38,9 +38,6 @@ pub(super) fn prove(
             vec![Fault::NotOnBase],
         ));
     }
-    if input.others.successors.is_one_on(&git.workspace, &tip)? {
-        return Ok(Outcome::Proven);
-    }
     let all = settings.lines_with(&goal.verify);
     let unproven = all
         .clone()
@@ -57,6 +54,11 @@ pub(super) fn prove(
             .copy_to(&BaselineFile::of_project(services.layout(), settings, &tip))?;
     }
     if was_verified && !unproven.has_checks() && settings.post_merge.is_empty() {
+        return Ok(Outcome::Proven);
+    }
+    if let Some(successors) = &input.others.successors
+        && successors.is_one_on(&git.workspace, &tip)?
+    {
         return Ok(Outcome::Proven);
     }
     // What was red on the verified merge may stay so. Of another clone's merge nothing is known.

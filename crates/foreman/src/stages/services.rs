@@ -193,7 +193,7 @@ pub(crate) struct OtherGoals {
     /// The lines of the done ones, which this one may not break.
     pub(crate) earlier: EarlierLines,
     /// Once one of these is on the base, this one's own checks no longer count.
-    pub(crate) successors: Successors,
+    pub(crate) successors: Option<Successors>,
     /// It was edited or paused after its merge was verified.
     pub(crate) must_not_land: bool,
     /// The stage was asked for by itself, so no merge need follow.

@@ -26,7 +26,7 @@ pub(super) struct Candidate {
     distrusted: Vec<CommitId>,
     failed_landings: Vec<CommitId>,
     /// If it is a repair, the goals that would make that needless.
-    successors: Successors,
+    successors: Option<Successors>,
 }
 
 /// One candidate on top of a commit.
@@ -62,8 +62,8 @@ impl Candidate {
                 control.merge_method
             },
             message: match &branch.head {
-                Some(head) => trailer::sealed(&head.message, goal),
-                None => trailer::message(goal, control),
+                Some(head) => trailer::for_landing(&head.message, goal),
+                None => trailer::for_landing(&trailer::message(goal, control), goal),
             },
             is_suite_deferred: evidence.is_suite_deferred,
             passed_tests: evidence
@@ -129,7 +129,9 @@ impl Candidate {
                 false => Outcome::LandedElsewhere(commit),
             }));
         }
-        if self.successors.is_one_on(workspace, onto)? {
+        if let Some(successors) = &self.successors
+            && successors.is_one_on(workspace, onto)?
+        {
             return Ok(Err(Outcome::Retired));
         }
         let merge = match *onto == self.fork {
@@ -204,7 +206,7 @@ fn replay(
     let mut tip = onto.clone();
     for ((picked, commit), number) in picks.iter().zip(1..) {
         let message = match number == picks.len() {
-            true => trailer::sealed(&commit.message, goal),
+            true => trailer::for_landing(&commit.message, goal),
             false => trailer::without(&commit.message),
         };
         tip = repository.write_commit(repo, picked, &[&tip], &message, Some(commit))?;

@@ -83,8 +83,7 @@ pub(super) fn screened(
                 .iter()
                 .map(|it| rewritten.get(it).unwrap_or(it))
                 .collect();
-            let is_forged = trailer::marks(&commit.message).any(|other| other != mark);
-            let is_fit = !is_forged
+            let is_fit = !trailer::is_forged(&commit.message, mark)
                 && *tree.oid() == commit.tree
                 && parents.iter().copied().eq(&commit.parents);
             if !is_fit && !rewritten.contains_key(&commit.id) {

@@ -5,11 +5,9 @@ use std::collections::HashMap;
 use waypost_git::{CommitId, Repo};
 
 use super::notes::{self, Noted};
-use super::trailer;
+use super::trailer::{self, REVERTS};
 use crate::error::Result;
 
-/// What `git revert` writes, in its usual form and with `--reference`.
-const REVERTS: &str = "This reverts commit ";
 /// git never shortens an id further.
 const SHORTEST_ID: usize = 4;
 
@@ -21,6 +19,8 @@ pub(crate) struct Landed {
     /// The base before it, where a forge merged it.
     pub(crate) onto: Option<CommitId>,
     pub(crate) subject: String,
+    /// The stems of the goals that its message says it replaces.
+    pub(crate) replaces: Vec<String>,
     pub(crate) reverted_in: Option<CommitId>,
     /// How many landings are newer.
     pub(crate) age: usize,
@@ -38,7 +38,7 @@ impl Landings {
     pub(crate) fn if_any_is_reverted(repo: &Repo, tip: &CommitId) -> Result<Option<Self>> {
         let reverts = notes::mentioning(repo, tip, REVERTS)?;
         let landings = (!reverts.is_empty()).then(|| Self::with(repo, tip, &reverts));
-        let has_one = |all: &Self| all.0.values().flatten().any(|it| it.reverted_in.is_some());
+        let has_one = |it: &Self| it.all().any(|it| it.reverted_in.is_some());
         Ok(landings.transpose()?.filter(has_one))
     }
 
@@ -59,6 +59,9 @@ impl Landings {
                         parent: commit.parent.clone(),
                         onto: commit.onto.clone(),
                         subject: commit.message.lines().next().unwrap_or_default().to_owned(),
+                        replaces: Vec::from_iter(
+                            trailer::replaced(&commit.message).map(Into::into),
+                        ),
                         reverted_in: reverted.revert_of(&commit.id).cloned(),
                         age,
                     });
@@ -84,6 +87,10 @@ impl Landings {
         Ok(landings)
     }
 
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Landed> {
+        self.0.values().flatten()
+    }
+
     /// Newest first.
     pub(crate) fn of(&self, stem: &str) -> impl Iterator<Item = &Landed> {
         self.0.get(stem).into_iter().flatten()
@@ -100,15 +107,6 @@ impl Landings {
     pub(crate) fn undone(&self, stem: &str) -> Option<(&Landed, &CommitId)> {
         self.latest(stem)
             .find_map(|it| Some((it, it.reverted_in.as_ref()?)))
-    }
-
-    /// The commits that have landed under `mark`, unless one of them was reverted.
-    pub(crate) fn standing_as(&self, mark: &str) -> Vec<&CommitId> {
-        let stands = self.undone_as(mark).is_none();
-        let all = self.of(trailer::stem(mark));
-        all.filter(|it| stands && it.mark == mark)
-            .map(|it| &it.commit)
-            .collect()
     }
 
     /// As [`Self::undone`], of the round that has `mark`, whatever has landed since.
