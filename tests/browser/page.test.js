@@ -79,15 +79,21 @@ test("a line comment reaches the agent, and an approval is only of the work on t
   await page.getByRole("link", { name: "Tea shop" }).waitFor();
   await page.keyboard.type("in cents");
   await page.getByRole("link", { name: "Tea shop" }).click();
+  // The server is slow, so it answers only in the middle of the next comment.
+  let isTyping = false;
+  await page.route(/view\?.*step=s01/, (route) => eventually("typing", () => isTyping).then(() => route.continue()), { times: 1 });
   await page.getByRole("link", { name: "Look at s01" }).click();
   await page.getByText("1 comment is not sent yet").waitFor();
   await page.locator(".file", { hasText: 'tests/é "q".txt' }).getByRole("button").click();
-  await page.keyboard.type("Not needed");
+  await page.keyboard.type("Not ");
+  isTyping = true;
+  await eventually("the step is drawn", async () => (await page.title()).includes("s01"));
+  await page.keyboard.type("needed");
   await bench.inspect(page, "comment");
   await act(page, "Send to the agent", "Nearly.");
   await eventually("the agent hears", () => bench.read("../prompt-s01").includes("Nearly."));
   assert.match(bench.read("../prompt-s01"), /On src\/s01\.txt:2, which reads `tea 1`:\s+Say it in cents/);
-  assert.ok(bench.read("../prompt-s01").includes('On tests/é  "q".txt:1, which reads'));
+  assert.match(bench.read("../prompt-s01"), /On tests\/é {2}"q"\.txt:1, which reads `odd`:\s+Not needed/);
 
   await page.locator('#diff:not([data-work=""])[data-work]').waitFor();
   await page.getByRole("button", { name: "Approve: s01" }).waitFor();

@@ -35,7 +35,8 @@ function afterDrawing() {
   document.title = `${Number(needs) ? `(${needs}) ` : ""}${title ? `${title} · ` : ""}waypost`;
   if (news !== spoken) note("spoken", (spoken = news));
   filterBoard();
-  if (isArriving) view.querySelector("h1")?.focus();
+  // A view that was kept for its comments can be typed in before the server answers.
+  if (isArriving && !view.contains(document.activeElement)) view.querySelector("h1")?.focus();
   isArriving = false;
   refreshParts();
 }
