@@ -18,6 +18,8 @@ const ROUND: &str = "round";
 const SUPERSEDED: &str = "superseded";
 /// Marks the item of a step that a drive has only found on the base.
 const FOUND: &str = "found";
+/// Stands in place of the grade.
+pub(crate) const UNDONE: &str = "This step has since been undone.";
 
 /// What `STATE.md` says that drives have written back.
 #[derive(Clone, Debug, Default)]
@@ -162,9 +164,45 @@ impl EvidenceIndex {
         proof: &Proof,
         today: Date,
     ) -> Result<Evidence, Problem> {
-        let Step {
-            id: step, title, ..
-        } = step;
+        let Step { id, title, .. } = step;
+        let summary = format!("Proof that {id} passed: {}", one_line(title, 200));
+        let item = self.write_file(location, id, [&summary, &proof.markdown], today)?;
+        let item = proof
+            .commit
+            .iter()
+            .fold(item, |item, commit| item.with("commit", commit));
+        let item = match proof.is_found {
+            true => item.with(FOUND, true),
+            false => item,
+        };
+        Ok(of_round(item, round))
+    }
+
+    /// The same for a round that was landed and undone elsewhere, unless it has an item. Without one,
+    /// a retry here would land under the mark of the reverted work.
+    pub(crate) fn write_undone(
+        &self,
+        location: &ProjectLocation,
+        step: &str,
+        round: u32,
+        today: Date,
+    ) -> Result<Option<Evidence>, Problem> {
+        if self.item(step).is_some_and(|it| round_in(it) >= round) {
+            return Ok(None);
+        }
+        let summary = format!("{step} was undone");
+        let text = format!("Grade: none. {UNDONE}\n");
+        let item = self.write_file(location, step, [&summary, &text], today)?;
+        Ok(Some(of_round(item.with(FOUND, true), round)))
+    }
+
+    fn write_file(
+        &self,
+        location: &ProjectLocation,
+        step: &str,
+        [summary, markdown]: [&str; 2],
+        today: Date,
+    ) -> Result<Evidence, Problem> {
         let id = format!("{}:evidence:{step}", location.name);
         let is_free =
             |name: &String| match file::optional(file::read(&location.folder.dir().join(name))) {
@@ -180,11 +218,10 @@ impl EvidenceIndex {
             .in_file(location.folder.dir().join("evidence"))
         };
         let name = names(step).into_iter().find(is_free).ok_or_else(taken)?;
-        let summary = format!("Proof that {step} passed: {}", one_line(title, 200));
         let header = Patch::new()
             .set("context_version", "1")
             .set("id", id.as_str())
-            .set("summary", summary.as_str())
+            .set("summary", summary)
             .set("read_when", "You want to know how this step was verified")
             .set("as_of", today)
             .set("keep", self.keep.as_deref().unwrap_or("keep"))
@@ -192,26 +229,20 @@ impl EvidenceIndex {
                 "audience",
                 self.audience.as_deref().unwrap_or("The project's team"),
             );
-        let text = header.apply(&format!("# Evidence for {step}\n\n{}", proof.markdown))?;
+        let text = header.apply(&format!("# Evidence for {step}\n\n{markdown}"))?;
         let path = location.folder.dir().join(&name);
         keep_edits(location, step, &path, &text)?;
         file::replace(&path, &text)?;
 
-        let item = Evidence::claim(today, AUTHOR, &name, Origin::Agent)
-            .with("snapshot", format_args!("sha256:{}", sha256(&text)));
-        let item = proof
-            .commit
-            .iter()
-            .fold(item, |item, commit| item.with("commit", commit));
-        let item = match proof.is_found {
-            true => item.with(FOUND, true),
-            false => item,
-        };
-        Ok(if round > 0 {
-            item.with(ROUND, round)
-        } else {
-            item
-        })
+        let item = Evidence::claim(today, AUTHOR, &name, Origin::Agent);
+        Ok(item.with("snapshot", format_args!("sha256:{}", sha256(&text))))
+    }
+}
+
+fn of_round(item: Evidence, round: u32) -> Evidence {
+    match round {
+        0 => item,
+        _ => item.with(ROUND, round),
     }
 }
 

@@ -15,7 +15,7 @@ use waypost_plan::{Plan, Step, StepStatus};
 use waypost_project::context::Evidence;
 
 use crate::backlog::Backlog;
-use crate::evidence::EvidenceIndex;
+use crate::evidence::{self, EvidenceIndex};
 use crate::watch::PlanWatch;
 use crate::written::WrittenStatuses;
 use crate::{Drive, NextAction, approvals, next, steps};
@@ -101,7 +101,23 @@ impl PlanWriter {
                 None => Ok(()),
             }
         })?;
-        self.withdraw(id, "This step has since been undone.")
+        let Drive {
+            location,
+            plan,
+            clock,
+            ..
+        } = &self.drive;
+        // By the plan as it was before this edit.
+        if let Some(round) = plan
+            .plan
+            .step(id)
+            .map(|it| self.drive.evidence.round_of(it))
+        {
+            let item =
+                EvidenceIndex::read(location)?.write_undone(location, id, round, clock.today())?;
+            self.write_items(Vec::from_iter(item))?;
+        }
+        self.withdraw(id, evidence::UNDONE)
     }
 
     fn withdraw(&mut self, id: &str, why: &str) -> Written {

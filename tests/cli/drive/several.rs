@@ -378,6 +378,31 @@ fn a_clone_without_the_records_takes_no_reverted_round_for_done() {
             (statuses(&yard).as_str(), yard.turns().as_str()),
             ("s1 blocked, g1 todo", "s1 s1")
         );
+
+        in_other(&yard, "drive --commit-records").exits(3);
+        yard.waypost("drive").exits(3);
+        let word = if last == "status" { "done" } else { "blocked" };
+        assert_eq!(statuses(&yard), format!("s1 {word}, g1 todo"));
+    }
+}
+
+#[test]
+fn a_retry_in_a_clone_that_only_saw_the_revert_starts_the_next_round_for_all() {
+    for is_done_again in [false, true] {
+        let yard = shared(&[step("s1", "")], json!({}));
+        let by_bo = ["drive", "undo s1", "retry s1", "drive"];
+        for line in &by_bo[..if is_done_again { 4 } else { 2 }] {
+            in_other(&yard, line).exits(0);
+        }
+        yard.waypost("drive").exits(3).says("undone");
+        yard.waypost("retry s1").exits(0);
+        yard.waypost("drive --commit-records").exits(0);
+
+        in_other(&yard, "drive --commit-records").exits(0);
+        yard.git("clone --quiet ../origin.git ../fresh");
+        let mut fresh = yard.waypost_command("drive");
+        yard.run(fresh.current_dir(yard.path("../fresh"))).exits(0);
+        assert_eq!(yard.turns(), "s1 s1");
     }
 }
 
