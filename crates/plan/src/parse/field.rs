@@ -216,15 +216,17 @@ pub(super) fn miswritten_steps(
     line: &str,
     is_step: impl Fn(&str) -> bool,
 ) -> Option<(Key, String)> {
-    let (start, value) = line.split_once([':', '：', '='])?;
+    let (start, value) = line.split_once([':', '：'])?;
     let typed = start.trim_matches(|c: char| !c.is_alphabetic());
     let key = Key::named(typed).or_else(|| {
         let typed = typed.to_lowercase();
         LISTS_OF_STEPS.into_iter().find(|it| it.is_close_to(&typed))
     })?;
     let mut words = value.split(|c: char| !c.is_alphanumeric());
-    let is_meant =
-        LISTS_OF_STEPS.contains(&key) && words.any(|word| is_step(&word.to_ascii_lowercase()));
+    let is_item = start.trim_start().starts_with(['-', '*', '+']);
+    let is_meant = LISTS_OF_STEPS.contains(&key)
+        && (is_item || typed == key.name())
+        && words.any(|word| is_step(&word.to_ascii_lowercase()));
     let how = "in the first column, and then only step ids, in lowercase and separated by commas";
     is_meant.then(|| (key, format!("write `- {}:` {how}", key.name())))
 }

@@ -151,16 +151,16 @@ impl<'a> Draft<'a> {
             _ if key == Key::Verify => value.ends_with(['\\', '&', '|']) || is_indented,
             _ => is_indented && value.ends_with(','),
         });
-        let missed = (!line.fenced).then(|| {
-            near_miss(line.text, self.among_fields).or_else(|| miswritten_steps(line.text, is_step))
-        });
-        let missed = missed.flatten().or_else(|| {
+        let text = Some(line.text).filter(|_| !line.fenced);
+        let continued = || {
             let (key, _) = runs_on?;
-            Some((
-                key,
-                format!("all of `{}` must be on the line of its key", key.name()),
-            ))
-        });
+            let why = format!("all of `{}` must be on the line of its key", key.name());
+            Some((key, why))
+        };
+        let missed = text
+            .and_then(|text| near_miss(text, self.among_fields))
+            .or_else(continued)
+            .or_else(|| miswritten_steps(text?, is_step));
         self.step.ignored.extend(missed.map(|(key, why)| Ignored {
             line: line.number,
             why: format!("this line is not read as a field: {why}"),

@@ -79,6 +79,7 @@ fn whatever_was_meant_as_a_field_is_found() {
         "- replaces: the old exporter",
         "- parts: M8 screws, nails",
         "- ports: 80",
+        "Replaced: the table of m1",
     ] {
         assert_eq!(codes(&with_lines(prose)), [""; 0], "{prose}");
     }
@@ -88,6 +89,7 @@ fn whatever_was_meant_as_a_field_is_found() {
 fn a_lost_check_or_dependency_of_an_open_step_is_an_error() {
     for (lines, level) in [
         ("- verfy: make", Level::Error),
+        ("- verify: make\n  parts: m1", Level::Error),
         ("- verify: make\n  check", Level::Error),
         ("\nProse.\nverify: make", Level::Error),
         ("- depends-on: m1", Level::Error),
