@@ -192,7 +192,12 @@ impl EvidenceIndex {
         }
         let summary = format!("{step} was undone");
         let text = format!("Grade: none. {UNDONE}\n");
-        let item = self.write_file(location, step, [&summary, &text], today)?;
+        let name = own_name(location, step)?;
+        let item = match file::optional(file::read(&location.folder.dir().join(&name)))? {
+            // `git stash` takes an item away and leaves its file, which someone may have added to.
+            Some(kept) if !self.has_item(step) => pin(&name, &kept, today),
+            _ => self.write_file(location, step, [&summary, &text], today)?,
+        };
         Ok(Some(of_round(item.with(FOUND, true), round)))
     }
 
@@ -203,21 +208,7 @@ impl EvidenceIndex {
         [summary, markdown]: [&str; 2],
         today: Date,
     ) -> Result<Evidence, Problem> {
-        let id = format!("{}:evidence:{step}", location.name);
-        let is_free =
-            |name: &String| match file::optional(file::read(&location.folder.dir().join(name))) {
-                Ok(Some(text)) => {
-                    Header::parse(&text).is_ok_and(|header| header.text("id") == Some(&id))
-                }
-                other => other.is_ok(),
-            };
-        let taken = || {
-            Problem::new(format!(
-                "the evidence of {step} would overwrite a file of yours"
-            ))
-            .in_file(location.folder.dir().join("evidence"))
-        };
-        let name = names(step).into_iter().find(is_free).ok_or_else(taken)?;
+        let (id, name) = (file_id(location, step), own_name(location, step)?);
         let header = Patch::new()
             .set("context_version", "1")
             .set("id", id.as_str())
@@ -234,9 +225,36 @@ impl EvidenceIndex {
         keep_edits(location, step, &path, &text)?;
         file::replace(&path, &text)?;
 
-        let item = Evidence::claim(today, AUTHOR, &name, Origin::Agent);
-        Ok(item.with("snapshot", format_args!("sha256:{}", sha256(&text))))
+        Ok(pin(&name, &text, today))
     }
+}
+
+fn file_id(location: &ProjectLocation, step: &str) -> String {
+    format!("{}:evidence:{step}", location.name)
+}
+
+/// The name for the evidence of `step` that is free, or is taken by that.
+fn own_name(location: &ProjectLocation, step: &str) -> Result<String, Problem> {
+    let id = file_id(location, step);
+    let is_free =
+        |name: &String| match file::optional(file::read(&location.folder.dir().join(name))) {
+            Ok(Some(text)) => {
+                Header::parse(&text).is_ok_and(|header| header.text("id") == Some(&id))
+            }
+            other => other.is_ok(),
+        };
+    let taken = || {
+        Problem::new(format!(
+            "the evidence of {step} would overwrite a file of yours"
+        ))
+        .in_file(location.folder.dir().join("evidence"))
+    };
+    names(step).into_iter().find(is_free).ok_or_else(taken)
+}
+
+fn pin(name: &str, text: &str, today: Date) -> Evidence {
+    let item = Evidence::claim(today, AUTHOR, name, Origin::Agent);
+    item.with("snapshot", format_args!("sha256:{}", sha256(text)))
 }
 
 fn of_round(item: Evidence, round: u32) -> Evidence {

@@ -91,6 +91,19 @@ fn an_agents_commit_message_undoes_and_replaces_nothing() {
 }
 
 #[test]
+fn evidence_that_has_lost_its_item_is_kept_when_the_undo_is_found_again() {
+    let yard = project(HONEST, &[step("s1", "")]);
+    drive(&yard, "").exits(0);
+    yard.waypost("undo s1").exits(0);
+    let path = "projects/calc/evidence/s1.md";
+    yard.sh(&format!(
+        "echo 'My note' >> {path}; git stash -q; rm -r .supervisor/projects"
+    ));
+    drive(&yard, "").exits(3).says("undone");
+    assert_holds(&yard.read(path), &["Grade: none", "My note"]);
+}
+
+#[test]
 fn undo_beside_a_drive_stops_what_was_building_on_the_step() {
     let yard = project(&slow_on("s2"), &[step("s1", ""), step("s2", "- after: s1")]).with_remote();
     yard.settings(json!({ "versionControl": { "remote": "origin" } }));
