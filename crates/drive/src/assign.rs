@@ -40,7 +40,7 @@ pub(crate) fn goals(
         joins,
     } = steps::reachable(plan, drive.clock.today(), &candidates, &audited);
 
-    let (mut goals, mut pauses) = (Vec::new(), HashMap::new());
+    let (mut goals, mut pauses, mut held_back) = (Vec::new(), HashMap::new(), Vec::new());
     for candidate in &candidates {
         let (mut goal, step) = (candidate.clone(), step_of(candidate));
         let is_unfinished =
@@ -63,7 +63,11 @@ pub(crate) fn goals(
                         .any(|id| by_id[id.as_str()].is_open())
             }
             None if is_unfinished => true,
-            None => continue,
+            None => {
+                let is_wanted = step.is_open() && !steps::is_undone(step);
+                held_back.extend((is_wanted && !goal.replaces.is_empty()).then_some(goal));
+                continue;
+            }
         };
         let pause = match drive.held.iter().find(|edit| edit.step == step.id) {
             _ if is_held_back => Some(stop(drive, step, &open_before())),
@@ -89,7 +93,7 @@ pub(crate) fn goals(
         goals => goals?,
     };
     let plan = assignment.plan.get_or_insert_default();
-    plan.pauses = pauses;
+    (plan.pauses, plan.held_back) = (pauses, held_back);
     plan.no_landing = drive.error.as_ref().map(|error| Pause {
         why: next::no_landing(error),
         next: Some(drive.command("plan lint")),

@@ -45,6 +45,8 @@ pub struct Assignment {
 pub struct FromPlan {
     /// The goals that may not move now.
     pub pauses: HashMap<GoalId, Pause>,
+    /// The open steps that replace others, and are no goals now. The base may hold them all the same.
+    pub held_back: Vec<Goal>,
     /// Why nothing may land.
     pub no_landing: Option<Pause>,
     /// Goals land on the local base, whatever remote the settings name.

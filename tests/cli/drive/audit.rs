@@ -96,3 +96,19 @@ fn a_repair_that_would_undo_another_step_does_not_merge() {
             .contains("Grade: none")
     );
 }
+
+#[test]
+fn old_work_does_not_retire_a_step_that_was_done_again_after_it() {
+    let agent = format!("[ $WAYPOST_GOAL = s1 ] || rm -f src/s1.txt; {HONEST}");
+    let steps = [step("s1", ""), step("s2", "- after: s1\n- replaces: s1\n")];
+    let yard = project(&agent, &steps);
+    drive(&yard, "").exits(0);
+    yard.waypost("plan set s1 status=todo").exits(0);
+    yard.waypost("plan set s2 'status=blocked: not now'")
+        .exits(0);
+    drive(&yard, "").exits(3);
+
+    yard.sh("echo broken > src/s1.txt; git commit -qm Break src");
+    drive(&yard, "").exits(3).says("s1 reopened");
+    assert_eq!(yard.git("show main:src/s1.txt"), "s1");
+}

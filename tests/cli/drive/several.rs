@@ -345,25 +345,37 @@ fn a_step_is_replaced_in_every_clone_once_its_successor_is_on_the_base() {
 }
 
 #[test]
-fn a_successor_counts_though_it_was_done_again_or_is_not_in_this_plan() {
-    for is_unknown in [false, true] {
-        let yard = replacing();
-        if is_unknown {
-            yard.sh(&format!(
-                "sed -i 's/^### s2 /### s2a /; s/s2 src.s2/s2a src\\/s2a/' ../other/{PLAN}"
-            ));
-        } else {
-            for line in ["drive", "undo s2", "retry s2"] {
-                in_other(&yard, line).exits(0);
-            }
-        }
-        in_other(&yard, "drive").exits(0);
-        let turns = yard.turns();
-
-        yard.waypost("drive").exits(3);
-        assert_eq!(statuses(&yard), "s1 done, g1 todo, s2 todo");
-        assert_eq!(yard.turns(), turns);
+fn a_successor_counts_though_another_clone_has_done_it_again() {
+    let yard = replacing();
+    for line in ["drive", "undo s2", "retry s2", "drive"] {
+        in_other(&yard, line).exits(0);
     }
+    yard.waypost("drive")
+        .exits(3)
+        .says("The checks of s1 no longer count");
+    assert_eq!(statuses(&yard), "s1 done, g1 todo, s2 todo");
+}
+
+#[test]
+fn a_successor_that_this_plan_lacks_passes_nothing_and_is_not_undone() {
+    let yard = replacing();
+    yard.sh(&format!("sed -i '/^### s2/,$s/s2/s2a/g' ../other/{PLAN}"));
+    in_other(&yard, "drive").exits(0);
+
+    yard.git("clone --quiet ../origin.git ../fresh");
+    let in_fresh = || {
+        yard.run(
+            yard.waypost_command("drive")
+                .current_dir(yard.path("../fresh")),
+        )
+    };
+    in_fresh().exits(1).says("s1 is not repaired");
+    yard.waypost("drive").exits(1).says("s1 is not repaired");
+
+    in_other(&yard, "drive --commit-records").exits(0);
+    in_fresh().exits(0);
+    yard.waypost("drive").exits(0);
+    assert_eq!(yard.turns(), "s1 s2a");
 }
 
 #[test]

@@ -335,11 +335,21 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     Mutation {
         name: "repair-over-successor",
         file: "crates/foreman/src/stages/merge/candidate.rs",
-        find: "successors.is_one_on(workspace, onto)?",
-        put: "false",
+        find: "successors.on(workspace, onto)?",
+        put: "successors.on(workspace, &self.fork)?",
         test: (
             "cli",
             "drive::several::a_repair_does_not_land_on_the_step_that_has_replaced_it_meanwhile",
+        ),
+    },
+    Mutation {
+        name: "commit-retires-checks",
+        file: "crates/foreman/src/stages/successors.rs",
+        find: "standing.iter().any(is_expected)",
+        put: "standing.iter().any(|it| is_expected(it) || self.is_plan_shared)",
+        test: (
+            "cli",
+            "drive::several::a_successor_that_this_plan_lacks_passes_nothing_and_is_not_undone",
         ),
     },
     Mutation {

@@ -120,7 +120,8 @@ impl Steering {
     /// The steps that are on the base though this plan has them open, as another clone's are.
     fn landed_unrecorded(&self) -> Result<Vec<Goal>> {
         let (drive, history) = (&self.drive, self.foreman().history()?);
-        let open = drive.plan.plan.steps().iter().filter(|it| it.is_open());
+        let all = drive.plan.plan.steps().iter();
+        let open = all.filter(|it| it.is_open() && !steps::is_undone(it));
         let goals = open.filter_map(|step| {
             steps::goal(&drive.location.name, step, drive.evidence.round_of(step)).ok()
         });

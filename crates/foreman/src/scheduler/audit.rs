@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::model::{Checkpoint, FailingWork, Fault, Outcome, Reason, Record};
 use crate::revision::definition;
 use crate::stages::audit::Audit;
-use crate::stages::{Services, Successors, baseline};
+use crate::stages::{Replacement, Services, Successors, baseline};
 use crate::store::{State, baselines};
 use crate::workspace::Purpose;
 
@@ -137,13 +137,26 @@ fn audit(
         Audit::of(services, goals, Purpose::Audit, "_audit", sink)
     })?;
     let own_findings = |goal: &Goal| audit.findings_on(&goal.verify, &goal.deliverables);
-    let (mut in_force, mut broken) = (Vec::new(), Vec::new());
+    let (mut in_force, mut broken, mut claimed) = (Vec::new(), Vec::new(), HashSet::new());
     for &goal in goals {
-        let fails = !own_findings(goal).is_empty();
-        if !(fails && is_replaced(services, recorder, goal, &audit.base)?) {
-            in_force.push(goal);
-            broken.extend(fails.then_some(goal));
+        if !own_findings(goal).is_empty() {
+            match replacement(services, recorder, goal, &audit.base)? {
+                Replacement::None => {}
+                Replacement::Landed => {
+                    let id = &goal.id;
+                    recorder.notice(format!(
+                        "The checks of {id} no longer count, because the base holds the work that replaces it."
+                    ))?;
+                    continue;
+                }
+                Replacement::Claimed(claim) => {
+                    recorder.notice(format!("{claim}."))?;
+                    claimed.insert(&goal.id);
+                }
+            }
+            broken.push(goal);
         }
+        in_force.push(goal);
     }
     let last = last_merged(state, &in_force);
     for &goal in in_force
@@ -157,7 +170,7 @@ fn audit(
         );
         recorder.enter(goal, details, None)?;
     }
-    for &goal in &broken {
+    for &goal in broken.iter().filter(|it| !claimed.contains(&it.id)) {
         if let Some(commit) = taken_back(services, state, goal, &audit)? {
             return reverts::undo(
                 recorder,
@@ -169,9 +182,12 @@ fn audit(
     }
     // A repair would bring back what a person has undone.
     let may_reopen = !state.run.has_unaudited_undo;
-    let (ours, others): (Vec<&Goal>, Vec<_>) = broken
-        .iter()
-        .partition(|goal| may_reopen && was_done_here(state, goal) && is_assigned(recorder, goal));
+    let (ours, others): (Vec<&Goal>, Vec<_>) = broken.iter().partition(|goal| {
+        may_reopen
+            && was_done_here(state, goal)
+            && is_assigned(recorder, goal)
+            && !claimed.contains(&goal.id)
+    });
     let failing = others.iter().map(|goal| FailingWork {
         id: goal.id.to_string(),
         detail: sentences(&own_findings(goal)),
@@ -229,18 +245,17 @@ fn audit(
     )
 }
 
-/// Whether work on `base` has retired the checks of `goal`.
-fn is_replaced(
+fn replacement(
     services: &Services,
     recorder: &StateRecorder<'_>,
     goal: &Goal,
     base: &Oid,
-) -> Result<bool> {
+) -> Result<Replacement> {
     let successors = Successors::of(goal, &recorder.inputs.assignment, recorder.state());
-    match &services.git {
-        Some(git) => successors.is_one_on(&git.workspace, base),
-        None => Ok(successors.is_one_done()),
-    }
+    // Without git nothing lands elsewhere, and a goal that a done one replaces is not audited.
+    (services.git.as_ref()).map_or(Ok(Replacement::None), |git| {
+        successors.on(&git.workspace, base)
+    })
 }
 
 /// The commit of `goal`, if it is still in the base's history, but every file that it changed is as
@@ -329,7 +344,8 @@ pub(super) fn pass_by_hand(
 ) -> Result<()> {
     refuse_unready(goal, &recorder.inputs.assignment, recorder.state())?;
     let (topic, evidence) = (Topic::Goal(goal.id.clone()), format!("{}/by-hand", goal.id));
-    let is_retired = is_replaced(services, recorder, goal, &services.workspace.local_base()?)?;
+    let is_retired =
+        Successors::of(goal, &recorder.inputs.assignment, recorder.state()).is_one_done();
     let checked = recorder.record(goal).checked(goal);
     let goals = Vec::from_iter((!is_retired).then_some(&*checked));
     let audit = recorder.listen(topic, |sink| {

@@ -31,7 +31,7 @@ pub(crate) use parent::ask_drafter;
 pub(crate) use review::record_review;
 pub(crate) use services::{GitServices, OtherGoals, Services};
 use services::{StageInput, lost, rules_for};
-pub(crate) use successors::Successors;
+pub(crate) use successors::{Replacement, Successors};
 
 const NO_BRANCH: &str = "the state names no branch for this goal";
 

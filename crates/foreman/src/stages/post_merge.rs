@@ -4,8 +4,8 @@ use waypost_git::{CommitId, Oid, TreeId};
 use waypost_verify::EvidenceFolder;
 use waypost_verify::check::{CheckJob, CheckResults, Lines, Origin};
 
-use super::baseline;
 use super::services::{GitServices, StageInput};
+use super::{Replacement, baseline};
 use crate::error::OrHalt;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome};
 use crate::store::Layout;
@@ -56,9 +56,11 @@ pub(super) fn prove(
     if was_verified && !unproven.has_checks() && settings.post_merge.is_empty() {
         return Ok(Outcome::Proven);
     }
-    if let Some(successors) = &input.others.successors
-        && successors.is_one_on(&git.workspace, &tip)?
-    {
+    let replacement = match &input.others.successors {
+        Some(successors) => successors.on(&git.workspace, &tip)?,
+        None => Replacement::None,
+    };
+    if let Replacement::Landed = replacement {
         return Ok(Outcome::Proven);
     }
     // What was red on the verified merge may stay so. Of another clone's merge nothing is known.
@@ -84,7 +86,10 @@ pub(super) fn prove(
     let results = CheckJob::new(&tree, &lines, &folder)
         .expecting(&goal.deliverables)
         .run_on(&mut input.excusing(&mut checkout, &old))?;
-    Ok(conclude(&results, Checkpoint::PostMerge, &tree, evidence))
+    match replacement {
+        Replacement::Claimed(claim) if !results.findings().is_empty() => Err(claim.hold().into()),
+        _ => Ok(conclude(&results, Checkpoint::PostMerge, &tree, evidence)),
+    }
 }
 
 pub(super) fn clean_up(input: StageInput<'_>, branch: Option<&Branch>) -> OrHalt<Outcome> {

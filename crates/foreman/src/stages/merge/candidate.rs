@@ -5,8 +5,8 @@ use waypost_git::{Commit, CommitId, Merge, TreeId};
 use crate::config::{Goal, MergeMethod};
 use crate::error::Result;
 use crate::model::{Branch, Checkpoint, Evidence, Fault, Outcome, Rejection};
-use crate::stages::Successors;
 use crate::stages::services::StageInput;
+use crate::stages::{Replacement, Successors};
 use crate::workspace::git::{Base, GitWorkspace, Repository, notes, trailer};
 
 /// All that another goal's stage needs to merge and check this one's work.
@@ -129,10 +129,12 @@ impl Candidate {
                 false => Outcome::LandedElsewhere(commit),
             }));
         }
-        if let Some(successors) = &self.successors
-            && successors.is_one_on(workspace, onto)?
-        {
-            return Ok(Err(Outcome::Retired));
+        if let Some(successors) = &self.successors {
+            match successors.on(workspace, onto)? {
+                Replacement::None => {}
+                Replacement::Landed => return Ok(Err(Outcome::Retired)),
+                Replacement::Claimed(claim) => return Ok(Err(Outcome::Held(claim.hold()))),
+            }
         }
         let merge = match *onto == self.fork {
             true => Merge::Clean(self.work.oid().clone()),
