@@ -450,6 +450,7 @@ fn a_repair_does_not_land_on_the_step_that_has_replaced_it_meanwhile() {
     let_go(&yard, repair)
         .exits(3)
         .says("its repair is set aside");
+    assert_eq!(yard.turns(), "s1 s1 s2");
     assert_landed_once(&yard, &["s1", "s2"]);
     assert_eq!(statuses(&yard), "s1 done, g1 todo, s2 todo");
 }

@@ -335,8 +335,8 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     Mutation {
         name: "repair-over-successor",
         file: "crates/foreman/src/stages/merge/candidate.rs",
-        find: "successors.on(workspace, onto)?",
-        put: "successors.on(workspace, &self.fork)?",
+        find: "return Ok(Err(Outcome::Retired))",
+        put: "{}",
         test: (
             "cli",
             "drive::several::a_repair_does_not_land_on_the_step_that_has_replaced_it_meanwhile",
@@ -542,8 +542,8 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     Mutation {
         name: "revert-of-own-round",
         file: "crates/foreman/src/scheduler/reverts.rs",
-        find: ".filter(|_| is_done)",
-        put: ".filter(|_| false)",
+        find: "last_round.or(landings.undone_as(goal.mark()))",
+        put: "last_round",
         test: (
             "cli",
             "drive::several::an_approval_does_not_cover_work_that_another_clone_has_undone_and_done_again",
